@@ -1,0 +1,1 @@
+"""Folds, members and the automatic choices."""

@@ -1,0 +1,1 @@
+"""The scikit-learn classes: each validates, encodes and calls one engine."""

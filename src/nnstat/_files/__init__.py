@@ -1,0 +1,1 @@
+"""Whole-or-nothing writes and the array container of model files."""

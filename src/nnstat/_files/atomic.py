@@ -1,0 +1,65 @@
+"""Whole-or-nothing writes."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from nnstat._errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def check_writable(path: PathLike) -> None:
+    """Refuse a destination that cannot be written, before any work is spent on its content."""
+    target = Path(os.path.realpath(path))
+    if target.is_dir():
+        raise InputError(f"Cannot write '{path}': it is a folder. Give a file name.")
+    if _is_stream(path):
+        return
+    if not target.parent.is_dir():
+        raise InputError(
+            f"Cannot write '{path}': there is no folder '{target.parent}'. Create it first."
+        )
+    draft = _draft_for(target)
+    try:
+        draft.touch(exist_ok=False)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write '{path}': {error.strerror}. Choose another folder."
+        ) from error
+    draft.unlink()
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """Open a draft that takes the place of `path` only once all of it is on the disk."""
+    check_writable(path)
+    if _is_stream(path):
+        with open(path, "wb") as stream:
+            yield stream
+        return
+    target = Path(os.path.realpath(path))
+    draft = _draft_for(target)
+    try:
+        with open(draft, "xb") as stream:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _is_stream(path: PathLike) -> bool:
+    """Devices and pipes are written through: renaming a file over one would destroy it."""
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
+def _draft_for(target: Path) -> Path:
+    return target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")

@@ -1,0 +1,1 @@
+"""The network engine: architecture, heads, penalties and solvers."""

@@ -1,0 +1,1 @@
+"""Reading files, column types and encoding."""

@@ -1,0 +1,95 @@
+"""The three ways in which a Python function becomes machine code.
+
+`kernel` is called from Python, `operation` from a tape (see `network/tape.py`), and `inline` from
+either of them. Each signature compiles on first use and has a cache file of its own, because Numba
+can mix up the entries of one file when two processes write to it at once.
+"""
+
+import functools
+import hashlib
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import types
+from numba.extending import register_jitable
+
+from nnstat._kernels.cache import folder_for
+from nnstat._notices import listener
+
+Function = Callable[..., Any]
+
+_lock = threading.RLock()
+
+
+def inline(function: Function) -> Function:
+    """Make a function callable from compiled code, where it is expanded in place."""
+    return register_jitable(forceinline=True, error_model="numpy")(function)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function of arrays and numbers. It runs without the GIL."""
+    variants: dict[tuple[Any, ...], Function] = {}
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        key = tuple(
+            (a.dtype, a.ndim, a.flags.c_contiguous, a.flags.writeable)
+            if isinstance(a, np.ndarray)
+            else type(a)
+            for a in arguments
+        )
+        if key not in variants:
+            signature = tuple(numba.typeof(argument) for argument in arguments)
+            variants[key] = _compile(numba.njit, function, signature, nogil=True)
+        return variants[key](*arguments)
+
+    return call
+
+
+class operation:
+    """A step of a tape: a C function whose arguments are pointers and 64-bit integers."""
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self._variants: dict[tuple[Any, ...], Any] = {}
+
+    def address(self, arguments: Sequence[np.ndarray | int]) -> int:
+        """Where the machine code for arguments like these begins."""
+        key = tuple(a.dtype.name if isinstance(a, np.ndarray) else None for a in arguments)
+        with _lock:
+            if key not in self._variants:
+                kinds = [types.CPointer(getattr(types, k)) if k else types.int64 for k in key]
+                self._variants[key] = _compile(numba.cfunc, self._function, types.void(*kinds))
+        return self._variants[key].address
+
+
+def _compile(decorator: Function, function: Any, signature: Any, **options: bool) -> Any:
+    captured = [cell.cell_contents for cell in function.__closure__ or ()]
+    variant = repr((signature, [getattr(value, "__qualname__", value) for value in captured]))
+    copy = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(variant.encode()).hexdigest()[:12]}"
+    folder = folder_for(Path(function.__code__.co_filename).parent)
+    build = functools.partial(decorator, signature, error_model="numpy", **options)
+    with _lock:
+        if folder is None or not any(folder.glob(f"*/*.{copy.__qualname__}-*.nbi")):
+            _announce()
+        if folder is not None:
+            numba.config.reload_config()  # A reload in mid-compilation would undo the next line.
+            theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+            try:
+                return build(cache=True)(copy)
+            except OSError:
+                pass  # A full disk costs the cache, not the fit.
+            finally:
+                numba.config.CACHE_DIR = theirs
+        return build()(copy)
+
+
+@functools.cache
+def _announce() -> None:
+    listener().note("nnstat is compiling for this processor. It takes some seconds, once.")

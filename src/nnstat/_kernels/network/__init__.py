@@ -1,0 +1,1 @@
+"""The operations from which a network's tapes are made."""

@@ -1,0 +1,119 @@
+"""The heads' losses. Each takes one vector of rows, returns their loss and writes w·∂loss/∂a.
+
+Line k of `a`, `delta` and `y` begins at element k·stride. `shape` is (outputs, targets, stride).
+"""
+
+import functools
+
+from nnstat._kernels.compiling import Function, inline, operation
+from nnstat._kernels.elementary import exp, log
+from nnstat._kernels.network.tape import STRIDE, WIDTH
+from nnstat._kernels.simd import (
+    Pointer,
+    Vector,
+    full,
+    lanes,
+    load,
+    maximum,
+    shifted,
+    store,
+    total,
+    where,
+)
+
+Shape = tuple[int, int, int]
+
+
+@inline
+def squared_error(a: Pointer, delta: Pointer, y: Pointer, w: Vector, shape: Shape) -> Vector:
+    n_outputs, _, stride = shape
+    loss = full(a, 0)
+    for k in range(n_outputs):
+        error = load(a, k * stride) - load(y, k * stride)
+        store(delta, k * stride, w * error)
+        loss += 0.5 * error * error
+    return loss
+
+
+@inline
+def bernoulli(a: Pointer, delta: Pointer, y: Pointer, w: Vector, shape: Shape) -> Vector:
+    n_outputs, _, stride = shape
+    loss = full(a, 0)
+    for k in range(n_outputs):
+        logit, label = load(a, k * stride), load(y, k * stride)
+        odds = exp(-abs(logit))
+        store(delta, k * stride, w * (where(logit > 0, 1, odds) / (1 + odds) - label))
+        loss += maximum(logit, 0) - label * logit + log(1 + odds)
+    return loss
+
+
+@inline
+def softmax_into(out: Pointer, a: Pointer, n_lines: int, stride: int) -> Vector:
+    """Write the softmax over the lines of `a`, which may be `out`, and return log Σ exp a."""
+    top = load(a, 0)
+    for k in range(1, n_lines):
+        top = maximum(load(a, k * stride), top)
+    mass = full(a, 0)
+    for k in range(n_lines):
+        term = exp(load(a, k * stride) - top)
+        store(out, k * stride, term)
+        mass += term
+    share = 1 / mass
+    for k in range(n_lines):
+        store(out, k * stride, load(out, k * stride) * share)
+    return top + log(mass)
+
+
+@inline
+def categorical(a: Pointer, delta: Pointer, y: Pointer, w: Vector, shape: Shape) -> Vector:
+    """`y` has one line, the number of each row's class."""
+    n_outputs, _, stride = shape
+    loss, label = softmax_into(delta, a, n_outputs, stride), load(y, 0)
+    for k in range(n_outputs):
+        hit = where(label == k, full(a, 1), 0)
+        store(delta, k * stride, w * (load(delta, k * stride) - hit))
+        loss -= hit * load(a, k * stride)
+    return loss
+
+
+@inline
+def poisson(a: Pointer, delta: Pointer, y: Pointer, w: Vector, shape: Shape) -> Vector:
+    n_outputs, _, stride = shape
+    loss = full(a, 0)
+    for k in range(n_outputs):
+        log_mean, count = load(a, k * stride), load(y, k * stride)
+        mean = exp(log_mean)
+        store(delta, k * stride, w * (mean - count))
+        loss += mean - count * log_mean
+    return loss
+
+
+@functools.cache
+def score(loss: Function) -> operation:
+    """The operation that applies a loss to a block.
+
+    `truth` has the targets' lines and then the weights'. Each row's weighted loss goes to the line
+    `losses`, and their sum is added to `running[0]`.
+    """
+
+    def apply(
+        cursor: Pointer,
+        outputs: Pointer,
+        delta: Pointer,
+        truth: Pointer,
+        n_outputs: int,
+        n_targets: int,
+        losses: Pointer,
+        running: Pointer,
+    ) -> None:
+        stride = cursor[STRIDE]
+        shape = (n_outputs, n_targets, stride)
+        block = full(outputs, 0)
+        for i in range(0, cursor[WIDTH], lanes(outputs)):
+            w = load(truth, n_targets * stride + i)
+            each = w * loss(shifted(outputs, i), shifted(delta, i), shifted(truth, i), w, shape)
+            store(losses, i, each)
+            block += each
+        running[0] += total(block)
+
+    return operation(apply)

@@ -1,0 +1,64 @@
+"""Moving rows between the caller's arrays and a block's lines."""
+
+from nnstat._kernels.compiling import operation
+from nnstat._kernels.network.chance import scrambled
+from nnstat._kernels.network.tape import COUNT, EPOCH, ROWS, START, STRIDE, WIDTH
+from nnstat._kernels.simd import Pointer, lanes, prefetch, shifted, store
+
+
+@operation
+def shuffle(cursor: Pointer, order: Pointer, seed: int) -> None:
+    """Fisher and Yates, with draws that depend only on the seed and the epoch."""
+    key = scrambled(seed + cursor[EPOCH])
+    for i in range(1, cursor[ROWS]):
+        j = int(scrambled(key + i) * 2.0**-53 * (i + 1))
+        order[i], order[j] = order[j], order[i]
+
+
+@operation
+def gather(cursor: Pointer, out: Pointer, table: Pointer, order: Pointer, n_columns: int) -> None:
+    """Copy the block's rows of `table` into lines, with zeros in the lanes beyond them."""
+    start, count, stride = cursor[START], cursor[COUNT], cursor[STRIDE]
+    if count < cursor[WIDTH]:
+        for column in range(n_columns):
+            store(out, column * stride + cursor[WIDTH] - lanes(out), 0)
+    last = cursor[ROWS] - 1
+    for lane in range(count):
+        ahead = order[min(start + lane + 16, last)] * n_columns
+        prefetch(table, ahead)
+        prefetch(table, ahead + n_columns - 1)
+        row, place = shifted(table, order[start + lane] * n_columns), shifted(out, lane)
+        for column in range(n_columns):
+            place[0] = row[column]
+            place = shifted(place, stride)
+
+
+@operation
+def gather_sparse(
+    cursor: Pointer,
+    out: Pointer,
+    values: Pointer,
+    columns: Pointer,
+    bounds: Pointer,
+    order: Pointer,
+    n_columns: int,
+) -> None:
+    """As `gather`, from compressed sparse rows."""
+    stride = cursor[STRIDE]
+    for column in range(n_columns):
+        for lane in range(0, cursor[WIDTH], lanes(out)):
+            store(out, column * stride + lane, 0)
+    for lane in range(cursor[COUNT]):
+        row = order[cursor[START] + lane]
+        for k in range(bounds[row], bounds[row + 1]):
+            out[columns[k] * stride + lane] += values[k]
+
+
+@operation
+def collect(cursor: Pointer, table: Pointer, source: Pointer, n_columns: int) -> None:
+    """Copy lines into `table`, which has one row for each place in the order."""
+    stride = cursor[STRIDE]
+    for lane in range(cursor[COUNT]):
+        row = shifted(table, (cursor[START] + lane) * n_columns)
+        for column in range(n_columns):
+            row[column] = source[column * stride + lane]

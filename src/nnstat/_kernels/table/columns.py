@@ -1,0 +1,72 @@
+"""Summaries and scaling of a row-major matrix, in which NaN marks a gap."""
+
+import numpy as np
+
+from nnstat._kernels.compiling import kernel
+
+# Rows of a summary, and of the counts that `rescale` makes.
+LOW, HIGH, GAPS, MEAN, SPREAD = range(5)
+MISSING, FAR, INFINITE = range(3)
+
+
+@kernel
+def summarize(matrix: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """Fill the five rows of `out` from the rows of positive weight. Needs 2 more for scratch."""
+    n_rows, n_columns = matrix.shape
+    low, high, gaps, mean, spread = out[LOW], out[HIGH], out[GAPS], out[MEAN], out[SPREAD]
+    mass, unit = out[5], out[6]
+    for j in range(n_columns):
+        low[j], high[j] = np.inf, -np.inf
+    for i in range(n_rows):
+        weight = weights[i]
+        if weight > 0:
+            for j in range(n_columns):
+                value = np.float64(matrix[i, j])
+                low[j] = value if value < low[j] else low[j]
+                high[j] = value if value > high[j] else high[j]
+                gaps[j] += 0.0 if value == value else 1.0
+                mass[j] += weight if value == value else 0.0
+                mean[j] += weight * value if value == value else 0.0
+    # Deviations are taken in units of the range, so that no square overflows or vanishes.
+    for j in range(n_columns):
+        mean[j] = mean[j] / mass[j] if high[j] > low[j] else low[j] if mass[j] > 0 else 0.0
+        unit[j] = 1 / (high[j] - low[j]) if high[j] - low[j] > 1e-300 else 0.0
+    for i in range(n_rows):
+        weight = weights[i]
+        if weight > 0:
+            for j in range(n_columns):
+                deviation = (matrix[i, j] - mean[j]) * unit[j]
+                spread[j] += weight * deviation * deviation if deviation == deviation else 0.0
+    for j in range(n_columns):
+        spread[j] = np.sqrt(spread[j] / mass[j]) / unit[j] if unit[j] > 0 else 0.0
+
+
+@kernel
+def rescale(matrix: np.ndarray, rule: np.ndarray, out: np.ndarray, counts: np.ndarray) -> None:
+    """out = (x − centre)·factor, with gaps filled, and per-column counts of unusual values.
+
+    The rows of `rule` are centre, factor, fill, and the least and greatest usual value.
+    """
+    centre, factor, fill, least, greatest = rule[0], rule[1], rule[2], rule[3], rule[4]
+    for i in range(matrix.shape[0]):
+        for j in range(matrix.shape[1]):
+            value = np.float64(matrix[i, j])
+            if not least[j] <= value <= greatest[j]:
+                counts[MISSING if value != value else INFINITE if np.isinf(value) else FAR, j] += 1
+                value = value if np.isfinite(value) else fill[j]
+            out[i, j] = (value - centre[j]) * factor[j]
+
+
+@kernel
+def hash_rows(bits: np.ndarray) -> np.uint64:
+    """A hash of a matrix of 32-bit words that does not depend on the order of its rows."""
+    result = np.uint64(0)
+    for i in range(bits.shape[0]):
+        row = np.uint64(1)
+        for j in range(bits.shape[1]):
+            word = np.uint64(bits[i, j])
+            if word & np.uint64(0x7FFFFFFF) > np.uint64(0x7F800000):  # NaNs come in many patterns
+                word = np.uint64(0x7FC00000)
+            row = (row ^ (row >> np.uint64(29)) ^ word) * np.uint64(0x9E3779B97F4A7C15)
+        result += row ^ (row >> np.uint64(32))
+    return result

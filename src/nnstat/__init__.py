@@ -9,16 +9,39 @@ from typing import TYPE_CHECKING, Any
 from nnstat._errors import NnstatWarning
 
 if TYPE_CHECKING:
+    from nnstat import datasets
+    from nnstat._estimators.mlp import MLPClassifier, MLPRegressor
+    from nnstat._estimators.tabular import TabularClassifier, TabularRegressor
+    from nnstat._store import load, save
+    from nnstat._table.encoder import TableEncoder
     from nnstat._table.reading import read_table
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "MLPClassifier": "_estimators.mlp",
+    "MLPRegressor": "_estimators.mlp",
+    "TableEncoder": "_table.encoder",
+    "TabularClassifier": "_estimators.tabular",
+    "TabularRegressor": "_estimators.tabular",
+    "load": "_store",
     "read_table": "_table.reading",
+    "save": "_store",
 }
 _SUBMODULES = ("datasets",)
 
-__all__ = ["NnstatWarning", "read_table"]
+__all__ = [
+    "MLPClassifier",
+    "MLPRegressor",
+    "NnstatWarning",
+    "TableEncoder",
+    "TabularClassifier",
+    "TabularRegressor",
+    "datasets",
+    "load",
+    "read_table",
+    "save",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,1 +1,62 @@
 """Estimators to and from model files."""
+
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+import nnstat
+from nnstat._errors import InputError
+from nnstat._files.atomic import PathLike
+from nnstat._files.container import is_container, read_container, write_container
+from nnstat._store.codec import Arrays, pack, unpack
+
+FORMAT_VERSION = 1
+
+is_model_file = is_container
+
+
+def save(model: Any, path: PathLike) -> None:
+    """Write a fitted nnstat estimator to one file, whole or not at all.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted estimator of this package.
+    path : str or path
+        The file to write, by custom with the extension ``.nnstat``.
+    """
+    if not isinstance(model, BaseEstimator) or not type(model).__module__.startswith("nnstat."):
+        raise InputError(
+            f"save takes one of nnstat's own estimators and then a path, not a "
+            f"{type(model).__name__}. Pickle pipelines, searches and subclasses instead."
+        )
+    check_is_fitted(model)
+    arrays: Arrays = {}
+    content = {"written_by": nnstat.__version__, "model": pack(model, arrays)}
+    write_container(path, FORMAT_VERSION, content, arrays)
+
+
+def load(path: PathLike) -> Any:
+    """Read a model written by `save` or by ``nnstat fit``. No code is run from the file.
+
+    Parameters
+    ----------
+    path : str or path
+        The model file.
+
+    Returns
+    -------
+    estimator
+        The fitted estimator.
+    """
+    _, content, arrays = read_container(path, FORMAT_VERSION)
+    try:
+        model = unpack(content["model"], arrays)
+        check_is_fitted(model)
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+        raise InputError(
+            f"The model file '{path}' holds no model that this nnstat can use ({error}). If a "
+            "newer nnstat wrote it, upgrade; otherwise it has been altered."
+        ) from error
+    return model

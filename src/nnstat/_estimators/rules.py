@@ -1,0 +1,70 @@
+"""What a parameter may be, checked at `fit` and explained in words when it is not."""
+
+import math
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nnstat._errors import InputError
+
+
+class Rule(NamedTuple):
+    wanted: str
+    allows: Callable[[Any], bool]
+
+    def __or__(self, other: "Rule") -> "Rule":
+        return Rule(f"{self.wanted} or {other.wanted}", lambda v: self.allows(v) or other.allows(v))
+
+
+def one_of(*choices: str) -> Rule:
+    return Rule(", ".join(map(repr, choices)), lambda v: isinstance(v, str) and v in choices)
+
+
+def real(wanted: str, within: Callable[[Any], bool]) -> Rule:
+    return Rule(wanted, lambda v: _is(v, numbers.Real) and within(v))
+
+
+def whole(least: int) -> Rule:
+    return Rule(
+        f"a whole number from {least} up", lambda v: _is(v, numbers.Integral) and v >= least
+    )
+
+
+def several(each: Rule) -> Rule:
+    def allows(value: Any) -> bool:
+        listed = isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
+        return listed and all(each.allows(item) for item in value)
+
+    return Rule("a sequence of such", allows)
+
+
+def _is(value: Any, kind: type) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
+AUTO = one_of("auto")
+NONE = Rule("None", lambda v: v is None)
+BOOLEAN = Rule("True, False", lambda v: isinstance(v, bool | np.bool_))
+POSITIVE = real("a positive number", lambda v: 0 < v < math.inf)
+NOT_NEGATIVE = real("a number from 0 up", lambda v: 0 <= v < math.inf)
+FRACTION = real("a number from 0 to below 1", lambda v: 0 <= v < 1)
+VERBOSITY = BOOLEAN | whole(0)
+JOBS = Rule("a whole number but 0", lambda v: _is(v, numbers.Integral) and v != 0) | NONE
+SEED = (
+    Rule(
+        "a whole number from 0 to 2**32 - 1", lambda v: _is(v, numbers.Integral) and 0 <= v < 2**32
+    )
+    | Rule("a numpy RandomState", lambda v: isinstance(v, np.random.RandomState))
+    | NONE
+)
+
+
+def check_parameters(estimator: Any, rules: Mapping[str, Rule]) -> None:
+    for name, rule in rules.items():
+        if not rule.allows(value := getattr(estimator, name)):
+            raise InputError(
+                f"The {name!r} parameter of {type(estimator).__name__} must be {rule.wanted}. "
+                f"Got {value!r}."
+            )

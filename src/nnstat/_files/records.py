@@ -1,0 +1,36 @@
+"""Which classes a model file may hold, and the checks that they make of what they are given."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+T = TypeVar("T", bound=type)
+
+RECORDS: dict[str, type] = {}
+
+
+def storable(tag: str) -> Callable[[T], T]:
+    """Let a dataclass be saved under `tag`.
+
+    The tag and the field names are part of the file format. A new field needs a default, which
+    older files then get. `__post_init__` must check whatever compiled code relies on.
+    """
+
+    def register(record: T) -> T:
+        RECORDS[tag] = record
+        return record
+
+    return register
+
+
+def require(condition: Any, what: str) -> None:
+    """Refuse a record whose parts do not fit together."""
+    if not condition:
+        raise ValueError(f"inconsistent {what}")
+
+
+def require_array(array: Any, shape: tuple[int, ...], kinds: str, what: str) -> None:
+    """Refuse anything but a contiguous array of this shape and one of these dtype characters."""
+    sound = isinstance(array, np.ndarray) and array.flags.c_contiguous and array.shape == shape
+    require(sound and array.dtype.char in kinds, what)

@@ -1,0 +1,200 @@
+"""What each column of a table is, and how its values become numbers or codes."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from nnstat._errors import InputError, counted, listing, warn
+from nnstat._files.records import require, storable
+from nnstat._table.frames import as_labels
+
+UNSEEN = -1
+"""The code of a level, or a gap, that training never had."""
+
+_DAYS_IN = {"year": 365.2425, "week": 7.0, "day": 1.0}
+_TRUTH = {"true": 1, "t": 1, "yes": 1, "y": 1, "false": 0, "f": 0, "no": 0, "n": 0}
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|key)|id[\W_].*|index|row[\W_]?(names?|number|no)?|unnamed: ?\d+|)"
+    r"|.*[a-z](Id|ID)"
+)
+_KEEP = "Name it in categorical_features (--categorical) to keep it."
+
+
+@storable("column")
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: str
+    """number, boolean, date or category; or identifier, text or empty, which are never used."""
+    used: bool = True
+    reason: str = ""
+    levels: tuple[str | None, ...] = ()
+    """In sorted order, with None last if gaps occur."""
+    shares: tuple[float, ...] = ()
+    """Each level's share of the training weight."""
+    cycles: tuple[str, ...] = ()
+    """The calendar periods that a date is placed in, besides its place in time."""
+
+    def __post_init__(self) -> None:
+        sound = len(self.levels) == len(self.shares) and set(self.cycles) <= set(_DAYS_IN)
+        require(sound and isinstance(self.name, str), "column")
+
+    @property
+    def number_names(self) -> list[str]:
+        """Constant and empty columns keep their place, so that weights line up with X."""
+        if self.kind not in ("number", "boolean", "date", "empty"):
+            return []
+        waves = [f"{self.name}_{wave}_{cycle}" for cycle in self.cycles for wave in ("sin", "cos")]
+        return [self.name, *waves]
+
+    def numbers(self, series: pl.Series) -> list[np.ndarray]:
+        """One array for each of `number_names`, with NaN for gaps."""
+        if self.kind != "date":
+            return [self._as_numbers(series).to_numpy()]
+        days = _days(self._as_dates(series))
+        angles = [2 * np.pi * (days / _DAYS_IN[cycle] % 1) for cycle in self.cycles]
+        return [days, *(wave(angle) for angle in angles for wave in (np.sin, np.cos))]
+
+    def codes(self, series: pl.Series, quiet: bool = False) -> np.ndarray:
+        """The position of each value among the levels, or UNSEEN."""
+        labels = as_labels(series)
+        found = labels.drop_nulls().unique(maintain_order=True).to_list()
+        known = {level: code for code, level in enumerate(self.levels)}
+        if not known.keys() >= set(found):
+            known |= self._respelt([label for label in found if label not in known])
+        codes = (
+            labels.replace_strict(
+                pl.Series(found, dtype=pl.String),
+                pl.Series([known.get(label, UNSEEN) for label in found], dtype=pl.Int32),
+                default=known.get(None, UNSEEN),
+                return_dtype=pl.Int32,
+            )
+            .cast(pl.Int32)
+            .to_numpy()
+        )
+        if not quiet and (unseen := codes == UNSEEN).any():
+            new = labels.filter(unseen).fill_null("(gap)").unique(maintain_order=True)
+            warn(
+                f"Column {self.name!r} has {counted(int(unseen.sum()), 'row')} with a level unseen "
+                f"in training ({listing(new, 5)}). They are predicted as an average level."
+            )
+        return codes
+
+    def _respelt(self, labels: list[str]) -> dict[str | None, int]:
+        """Codes for labels that differ from just one level in case, or in how a number is spelt."""
+        forms = [None if level is None else _plain(level) for level in self.levels]
+        rivals = Counter(forms)
+        codes = {form: code for code, form in enumerate(forms) if rivals[form] == 1}
+        return {label: codes[_plain(label)] for label in labels if _plain(label) in codes}
+
+    def _as_numbers(self, series: pl.Series) -> pl.Series:
+        if series.dtype.is_temporal():
+            raise InputError(f"Column {self.name!r} holds dates, but it held numbers in training.")
+        if series.dtype != pl.String:
+            return series.cast(pl.Float64)
+        text = as_labels(series)
+        parsed = text.cast(pl.Float64, strict=False)
+        if self.kind == "boolean":
+            words = text.str.to_lowercase()
+            parsed = parsed.fill_null(words.replace_strict(_TRUTH, default=None).cast(pl.Float64))
+        return self._fully(text, parsed, f"{self.kind}s")
+
+    def _as_dates(self, series: pl.Series) -> pl.Series:
+        if series.dtype.is_temporal():
+            return series
+        text = as_labels(series)
+        iso = text.str.replace("T", " ")
+        parsed = iso.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)
+        for layout in ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M"):
+            parsed = parsed.fill_null(iso.str.to_datetime(layout, time_unit="us", strict=False))
+        return self._fully(text, parsed, "dates (as text, write them 2024-12-31)")
+
+    def _fully(self, text: pl.Series, parsed: pl.Series, expected: str) -> pl.Series:
+        failed = (parsed.is_null() & text.is_not_null()).arg_true()
+        if len(failed):
+            raise InputError(
+                f"Column {self.name!r} has {text[failed[0]]!r} in row {failed[0] + 1}, but in "
+                f"training it held {expected}. Correct it, or make it a gap."
+            )
+        return parsed
+
+
+def describe(series: pl.Series, weights: np.ndarray, *, declared: bool, alone: bool) -> Column:
+    """Decide what a column is. `declared` makes it a category; `alone` means it is the only one."""
+    name, present = series.name, series.drop_nulls()
+    if present.is_empty():
+        return Column(name, "empty", False, "no values")
+    if declared or series.dtype == pl.String:
+        return _describe_labels(as_labels(series), weights, declared)
+    if series.dtype == pl.Boolean:
+        return Column(name, "boolean")
+    if series.dtype.is_temporal():
+        return Column(name, "date", cycles=_cycles(_days(present)))
+    if series.dtype.is_integer() and not alone and (reason := _why_identifier(series)):
+        warn(f"Column {name!r} is left out: it {reason}. Cast it to float to use it as a number.")
+        return Column(name, "identifier", False, reason)
+    return Column(name, "number")
+
+
+def _describe_labels(labels: pl.Series, weights: np.ndarray, declared: bool) -> Column:
+    name, present = labels.name, labels.drop_nulls()
+    distinct = present.unique().sort()
+    if distinct.is_empty():
+        return Column(name, "empty", False, "no values")
+    crowded = len(distinct) > max(20, len(present) / 2) or len(distinct) == len(present) >= 10
+    if not declared and (hint := _hint_if_numbers(distinct)) and not crowded:
+        warn(f"Column {name!r} is text, so it is used as categories.{hint}")
+    if crowded and not declared:
+        wordy = distinct.str.contains(" ", literal=True).sum() > len(distinct) / 2
+        kind, what = ("text", "free text") if wordy else ("identifier", "an identifier")
+        reason = f"looks like {what}, with {len(distinct):,} values in {len(present):,} rows"
+        warn(f"Column {name!r} is left out: it {reason}.{hint or ' ' + _KEEP}")
+        return Column(name, kind, False, reason)
+    levels = (*distinct, *([None] if labels.null_count() else []))
+    if len(levels) == 1:
+        return Column(name, "category", False, "constant")
+    column = Column(name, "category", levels=levels, shares=(0.0,) * len(levels))
+    shares = np.bincount(column.codes(labels), weights, len(levels)) / weights.sum()
+    return replace(column, shares=tuple(shares.tolist()))
+
+
+def _hint_if_numbers(distinct: pl.Series) -> str:
+    """Advice for text that is mostly numbers. Codes with leading zeros do not count."""
+    is_number = distinct.cast(pl.Float64, strict=False).is_not_null()
+    if len(distinct) <= 20 or is_number.sum() < 0.8 * len(distinct):
+        return ""
+    if distinct.str.contains(r"^0\d").any():
+        return ""
+    words = distinct.filter(~is_number)
+    but = f" but for {listing(words, 3)}" if len(words) else ""
+    return f" It holds numbers{but}: convert it to use them as numbers. {_KEEP}"
+
+
+def _why_identifier(series: pl.Series) -> str:
+    if len(series) < 10 or series.null_count():
+        return ""
+    if _IDENTIFIER_NAME.fullmatch(series.name.strip()) and series.n_unique() == len(series):
+        return "looks like an identifier, with another whole number in every row"
+    if len(series) >= 50 and series[0] in (0, 1) and (series.cast(pl.Int128).diff() == 1).all():
+        return "only counts the rows"
+    return ""
+
+
+def _days(moments: pl.Series) -> np.ndarray:
+    return (moments.dt.epoch("us") / 86_400e6).to_numpy()
+
+
+def _cycles(days: np.ndarray) -> tuple[str, ...]:
+    """The periods that the dates run through, at a finer step than the period itself."""
+    distinct = np.unique(days)
+    if len(distinct) < 2:
+        return ()
+    span, step = distinct[-1] - distinct[0], np.diff(distinct).min()
+    return tuple(name for name, length in _DAYS_IN.items() if step <= length / 2 < span / 1.9)
+
+
+def _plain(label: str) -> str:
+    return (label.lstrip("0") or "0") if label.isdigit() else label.casefold()

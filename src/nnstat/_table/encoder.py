@@ -1,0 +1,315 @@
+"""From a user's table to the numbers that a model sees."""
+
+import numbers
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import scipy.sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from nnstat._errors import InputError, listing, suggestion
+from nnstat._files.records import require
+from nnstat._kernels.table.columns import hash_rows
+from nnstat._table.columns import UNSEEN, Column, describe
+from nnstat._table.frames import Table, as_frame, as_table
+from nnstat._table.indicators import indicator_names, write_indicators
+from nnstat._table.scaling import Scaling, learn_scaling, read_only, refuse_sparse_gaps
+from nnstat._table.targets import as_weights
+
+_DENSE_CELLS = 2**25
+"""A sparse matrix of up to this many cells is made dense for standardising."""
+
+
+class Parsed(NamedTuple):
+    """A table's values: floats in their own units with NaN for gaps, and the categories' codes."""
+
+    numbers: Any
+    codes: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Parsed":
+        return Parsed(self.numbers[rows], self.codes[rows])
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):
+    """Turn a table of numbers, categories, booleans and dates, with gaps, into a matrix.
+
+    The features are the numbers in column order (a date gives its place in time and in the year,
+    week and day), then a 0/1 flag for each numeric column that had gaps, then a 0/1 feature for
+    each level of each category. Identifiers and free text are left out, with a warning.
+
+    Parameters
+    ----------
+    categorical_features : list of str or int, optional
+        Names or positions of columns whose numbers are codes.
+    standardize : bool, default=True
+        Bring the numbers to mean 0 and variance 1.
+
+    Attributes
+    ----------
+    columns_ : DataFrame
+        ``variable, kind, used, reason`` for each column.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if X had column names.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from nnstat import TableEncoder
+    >>> table = pl.DataFrame({"mass": [3.0, 5.0, None], "sex": ["f", "m", "f"]})
+    >>> TableEncoder().fit(table).get_feature_names_out().tolist()
+    ['mass', 'mass_missing', 'sex_f', 'sex_m']
+    """
+
+    _columns: tuple[Column, ...]
+    _scaling: Scaling
+
+    def __init__(self, *, categorical_features: Any = None, standardize: bool = True) -> None:
+        self.categorical_features = categorical_features
+        self.standardize = standardize
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn each column's kind, levels and scale. `y` is ignored."""
+        table = as_table(X)
+        self._learn(table, as_weights(sample_weight, table.n_rows))
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """The features of each row, as float64. Sparse input stays sparse where it can."""
+        check_is_fitted(self)
+        return self._features(self._parse(as_table(X)), np.dtype(np.float64))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns of `transform`'s result."""
+        check_is_fitted(self)
+        columns = self._columns
+        if input_features is not None:
+            given = [str(name) for name in input_features]
+            if len(given) != len(columns):
+                raise InputError(f"input_features should have length equal to {len(columns)}.")
+            if given != list(getattr(self, "feature_names_in_", given)):
+                raise InputError("input_features is not equal to feature_names_in_.")
+            columns = tuple(replace(c, name=name) for c, name in zip(columns, given, strict=True))
+        names = [name for column in columns for name in column.number_names]
+        flags = [f"{names[j]}_missing" for j in self._flagged()]
+        levels = [name for column in columns if column.levels for name in indicator_names(column)]
+        return np.array(names + flags + levels, dtype=object)
+
+    @property
+    def columns_(self) -> Any:
+        check_is_fitted(self)
+        fields = {"variable": "name", "kind": "kind", "used": "used", "reason": "reason"}
+        cells = {
+            title: [getattr(c, field) for c in self._columns] for title, field in fields.items()
+        }
+        return as_frame(cells, self._from_pandas)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def _learn(self, table: Table, weights: np.ndarray, keep_constant: bool = False) -> Parsed:
+        """Fit, and return the table's values. Rows of weight 0 teach nothing.
+
+        `keep_constant` is for a first batch, in which a column may be constant by chance.
+        """
+        columns = self._describe(table, weights)
+        if not any(column.number_names or column.levels for column in columns):
+            why = "; ".join(f"{column.name!r}: {column.reason}" for column in columns[:5])
+            raise InputError(f"No column of X can be used ({why}). Add columns that vary.")
+        self._adopt(columns, table)
+        dense = self.standardize and table.n_rows * table.n_columns <= _DENSE_CELLS
+        parsed = self._parse(table, quiet=True)
+        if dense and scipy.sparse.issparse(parsed.numbers):
+            parsed = parsed._replace(numbers=parsed.numbers.toarray())
+        self._scaling = learn_scaling(
+            parsed.numbers, weights, self._number_names(), self.standardize, keep_constant
+        )
+        self._fingerprint = _fingerprint(self._retire_constants(parsed))
+        return parsed
+
+    def _adopt(self, columns: tuple[Column, ...], table: Table | None = None) -> None:
+        self._columns, self.n_features_in_ = columns, len(columns)
+        self._from_pandas = table is not None and table.is_pandas
+        vars(self).pop("feature_names_in_", None)
+        if table is not None and table.names is not None:
+            self.feature_names_in_ = np.array(table.names, dtype=object)
+
+    @classmethod
+    def _passing(cls, n_columns: int) -> "TableEncoder":
+        """A fitted encoder that hands numbers on as they are."""
+        encoder = cls(standardize=False)
+        encoder._adopt(tuple(Column(f"x{j}", "number") for j in range(n_columns)))
+        encoder._scaling, encoder._fingerprint = Scaling.identity(n_columns), ""
+        return encoder
+
+    def _describe(self, table: Table, weights: np.ndarray) -> tuple[Column, ...]:
+        declared = self._declared(table)
+        present = weights > 0
+        return tuple(
+            Column(f"x{j}", "number")
+            if table.is_numeric and j not in declared
+            else describe(
+                table.series(j).filter(present),
+                weights[present],
+                declared=j in declared,
+                alone=table.n_columns == 1 or table.names is None,
+            )
+            for j in range(table.n_columns)
+        )
+
+    def _declared(self, table: Table) -> set[int]:
+        given = self.categorical_features
+        if given is None:
+            return set()
+        items = [given] if isinstance(given, str | numbers.Integral) else list(given)
+        if len(items) == table.n_columns and all(isinstance(i, bool | np.bool_) for i in items):
+            return {j for j, chosen in enumerate(items) if chosen}
+        names = table.names or tuple(f"x{j}" for j in range(table.n_columns))
+        declared = set()
+        for item in items:
+            if isinstance(item, str):
+                (position,) = replace(table, names=names).positions([item])
+                advice = suggestion(item, names)
+            else:
+                whole = isinstance(item, int | np.integer) and not isinstance(item, bool)
+                position = item % len(names) if whole and -len(names) <= item < len(names) else None
+                advice = f"Positions run from 0 to {len(names) - 1}."
+            if position is None:
+                raise InputError(f"categorical_features has {item!r}, no column of X. {advice}")
+            declared.add(position)
+        return declared
+
+    def _retire_constants(self, parsed: Parsed) -> Parsed:
+        """Mark the columns that the scaling silences; return the values as `_parse` now would."""
+        silent = (self._scaling.factor == 0) & ~self._scaling.has_gaps
+        if silent.any() and not scipy.sparse.issparse(parsed.numbers):
+            self._columns = tuple(
+                replace(column, used=False, reason="constant")
+                if column.used and column.number_names and silent[first]
+                else column
+                for column, first in zip(self._columns, self._first_numbers(), strict=True)
+            )
+        return self._without_unused(parsed)
+
+    def _without_unused(self, parsed: Parsed) -> Parsed:
+        if scipy.sparse.issparse(parsed.numbers):
+            return parsed
+        used = [column.used for column in self._columns for _ in column.number_names]
+        return parsed if all(used) else parsed._replace(numbers=parsed.numbers[:, used])
+
+    def _parse(self, table: Table, quiet: bool = False, owner: str = "TableEncoder") -> Parsed:
+        positions = self._locate(table, owner)
+        if table.is_numeric and all(column.kind == "number" for column in self._columns):
+            return Parsed(table.source, np.empty((table.n_rows, 0), np.int32))
+        values = np.zeros((len(self._number_names()), table.n_rows))
+        codes = []
+        for column, position, first in zip(
+            self._columns, positions, self._first_numbers(), strict=True
+        ):
+            if column.used and position is not None:
+                series = table.series(position)
+                if column.levels:
+                    codes.append(column.codes(series, quiet))
+                else:
+                    values[first : first + len(column.number_names)] = column.numbers(series)
+        stacked = np.array(codes, np.int32).reshape(len(codes), table.n_rows)
+        return Parsed(np.ascontiguousarray(values.T), np.ascontiguousarray(stacked.T))
+
+    def _locate(self, table: Table, owner: str) -> list[int | None]:
+        if table.names is None or not hasattr(self, "feature_names_in_"):
+            if table.n_columns != self.n_features_in_:
+                raise InputError(
+                    f"X has {table.n_columns} features, but {owner} is expecting "
+                    f"{self.n_features_in_} features as input. Without names in both, columns go "
+                    "by position: pass those of the training table, in its order."
+                )
+            return list(range(table.n_columns))
+        positions = table.positions([column.name for column in self._columns])
+        pairs = zip(self._columns, positions, strict=True)
+        if lacking := [column.name for column, at in pairs if column.used and at is None]:
+            spare = [name for j, name in enumerate(table.names) if j not in positions]
+            advice = f" It also has {listing(spare)}: is one of them misnamed?" if spare else ""
+            raise InputError(
+                f"The table is missing {listing(lacking)}, which the model needs. Add the "
+                f"column{'s' if len(lacking) > 1 else ''}, with gaps where values are unknown.{advice}"
+            )
+        return positions
+
+    def _features(self, parsed: Parsed, dtype: np.dtype, quiet: bool = False) -> Any:
+        """The full matrix of features: C-ordered, or CSR."""
+        values, scaling = parsed.numbers, self._scaling
+        if scipy.sparse.issparse(values):
+            if not (scaling.centre.any() or scaling.has_gaps.any()):
+                refuse_sparse_gaps(values, self._number_names())
+                scaled = (values.data * scaling.factor[values.indices]).astype(dtype, copy=False)
+                return scipy.sparse.csr_matrix(
+                    (scaled, values.indices, values.indptr), values.shape
+                )
+            values = values.toarray()
+        categories = self._categories()
+        out = self._scaled(values, dtype, quiet, sum(len(indicator_names(c)) for c in categories))
+        first = self._n_numbers() + len(self._flagged())
+        for column, codes in zip(categories, parsed.codes.T, strict=True):
+            first = write_indicators(column, codes, out, first)
+        return out
+
+    def _scaled(
+        self, values: np.ndarray, dtype: np.dtype, quiet: bool, room: int = 0
+    ) -> np.ndarray:
+        """The scaled numbers, then the flags of their gaps, then `room` columns of zeros."""
+        size, flagged = self._n_numbers(), self._flagged()
+        out = np.zeros((len(values), size + len(flagged) + room), dtype)
+        self._scaling.apply(values, out, self._number_names(), quiet)
+        if len(flagged):
+            out[:, size : size + len(flagged)] = np.isnan(values[:, flagged])
+        return out
+
+    def _flagged(self) -> np.ndarray:
+        """The numeric features whose gaps get a flag: one for each used column that had gaps."""
+        if not self._scaling.has_gaps.any():
+            return np.empty(0, int)
+        pairs = zip(self._columns, self._first_numbers(), strict=True)
+        firsts = np.array([at for column, at in pairs if column.used and column.number_names], int)
+        return firsts[self._scaling.has_gaps[firsts]]
+
+    def _first_numbers(self) -> list[int]:
+        return np.cumsum([0] + [len(c.number_names) for c in self._columns])[:-1].tolist()
+
+    def _number_names(self) -> list[str]:
+        return [name for column in self._columns for name in column.number_names]
+
+    def _n_numbers(self) -> int:
+        return len(self._scaling.mean)
+
+    def _categories(self) -> list[Column]:
+        return [column for column in self._columns if column.levels]
+
+    def _required(self) -> list[str]:
+        """The columns that prediction needs."""
+        return [column.name for column in self._columns if column.used]
+
+    def _recognises(self, table: Table) -> bool:
+        """Whether these are the training rows, in any order."""
+        return _fingerprint(self._without_unused(self._parse(table, True))) == self._fingerprint
+
+    def _check_loaded(self) -> None:
+        require(len(self._columns) == self.n_features_in_, "encoder")
+        require(isinstance(self._scaling, Scaling), "encoder")
+        require(len(self._number_names()) == self._n_numbers(), "encoder")
+        require(all(column.used for column in self._categories()), "encoder")
+
+
+def _fingerprint(parsed: Parsed) -> str:
+    """Taken of float32 values, so that a round trip through a text file does not change it."""
+    values = parsed.numbers
+    if scipy.sparse.issparse(values):
+        values = values @ np.cos(np.arange(values.shape[1]))[:, None]
+    with np.errstate(over="ignore"):
+        words = np.ascontiguousarray(values, np.float32).view(np.uint32)
+    if parsed.codes.size:
+        words = np.hstack([words, (parsed.codes - UNSEEN).astype(np.uint32)])
+    return f"{len(words)}:{int(hash_rows(read_only(words))):x}"

@@ -1,0 +1,267 @@
+"""One view of the tables that users pass: arrays, lists, sparse matrices and data frames."""
+
+import datetime
+import decimal
+import numbers
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+import scipy.sparse
+from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
+from sklearn.utils.validation import check_array
+
+from nnstat._errors import InputError, counted, listing, suggestion
+
+_NUMBER = (numbers.Real, decimal.Decimal, np.bool_)
+
+
+@dataclass(frozen=True)
+class Table:
+    """`source` is a float matrix (dense or CSR), an array of objects, or a pandas or polars frame."""
+
+    source: Any
+    names: tuple[str, ...] | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return self.source.shape[0]
+
+    @property
+    def n_columns(self) -> int:
+        return self.source.shape[1]
+
+    @property
+    def is_sparse(self) -> bool:
+        return scipy.sparse.issparse(self.source)
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.is_sparse or (
+            isinstance(self.source, np.ndarray) and self.source.dtype != object
+        )
+
+    @property
+    def is_pandas(self) -> bool:
+        return is_pandas_dataframe(self.source)
+
+    def series(self, position: int) -> pl.Series:
+        """One column, in which null marks every gap."""
+        name = self.names[position] if self.names else f"x{position}"
+        if isinstance(self.source, pl.DataFrame):
+            return as_series(self.source.to_series(position), name)
+        if self.is_pandas:
+            return as_series(self.source.iloc[:, position], name)
+        if self.is_sparse:
+            return as_series(self.source[:, [position]].toarray().ravel(), name)
+        column = as_series(self.source[:, position], name)
+        if column.dtype == pl.String:  # An array has one dtype, so its numbers may arrive as text.
+            parsed = column.str.strip_chars().cast(pl.Float64, strict=False)
+            return parsed.fill_nan(None) if parsed.null_count() == column.null_count() else column
+        return column
+
+    def positions(self, wanted: Sequence[str]) -> list[int | None]:
+        """Where each name is: exactly, or else ignoring case and surrounding spaces."""
+        exact = {name: position for position, name in enumerate(self.names or ())}
+        if all(name in exact for name in wanted):
+            return [exact[name] for name in wanted]
+        spare = {name: exact[name] for name in exact.keys() - set(wanted)}
+        rivals = Counter(_loose(name) for name in spare)
+        claims = Counter(_loose(name) for name in wanted if name not in exact)
+        loose = {
+            _loose(name): position
+            for name, position in spare.items()
+            if rivals[_loose(name)] == claims[_loose(name)] == 1
+        }
+        return [exact.get(name, loose.get(_loose(name))) for name in wanted]
+
+    def split_off(self, wanted: Sequence[str]) -> tuple["Table", Any]:
+        """The table without the named columns, and a frame of them."""
+        if self.names is None:
+            raise InputError(f"y={wanted[0]!r} names a column, but X has no column names.")
+        taken = self.positions(wanted)
+        for name, position in zip(wanted, taken, strict=True):
+            if position is None:
+                raise InputError(f"X has no column {name!r}. {suggestion(name, self.names)}")
+        rest = [position for position in range(self.n_columns) if position not in taken]
+        columns = self.source.iloc if self.is_pandas else self.source
+        return as_table(columns[:, rest]), columns[:, taken]
+
+
+def as_table(X: Any) -> Table:
+    """Check the shape of `X` and wrap it, without changing it."""
+    if isinstance(X, Table):
+        return X
+    if isinstance(X, pl.LazyFrame):
+        X = X.collect()
+    if not isinstance(X, np.ndarray | pl.DataFrame) and not is_pandas_dataframe(X):
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        X = frame.to_polars() if isinstance(frame, nw.DataFrame) else X
+    if isinstance(X, pl.DataFrame) or is_pandas_dataframe(X):
+        return _from_frame(X)
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in "fd":
+        return Table(X)
+    if isinstance(X, np.ma.MaskedArray):
+        X = X.astype(float if X.dtype.kind in "biuf" else object).filled(np.nan)
+    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
+        X = np.array(X, dtype=object)
+    if getattr(X, "dtype", None) is not None and getattr(X.dtype, "kind", "") in ("U", "S", "T"):
+        X = np.asarray(X).astype(object)
+    X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
+    if X.dtype.kind in "Mm":
+        return Table(pl.DataFrame({f"x{j}": as_series(X[:, j], "") for j in range(X.shape[1])}))
+    if X.dtype.char not in "fdO":
+        X = X.astype(np.float64)
+    if scipy.sparse.issparse(X):
+        X = scipy.sparse.csr_matrix(X)
+        X.check_format(full_check=True)
+        if not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+    return Table(X)
+
+
+def _from_frame(frame: Any) -> Table:
+    if 0 in frame.shape:
+        rows, columns = counted(frame.shape[0], "row"), counted(frame.shape[1], "column")
+        raise InputError(f"X has {rows} and {columns}. At least one of each is needed.")
+    if all(isinstance(label, numbers.Integral) for label in frame.columns):
+        return Table(frame)
+    names = tuple(str(label) for label in frame.columns)
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"X has duplicate column names: {listing(repeated)}. Rename them.")
+    return Table(frame, names)
+
+
+def as_series(values: Any, name: str) -> pl.Series:
+    """A column as numbers, booleans, text or times (in UTC), with null for every gap."""
+    if is_pandas_series(values):
+        series = _from_pandas(values, name)
+    elif isinstance(values, pl.Series):
+        series = _from_objects(values.to_list(), name) if values.dtype == pl.Object else values
+    else:
+        series = _from_numpy(np.asarray(values), name)
+    kind = series.dtype
+    if kind.is_nested() or kind == pl.Binary:
+        raise InputError(
+            f"Column {name!r} holds {kind} values. Unpack it into columns, or drop it."
+        )
+    if kind in (pl.Categorical, pl.Enum):
+        series = series.cast(pl.String)
+    elif kind.is_decimal() or kind == pl.Null:
+        series = series.cast(pl.Float64)
+    elif kind.is_float():
+        series = series.fill_nan(None)
+    elif kind == pl.Duration:
+        series = series.dt.total_microseconds() / 1e6
+    elif kind == pl.Time:
+        series = series.cast(pl.Int64) / 1e9
+    elif kind.is_temporal():
+        series = series.dt.epoch("us").cast(pl.Datetime("us"))
+    return series.alias(name)
+
+
+def _from_pandas(column: Any, name: str) -> pl.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
+        return _from_numpy(column.to_numpy(), name)
+    if column.dtype.name == "category":
+        codes = pl.Series(column.cat.codes.to_numpy())
+        levels = as_labels(as_series(column.cat.categories.to_series(), name))
+        return levels.extend_constant(None, 1).gather(codes.cast(pl.Int64))  # a gap's code is −1
+    if getattr(column.dtype, "tz", None) is not None:
+        return _from_numpy(column.dt.tz_convert(None).to_numpy(), name)
+    values = column.to_numpy(dtype=object, copy=True)
+    values[column.isna().to_numpy()] = None
+    return _from_objects(values.tolist(), name)
+
+
+def _from_numpy(values: np.ndarray, name: str) -> pl.Series:
+    kind = values.dtype.kind
+    if kind == "c":
+        raise InputError(f"Complex data not supported (column {name!r}). Split it into two parts.")
+    if kind in "Mm":
+        return pl.Series(values.astype(f"{kind}8[us]"))
+    if kind in "biu" or values.dtype.char in "fd":
+        return pl.Series(np.ascontiguousarray(values, values.dtype.newbyteorder("=")))
+    return pl.Series(values.astype(float)) if kind == "f" else _from_objects(values.tolist(), name)
+
+
+def _from_objects(values: list[Any], name: str) -> pl.Series:
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds != {str}:
+        values = [None if _is_gap(value) else value for value in values]
+        kinds = set(map(type, values)) - {type(None)}
+
+    def all_are(wanted: Any) -> bool:
+        return all(issubclass(kind, wanted) for kind in kinds)
+
+    def converted(convert: Any, dtype: Any) -> pl.Series:
+        return pl.Series(
+            [None if value is None else convert(value) for value in values], dtype=dtype
+        )
+
+    if kinds == {str}:
+        return pl.Series(values, dtype=pl.String)
+    if kinds and all_are((bool, np.bool_)):
+        return converted(bool, pl.Boolean)
+    if kinds and all_are(numbers.Integral) and all(abs(value or 0) < 2**63 for value in values):
+        return converted(int, pl.Int64)
+    if all_are(_NUMBER):
+        return converted(float, pl.Float64)
+    if all_are((datetime.date, np.datetime64)):
+        return _from_numpy(np.array([_naive(value) for value in values], "M8[us]"), name)
+    if all_are(datetime.time) or all_are(datetime.timedelta):
+        return pl.Series(values)
+    for kind in kinds:
+        if issubclass(kind, dict | list | set | tuple | np.ndarray | complex):
+            raise TypeError(
+                f"Column {name!r} holds a {kind.__name__}, but each cell of the X argument must be "
+                "a string, a number, a boolean or a date."
+            )
+    return converted(_label, pl.String)
+
+
+def as_labels(series: pl.Series) -> pl.Series:
+    """Values as the text of levels, in which 3, 3.0 and '3' agree and blank text is a gap."""
+    if series.dtype.is_float():
+        whole = series.cast(pl.Int64, strict=False)
+        is_whole = (whole.cast(series.dtype) == series).fill_null(False)
+        return whole.cast(pl.String).zip_with(is_whole, series.cast(pl.String))
+    return series.cast(pl.String).str.strip_chars().replace("", None)
+
+
+def as_frame(columns: dict[str, Any], like_pandas: bool) -> Any:
+    """A result table of the kind that the user passed."""
+    if like_pandas:
+        try:
+            import pandas
+
+            return pandas.DataFrame(columns)
+        except ImportError:
+            pass  # The model was saved where pandas is installed, and loaded where it is not.
+    return pl.DataFrame(columns)
+
+
+def _is_gap(value: Any) -> bool:
+    if isinstance(value, float | np.floating | np.datetime64 | decimal.Decimal):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _naive(moment: Any) -> Any:
+    aware = getattr(moment, "tzinfo", None) is not None
+    return moment.astimezone(datetime.UTC).replace(tzinfo=None) if aware else moment
+
+
+def _loose(name: str) -> str:
+    return name.strip().casefold()

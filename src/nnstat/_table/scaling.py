@@ -1,0 +1,130 @@
+"""Centring and scaling of the numeric features, and the filling of their gaps."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from nnstat._errors import InputError, counted, warn
+from nnstat._files.records import require_array, storable
+from nnstat._kernels.table import columns as kernels
+
+_FAR_RANGES = 3
+"""A value is far out when it lies this many training ranges beyond the training values."""
+
+
+@storable("scaling")
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """A feature is (x − centre)·factor, and a gap is read as `mean`."""
+
+    centre: np.ndarray
+    factor: np.ndarray
+    mean: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    has_gaps: np.ndarray
+
+    def __post_init__(self) -> None:
+        for array in (self.centre, self.factor, self.mean, self.low, self.high):
+            require_array(array, (len(self.has_gaps),), "d", "scaling")
+        require_array(self.has_gaps, self.mean.shape, "?", "scaling")
+
+    @classmethod
+    def identity(cls, size: int) -> "Scaling":
+        zeros = np.zeros(size)
+        return cls(zeros, zeros + 1, zeros, zeros, zeros, zeros > 0)
+
+    @functools.cached_property
+    def _rule(self) -> np.ndarray:
+        biggest = np.finfo(float).max
+        with np.errstate(over="ignore"):
+            reach = np.where(self.high > self.low, _FAR_RANGES * (self.high - self.low), biggest)
+            usual = np.clip([self.low - reach, self.high + reach], -biggest, biggest)
+        return np.vstack([self.centre, self.factor, self.mean, usual])
+
+    def apply(
+        self, numbers: np.ndarray, out: np.ndarray, names: Sequence[str], quiet: bool
+    ) -> None:
+        """Write the features to the first columns of `out`."""
+        counts = np.zeros((3, len(self.mean)), np.int64)
+        kernels.rescale(read_only(numbers), self._rule, out, counts)
+        if not counts.any():
+            return
+        counts *= (self.factor != 0) | self.has_gaps
+        if counts[kernels.INFINITE].any():
+            refuse_infinity(numbers, names)
+        counts[kernels.MISSING] *= ~self.has_gaps
+        for what, row in (
+            ("gaps, which training never had, are read as the column's mean", kernels.MISSING),
+            (
+                "values lie far outside the training range, where predictions are guesses",
+                kernels.FAR,
+            ),
+        ):
+            if not quiet and len(affected := np.flatnonzero(counts[row])):
+                places = [f"{names[j]!r} ({counted(counts[row, j], 'row')})" for j in affected[:5]]
+                more = f" and {len(affected) - 5} more columns" if len(affected) > 5 else ""
+                warn(f"Some {what}: {', '.join(places)}{more}.")
+
+
+def learn_scaling(
+    numbers: Any, weights: np.ndarray, names: Sequence[str], standardize: bool, keep_constant: bool
+) -> Scaling:
+    """Sparse columns are scaled but not centred, which would fill them in."""
+    sparse = scipy.sparse.issparse(numbers)
+    if sparse:
+        low, high, gaps, mean, spread = _summarize_sparse(numbers, weights, names)
+    else:
+        summary = np.zeros((7, numbers.shape[1]))
+        kernels.summarize(read_only(numbers), read_only(weights), summary)
+        low, high, gaps, mean, spread = summary[:5]
+        low, high = np.where(low > high, 0, low), np.where(low > high, 0, high)
+        if not np.isfinite(summary[3:5]).all() or np.isinf(low).any():
+            refuse_infinity(numbers, names)
+            name = names[int(np.argmin(np.isfinite(mean + spread)))]
+            raise InputError(f"Column {name!r} has values too large to add up. Rescale it.")
+    centre, factor = np.zeros_like(mean), np.ones_like(mean)
+    if standardize:
+        # A difference in the last bits is rounding, and scaling would blow it up.
+        varies = spread > 2 * np.finfo(float).eps * np.abs(mean)
+        factor = np.divide(1, spread, out=factor * keep_constant, where=varies)
+        centre = centre if sparse else mean
+    return Scaling(centre, factor, mean, low, high, gaps > 0)
+
+
+def _summarize_sparse(matrix: Any, weights: np.ndarray, names: Sequence[str]) -> list[np.ndarray]:
+    refuse_sparse_gaps(matrix, names)
+    matrix, shares = matrix.astype(float, copy=False), weights / weights.sum()
+    mean = shares @ matrix
+    spread = np.sqrt(np.maximum(shares @ matrix.power(2) - mean**2, 0))
+    low, high = np.zeros_like(mean), np.zeros_like(mean)  # The range is not followed.
+    return [low, high, np.zeros_like(mean), mean, np.where(spread > 1e-7 * abs(mean), spread, 0)]
+
+
+def refuse_sparse_gaps(matrix: Any, names: Sequence[str]) -> None:
+    if len(bad := np.flatnonzero(~np.isfinite(matrix.data))):
+        row = np.searchsorted(matrix.indptr, bad[0], side="right")
+        raise InputError(
+            f"Column {names[matrix.indices[bad[0]]]!r} has NaN or infinity in row {row}. A sparse "
+            "matrix must be finite: fill the value in, or pass a dense table to keep it as a gap."
+        )
+
+
+def refuse_infinity(numbers: np.ndarray, names: Sequence[str]) -> None:
+    if len(places := np.argwhere(np.isinf(numbers))):
+        row, column = places[0]
+        raise InputError(
+            f"Column {names[column]!r} has an infinite value in row {row + 1} "
+            f"({counted(len(places), 'such value')} in all). Replace infinity by a number or a gap."
+        )
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """One layout and one writability, so that a kernel is compiled once for each dtype."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,211 @@
+"""Checking what comes beside X: targets, row weights and groups."""
+
+import math
+import numbers
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+import scipy.sparse
+from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
+from sklearn.utils.validation import check_array, column_or_1d
+
+from nnstat._errors import InputError, counted, listing, warn
+from nnstat._table.frames import Table, as_labels, as_series, as_table
+
+
+class Labels(NamedTuple):
+    """`codes` index `classes`; for several yes/no labels they are a 0/1 matrix."""
+
+    classes: np.ndarray
+    codes: np.ndarray
+
+
+def separate_target(X: Any, y: Any) -> tuple[Table, Any, tuple[str, ...]]:
+    """X as a table, y as values (it may name columns of X), and the targets' names if any."""
+    table = as_table(X)
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    listed = isinstance(y, list | tuple) and 0 < len(y) != table.n_rows and table.names is not None
+    if isinstance(y, str) or (listed and all(isinstance(name, str) for name in y)):
+        table, y = table.split_off([y] if isinstance(y, str) else y)
+        if y.shape[1] == 1:
+            y = y.iloc[:, 0] if table.is_pandas else y.to_series()
+    warn_if_misaligned(table, y, "y")
+    names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+    return table, y, tuple(names) if all(name and isinstance(name, str) for name in names) else ()
+
+
+def warn_if_misaligned(table: Table, values: Any, what: str) -> None:
+    if table.is_pandas and (is_pandas_series(values) or is_pandas_dataframe(values)):
+        ours, theirs = table.source.index, values.index
+        if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
+            warn(
+                f"X and {what} have the same index in a different order, and rows are paired by "
+                f"position. To pair them by index, pass {what}.loc[X.index]."
+            )
+
+
+def as_numeric_target(y: Any, n_rows: int, several: bool = True) -> np.ndarray:
+    """Float64, with one column for each target."""
+    columns = []
+    for series in _target_columns(_as_array(y, n_rows, several), y):
+        parsed = series.cast(pl.Float64, strict=False)
+        if series.dtype.is_temporal() or parsed.null_count():
+            row = int(parsed.is_null().arg_max() or 0)
+            raise InputError(
+                f"The target {series.name!r} has {series[row]!r} in row {row + 1}, which is not a "
+                "number. Correct it, or use a classifier."
+            )
+        values = parsed.to_numpy()
+        if len(bad := np.flatnonzero(~np.isfinite(values))):
+            raise InputError(
+                f"The target {series.name!r} has an infinite value or NaN in row {bad[0] + 1}. "
+                "Correct it, or leave the row out."
+            )
+        columns.append(values)
+    return np.column_stack(columns)
+
+
+def as_class_target(y: Any, n_rows: int, several: bool = False) -> Labels:
+    """`several` allows a 0/1 matrix of yes/no labels."""
+    values = _as_array(y, n_rows, several)
+    columns = _target_columns(values, y)
+    if values.ndim == 2:
+        matrix = as_numeric_target(y, n_rows)
+        if not np.isin(matrix, (0, 1)).all():
+            raise InputError(
+                "Several class targets must each be 0 or 1. Fit the others one by one."
+            )
+        return Labels(np.arange(matrix.shape[1]), matrix)
+    (series,) = columns
+    if series.dtype.is_float() and not ((series == series.round()) & series.is_finite()).all():
+        raise InputError(
+            f"Unknown label type: continuous. The target {series.name!r} has fractional or infinite "
+            "values. Use a regressor, or turn the values into labels."
+        )
+    if series.dtype.is_temporal():
+        raise InputError(f"Unknown label type: the target {series.name!r} holds dates. Use text.")
+    if values.dtype == object and series.dtype == pl.String:
+        classes = series.unique().sort()
+        codes = classes.search_sorted(series).to_numpy().astype(np.int64)
+        return Labels(np.array(classes.to_list(), dtype=object), codes)
+    return Labels(*np.unique(series.to_numpy() if values.dtype == object else values, False, True))
+
+
+def require_two_classes(labels: Labels, weights: np.ndarray) -> None:
+    if labels.codes.ndim == 1 and len(present := np.unique(labels.codes[weights > 0])) < 2:
+        among = "" if len(labels.classes) < 2 else " among the rows of positive weight"
+        raise InputError(
+            f"The target has one class only{among} ({listing(labels.classes[present])}). A "
+            "classifier needs rows of at least two."
+        )
+
+
+def recode(labels: Labels, classes: np.ndarray, advice: str) -> np.ndarray:
+    """The labels' codes among classes that were fixed earlier."""
+    if labels.codes.ndim == 2:
+        if labels.codes.shape[1] != len(classes):
+            raise InputError(f"y has {labels.codes.shape[1]} labels, not {len(classes)}. {advice}")
+        return labels.codes
+    known = {label: code for code, label in enumerate(classes.tolist())}
+    if new := [label for label in labels.classes.tolist() if label not in known]:
+        raise InputError(f"y has a new class, {listing(new)}, beside {listing(classes)}. {advice}")
+    return np.array([known[label] for label in labels.classes.tolist()])[labels.codes]
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    """Frequencies: finite, not negative and not all zero."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    if isinstance(sample_weight, numbers.Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = check_array(
+        sample_weight, dtype=np.float64, order="C", ensure_2d=False, ensure_all_finite=False
+    )
+    if weights.shape != (n_rows,):
+        raise InputError(
+            f"sample_weight has shape {weights.shape}, but X has {counted(n_rows, 'row')}. Pass one "
+            "weight for each row."
+        )
+    if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
+        raise InputError(
+            f"The weight in row {bad[0] + 1} is {weights[bad[0]]}. Weights are frequencies, so each "
+            "must be finite and not negative."
+        )
+    if not weights.any():
+        raise InputError("All weights are zero, so no row counts. Give some a non-zero weight.")
+    return weights
+
+
+def class_factors(class_weight: Any, labels: Labels, weights: np.ndarray) -> np.ndarray:
+    """The factor of each class's rows under scikit-learn's `class_weight`."""
+    if class_weight is None:
+        return np.ones(len(labels.classes))
+    if labels.codes.ndim == 2:
+        raise InputError("class_weight has no meaning with several labels. Use sample_weight.")
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        mass = np.bincount(labels.codes, weights, len(labels.classes))
+        return mass.sum() / np.count_nonzero(mass) / np.where(mass > 0, mass, np.inf)
+    if not isinstance(class_weight, Mapping) or not all(
+        isinstance(factor, numbers.Real) and 0 <= float(factor) < math.inf
+        for factor in class_weight.values()
+    ):
+        raise InputError(
+            f"class_weight={class_weight!r} is not understood. Pass 'balanced', or a dict from "
+            "classes to weights that are not negative."
+        )
+    classes = labels.classes.tolist()
+    # A fold may lack a class, so a stray key is an error only if some class goes without.
+    stray = [key for key in class_weight if key not in classes]
+    if stray and any(label not in class_weight for label in classes):
+        raise InputError(
+            f"class_weight has {listing(stray)}, but the classes are {listing(classes)}."
+        )
+    return np.array([class_weight.get(label, 1.0) for label in classes], float)
+
+
+def as_groups(groups: Any, n_rows: int) -> np.ndarray:
+    """Each row's group as a number from 0 on."""
+    if np.shape(groups) != (n_rows,):
+        raise InputError(
+            f"groups has shape {np.shape(groups)}. Pass one for each of {n_rows} rows."
+        )
+    series = as_series(groups, "groups")
+    series = as_labels(series) if series.dtype == pl.String else series
+    if series.null_count():
+        row = series.is_null().arg_true()[0] + 1
+        raise InputError(f"The group is missing in row {row}. Give every row a group.")
+    return series.rank("dense").to_numpy().astype(np.int64) - 1
+
+
+def _as_array(y: Any, n_rows: int, several: bool) -> np.ndarray:
+    values = y.toarray() if scipy.sparse.issparse(y) else np.asarray(y)
+    if isinstance(y, list | tuple) and values.dtype.kind == "U":  # NaN would become 'nan'
+        values = values if all(isinstance(v, str) for v in y) else np.array(y, dtype=object)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values.ravel() if several else column_or_1d(values, warn=True)
+    if values.ndim not in (1, 1 + several) or not values.size:
+        wanted = "a 1d array or a table" if several else "a 1d array"
+        raise InputError(f"y should be {wanted}, but it has shape {values.shape}.")
+    if len(values) != n_rows:
+        raise InputError(
+            f"X has {counted(n_rows, 'row')} and y has {len(values):,}: inconsistent numbers of "
+            "samples. Pass one target for each row."
+        )
+    return values
+
+
+def _target_columns(values: np.ndarray, y: Any) -> list[pl.Series]:
+    matrix = values.reshape(len(values), -1)
+    names = getattr(y, "columns", None)
+    names = [getattr(y, "name", None) or "y"] * matrix.shape[1] if names is None else names
+    columns = [as_series(matrix[:, j], str(name)) for j, name in enumerate(names)]
+    for series in columns:
+        if series.null_count():
+            raise InputError(
+                f"The target {series.name!r} is missing (NaN) in {counted(series.null_count(), 'row')}"
+                f", first in row {series.is_null().arg_true()[0] + 1}. Leave those rows out."
+            )
+    return columns

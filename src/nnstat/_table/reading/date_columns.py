@@ -1,0 +1,102 @@
+"""Deciding whether a column holds dates, and whether the day or the month comes first."""
+
+import re
+
+import polars as pl
+
+from nnstat._table.reading import dates
+from nnstat._table.reading.column import Column, Typed
+from nnstat._table.reading.options import setting
+from nnstat._table.reading.styles import Style
+
+_DATE_LIKE = r"[0-9][-/.年][ 0-9]+[-/.月] ?[0-9]|(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)"
+_DATE_NAME = re.compile(r"Date|(?i:(?<![a-z])(date|datum|fecha|day|time|when)|stamp|_at$)")
+
+
+def as_formatted_dates(column: Column) -> Typed | None:
+    """The column, if it follows the pattern that was given now or in training."""
+    date_format = column.job.options.date_format or (column.before and column.before.date_format)
+    if not date_format:
+        return None
+    if dates.by_format(column.probe, date_format).count() <= 0.8 * len(column.probe):
+        return None
+    values = dates.by_format(column.cells, date_format)
+    if not column.accepts(values, "date"):
+        return None
+    style = Style("date", day_first=_order_in(date_format), date_format=date_format)
+    return dates.without_empty_clock(values), style
+
+
+def as_dates(column: Column) -> Typed | None:
+    if column.expected is None and not (column.has_digits and _mostly_dates(column.probe)):
+        return None
+    if (standard := dates.from_iso(column.cells)) is not None:
+        return dates.without_empty_clock(standard), Style("date")
+    readings = dates.both_ways(column.cells)
+    day_first = _day_first(column, readings)
+    values = readings["day_first" if day_first else "month_first"]
+    if column.expected:
+        values = values.fill_null(dates.by_format(column.cells, "%Y%m%d"))
+        values = values.fill_null(dates.from_serials(column.cells))
+    if not column.accepts(values, "date"):
+        return None
+    return dates.without_empty_clock(values), Style("date", day_first=day_first)
+
+
+def question_serials(column: Column) -> None:
+    """Ask about numbers that, by their name and size, are a spreadsheet's counts of days."""
+    values = column.cells
+    named = values.dtype.is_numeric() and _DATE_NAME.search(column.name)
+    if named and values.count() and values.is_between(25_000, 55_000).all():
+        column.doubt(
+            f"holds numbers such as the one in {column.example(values.is_not_null())}, which may "
+            f"be a spreadsheet's dates. Pass {setting('dtypes', {column.name: 'date'})} or "
+            f"{setting('dtypes', {column.name: 'number'})} to settle it.",
+            grave=False,
+        )
+
+
+def _mostly_dates(probe: pl.Series) -> bool:
+    if (probe.str.contains(_DATE_LIKE) & probe.str.contains("[0-9]")).sum() <= len(probe) / 2:
+        return False
+    if dates.from_iso(probe) is not None:
+        return True
+    readings = dates.both_ways(probe)
+    return readings["day_first"].fill_null(readings["month_first"]).count() > len(probe) / 2
+
+
+def _order_in(date_format: str | None) -> bool | None:
+    first = re.match(r"%-?([dem])", date_format or "")
+    return None if first is None else first[1] != "m"
+
+
+def _day_first(column: Column, readings: pl.DataFrame) -> bool | None:
+    """None where the spelling has no such choice."""
+    if not readings["ordered"].any():
+        return None
+    day, month = readings["day_first"], readings["month_first"]
+    if (given := _order_in(column.job.options.date_format)) is not None:
+        return given
+    if day.count() != month.count():
+        return day.count() > month.count()
+    if column.conventions.day_first is not None:
+        return column.conventions.day_first
+    if readings.filter("ordered")["dotted"].all():
+        return True
+    if column.before and column.before.day_first is not None:
+        guess = column.before.day_first
+        if column.job.separator == column.job.precedent.separator:
+            return guess
+    elif day.n_unique() > 2 and (day.dt.day() == 1).all() != (month.dt.day() == 1).all():
+        guess = (day.dt.day() == 1).all()  # a monthly series, rather than the start of Januaries
+    else:
+        guess = column.job.separator == ";" or column.conventions.decimal_marks == {","}
+    differs = (day != month).fill_null(False)
+    if differs.any():
+        column.doubt(
+            f"has dates that can be read two ways, as in {column.example(differs)}: the "
+            f"{'day' if guess else 'month'} was taken to come first. Pass "
+            f"{setting('date_format', '%d/%m/%Y')} or {setting('date_format', '%m/%d/%Y')} "
+            "to settle it."
+        )
+    return guess

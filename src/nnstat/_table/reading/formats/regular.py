@@ -1,0 +1,115 @@
+"""Delimited text that polars can split: every row has all its fields, in standard quoting."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from nnstat._errors import InputError
+from nnstat._table.reading.conventions import Conventions
+from nnstat._table.reading.findings import Job
+from nnstat._table.reading.formats.definition import Content
+from nnstat._table.reading.layout import Grid, table_in
+from nnstat._table.reading.layout.body import blank_positions
+from nnstat._table.reading.plain import likely_types
+from nnstat._table.reading.styles import folded
+
+_END_LINES = 60
+
+
+def regular_cells(data: bytes, separator: str) -> pl.DataFrame | None:
+    """All cells as text."""
+    try:
+        cells = pl.read_csv(data, has_header=False, separator=separator, infer_schema=False)
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+    return None if _has_short_rows(data, cells, cells.height, separator) else cells
+
+
+def clean_content(data: bytes, separator: str, job: Job) -> Content | None:
+    """The quick way for a long file whose two ends show a header and rows, and nothing else.
+
+    Polars converts the columns of plain numbers while it splits. Any surprise gives None.
+    """
+    trial = replace(job, guesses=[], doubts=[])
+    if (ends := _ends(data)) is None or (sample := regular_cells(ends, separator)) is None:
+        return None
+    try:
+        table = table_in(Grid.regular(sample, 1), trial)
+    except InputError:
+        return None
+    if trial.doubts or not trial.has_header:
+        return None
+    if table.shape != (sample.height - 1, sample.width):
+        return None
+
+    plain = _plain_types(table, data, separator, job)
+    schema = {name: plain.get(name, pl.String) for name in table.columns}
+    is_r_style = f"{separator}NA".encode() in ends
+    gaps = dict.fromkeys(plain, "NA") if is_r_style else None
+    try:
+        whole = pl.read_csv(
+            data,
+            has_header=False,
+            skip_rows=1,
+            separator=separator,
+            schema=schema,
+            null_values=gaps or None,
+        )
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+    first = whole.to_series(0)
+    repeats = first.dtype == pl.String and (first == sample.item(0, 0)).any()
+    if repeats or _has_short_rows(data, whole, whole.height + 1, separator):
+        return None
+    if blank_positions(whole):
+        return None
+    job.guesses += trial.guesses
+    floats = (cells for cells in whole if cells.dtype == pl.Float64)
+    unwritten = [cells.fill_nan(None) for cells in floats if cells.is_nan().any()]
+    return Content(whole.with_columns(unwritten) if unwritten else whole)
+
+
+def _ends(data: bytes) -> bytes | None:
+    top, bottom = 0, len(data) - 1
+    for _ in range(_END_LINES):
+        top, bottom = data.find(b"\n", top) + 1, data.rfind(b"\n", 0, bottom)
+        if not 0 < top < bottom:
+            return None
+    return data[:top] + data[bottom + 1 :]
+
+
+def _plain_types(
+    sample: pl.DataFrame, data: bytes, separator: str, job: Job
+) -> dict[str, type[pl.DataType]]:
+    if not job.expects_plain_numbers:
+        return {}
+    trained = (name for name, style in job.precedent.styles.items() if style.kind != "number")
+    otherwise = {folded(name) for name in (*trained, *job.options.dtypes)}
+    likely = likely_types(sample, Conventions(sample).points_are_decimal(separator))
+    dtypes = {name: dtype for name, dtype in likely.items() if folded(name) not in otherwise}
+    if pl.Int64 in dtypes.values() and _has_leading_zeros(data, separator):
+        return {name: dtype for name, dtype in dtypes.items() if dtype != pl.Int64}
+    return dtypes
+
+
+def _has_leading_zeros(data: bytes, separator: str) -> bool:
+    """Whether any field starts like a code. The search is polars', for its speed."""
+    start = f'[\\x{ord(separator):02x}\\n" ]'
+    found = pl.Series([data]).cast(pl.String).str.contains(f"{start}0[0-9]+(?:{start}|\r|$)")
+    return found.any()
+
+
+def _has_short_rows(data: bytes, cells: pl.DataFrame, n_lines: int, separator: str) -> bool:
+    """Polars pads short rows, and only a count of the separators outside quotes betrays them."""
+    if not cells.to_series(cells.width - 1).null_count():
+        return False
+
+    import numpy as np
+
+    codes, step = np.frombuffer(data, np.uint8), 1 << 20
+    pieces = (codes[start : start + step] for start in range(0, len(codes), step))
+    count = sum(int(np.count_nonzero(piece == ord(separator))) for piece in pieces)
+    if b'"' in data:
+        texts = (column for column in cells if column.dtype == pl.String)
+        count -= sum(int(text.str.count_matches(separator, literal=True).sum()) for text in texts)
+    return count != n_lines * (cells.width - 1)

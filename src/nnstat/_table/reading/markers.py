@@ -1,0 +1,18 @@
+"""The ways in which people write that a value is missing."""
+
+_SPREADSHEET_ERRORS = (
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#N/A N/A"),
+    *("#NV", "#N/D", "#N/B", "#WERT!", "#VALEUR!", "#¡VALOR!"),
+)
+
+# Among labels only these exact spellings are gaps: 'Na', 'None' and '-' can all be levels.
+AMONG_LABELS = frozenset(
+    {"NA", "N/A", "n/a", "?", "NULL", "null", "NaN", "nan", "<NA>", "\\N", *_SPREADSHEET_ERRORS}
+)
+
+_WORDS = {marker.casefold() for marker in AMONG_LABELS} | {"nat", "n.a.", "n.a", "(null)", "-nan"}
+
+
+def is_marker(cell: str) -> bool:
+    """Whether a cell among numbers, dates or booleans says that there is no value."""
+    return cell.casefold() in _WORDS or not cell.strip("-–—*.?_ ")

@@ -1,0 +1,155 @@
+"""Giving every column of a table its type."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+import polars as pl
+
+from nnstat._errors import InputError, suggestion
+from nnstat._table.reading import limits
+from nnstat._table.reading.column import Column, Typed
+from nnstat._table.reading.conventions import Conventions
+from nnstat._table.reading.date_columns import as_dates, as_formatted_dates, question_serials
+from nnstat._table.reading.findings import Job
+from nnstat._table.reading.formats.definition import Content
+from nnstat._table.reading.label_columns import as_booleans, as_text, truth_of
+from nnstat._table.reading.markers import is_marker
+from nnstat._table.reading.number_columns import as_numbers
+from nnstat._table.reading.options import Kind, kind_of
+from nnstat._table.reading.plain import plain_numbers
+from nnstat._table.reading.styles import Style, folded, matching
+
+_ATTEMPTS: tuple[tuple[Kind, Callable[[Column], Typed | None]], ...] = (
+    ("date", as_formatted_dates),
+    ("boolean", as_booleans),
+    ("number", as_numbers),
+    ("date", as_dates),
+)
+_EMPTY = {"number": pl.Float64, "date": pl.Date, "boolean": pl.Boolean}
+_UNTIDY = r"^\s|\s$|^$|[\p{M}\x{1100}-\x{11FF}\x{200B}\x{FEFF}\r]"
+
+
+def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Style]]:
+    """The typed table, and the style of each column that has values."""
+    names = content.table.columns
+    demanded = {**content.declared, **_demanded(job.options.dtypes, names)}
+    before = _by_name(job.precedent.styles, names)
+    for name in before.keys() & content.declared.keys():
+        if name not in job.options.dtypes:
+            del demanded[name]
+    expected = {**{name: style.kind for name, style in before.items()}, **demanded}
+
+    text = pl.DataFrame(
+        cells.cast(pl.String)
+        for cells in content.table
+        if _needs_reading(cells, expected.get(cells.name), content.is_typed)
+    )
+    conventions = Conventions(text if content.is_typed else content.table)
+    numeric = pl.DataFrame(s for s in text if expected.get(s.name, "number") == "number")
+    quick = {}
+    if numeric.width and job.expects_plain_numbers:
+        quick = plain_numbers(numeric, conventions.points_are_decimal(job.separator))
+    texts = {cells.name: cells for cells in text if cells.name not in quick}
+    levels = pl.DataFrame(texts).select(pl.all().unique().drop_nulls().implode())
+
+    columns, styles = [], {}
+    for cells in content.table:
+        name = cells.name
+        style: Style | None
+        if name in quick:
+            values, markers = quick[name]
+            style = Style("number", "." if values.dtype.is_float() else None)
+            if markers:
+                Column(cells, job, conventions).note_gaps(markers)
+        elif name in texts:
+            column = Column(texts[name], job, conventions, demanded.get(name), before.get(name))
+            values, style = _typed(column, levels[name][0])
+        else:
+            kind = kind_of(cells.dtype)
+            values = cells
+            style = Style(kind, "." if cells.dtype.is_float() else None) if kind else None
+        columns.append(_without_given_gaps(values, job).alias(name))
+        if style is not None:
+            styles[name] = style
+            _compare_units(name, style, before.get(name), job)
+        if name not in expected and not content.is_typed:
+            question_serials(Column(columns[-1], job, conventions))
+    return pl.DataFrame(columns), styles
+
+
+def _needs_reading(cells: pl.Series, expected: Kind | None, is_typed: bool) -> bool:
+    kind = kind_of(cells.dtype)
+    is_raw = kind == "text" and not is_typed
+    return is_raw or (kind is not None and expected not in (None, kind))
+
+
+def _demanded(dtypes: Mapping[str, Kind], names: list[str]) -> dict[str, Kind]:
+    found = {}
+    for given, kind in dtypes.items():
+        if (name := matching(given, names)) is None:
+            advice = suggestion(given, names)
+            raise InputError(f"dtypes names {given!r}, which is not a column. {advice}")
+        found[name] = kind
+    return found
+
+
+def _by_name(styles: Mapping[str, Style], names: list[str]) -> dict[str, Style]:
+    alike = {folded(name): style for name, style in styles.items()}
+    found = {name: styles.get(name) or alike.get(folded(name)) for name in names} if styles else {}
+    return {name: style for name, style in found.items() if style is not None}
+
+
+def _typed(column: Column, levels: pl.Series) -> tuple[pl.Series, Style | None]:
+    column.cells, levels = _tidied(column.cells, levels, column.job)
+    expected = column.expected
+    if column.probe.is_empty() and expected != "text":
+        if levels.len() and all(map(is_marker, levels)):
+            column.note_gaps(levels.to_list())
+        return column.cells.clear(len(column.cells)).cast(
+            _EMPTY.get(expected or "", pl.String)
+        ), None
+    if expected == "number" and column.probe.str.contains("(?i)^(true|false)$").all():
+        column.cells = truth_of(column.cells).cast(pl.Int64).cast(pl.String)
+    for kind, attempt in _ATTEMPTS:
+        if expected in (None, kind) and (typed := attempt(column)) is not None:
+            return typed
+    return as_text(column, levels)
+
+
+def _tidied(cells: pl.Series, levels: pl.Series, job: Job) -> tuple[pl.Series, pl.Series]:
+    """The cells without padding or the user's gap markers, and the distinct ones among them."""
+    if levels.str.len_bytes().gt(limits.MAX_CELL_BYTES).any():
+        raise InputError(f"{limits.LONG_CELL} It is in column {cells.name!r}.")
+    gaps = ["", *_given_gaps(job)]
+    if levels.str.contains(_UNTIDY).any() or levels.is_in(gaps).any():
+        visible = cells.str.replace_all(r"[\x{200B}\x{FEFF}\r]", "").str.strip_chars()
+        cells = visible.str.normalize("NFC").replace(gaps, None)
+        levels = cells.drop_nulls().unique()
+    return cells, levels
+
+
+def _given_gaps(job: Job) -> list[str]:
+    return list(dict.fromkeys(filter(None, (*(job.options.missing or ()), *job.precedent.missing))))
+
+
+def _without_given_gaps(values: pl.Series, job: Job) -> pl.Series:
+    """A marker such as -999 is a gap however the number is spelt."""
+    gaps = _given_gaps(job)
+    if gaps and values.dtype == pl.String:
+        return values.replace(gaps, None)
+    for marker in gaps if values.dtype.is_numeric() else ():
+        with suppress(ValueError):
+            values = values.set((values == float(marker)).fill_null(False), None)
+    return values
+
+
+def _compare_units(name: str, style: Style, before: Style | None, job: Job) -> None:
+    if before is not None and style.unit != before.unit:
+        units = (before.unit, style.unit)
+        if "%" in units or None not in units:
+            then, now = (f"in {unit!r}" if unit else "without a unit" for unit in units)
+            job.doubt(
+                f"Column {name!r} is written {now}, but was written {then} in training. Its "
+                "numbers were taken as they stand: check that they are on the same scale.",
+                name,
+            )

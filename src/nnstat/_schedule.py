@@ -3,16 +3,22 @@
 import contextvars
 import os
 import threading
+import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from typing import TypeVar
 
 import joblib
 
 from nnstat._errors import InputError
 from nnstat._notices import listener
 
+T = TypeVar("T")
+
 Job = Iterator[float]
 """Does a fraction of a second's work at each step, and yields the share of it that is done."""
+
+_TURN_SECONDS = 0.03
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -45,7 +51,9 @@ def run_jobs(jobs: Sequence[Job], n_jobs: int | None, task: str | None = None) -
             number, job = waiting.popleft()
         except IndexError:
             return False
-        share = next(job, None)
+        until = time.perf_counter() + _TURN_SECONDS
+        while (share := next(job, None)) is not None and time.perf_counter() < until:
+            pass
         done[number] = 1.0 if share is None else share
         if share is not None:
             waiting.append((number, job))
@@ -76,3 +84,31 @@ def run_jobs(jobs: Sequence[Job], n_jobs: int | None, task: str | None = None) -
         halt.set()
     if errors:
         raise errors[0]
+
+
+def run_for_results(
+    jobs: Sequence[Generator[float, None, T]], n_jobs: int | None, task: str | None = None
+) -> list[T]:
+    """As `run_jobs`, for jobs that return something."""
+    results: dict[int, T] = {}
+
+    def keeping(number: int) -> Job:
+        results[number] = yield from jobs[number]
+
+    run_jobs([keeping(number) for number in range(len(jobs))], n_jobs, task)
+    return [results[number] for number in range(len(jobs))]
+
+
+def holding(done: float, job: Generator[float, None, T]) -> Generator[float, None, T]:
+    """Run a job as part of another, whose progress stays at `done` meanwhile."""
+    while True:
+        try:
+            next(job)
+        except StopIteration as end:
+            return end.value
+        yield done
+
+
+def finish(job: Generator[float, None, T]) -> T:
+    """Run one job to its end, here and now."""
+    return run_for_results([job], 1)[0]

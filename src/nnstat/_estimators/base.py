@@ -61,9 +61,12 @@ class TableEstimator(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
-    def _receive(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Any, np.ndarray]:
+    def _receive(
+        self, X: Any, y: Any, sample_weight: Any, going_on: bool = False
+    ) -> tuple[Table, Any, np.ndarray]:
         """The table, the targets' values and the weights of a call to `fit`."""
-        table, y, self._target_names = separate_target(X, y)
+        table, y, names = separate_target(X, y)
+        self._target_names = self._target_names if going_on else names
         warn_if_misaligned(table, sample_weight, "sample_weight")
         self._provenance = {}
         return table, y, as_weights(sample_weight, table.n_rows)

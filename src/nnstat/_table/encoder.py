@@ -285,6 +285,17 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _n_numbers(self) -> int:
         return len(self._scaling.mean)
 
+    def _n_features(self) -> int:
+        indicators = sum(len(indicator_names(column)) for column in self._categories())
+        return self._n_numbers() + len(self._flagged()) + indicators
+
+    def _continuous(self) -> np.ndarray:
+        """Which features are numbers or dates, as against indicators."""
+        kinds = [column.kind for column in self._columns for _ in column.number_names]
+        marks = np.zeros(self._n_features(), bool)
+        marks[: len(kinds)] = np.isin(kinds, ("number", "date"))
+        return marks
+
     def _categories(self) -> list[Column]:
         return [column for column in self._columns if column.levels]
 

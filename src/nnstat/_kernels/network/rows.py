@@ -16,18 +16,27 @@ def shuffle(cursor: Pointer, order: Pointer, seed: int) -> None:
 
 
 @operation
-def gather(cursor: Pointer, out: Pointer, table: Pointer, order: Pointer, n_columns: int) -> None:
-    """Copy the block's rows of `table` into lines, with zeros in the lanes beyond them."""
+def gather(
+    cursor: Pointer,
+    out: Pointer,
+    table: Pointer,
+    order: Pointer,
+    row_size: int,
+    first: int,
+    n_columns: int,
+) -> None:
+    """Copy columns of the block's rows into lines, with zeros in the lanes beyond the rows."""
+    table = shifted(table, first)
     start, count, stride = cursor[START], cursor[COUNT], cursor[STRIDE]
     if count < cursor[WIDTH]:
         for column in range(n_columns):
             store(out, column * stride + cursor[WIDTH] - lanes(out), 0)
     last = cursor[ROWS] - 1
     for lane in range(count):
-        ahead = order[min(start + lane + 16, last)] * n_columns
+        ahead = order[min(start + lane + 16, last)] * row_size
         prefetch(table, ahead)
         prefetch(table, ahead + n_columns - 1)
-        row, place = shifted(table, order[start + lane] * n_columns), shifted(out, lane)
+        row, place = shifted(table, order[start + lane] * row_size), shifted(out, lane)
         for column in range(n_columns):
             place[0] = row[column]
             place = shifted(place, stride)

@@ -8,7 +8,7 @@ of the gradient of the objective over Σ w.
 import math
 
 from nnstat._kernels.compiling import inline, operation
-from nnstat._kernels.network.tape import IN_BATCH, ROWS
+from nnstat._kernels.network.tape import IN_BATCH, ROWS, STEP
 from nnstat._kernels.simd import Pointer, full, lanes, load, sqrt, store, total
 
 # The dials, a float64 array that Python may turn between two plays of the tape.
@@ -27,8 +27,9 @@ from nnstat._kernels.simd import Pointer, full, lanes, load, sqrt, store, total
     ELAPSED,  # the share of the schedule that is behind
     PACE,  # the share that one step takes
     LONGEST,  # the limit on the gradient's norm
+    FORGETTING,  # the newest weights' share in their running average
     N_DIALS,
-) = range(15)
+) = range(16)
 
 
 @inline
@@ -114,6 +115,14 @@ def adam(
         store(second, i, square)
         store(parameters, i, value - shrink * decayed - rate * mean / (sqrt(square) + epsilon))
         store(gradient, i, 0)
+
+
+@operation
+def average(cursor: Pointer, mean: Pointer, parameters: Pointer, size: int, dials: Pointer) -> None:
+    """An exponential average of the weights, with a shorter memory at the start."""
+    share = full(mean, max(dials[FORGETTING], 4 / (cursor[STEP] + 4)))
+    for i in range(0, size, lanes(mean)):
+        store(mean, i, load(mean, i) + share * (load(parameters, i) - load(mean, i)))
 
 
 @operation

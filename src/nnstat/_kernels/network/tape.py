@@ -6,6 +6,8 @@ unit to a line, with the rows along the line, so that every vector holds the sam
 neighbouring rows and no layer's width has to suit the processor.
 """
 
+import time
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -37,6 +39,7 @@ from nnstat._kernels.simd import Pointer, flush_denormals, restore_denormals, sh
 BEFORE_EPOCH, BEFORE_BATCH, EACH_BLOCK, AFTER_BATCH = range(4)
 
 _SLOTS = 12
+_SLICE_SECONDS = 0.03
 
 
 class Tape:
@@ -54,6 +57,7 @@ class Tape:
         self._entries: list[list[list[int]]] = [[], [], [], []]
         self._held: list[Any] = []  # The tape has only addresses, so this keeps the arrays alive.
         self._table: tuple[np.ndarray, np.ndarray] | None = None
+        self._stretch = 1  # blocks between two pauses
 
     def buffer(self, lines: int) -> np.ndarray:
         return aligned(lines * self.stride, self.dtype).reshape(lines, self.stride)
@@ -67,13 +71,30 @@ class Tape:
         self._held.append(given)
         self._table = None
 
-    def play(self, blocks: int, until_epoch: int) -> None:
-        """Go on until that many passes are finished, an operation halts, or `blocks` are spent."""
+    def play(self, passes: int = 1) -> Iterator[float]:
+        """Make that many passes over the rows, or go on until an operation halts the tape.
+
+        It pauses several times a second, to yield the share of the present pass that is done.
+        Where it pauses changes no result.
+        """
         if self._table is None:
             entries = [entry for phase in self._entries for entry in phase]
             bounds = np.cumsum([0, *map(len, self._entries)], dtype=np.int64)
             self._table = np.array(entries, np.int64).reshape(-1, _SLOTS + 1), bounds
-        _play(*self._table, self.cursor, int(blocks), int(until_epoch))
+            _play(*self._table, self.cursor, 0, 0)  # Any compilation happens off the clock.
+        cursor = self.cursor
+        until = int(cursor[EPOCH]) + passes
+        while cursor[ROWS]:
+            began = time.perf_counter()
+            if _play(*self._table, cursor, self._stretch, until):
+                return
+            fitting = _SLICE_SECONDS / max(time.perf_counter() - began, 1e-6)
+            self._stretch = max(1, int(self._stretch * min(fitting, 32)))
+            yield cursor[START] / cursor[ROWS]
+
+    def play_through(self) -> None:
+        for _ in self.play():
+            pass
 
 
 def aligned(size: int, dtype: Any) -> np.ndarray:
@@ -107,7 +128,8 @@ def _perform(typing: Any, entry: Pointer) -> Any:
 @kernel
 def _play(
     table: np.ndarray, bounds: np.ndarray, cursor: np.ndarray, blocks: int, until_epoch: int
-) -> None:
+) -> bool:
+    """Play at most `blocks` blocks, and say whether the end was reached."""
     mode = flush_denormals()
     cursor[HALT] = 0
     while blocks > 0 and cursor[EPOCH] < until_epoch and not cursor[HALT]:
@@ -127,3 +149,4 @@ def _play(
         cursor[START] = 0 if stop == cursor[ROWS] else stop
         blocks -= 1
     restore_denormals(mode)
+    return cursor[EPOCH] >= until_epoch or cursor[HALT] != 0

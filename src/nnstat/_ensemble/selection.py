@@ -1,0 +1,115 @@
+"""Choosing one network's size and decay: by the evidence, or by the loss on held-out rows."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from nnstat._files.records import storable
+from nnstat._network.architecture import Architecture
+from nnstat._network.evidence import tune
+from nnstat._network.problem import Problem
+from nnstat._network.training import Fit, Plan, train
+from nnstat._schedule import run_for_results
+
+Hidden = tuple[int, ...]
+Starter = Callable[[Problem], np.ndarray]
+
+SMALL_SIZES: tuple[Hidden, ...] = ((), (3,), (8,), (16,), (8, 8))
+LARGE_SIZES: tuple[Hidden, ...] = ((), (128,), (256, 128))
+FIRST_ALPHA = 0.1
+"""Where a search for alpha sets out, and its value where there is no search."""
+
+_OTHER_ALPHAS = (3.0, 0.003)
+_EVIDENCE_MARGIN = 2.5
+"""A larger network must have a log evidence this much higher: about twelve times the odds."""
+
+
+@storable("candidate")
+@dataclass(frozen=True)
+class Candidate:
+    hidden: Hidden
+    alphas: tuple[float, ...]
+    criterion: str
+    score: float
+    chosen: bool = False
+
+
+class Selection(NamedTuple):
+    candidates: tuple[Candidate, ...]
+    parameters: np.ndarray | None = None
+    """The chosen network's weights, to go on from."""
+    fit: Fit | None = None
+    """The chosen network's finished fit."""
+
+    @property
+    def choice(self) -> Candidate:
+        return next(candidate for candidate in self.candidates if candidate.chosen)
+
+
+def evidence_is_cheap(architecture: Architecture, n_rows: int) -> bool:
+    """Whether forming and factoring the curvature matrix takes a small part of a second."""
+    size = architecture.size
+    return n_rows <= 2500 and (n_rows * architecture.n_outputs + size) * size**2 <= 2e9
+
+
+def by_evidence(
+    problems: Sequence[Problem], adapt: bool, starter: Starter, n_jobs: int | None
+) -> Selection:
+    """`problems` go from the smallest up. `adapt` tunes their alphas too."""
+    unbound = [replace(p, penalties=replace(p.penalties, output_bound=None)) for p in problems]
+    with _blas().limit(limits=1, user_api="blas"):
+        jobs = [tune(problem, starter(problem), adapt) for problem in unbound]
+        tuned = run_for_results(jobs, n_jobs, "Choosing the network")
+    scores = np.nan_to_num([each.log_evidence for each in tuned], nan=-np.inf)
+    best = int(np.argmax(scores >= scores.max() - _EVIDENCE_MARGIN))
+    candidates = tuple(
+        Candidate(
+            t.network.architecture.hidden, t.alphas, "log evidence", t.log_evidence, k == best
+        )
+        for k, t in enumerate(tuned)
+    )
+    return Selection(candidates, parameters=tuned[best].network.parameters)
+
+
+def by_held_out_loss(
+    plans: Sequence[Plan], adapt: bool, starter: Starter, seed: int, n_jobs: int | None
+) -> Selection:
+    """Choose among the plans, and then, if `adapt`, among other alphas for the best of them."""
+
+    def run(some: Sequence[Plan]) -> list[Fit]:
+        jobs = [train(plan, starter(plan.problem), seed) for plan in some]
+        return run_for_results(jobs, n_jobs, "Choosing the network")
+
+    def best_of(fits: Sequence[Fit]) -> int:
+        """The first that is within half a per cent of the lowest loss."""
+        losses = np.array([min(fit.history.held_out_losses) for fit in fits])
+        return int(np.argmax(losses <= losses.min() + 0.005 * abs(losses.min())))
+
+    plans, fits = list(plans), run(plans)
+    if adapt:
+        plan = plans[best_of(fits)]
+        depth = len(plan.problem.penalties.alphas)
+        penalties = [replace(plan.problem.penalties, alphas=(a,) * depth) for a in _OTHER_ALPHAS]
+        others = [plan._replace(problem=replace(plan.problem, penalties=p)) for p in penalties]
+        plans, fits = plans + others, fits + run(others)
+    best = best_of(fits)
+    candidates = tuple(
+        Candidate(
+            plan.problem.architecture.hidden,
+            plan.problem.penalties.alphas,
+            "held-out loss",
+            min(fit.history.held_out_losses),
+            k == best,
+        )
+        for k, (plan, fit) in enumerate(zip(plans, fits, strict=True))
+    )
+    return Selection(candidates, fit=fits[best])
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -1,0 +1,168 @@
+"""What the two ensemble estimators share."""
+
+import math
+import numbers
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.sparse
+
+from nnstat._ensemble.folds import Fold, make_folds
+from nnstat._ensemble.members import Ensembling, Member
+from nnstat._ensemble.preparation import Preparation, learn_preparation
+from nnstat._ensemble.recipe import Recipe, recipe_for
+from nnstat._errors import InputError, counted
+from nnstat._estimators import rules
+from nnstat._estimators.base import TableEstimator
+from nnstat._files.records import require
+from nnstat._network import prediction
+from nnstat._network.architecture import Architecture, Network
+from nnstat._network.problem import Sample
+from nnstat._notices import listener
+from nnstat._table.encoder import Parsed
+from nnstat._table.frames import Table
+from nnstat._table.targets import as_groups, warn_if_misaligned
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class EnsembleSettings(TableEstimator):
+    effort: str = "balanced"
+    time_limit: float | None = None
+    cv: Any = 5
+    categorical_features: Any = None
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: bool | int = False
+
+    _rules: ClassVar[dict[str, rules.Rule]] = {
+        "effort": rules.one_of("fast", "balanced", "best"),
+        "time_limit": rules.real("a positive number of seconds", lambda v: v > 0) | rules.NONE,
+        "cv": rules.whole(2)
+        | rules.Rule(
+            "a splitter or a list of (train, test) rows",
+            lambda v: not isinstance(v, str) and (hasattr(v, "split") or isinstance(v, Iterable)),
+        )
+        | rules.NONE,
+        "n_jobs": rules.JOBS,
+        "random_state": rules.SEED,
+        "verbose": rules.VERBOSITY,
+    }
+
+
+@dataclass
+class Lesson:
+    """The rows of one call of `fit`, with the targets as the head takes them."""
+
+    table: Table
+    y: Any
+    targets: np.ndarray
+    weights: np.ndarray
+    groups: Any
+    began: float
+    labels: np.ndarray | None = None
+
+
+class EnsembleEstimator(EnsembleSettings):
+    _members: tuple[Network, ...]
+    _preparation: Preparation
+
+    def _outline(self, recipe: Recipe, lesson: Lesson) -> Architecture:
+        """A network of one input and no hidden layer that has the right head."""
+        raise NotImplementedError
+
+    def _train(self, lesson: Lesson) -> list[Member]:
+        """Fit the members. Those returned were trained on folds, and have held-out outputs."""
+        table, weights, seed = lesson.table, lesson.weights, self._seed()
+        warn_if_misaligned(table, lesson.groups, "groups")
+        groups = None if lesson.groups is None else as_groups(lesson.groups, table.n_rows)
+        recipe = recipe_for(self.effort, np.count_nonzero(weights), table.n_columns)
+        folds = self._folds(lesson, groups, recipe.repeats, seed)
+        parsed = self._learn_encoding(table, weights, standardize=True)
+        numbers = self._numbers(parsed, quiet=True)
+        shares = tuple(column.shares for column in self.encoder_._categories())
+        self._preparation = preparation = learn_preparation(
+            numbers, weights, shares, recipe.most_knots, recipe.most_indicators
+        )
+        architecture = replace(
+            self._outline(recipe, lesson),
+            n_inputs=preparation.n_direct,
+            hidden=recipe.hidden,
+            activation=recipe.activation,
+            embeddings=preparation.embeddings(
+                recipe.number_size, recipe.category_size, recipe.gain
+            ),
+        )
+        sample = Sample.of(preparation.inputs(numbers, parsed.codes), lesson.targets, weights)
+        work = Ensembling(architecture, sample, recipe, groups, self.n_jobs)
+
+        # Time-ordered folds never train on the latest rows, so they only guide a fit to all rows.
+        learned = np.zeros(table.n_rows, bool)
+        for training, _ in folds:
+            learned[training] = True
+        refit = not learned[sample.rows].all()
+        allowed = math.inf if self.time_limit is None else 0.97 * self.time_limit
+        held = work.on_folds(folds, seed, lesson.began + allowed * (0.45 if refit else 1))
+        members = work.on_all_rows(held, seed, lesson.began + allowed) if refit else held
+        self._members = tuple(member.network for member in members)
+        self.stopped_by_time_ = any(member.hurried for member in (*held, *members))
+        if self.verbose:
+            listener().note(
+                f"Trained {counted(len(members), 'network')} of {architecture.size:,} parameters on "
+                f"{counted(len(sample.rows), 'row')} in {time.monotonic() - lesson.began:.1f} s."
+            )
+        return held
+
+    def _folds(
+        self, lesson: Lesson, groups: np.ndarray | None, repeats: int, seed: int
+    ) -> list[Fold]:
+        """Each repeat of a count deals the rows anew; other folds just get several members each."""
+        cv = 5 if self.cv is None else self.cv
+        present = lesson.weights > 0
+        if isinstance(cv, numbers.Integral):
+            rows = np.flatnonzero(present)
+            labels, groups = (None if a is None else a[rows] for a in (lesson.labels, groups))
+            return [
+                (rows[training], rows[testing])
+                for repeat in range(repeats)
+                for training, testing in make_folds(
+                    cv, len(rows), labels=labels, groups=groups, seed=seed * repeats + repeat
+                )
+            ]
+        data = lesson.table.source, np.asarray(lesson.y) if lesson.labels is None else lesson.labels
+        folds = make_folds(cv, len(present), groups=groups, data=data)
+        folds = [fold for fold in folds if all(present[side].any() for side in fold)]
+        if not folds:
+            raise InputError(
+                "No fold of cv has rows of positive weight on both sides. Use a count."
+            )
+        return folds * max(repeats, math.ceil(2 * repeats / len(folds)))
+
+    def _numbers(self, parsed: Parsed, quiet: bool) -> np.ndarray:
+        values = (
+            parsed.numbers.toarray() if scipy.sparse.issparse(parsed.numbers) else parsed.numbers
+        )
+        return self.encoder_._scaled(values, np.dtype(float), quiet)
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        """Shape (members, rows, outputs)."""
+        parsed = self._parse(X)
+        inputs = self._preparation.inputs(self._numbers(parsed, quiet=False), parsed.codes)
+        return np.stack(prediction.outputs(self._members, inputs, self.n_jobs))
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        require(isinstance(self._preparation, Preparation) and self._members, "ensemble")
+        require(all(isinstance(member, Network) for member in self._members), "members")
+        require(all(member.parameters.dtype == np.float32 for member in self._members), "members")
+
+
+def out_of_fold(members: list[Member], values: list[np.ndarray], n_rows: int) -> np.ndarray:
+    """Each row's mean of `values` over the members that held it out, or NaN if none did."""
+    total, count = np.zeros((n_rows, values[0].shape[1])), np.zeros((n_rows, 1))
+    for member, value in zip(members, values, strict=True):
+        total[member.rows] += value
+        count[member.rows] += 1
+    return total / np.where(count > 0, count, np.nan)

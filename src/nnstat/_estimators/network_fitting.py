@@ -1,0 +1,174 @@
+"""From a network's settings and its encoded rows to finished fits."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nnstat._ensemble import selection
+from nnstat._ensemble.folds import hold_out
+from nnstat._ensemble.selection import Candidate, Hidden, Selection
+from nnstat._errors import InputError
+from nnstat._estimators.network_settings import NetworkSettings, is_auto
+from nnstat._network.architecture import Architecture, Network
+from nnstat._network.problem import Problem, Sample
+from nnstat._network.starts import Start, starting_point
+from nnstat._network.training import Fit, Plan, train_starts
+from nnstat._table.encoder import Parsed
+
+_TOO_FEW_TO_JUDGE = 10
+"""Fewer rows than this are a truth table, not a sample: the evidence would only flatten the fit."""
+
+
+class Rows(NamedTuple):
+    """Encoded rows, with the targets as the head takes them."""
+
+    parsed: Parsed
+    targets: np.ndarray
+    weights: np.ndarray
+
+
+class Outcome(NamedTuple):
+    plan: Plan
+    fits: list[Fit]
+    candidates: tuple[Candidate, ...] = ()
+
+
+@dataclass
+class Fitting:
+    """One call of `fit`. `outline` has the right inputs and head; the rest of it is settled here."""
+
+    settings: NetworkSettings
+    outline: Architecture
+    rows: Rows
+    validation: Rows | None
+    seed: int
+
+    def __post_init__(self) -> None:
+        self._samples: dict[tuple[bool, np.dtype], Sample] = {}
+
+    def afresh(self) -> Outcome:
+        """Choose what is "auto", and train from new starting points."""
+        settings, given = self.settings, self.settings._given_hidden()
+        if settings.dropout and settings.solver == "lbfgs":
+            raise InputError("dropout needs a stochastic solver. Pass solver='adam', or dropout=0.")
+        adapt, n_rows = is_auto(settings.alpha), np.count_nonzero(self.rows.weights)
+        typical = replace(self.outline, hidden=(8,) if given is None else given)
+        small = selection.evidence_is_cheap(typical, n_rows)
+        light = (
+            n_rows * typical.size <= 5e6 and (small or not adapt) and (small or given is not None)
+        )
+        stochastic = settings._wants_steps() or (settings.solver == "auto" and not light)
+        self.outline = replace(self.outline, activation=settings._activation(small))
+        sizes = [given] if given is not None else self._sizes(small, n_rows)
+        stops = self._stops(automatically=stochastic and adapt and not small)
+
+        found = None
+        if small and (adapt or len(sizes) > 1) and n_rows >= _TOO_FEW_TO_JUDGE:
+            problems = [self.plan(hidden, False, False, double=True).problem for hidden in sizes]
+            found = selection.by_evidence(problems, adapt, self._first_start, settings.n_jobs)
+        elif not small and n_rows >= _TOO_FEW_TO_JUDGE:
+            adapt = adapt and is_auto(settings.max_iter)  # A stated budget is not spent thrice.
+            if adapt or len(sizes) > 1:
+                plans = [self.plan(hidden, stochastic, True) for hidden in sizes]
+                found = selection.by_held_out_loss(
+                    plans, adapt, self._first_start, self._seeds()[0], settings.n_jobs
+                )
+        if found is None:
+            alphas = 0.001 if n_rows < _TOO_FEW_TO_JUDGE else None
+            return self._train(self.plan(sizes[len(sizes) // 2], stochastic, stops, alphas))
+        plan = self.plan(found.choice.hidden, stochastic, stops, found.choice.alphas)
+        return self._train(plan, found)
+
+    def untrained(self) -> tuple[Network, tuple[float, ...]]:
+        """A network and its alphas for a first `partial_fit`, whose rows are too few to choose by."""
+        given = self.settings._given_hidden()
+        self.outline = replace(self.outline, activation=self.settings._activation(small=False))
+        problem = self.plan((128,) if given is None else given, True, False, 0.001).problem
+        parameters = self._first_start(problem).astype(problem.sample.dtype)
+        return Network(problem.architecture, parameters), problem.penalties.alphas
+
+    def going_on(self, network: Network, alphas: tuple[float, ...], stochastic: bool) -> Plan:
+        """The plan for more training of a fitted network."""
+        settings, present = self.settings, network.architecture
+        hidden = settings._given_hidden()
+        hidden = present.hidden if hidden is None else hidden
+        activation = settings._activation(True, present.activation)
+        if replace(self.outline, hidden=hidden, activation=activation) != present:
+            raise InputError(
+                f"Training cannot go on, because the settings no longer describe the fitted network "
+                f"(hidden layers {present.hidden}, {present.activation}, skip={present.skip}, "
+                f"{present.head} head). Restore them, or fit afresh with warm_start=False."
+            )
+        self.outline = present
+        return self.plan(hidden, stochastic, self._stops(automatically=False), alphas)
+
+    def plan(
+        self,
+        hidden: Hidden,
+        stochastic: bool,
+        stops: bool,
+        alphas: float | tuple[float, ...] | None = None,
+        double: bool = False,
+    ) -> Plan:
+        settings, architecture = self.settings, replace(self.outline, hidden=hidden)
+        penalties = settings._penalties(architecture, alphas)
+        dtype = (
+            np.dtype(float)
+            if double
+            else settings._dtype(stochastic, self.rows.parsed.numbers.dtype)
+        )
+        sample, held = self._sample(dtype), None
+        if stops and self.validation is not None:
+            held = self._sample(dtype, held_out=True)
+        elif stops:
+            classes = architecture.head in ("binary", "softmax") and sample.targets.shape[1] == 1
+            labels = sample.targets[:, 0] if classes else None
+            split = hold_out(len(sample.rows), settings.validation_fraction, labels, self.seed)
+            sample, held = (sample.take(sample.rows[side]) for side in split)
+        solver = settings._steps(len(sample.rows)) if stochastic else settings._search()
+        return Plan(Problem(architecture, sample, penalties), solver, held)
+
+    def _sizes(self, small: bool, n_rows: int) -> list[Hidden]:
+        sizes = selection.SMALL_SIZES if small else selection.LARGE_SIZES
+        if small:
+            cheap = selection.evidence_is_cheap
+            sizes = tuple(h for h in sizes if cheap(replace(self.outline, hidden=h), n_rows))
+        suited = [hidden for hidden in sizes if self.settings._suits_alpha(hidden)]
+        return suited or [(8 if small else 128,) * max(len(self.settings.alpha) - 1, 0)]
+
+    def _stops(self, automatically: bool) -> bool:
+        """Rows given for validation are for stopping, unless early_stopping=False says not."""
+        stated = self.settings.early_stopping
+        if not is_auto(stated):
+            return bool(stated)
+        enough = np.count_nonzero(self.rows.weights) >= 50
+        return self.validation is not None or (automatically and enough)
+
+    def _sample(self, dtype: np.dtype, held_out: bool = False) -> Sample:
+        if (held_out, dtype) not in self._samples:
+            parsed, targets, weights = (held_out and self.validation) or self.rows
+            inputs = self.settings.encoder_._features(parsed, dtype, quiet=not held_out)
+            self._samples[held_out, dtype] = Sample.of(inputs, targets, weights)
+        return self._samples[held_out, dtype]
+
+    def _seeds(self) -> list[int]:
+        return np.random.default_rng(self.seed).integers(2**40, size=self.settings.n_init).tolist()
+
+    def _start(self, problem: Problem, seed: int) -> np.ndarray:
+        start = Start(self.settings.init, self.settings.init_scale)
+        return starting_point(problem, start, np.random.default_rng(seed))
+
+    def _first_start(self, problem: Problem) -> np.ndarray:
+        return self._start(problem, self._seeds()[0])
+
+    def _train(self, plan: Plan, found: Selection | None = None) -> Outcome:
+        """The search's own result serves as the first start, where it can."""
+        starts = [(self._start(plan.problem, seed), seed) for seed in self._seeds()]
+        done = []
+        if found and found.fit and plan.validation is not None:
+            done, starts = [found.fit], starts[1:]
+        elif found and found.parameters is not None and plan.validation is None:
+            starts[0] = found.parameters, starts[0][1]
+        fits = done + train_starts(plan, starts, self.settings.n_jobs)
+        return Outcome(plan, fits, found.candidates if found else ())

@@ -1,0 +1,99 @@
+"""The shape of a network, and where each weight lies in its flat parameter vector."""
+
+import functools
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from nnstat._files.records import require, require_array, storable
+from nnstat._kernels.network.activations import ACTIVATIONS
+from nnstat._network.heads import HEADS
+
+
+@storable("embedding")
+@dataclass(frozen=True)
+class Embedding:
+    """`size` learned numbers for each of a column's levels, or at each of its ordered knots."""
+
+    knots: int
+    size: int
+    ordered: bool
+    gain: float = 1.0
+
+    def __post_init__(self) -> None:
+        whole = type(self.knots) is int and type(self.size) is int
+        require(whole and self.knots >= 2 and self.size >= 1, "embedding")
+
+
+@storable("architecture")
+@dataclass(frozen=True)
+class Architecture:
+    """The parameters are each layer's (inputs + 1, outputs) matrix, the skip edges, the embeddings.
+
+    A layer's last row is its biases: they are the weights of an input that is always 1. A table of
+    inputs has `n_inputs` columns that enter as they are, and then one place for each embedding.
+    """
+
+    n_inputs: int
+    hidden: tuple[int, ...]
+    n_outputs: int
+    activation: str
+    head: str
+    skip: bool = False
+    embeddings: tuple[Embedding, ...] = ()
+
+    def __post_init__(self) -> None:
+        require(all(isinstance(each, Embedding) for each in self.embeddings), "embeddings")
+        require(all(type(width) is int and width > 0 for width in self.widths), "layer sizes")
+        require(self.n_inputs >= 0, "layer sizes")
+        require(self.activation in ACTIVATIONS and self.head in HEADS, "activation or head")
+
+    @functools.cached_property
+    def widths(self) -> tuple[int, ...]:
+        embedded = sum(embedding.size for embedding in self.embeddings)
+        return (self.n_inputs + embedded, *self.hidden, self.n_outputs)
+
+    @functools.cached_property
+    def _bounds(self) -> list[int]:
+        sizes = [(n_in + 1) * n_out for n_in, n_out in pairwise(self.widths)]
+        sizes.append(self.n_inputs * self.n_outputs if self.skip else 0)
+        sizes.append(sum(embedding.knots * embedding.size for embedding in self.embeddings))
+        return list(accumulate(sizes, initial=0))
+
+    @property
+    def size(self) -> int:
+        return self._bounds[-1]
+
+    def layers(self, flat: np.ndarray) -> list[np.ndarray]:
+        """Views of each layer's matrix in a vector laid out like the parameters."""
+        spans = zip(pairwise(self._bounds), self.widths[1:], strict=False)
+        return [flat[start:stop].reshape(-1, n_out) for (start, stop), n_out in spans]
+
+    def skip_edges(self, flat: np.ndarray) -> np.ndarray:
+        """A view of the (inputs, outputs) matrix, which has no rows without `skip`."""
+        return flat[self._bounds[-3] : self._bounds[-2]].reshape(-1, self.n_outputs)
+
+    def embedded(self, flat: np.ndarray) -> np.ndarray:
+        """A view of all the embeddings' parameters."""
+        return flat[self._bounds[-2] : self._bounds[-1]]
+
+    def tables(self, flat: np.ndarray) -> list[np.ndarray]:
+        """Views of each embedding's (knots, size) matrix."""
+        cuts = np.cumsum([each.knots * each.size for each in self.embeddings], dtype=int)
+        pieces = zip(np.split(self.embedded(flat), cuts), self.embeddings, strict=False)
+        return [piece.reshape(each.knots, each.size) for piece, each in pieces]
+
+
+@storable("network")
+@dataclass(frozen=True, eq=False)
+class Network:
+    architecture: Architecture
+    parameters: np.ndarray
+
+    def __post_init__(self) -> None:
+        require_array(self.parameters, (self.architecture.size,), "fd", "network weights")
+
+    @property
+    def layers(self) -> list[np.ndarray]:
+        return self.architecture.layers(self.parameters)

@@ -1,0 +1,106 @@
+"""The evidence: a Laplace approximation that sets each layer's decay and compares networks.
+
+With A = Σ w GᵀΛG + diag(alpha), layer l has γ_l = N_l − alpha_l·tr_l(A⁻¹) well-determined
+parameters. The evidence is greatest near alpha_l = σ²γ_l / ‖W_l‖² and σ² = RSS / (n − γ).
+"""
+
+from collections.abc import Generator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+
+from nnstat._network.architecture import Network
+from nnstat._network.heads import HEADS
+from nnstat._network.objective import evaluate, full_batch
+from nnstat._network.prediction import trace
+from nnstat._network.problem import Problem
+from nnstat._network.quasi_newton import QuasiNewton, Search
+from nnstat._schedule import holding
+
+_ROUNDS = 7
+_REFIT = Search(iterations=80, tol=1e-6)
+_LEAST_ALPHA, _MOST_ALPHA, _LEAST_NOISE = 1e-7, 1e4, 1e-8
+
+
+class Tuned(NamedTuple):
+    network: Network
+    alphas: tuple[float, ...]
+    log_evidence: float
+
+
+def gauss_newton(network: Network, problem: Problem) -> np.ndarray:
+    """Σ_i w_i G_iᵀ Λ_i G_i, where G is the outputs' Jacobian in the parameters."""
+    architecture, sample = network.architecture, problem.sample
+    total = np.zeros((architecture.size, architecture.size))
+    for start in range(0, len(sample.rows), 1024):
+        rows = slice(start, start + 1024)
+        seen = trace(network, sample.inputs, sample.rows[rows])
+        roots = HEADS[architecture.head].root(seen.outputs)
+        for delta in (roots * np.sqrt(sample.weights[rows, None, None])).transpose(2, 0, 1):
+            blocks = [_outer(seen.units[0][:, :-1], delta)] if architecture.skip else []
+            for depth, layer in reversed(list(enumerate(network.layers))):
+                blocks.insert(0, _outer(seen.units[depth], delta))
+                if depth:
+                    delta = seen.slopes[depth - 1] * (delta @ layer[:-1].T)
+            jacobian = np.hstack(blocks)
+            total += jacobian.T @ jacobian
+    return total
+
+
+def _outer(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return (left[:, :, None] * right[:, None, :]).reshape(len(left), -1)
+
+
+def tune(problem: Problem, start: np.ndarray, adapt: bool) -> Generator[float, None, Tuned]:
+    """Fit, and if `adapt`, move the alphas toward the greatest evidence between refits."""
+    architecture, sample = problem.architecture, problem.sample
+    n_layers, double = len(architecture.widths) - 1, np.dtype(float)
+    free = problem.penalties.free(architecture, double) > 0
+    numbered = replace(problem.penalties, alphas=tuple(range(1, n_layers + 1)))
+    layer_of = numbered.decay(architecture, double)[free].astype(int)  # 0 marks the biases
+    noisy, n_values = architecture.head == "regression", sample.mass * architecture.n_outputs
+    alphas, noise, parameters = np.array(problem.penalties.alphas), 1.0, start
+    for turn in range(_ROUNDS):
+        problem = replace(problem, penalties=replace(problem.penalties, alphas=tuple(alphas)))
+        solver = QuasiNewton(problem, _REFIT, parameters)
+        for _ in solver.run():
+            yield turn / _ROUNDS
+        parameters = solver.parameters
+        objective = yield from holding(
+            turn / _ROUNDS, evaluate(full_batch(problem, False), parameters)
+        )
+        squares = np.bincount(layer_of, parameters[free].astype(float) ** 2, n_layers + 1)[1:]
+        residual = max(2 * objective - alphas @ squares, 0.0)
+        if noisy and turn == 0:
+            noise = max(residual / n_values, _LEAST_NOISE)
+
+        # Each bias has a prior of unit variance, without which dead units make A singular.
+        prior = np.concatenate([[noise], np.maximum(alphas, _LEAST_ALPHA)])[layer_of]
+        network = Network(architecture, parameters)
+        log_ratio, determined = _spectrum(gauss_newton(network, problem)[np.ix_(free, free)], prior)
+        log_evidence = -objective / noise - 0.5 * log_ratio
+        log_evidence -= 0.5 * n_values * np.log(2 * np.pi * noise) if noisy else 0.0
+        tuned = Tuned(network, tuple(alphas.tolist()), float(log_evidence))
+
+        before = np.append(alphas, noise)
+        if noisy:
+            noise = max(residual / max(n_values - determined.sum(), 1.0), _LEAST_NOISE)
+        if adapt:
+            wanted = noise * np.bincount(layer_of, determined, n_layers + 1)[1:] / (squares + 1e-12)
+            alphas = wanted.clip(alphas / 10, alphas * 10).clip(_LEAST_ALPHA, _MOST_ALPHA)
+        if solver.converged and np.allclose(np.append(alphas, noise), before, 0.05, 0):
+            break
+    return tuned
+
+
+def _spectrum(curvature: np.ndarray, prior: np.ndarray) -> tuple[float, np.ndarray]:
+    """log det A − log det diag(prior), and how well each parameter is determined, from 0 to 1."""
+    scale = 1 / np.sqrt(prior)
+    whitened = curvature * scale * scale[:, None]
+    # The small multiple of the diagonal keeps the factorisation clear of rounding.
+    whitened[np.diag_indices_from(whitened)] += 1 + 1e-10 * np.diag(whitened)
+    factor = scipy.linalg.cholesky(whitened, lower=True, check_finite=False)
+    inverse, _ = scipy.linalg.lapack.dtrtri(factor, lower=1)
+    return 2 * float(np.log(np.diag(factor)).sum()), (1 - (inverse**2).sum(axis=0)).clip(0, 1)

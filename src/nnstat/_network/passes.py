@@ -1,0 +1,188 @@
+"""Writes the forward pass, the loss and backpropagation on a tape."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from nnstat._files.records import require
+from nnstat._kernels.network import activations, lookups, losses, rows
+from nnstat._kernels.network.products import ADD, MULTIPLY, REPLACE, combine, correlate
+from nnstat._kernels.network.tape import AFTER_BATCH, BEFORE_BATCH, Tape, aligned
+from nnstat._network.architecture import Architecture
+from nnstat._network.heads import HEADS
+
+
+class Dropout(NamedTuple):
+    rate: float = 0.0
+    seed: int = 0
+
+
+class Forward(NamedTuple):
+    units: list[np.ndarray]
+    """The inputs and each hidden layer's values. Each ends in a line of ones."""
+    slopes: list[np.ndarray]
+    """h'(a) of each hidden layer, which backpropagation turns into its δ."""
+    outputs: np.ndarray
+    places: np.ndarray
+    """Each row's place in each embedding."""
+
+
+class Loss(NamedTuple):
+    delta: np.ndarray
+    weights: np.ndarray
+    each: np.ndarray
+    """The line of each row's weighted loss."""
+    running: np.ndarray
+    """One float64, to which every block's loss is added."""
+
+
+def add_product(
+    tape: Tape, out: np.ndarray, weights: np.ndarray, source: np.ndarray, mode: int = REPLACE
+) -> None:
+    """out = weightsᵀ·source."""
+    n_in, n_out = weights.shape
+    tape.add(combine, out, weights, source, n_out, n_in, 1, n_out, mode)
+
+
+def add_back_product(
+    tape: Tape, out: np.ndarray, weights: np.ndarray, delta: np.ndarray, mode: int = REPLACE
+) -> None:
+    """out = weights·delta."""
+    n_in, n_out = weights.shape
+    tape.add(combine, out, weights, delta, n_in, n_out, n_out, 1, mode)
+
+
+def add_gradient(tape: Tape, out: np.ndarray, source: np.ndarray, delta: np.ndarray) -> None:
+    """out += source·deltaᵀ."""
+    tape.add(correlate, out, source, delta, *out.shape)
+
+
+def add_gather(
+    tape: Tape, out: np.ndarray, table: Any, order: np.ndarray, columns: range | None = None
+) -> None:
+    """Fill the first lines of `out`. Only a dense table can give part of its `columns`."""
+    first, n_columns = (0, table.shape[1]) if columns is None else (columns.start, len(columns))
+    require(n_columns <= len(out) and table.dtype == tape.dtype, "inputs")
+    if scipy.sparse.issparse(table):
+        require(columns is None, "inputs")
+        tape.add(rows.gather_sparse, out, table.data, table.indices, table.indptr, order, n_columns)
+    else:
+        tape.add(rows.gather, out, table, order, table.shape[1], first, n_columns)
+
+
+def add_collect(tape: Tape, lines: np.ndarray, n_rows: int) -> np.ndarray:
+    """A (rows, lines) matrix that each pass fills."""
+    table = np.empty((n_rows, len(lines)), tape.dtype)
+    tape.add(rows.collect, table, lines, len(lines))
+    return table
+
+
+def with_ones(tape: Tape, n_lines: int) -> np.ndarray:
+    lines = tape.buffer(n_lines + 1)
+    lines[-1] = 1
+    return lines
+
+
+def add_forward(
+    tape: Tape,
+    architecture: Architecture,
+    parameters: np.ndarray,
+    inputs: Any,
+    order: np.ndarray,
+    dropout: Dropout | None = None,
+) -> Forward:
+    *hidden, last = architecture.layers(parameters)
+    first, places = _add_inputs(tape, architecture, parameters, inputs, order)
+    units, slopes = [first], []
+    for depth, layer in enumerate(hidden):
+        width = layer.shape[1]
+        units.append(with_ones(tape, width))
+        slopes.append(tape.buffer(width))
+        add_product(tape, units[-1], layer, units[-2])
+        if dropout and dropout.rate:
+            step = activations.activate_with_dropout(architecture.activation)
+            seed = dropout.seed + (depth << 44)
+            tape.add(step, units[-1], slopes[-1], width, np.array([dropout.rate], float), seed)
+        else:
+            tape.add(activations.activate(architecture.activation), units[-1], slopes[-1], width)
+    outputs = tape.buffer(architecture.n_outputs)
+    add_product(tape, outputs, last, units[-1])
+    if architecture.skip:
+        add_product(tape, outputs, architecture.skip_edges(parameters), units[0], ADD)
+    return Forward(units, slopes, outputs, places)
+
+
+def _add_inputs(
+    tape: Tape, architecture: Architecture, parameters: np.ndarray, inputs: Any, order: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The first layer's lines, and those of the places."""
+    n_direct, n_embedded = architecture.n_inputs, len(architecture.embeddings)
+    require(inputs.shape[1] == n_direct + n_embedded, "inputs")
+    lines = with_ones(tape, architecture.widths[0])
+    if not n_embedded:
+        add_gather(tape, lines, inputs, order)
+        return lines, lines[:0]
+    places = tape.buffer(n_embedded)
+    add_gather(tape, lines, inputs, order, range(n_direct))
+    add_gather(tape, places, inputs, order, range(n_direct, n_direct + n_embedded))
+    steps, (layout, gains) = architecture.embedded(parameters), _layout(architecture, tape.dtype)
+    knots = aligned(len(steps), tape.dtype)
+    tape.add(lookups.lay_out, knots, steps, layout, gains, n_embedded, when=BEFORE_BATCH)
+    tape.add(lookups.look_up, lines[n_direct:], places, knots, layout, n_embedded)
+    return lines, places
+
+
+def _layout(architecture: Architecture, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    layout = np.array([(0, e.knots, e.size, e.ordered) for e in architecture.embeddings], np.int64)
+    layout[1:, lookups.OFFSET] = np.cumsum(layout[:, lookups.KNOTS] * layout[:, lookups.SIZE])[:-1]
+    return layout, np.array([each.gain for each in architecture.embeddings], dtype)
+
+
+def add_loss(
+    tape: Tape, architecture: Architecture, forward: Forward, truth: np.ndarray, order: np.ndarray
+) -> Loss:
+    n_outputs, n_targets = architecture.n_outputs, truth.shape[1] - 1
+    require(n_targets == (1 if architecture.head == "softmax" else n_outputs), "targets")
+    lines = tape.buffer(n_targets + 1)
+    add_gather(tape, lines, truth, order)
+    loss = Loss(tape.buffer(n_outputs), lines[-1], tape.buffer(1), aligned(1, np.float64))
+    step = losses.score(HEADS[architecture.head].loss)
+    tape.add(step, forward.outputs, loss.delta, lines, n_outputs, n_targets, *loss[2:])
+    return loss
+
+
+def add_backward(
+    tape: Tape,
+    architecture: Architecture,
+    parameters: np.ndarray,
+    gradient: np.ndarray,
+    forward: Forward,
+    delta: np.ndarray,
+) -> None:
+    if architecture.skip:
+        add_gradient(tape, architecture.skip_edges(gradient), forward.units[0], delta)
+    layers, gradients = architecture.layers(parameters), architecture.layers(gradient)
+    for depth in reversed(range(len(layers))):
+        add_gradient(tape, gradients[depth], forward.units[depth], delta)
+        if depth:
+            add_back_product(tape, forward.slopes[depth - 1], layers[depth][:-1], delta, MULTIPLY)
+            delta = forward.slopes[depth - 1]
+    if architecture.embeddings:
+        _add_embedding_gradient(tape, architecture, layers[0], gradient, forward.places, delta)
+
+
+def _add_embedding_gradient(
+    tape: Tape,
+    architecture: Architecture,
+    first_layer: np.ndarray,
+    gradient: np.ndarray,
+    places: np.ndarray,
+    delta: np.ndarray,
+) -> None:
+    weights, steps = first_layer[architecture.n_inputs : -1], architecture.embedded(gradient)
+    lines, knots = tape.buffer(len(weights)), aligned(len(steps), tape.dtype)
+    layout, gains = _layout(architecture, tape.dtype)
+    add_back_product(tape, lines, weights, delta)
+    tape.add(lookups.hand_back, knots, places, lines, layout, len(places))
+    tape.add(lookups.gather_up, steps, knots, layout, gains, len(places), when=AFTER_BATCH)

@@ -1,0 +1,53 @@
+"""A fitted network's outputs for new rows."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nnstat._kernels.network.tape import Tape
+from nnstat._network.architecture import Network
+from nnstat._network.passes import Forward, add_collect, add_forward
+from nnstat._schedule import run_jobs, thread_count
+
+_WORTH_A_THREAD = 2e7  # multiplications
+
+
+def outputs(networks: Sequence[Network], inputs: Any, n_jobs: int | None = 1) -> list[np.ndarray]:
+    """Each network's last-layer values a, as float64 (rows, outputs)."""
+    n_rows = inputs.shape[0]
+    work = n_rows * sum(network.architecture.size for network in networks) / _WORTH_A_THREAD
+    threads = min(thread_count(n_jobs), int(work)) if work >= 2 else 1
+    shares = np.array_split(np.arange(n_rows), threads) if threads > 1 else [np.arange(n_rows)]
+    jobs, parts = [], []
+    for network in networks:
+        tapes = [_forward(network, inputs, rows) for rows in shares]
+        pairs = zip(tapes, shares, strict=True)
+        parts.append([add_collect(tape, seen.outputs, len(rows)) for (tape, seen), rows in pairs])
+        jobs += [tape.play() for tape, _ in tapes]
+    run_jobs(jobs, threads)
+    return [np.concatenate(pieces, dtype=np.float64) for pieces in parts]
+
+
+class Trace(NamedTuple):
+    """Float64 matrices with one row for each row asked for."""
+
+    units: list[np.ndarray]
+    """The inputs and each hidden layer's values z, each with a last column of ones."""
+    slopes: list[np.ndarray]
+    outputs: np.ndarray
+
+
+def trace(network: Network, inputs: Any, rows: np.ndarray) -> Trace:
+    """All that the forward pass computes."""
+    tape, forward = _forward(network, inputs, rows)
+    groups = (forward.units, forward.slopes, [forward.outputs])
+    tables = [[add_collect(tape, lines, len(rows)) for lines in group] for group in groups]
+    tape.play_through()
+    units, slopes, (last,) = ([table.astype(np.float64) for table in group] for group in tables)
+    return Trace(units, slopes, last)
+
+
+def _forward(network: Network, inputs: Any, rows: np.ndarray) -> tuple[Tape, Forward]:
+    tape = Tape(network.parameters.dtype, len(rows), max(1, len(rows)), block=128)
+    return tape, add_forward(tape, network.architecture, network.parameters, inputs, rows)

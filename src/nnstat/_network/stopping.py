@@ -1,0 +1,85 @@
+"""Watching the loss: on held-out rows, and for lack of progress."""
+
+import math
+from collections.abc import Generator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nnstat._files.records import storable
+from nnstat._kernels.network.tape import Tape, aligned
+from nnstat._network.architecture import Architecture
+from nnstat._network.heads import HEADS
+from nnstat._network.passes import add_collect, add_forward, add_loss
+from nnstat._network.problem import Sample
+
+
+@storable("patience")
+@dataclass
+class Patience:
+    """Runs out after more than `limit` losses in a row that beat the best by less than `tol`."""
+
+    limit: float
+    tol: float
+    best: float = math.inf
+    waited: int = 0
+
+    def runs_out_at(self, loss: float) -> bool:
+        self.waited = 0 if loss < self.best - self.tol else self.waited + 1
+        self.best = min(self.best, loss)
+        return self.waited > self.limit
+
+
+class HeldOut:
+    """Scores a network on rows that it does not train on, and keeps its best weights."""
+
+    def __init__(self, architecture: Architecture, sample: Sample) -> None:
+        self.architecture, self.sample = architecture, sample
+        self.losses: list[float] = []
+        self.best: np.ndarray | None = None
+        self._least = math.inf
+        n_rows = len(sample.rows)
+        self._parameters = aligned(architecture.size, sample.dtype)
+        self._tape = tape = Tape(sample.dtype, n_rows, n_rows, block=128)
+        forward = add_forward(tape, architecture, self._parameters, sample.inputs, sample.rows)
+        loss = add_loss(tape, architecture, forward, sample.truth, sample.rows)
+        self.outputs = add_collect(tape, forward.outputs, n_rows)
+        self.row_losses = add_collect(tape, loss.each, n_rows)[:, 0]
+
+    def look(self, parameters: np.ndarray, done: float) -> Generator[float, None, float]:
+        """Return the mean loss, yielding `done` at each pause."""
+        self._parameters[:] = parameters
+        for _ in self._tape.play():
+            yield done
+        loss = float(self.row_losses.sum(dtype=float)) / self.sample.mass
+        self.losses.append(loss)
+        if loss < self._least:
+            self._least, self.best = loss, self._parameters.copy()
+        self._record()
+        return loss
+
+    def _record(self) -> None:
+        """For subclasses that want more from the latest outputs."""
+
+
+class ScoredHeldOut(HeldOut):
+    """Also follows scikit-learn's score: accuracy, or R²."""
+
+    def __init__(self, architecture: Architecture, sample: Sample) -> None:
+        super().__init__(architecture, sample)
+        self.scores: list[float] = []
+
+    def _record(self) -> None:
+        head, targets, weights = self.architecture.head, self.sample.targets, self.sample.weights
+        if head == "softmax":
+            score = np.average(self.outputs.argmax(axis=1) == targets[:, 0], weights=weights)
+        elif head == "binary":
+            score = np.average(((self.outputs > 0) == targets).all(axis=1), weights=weights)
+        else:
+            with np.errstate(all="ignore"):
+                errors = (HEADS[head].mean(self.outputs.astype(float)) - targets) ** 2
+                spreads = (targets - np.average(targets, 0, weights)) ** 2
+                score = 1 - np.mean(
+                    np.average(errors, 0, weights) / np.average(spreads, 0, weights)
+                )
+        self.scores.append(float(score))

@@ -1,0 +1,78 @@
+"""The engine's door: train a network on a problem, from one start or from several."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nnstat._files.records import storable
+from nnstat._network.architecture import Network
+from nnstat._network.bounded import BoundedQuasiNewton
+from nnstat._network.objective import evaluate, full_batch
+from nnstat._network.problem import Problem, Sample
+from nnstat._network.quasi_newton import QuasiNewton, Search
+from nnstat._network.stochastic import Descent, Momentum, Steps
+from nnstat._network.stopping import ScoredHeldOut
+from nnstat._schedule import holding, run_for_results
+
+
+class Plan(NamedTuple):
+    problem: Problem
+    settings: Steps | Search
+    validation: Sample | None = None
+
+
+@storable("history")
+@dataclass(frozen=True)
+class History:
+    """One entry for each epoch or iteration. Losses are means over the rows' weight."""
+
+    losses: tuple[float, ...] = ()
+    held_out_losses: tuple[float, ...] = ()
+    held_out_scores: tuple[float, ...] = ()
+
+    def then(self, later: "History") -> "History":
+        return History(
+            *(a + b for a, b in zip(vars(self).values(), vars(later).values(), strict=True))
+        )
+
+
+class Fit(NamedTuple):
+    network: Network
+    objective: float
+    history: History
+    converged: bool
+    momentum: Momentum | None
+
+
+def train(
+    plan: Plan, start: np.ndarray, seed: int, resume: Momentum | None = None
+) -> Generator[float, None, Fit]:
+    problem, settings, validation = plan
+    held_out = ScoredHeldOut(problem.architecture, validation) if validation else None
+    solver: Descent | QuasiNewton | BoundedQuasiNewton
+    if isinstance(settings, Steps):
+        solver = Descent(problem, settings, start, seed, held_out, resume)
+    elif problem.penalties.output_bound is None:
+        solver = QuasiNewton(problem, settings, start, held_out)
+    else:
+        solver = BoundedQuasiNewton(problem, settings, start, held_out)
+    yield from solver.run()
+    parameters = np.array(solver.parameters)
+    objective = yield from holding(1.0, evaluate(full_batch(problem, backward=False), parameters))
+    watched = (tuple(held_out.losses), tuple(held_out.scores)) if held_out else ()
+    return Fit(
+        Network(problem.architecture, parameters),
+        objective,
+        History(tuple(solver.losses), *watched),
+        bool(solver.converged),
+        solver.momentum() if isinstance(solver, Descent) else None,
+    )
+
+
+def train_starts(
+    plan: Plan, starts: Sequence[tuple[np.ndarray, int]], n_jobs: int | None
+) -> list[Fit]:
+    """One fit for each pair of starting weights and seed, in parallel."""
+    return run_for_results([train(plan, *start) for start in starts], n_jobs, "Training")

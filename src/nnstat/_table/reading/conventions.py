@@ -12,12 +12,14 @@ _CELLS = 10_000
 class Conventions:
     """Evidence from all columns, for the one whose own cells could be read two ways."""
 
-    def __init__(self, table: pl.DataFrame) -> None:
-        self._table = table
+    def __init__(self, table: pl.DataFrame, separator: str | None) -> None:
+        self._table, self._separator = table, separator
 
-    def points_are_decimal(self, separator: str | None) -> bool:
+    @cached_property
+    def points_are_decimal(self) -> bool:
         """Whether nothing suggests that 1.234 could be a thousand and more."""
-        return separator != ";" and not self._cells["value"].str.contains("[0-9],[0-9]").any()
+        commas = self._cells["value"].str.contains("[0-9],[0-9]")
+        return self._separator != ";" and not commas.any()
 
     @cached_property
     def decimal_marks(self) -> set[str]:

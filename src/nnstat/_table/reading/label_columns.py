@@ -27,7 +27,10 @@ def as_booleans(column: Column) -> Typed | None:
         if one_spelling and not words & _BOOLEANS.keys():
             return None
     values = truth_of(column.cells)
-    return (values, Style("boolean")) if column.accepts(values, "boolean") else None
+    if not column.accepts(values, "boolean"):
+        return None
+    no, yes = (next(iter(column.cells.filter(where).head(1)), None) for where in (~values, values))
+    return values, Style("boolean", no=no, yes=yes)
 
 
 def truth_of(cells: pl.Series) -> pl.Series:
@@ -38,7 +41,8 @@ def truth_of(cells: pl.Series) -> pl.Series:
 def as_text(column: Column, levels: pl.Series) -> Typed:
     """The cells as they are, but for gaps. `levels` are the distinct ones."""
     cells, before = column.cells, column.before
-    markers = levels.filter(levels.is_in(list(AMONG_LABELS))).to_list()
+    short = levels if len(levels) < 100 else levels.filter(levels.is_in(list(AMONG_LABELS)))
+    markers = [level for level in short.to_list() if level in AMONG_LABELS]
     levels = levels.filter(~levels.is_in(markers)) if markers else levels
     keeps_markers = _keeps_markers(column, levels, markers)
     if markers and not keeps_markers:

@@ -1,5 +1,6 @@
 """Giving every column of a table its type."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
@@ -26,6 +27,7 @@ _ATTEMPTS: tuple[tuple[Kind, Callable[[Column], Typed | None]], ...] = (
     ("date", as_dates),
 )
 _EMPTY = {"number": pl.Float64, "date": pl.Date, "boolean": pl.Boolean}
+_SIMPLE = re.compile(r"[!-~]([ -~]{0,1000}[!-~])?")
 _UNTIDY = r"^\s|\s$|^$|[\p{M}\x{1100}-\x{11FF}\x{200B}\x{FEFF}\r]"
 
 
@@ -44,11 +46,11 @@ def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Styl
         for cells in content.table
         if _needs_reading(cells, expected.get(cells.name), content.is_typed)
     )
-    conventions = Conventions(text if content.is_typed else content.table)
+    conventions = Conventions(text if content.is_typed else content.table, job.separator)
     numeric = pl.DataFrame(s for s in text if expected.get(s.name, "number") == "number")
     quick = {}
     if numeric.width and job.expects_plain_numbers:
-        quick = plain_numbers(numeric, conventions.points_are_decimal(job.separator))
+        quick = plain_numbers(numeric, conventions)
     texts = {cells.name: cells for cells in text if cells.name not in quick}
     levels = pl.DataFrame(texts).select(pl.all().unique().drop_nulls().implode())
 
@@ -118,6 +120,8 @@ def _typed(column: Column, levels: pl.Series) -> tuple[pl.Series, Style | None]:
 
 def _tidied(cells: pl.Series, levels: pl.Series, job: Job) -> tuple[pl.Series, pl.Series]:
     """The cells without padding or the user's gap markers, and the distinct ones among them."""
+    if len(levels) < 100 and all(map(_SIMPLE.fullmatch, levels.to_list())) and not _given_gaps(job):
+        return cells, levels
     if levels.str.len_bytes().gt(limits.MAX_CELL_BYTES).any():
         raise InputError(f"{limits.LONG_CELL} It is in column {cells.name!r}.")
     gaps = ["", *_given_gaps(job)]

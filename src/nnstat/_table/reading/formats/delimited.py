@@ -125,4 +125,4 @@ def _gathered(rows: Iterator[tuple[int, list[str]]]) -> Grid:
     return Grid(cells, pl.Series(lines, dtype=pl.Int32), pl.Series(lengths, dtype=pl.Int32))
 
 
-FORMAT = Format("text", ("csv", "tsv", "txt"), parse)
+FORMAT = Format("delimited text", ("csv", "tsv", "txt"), parse)

@@ -13,7 +13,7 @@ from nnstat._table.reading.layout.body import blank_positions
 from nnstat._table.reading.plain import likely_types
 from nnstat._table.reading.styles import folded
 
-_END_LINES = 60
+_END_LINES = 32
 
 
 def regular_cells(data: bytes, separator: str) -> pl.DataFrame | None:
@@ -85,7 +85,7 @@ def _plain_types(
         return {}
     trained = (name for name, style in job.precedent.styles.items() if style.kind != "number")
     otherwise = {folded(name) for name in (*trained, *job.options.dtypes)}
-    likely = likely_types(sample, Conventions(sample).points_are_decimal(separator))
+    likely = likely_types(sample, Conventions(sample, separator))
     dtypes = {name: dtype for name, dtype in likely.items() if folded(name) not in otherwise}
     if pl.Int64 in dtypes.values() and _has_leading_zeros(data, separator):
         return {name: dtype for name, dtype in dtypes.items() if dtype != pl.Int64}

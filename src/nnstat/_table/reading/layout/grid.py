@@ -85,11 +85,7 @@ class Sketch:
     @cached_property
     def measured(self) -> list[int]:
         """The columns of numbers, dates or booleans: a name stands out from those."""
-        return [
-            at
-            for at, cells in enumerate(self._lower_columns)
-            if sum(map(is_value, cells)) > sum(map(is_word, cells))
-        ]
+        return [at for at, cells in enumerate(self._lower_columns) if _are_mostly_values(cells)]
 
     def values_in(self, row: Row) -> list[str]:
         return [row.cells[at] for at in self.measured if is_value(row.cells[at])]
@@ -100,6 +96,11 @@ class Sketch:
     def labels_in(self, row: Row) -> dict[int, str]:
         measured = set(self.measured)
         return {at: cell for at, cell in enumerate(row.cells) if cell and at not in measured}
+
+
+def _are_mostly_values(cells: tuple[str, ...]) -> bool:
+    others = [cell for cell in cells if not is_value(cell)]
+    return len(cells) - len(others) > len(others) - sum(map(is_marker, others))
 
 
 def is_value(cell: str) -> bool:

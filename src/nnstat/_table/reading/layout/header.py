@@ -56,6 +56,9 @@ def _rows_above(sketch: Sketch, job: Job) -> int:
             continue
         if len(sketch.values_in(row)) > width / 2 and not row.filled[0].endswith(":"):
             return at
+        unbroken = rows[: at + 30][-1].line - row.line < len(rows[at : at + 30])
+        if is_full and unbroken and _is_names(row, sketch) and not row.filled[0].endswith(":"):
+            return at
         candidates = [later for later in rows[at + 1 : at + 30] if _is_names(later, sketch)]
         names = max(candidates, key=lambda later: len(later.filled), default=None)
         if not _is_preamble(row, names, rows[at:], sketch):

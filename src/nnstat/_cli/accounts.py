@@ -1,0 +1,88 @@
+"""Tables and models described as plain data: what --json prints, and the text is made from."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from nnstat._cli.provenance import Provenance
+from nnstat._cli.targets import task_of
+from nnstat._table.reading import Reading
+
+
+def table_account(reading: Reading) -> dict[str, Any]:
+    remarks: dict[str | None, list[str]] = {}
+    for guess in reading.guesses:
+        remarks.setdefault(guess.column, []).append(guess.text)
+    columns = []
+    for cells in reading.table:
+        style = reading.styles.get(cells.name)
+        read_as = [style.describe() if style else "", *remarks.get(cells.name, ())]
+        cells = cells.fill_nan(None) if cells.dtype.is_float() else cells
+        columns.append(
+            {
+                "name": cells.name,
+                "type": style.kind if style else str(cells.dtype) if cells.count() else "empty",
+                "missing": cells.null_count(),
+                "distinct": cells.drop_nulls().n_unique(),
+                **_values(cells),
+                "read_as": "; ".join(filter(None, read_as)),
+            }
+        )
+    return {
+        "rows": reading.table.height,
+        "columns": columns,
+        "guesses": [
+            {"guess": guess.text, "flag": guess.keyword and "--" + guess.keyword.replace("_", "-")}
+            for guess in reading.guesses
+            if guess.column is None
+        ],
+        "doubts": [doubt.message for doubt in reading.doubts],
+    }
+
+
+def variables_of(model: Any, others: Mapping[str, str] | None = None) -> list[dict[str, Any]]:
+    """The model's columns, and after them those that flags kept from it."""
+    table = model.columns_
+    fields = ("variable", "kind", "used", "reason")
+    rows = zip(*(table[name].to_list() for name in fields), strict=True)
+    aside = [
+        (name, None, False, flag) for name, flag in (others or {}).items() if flag != "--target"
+    ]
+    return [dict(zip(fields, row, strict=True)) for row in (*rows, *aside)]
+
+
+def model_account(model: Any) -> dict[str, Any]:
+    provenance = Provenance.of_model(model)
+    defaults = type(model)().get_params()
+    changed = {k: v for k, v in model.get_params().items() if repr(v) != repr(defaults[k])}
+    return {
+        "model": type(model).__name__,
+        "task": task_of(provenance.targets),
+        "targets": targets_account(provenance),
+        "parameters": changed,
+        "columns": variables_of(model),
+        **provenance.summary,
+    }
+
+
+def targets_account(provenance: Provenance) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": target.name,
+            **({"classes": list(target.labels)} if target.classes else {}),
+            **({"positive": target.labels[target.positive]} if len(target.classes) == 2 else {}),
+        }
+        for target in provenance.targets
+    ]
+
+
+def _values(cells: pl.Series) -> dict[str, Any]:
+    if not cells.count() or cells.dtype.is_nested():
+        return {}
+    if cells.dtype.is_numeric() or cells.dtype.is_temporal():
+        return {"min": cells.min(), "max": cells.max()}
+    counts = cells.drop_nulls().alias("level").value_counts()
+    return {
+        "commonest": counts.sort("count", "level", descending=[True, False])["level"][:3].to_list()
+    }

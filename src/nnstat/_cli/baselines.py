@@ -1,0 +1,90 @@
+"""What a constant and a linear model achieve on the same held-out rows."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.linear_model import LogisticRegression, RidgeCV
+
+from nnstat._cli.examples import Examples
+from nnstat._cli.forecasts import Forecast, joined
+from nnstat._cli.scoring import truth_of
+from nnstat._cli.targets import Target
+from nnstat._table.encoder import TableEncoder
+
+_MOST_ROWS = 10_000
+_MOST_CELLS = 2_000_000
+_LEAST_ROWS = 500
+_CLIP = 20
+"""Standard deviations. One wild input would otherwise make the linear model look useless."""
+
+Predictor = Callable[[np.ndarray], Forecast]
+
+
+class Baselines:
+    """The linear model learns from a bounded sample, so that it stays cheap beside the network."""
+
+    def __init__(
+        self, examples: Examples, targets: Sequence[Target], categorical: Sequence[str], seed: int
+    ) -> None:
+        self._examples, self._targets = examples, targets
+        self._truth = truth_of(examples, targets)
+        self._weights = np.ones(len(examples)) if examples.weights is None else examples.weights
+        self._random = np.random.default_rng(seed)
+        rows = self._sample(np.arange(len(examples)), 5 * _MOST_ROWS)
+        self._encoder = TableEncoder(categorical_features=list(categorical) or None)
+        with warnings.catch_warnings(action="ignore"):
+            self._encoder.fit(examples.inputs[rows], sample_weight=self._weights[rows])
+        width = len(self._encoder.get_feature_names_out())
+        self._most_rows = int(np.clip(_MOST_CELLS // width, _LEAST_ROWS, _MOST_ROWS))
+
+    def forecasts(self, train: np.ndarray, inputs: pl.DataFrame) -> dict[str, list[Forecast]]:
+        """Each baseline's answers for `inputs`, having learned from the rows `train`."""
+        rows = self._sample(train, self._most_rows)
+        pairs = list(zip(self._targets, self._truth.T, strict=True))
+        constants = [_constant(t, truth[train], self._weights[train]) for t, truth in pairs]
+        with warnings.catch_warnings(action="ignore"):
+            features = self._features(self._examples.inputs[rows])
+            linear = [_linear(t, features, truth[rows], self._weights[rows]) for t, truth in pairs]
+            batches = map(self._features, inputs.iter_slices(self._most_rows))
+            return {
+                "linear": joined([[predict(batch) for predict in linear] for batch in batches]),
+                "constant": [predict(np.empty(inputs.height)) for predict in constants],
+            }
+
+    def _sample(self, rows: np.ndarray, most: int) -> np.ndarray:
+        rows = rows[self._weights[rows] > 0] if self._weights[rows].any() else rows
+        return rows if len(rows) <= most else np.sort(self._random.choice(rows, most, False))
+
+    def _features(self, inputs: pl.DataFrame) -> np.ndarray:
+        return np.clip(self._encoder.transform(inputs), -_CLIP, _CLIP)
+
+
+def _constant(target: Target, truth: np.ndarray, weights: np.ndarray) -> Predictor:
+    shares = weights / weights.sum() if weights.any() else np.full(len(truth), 1 / len(truth))
+    if not target.classes:
+        return lambda rows: Forecast(np.full(len(rows), shares @ truth))
+    chances = np.bincount(truth.astype(int), shares, len(target.classes))
+    return lambda rows: Forecast.likeliest(np.tile(chances, (len(rows), 1)))
+
+
+def _linear(
+    target: Target, features: np.ndarray, truth: np.ndarray, weights: np.ndarray
+) -> Predictor:
+    if np.ptp(truth) == 0 or not weights.any():
+        return _constant(target, truth, weights)
+    weights = weights / weights.mean()
+    if not target.classes:
+        unit = np.abs(truth).max()
+        ridge = RidgeCV(np.logspace(-2, 5, 8)).fit(features, truth / unit, weights)
+        return lambda rows: Forecast(unit * ridge.predict(rows))
+    logistic: Any = LogisticRegression(tol=1e-3).fit(features, truth.astype(int), weights)
+
+    def predict(rows: np.ndarray) -> Forecast:
+        chances = np.zeros((len(rows), len(target.classes)))
+        chances[:, logistic.classes_] = logistic.predict_proba(rows)
+        return Forecast.likeliest(chances)
+
+    return predict

@@ -1,0 +1,79 @@
+"""nnstat fit"""
+
+from typing import TYPE_CHECKING, Annotated
+
+from nnstat._cli import console, wording
+from nnstat._cli.flags import AsJson, Data, flag, with_reading_flags
+from nnstat._cli.interrupts import writing
+from nnstat._cli.models import FAMILIES, family_named, parse_settings
+
+if TYPE_CHECKING:
+    from nnstat._table.reading.options import Options
+
+Names = list[str] | None
+Text = str | None
+
+
+@with_reading_flags
+def fit(
+    data: Data,
+    target: Annotated[list[str], flag("COL", "The column to predict. Repeatable.")],
+    output: Annotated[Text, flag("MODEL", "Where to save. Default: DATA's name + .nnstat")] = None,
+    test: Annotated[Text, flag("DATA", "Score on this table instead of on folds.")] = None,
+    as_json: AsJson = False,
+    model: Annotated[str, flag("|".join(FAMILIES), "The kind of model. Default: auto")] = "auto",
+    task: Annotated[Text, flag("regression|classification", "Default: by the target.")] = None,
+    drop: Annotated[Names, flag("COL", "Leave a column out. Repeatable.")] = None,
+    categorical: Annotated[Names, flag("COL", "A column that holds codes. Repeatable.")] = None,
+    weight: Annotated[Names, flag("COL", "How many times each row counts.")] = None,
+    group: Annotated[Names, flag("COL", "Hold related rows out together.")] = None,
+    time: Annotated[Names, flag("COL", "Score later rows from earlier ones.")] = None,
+    positive: Annotated[Text, flag("LABEL", "Which of two classes is the event.")] = None,
+    settings: Annotated[Names, flag("NAME=VALUE", "Set a parameter. Repeatable.", "--set")] = None,
+    effort: Annotated[Text, flag("fast|balanced|best", "How hard to try.")] = None,
+    time_limit: Annotated[float | None, flag("S", "Stop training after S seconds.")] = None,
+    seed: Annotated[int, flag("N", "The seed of all random choices. Default: 0")] = 0,
+    jobs: Annotated[int | None, flag("N", "Threads to use. Default: all cores.")] = None,
+    *,
+    options: "Options",
+) -> None:
+    """Fit a model to a table, score it on held-out rows and save it."""
+    import nnstat
+    from nnstat._cli.accounts import table_account, targets_account, variables_of
+    from nnstat._cli.examples import Roles
+    from nnstat._cli.loading import labelled_examples, read_data
+    from nnstat._cli.training import Request, Training
+    from nnstat._table.reading.source import label, plain_name
+    from nnstat._table.writing import check_destination
+
+    family_named(model)
+    columns = (drop, categorical, weight, group, time)
+    roles = Roles(target, *(names or () for names in columns))
+    flags = {"effort": effort, "time_limit": time_limit, "n_jobs": jobs}
+    request = Request(roles, model, task, positive, seed, flags, parse_settings(settings or ()))
+    output = output or f"{'model' if data == '-' else plain_name(data).stem}.nnstat"
+    check_destination(output, filter(None, (data, test)))
+
+    reading = read_data(data, options)
+    training = Training(reading, request)
+    examples = None if test is None else labelled_examples(test, options, training.provenance)
+    summary = training.run(examples)
+    with writing():
+        nnstat.save(training.model, output)
+
+    account = {
+        **summary,
+        "model": type(training.model).__name__,
+        "targets": targets_account(training.provenance),
+        "columns": variables_of(training.model, training.roles.reasons()),
+        "output": output,
+    }
+    if as_json:
+        console.say_json(account)
+    else:
+        console.say(
+            wording.how_read(label(data), table_account(reading)),
+            f"{wording.what_is_predicted(account)}\n{wording.columns_used(account)}",
+            wording.held_out_scores(account),
+            f"Saved the model to '{output}'.",
+        )

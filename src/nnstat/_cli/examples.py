@@ -1,0 +1,161 @@
+"""The rows of a table that a model can learn from, or be scored on."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nnstat._errors import InputError, counted, listing, suggestion, warn
+from nnstat._table.reading import Reading
+from nnstat._table.reading.styles import matching
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that flags single out."""
+
+    target: Sequence[str]
+    drop: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    weight: Sequence[str] = ()
+    group: Sequence[str] = ()
+    time: Sequence[str] = ()
+
+    def found_in(self, columns: list[str]) -> "Roles":
+        """The same roles under the table's own spelling of the names."""
+        found = {
+            flag: find_columns(names, columns, f"--{flag}") for flag, names in vars(self).items()
+        }
+        for flag in ("drop", "categorical", "weight", "group", "time"):
+            if both := [name for name in found[flag] if name in found["target"]]:
+                advice = "Use --task for the target." if flag == "categorical" else "Choose one."
+                raise InputError(
+                    f"{listing(both)} is given to both --target and --{flag}. {advice}"
+                )
+        return Roles(**found)
+
+    def reasons(self) -> dict[str, str]:
+        """Why each column that is no input is not one."""
+        flags = ("drop", "group", "weight", "target")
+        return {name: f"--{flag}" for flag in flags for name in getattr(self, flag)}
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Rows with a known target. `groups` and `moments` number each row's group and its time."""
+
+    inputs: pl.DataFrame
+    targets: pl.DataFrame
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    moments: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return self.targets.height
+
+    def __getitem__(self, rows: np.ndarray) -> "Examples":
+        parts: dict[str, Any] = vars(self)
+        return replace(self, **{k: v[rows] for k, v in parts.items() if v is not None})
+
+
+def find_columns(names: Iterable[str], columns: list[str], flag: str) -> list[str]:
+    found = []
+    for name in names:
+        if (column := matching(name, columns)) is None:
+            advice = suggestion(name, columns)
+            if "," in name and all(matching(part, columns) for part in name.split(",")):
+                advice = f"Repeat {flag} for each column."
+            raise InputError(f"{flag}: the table has no column {name!r}. {advice}")
+        found.append(column)
+    return list(dict.fromkeys(found))
+
+
+def voice_doubts(reading: Reading, needed: Iterable[str], targets: Sequence[str] = ()) -> None:
+    """Warn of the doubts that matter here. A grave one about a target is an error."""
+    for doubt in reading.doubts:
+        if doubt.grave and doubt.column in targets:
+            raise InputError(f"The target must be read for certain. {doubt.message}")
+    relevant = {None, *needed, *targets}
+    for doubt in reading.doubts:
+        if doubt.column in relevant:
+            warn(doubt.message)
+
+
+def examples_in(table: pl.DataFrame, roles: Roles, inputs: Sequence[str]) -> Examples:
+    """Faults are looked for before any row is left out, so that row numbers are the file's."""
+    targets = pl.DataFrame([_plain(table[name]) for name in roles.target])
+    known = pl.DataFrame([cells.is_not_null() for cells in targets]).fold(pl.Series.__and__)
+    if not known.any():
+        raise InputError(f"No row has a value of {listing(roles.target)}. Check --target.")
+    for name in (*roles.target, *inputs, *roles.weight):
+        if table[name].dtype.is_float():
+            advice = "Correct it, or pass --missing inf --missing=-inf to read gaps there."
+            _refuse(table[name].is_infinite() & known, name, "an infinite value", advice)
+    examples = Examples(
+        pl.DataFrame([table[name] for name in inputs]),
+        targets,
+        _weights(table, roles.weight, known),
+        _ranks([_complete(table[name], known, "--group") for name in roles.group]),
+        _ranks([_ordered(_complete(table[name], known, "--time")) for name in roles.time]),
+    )
+    if known.all():
+        return examples
+    warn(
+        f"Left out {counted(table.height - int(known.sum()), 'row')} of {table.height:,} where the "
+        f"target is missing, first row {(~known).arg_true()[0] + 1:,}."
+    )
+    return examples[known.arg_true().to_numpy()]
+
+
+def _plain(cells: pl.Series) -> pl.Series:
+    if cells.dtype in (pl.Categorical, pl.Enum):
+        return cells.cast(pl.String)
+    return cells.fill_nan(None) if cells.dtype.is_float() else cells
+
+
+def _refuse(faulty: pl.Series, name: str, what: str, advice: str) -> None:
+    if faulty.any():
+        raise InputError(
+            f"Column {name!r} has {what} in row {faulty.arg_true()[0] + 1:,}. {advice}"
+        )
+
+
+def _complete(cells: pl.Series, known: pl.Series, flag: str) -> pl.Series:
+    cells = _plain(cells)
+    _refuse(cells.is_null() & known, cells.name, "a gap", f"{flag} needs a value in every row.")
+    return cells
+
+
+def _weights(table: pl.DataFrame, names: Sequence[str], known: pl.Series) -> np.ndarray | None:
+    factors = []
+    for name in names:
+        values = _complete(table[name], known, "--weight").cast(pl.Float64, strict=False)
+        _refuse(values.is_null() & known, name, "text", "--weight needs numbers.")
+        _refuse((values < 0) & known, name, "a negative weight", "Weights are frequencies.")
+        factors.append(values.fill_null(0).to_numpy())
+    return np.prod(factors, axis=0) if factors else None
+
+
+def _ordered(cells: pl.Series) -> pl.Series:
+    """Text sorts as time only if it has one width and starts with the year, as 2024-Q1 does."""
+    if cells.dtype == pl.String:
+        even = cells.drop_nulls().str.len_chars().n_unique() == 1
+        if not (even and cells.str.contains(r"^\d{4}\W?[QWH]?\d+$|^\d+$|^\d\d:\d\d").all()):
+            raise InputError(
+                f"--time needs dates or numbers, and {cells.name!r} has text such as "
+                f"{cells.drop_nulls()[0]!r}. Pass --date-format if those are dates."
+            )
+    return cells
+
+
+def _ranks(columns: list[pl.Series]) -> np.ndarray | None:
+    """Each row's place among the distinct combinations, the first column counting most."""
+    if not columns:
+        return None
+    ranks = np.zeros(len(columns[0]), np.int64)
+    for cells in columns:
+        own = cells.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+        ranks = np.unique(ranks * (len(cells) + 1) + own, return_inverse=True)[1]
+    return ranks

@@ -1,0 +1,51 @@
+"""Which rows are held out from which, so that scores do not flatter."""
+
+import numpy as np
+
+from nnstat._cli.examples import Examples
+from nnstat._ensemble.folds import Fold, make_folds
+from nnstat._errors import InputError
+
+FOLDS = 5
+
+
+def folds_for(examples: Examples, labels: np.ndarray | None, seed: int, count: int) -> list[Fold]:
+    """Pairs of training and test rows that heed the examples' groups and times."""
+    if examples.moments is not None:
+        return forward_folds(examples.moments, examples.groups, count)
+    return make_folds(count, len(examples), labels=labels, groups=examples.groups, seed=seed)
+
+
+def forward_folds(moments: np.ndarray, groups: np.ndarray | None, count: int) -> list[Fold]:
+    """The later half in `count` stretches, each predicted from the rows before it.
+
+    Rows of one moment stay together. With groups, a stretch is scored on its new groups and on a
+    third of the others, and the earlier rows of all those groups are kept out of its training.
+    """
+    ordered = np.sort(moments)
+    cuts = ordered[(len(ordered) * np.linspace(0.5, 1, count, endpoint=False)).astype(int)]
+    starts = np.unique(np.maximum(cuts, ordered[0] + 1))
+    folds = []
+    for number, (start, end) in enumerate(zip(starts, [*starts[1:], np.inf], strict=True)):
+        train, test = moments < start, (moments >= start) & (moments < end)
+        if groups is not None:
+            shared = np.intersect1d(groups[train], groups[test])
+            held = shared[number % 3 % max(len(shared), 1) :: 3]
+            train &= ~np.isin(groups, held)
+            test &= ~np.isin(groups, np.setdiff1d(shared, held))
+        if train.sum() > 1 and test.any():
+            folds.append((np.flatnonzero(train), np.flatnonzero(test)))
+    if not folds:
+        raise InputError(
+            "--time leaves no later rows to score on: the table has too few different times"
+            f"{'' if groups is None else ' or groups'}. Check the column, or leave --time out."
+        )
+    return folds
+
+
+def describe_holdout(examples: Examples) -> str:
+    if examples.moments is None:
+        return "cross-validation" + ("" if examples.groups is None else " by group")
+    return "later rows predicted from earlier ones" + (
+        "" if examples.groups is None else " of other groups"
+    )

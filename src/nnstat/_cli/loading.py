@@ -1,0 +1,86 @@
+"""Reading the table that a command was given, alone or for a model."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from nnstat._cli.examples import Examples, Roles, examples_in, voice_doubts
+from nnstat._cli.provenance import Provenance
+from nnstat._errors import InputError, counted, listing, warn
+from nnstat._files.container import is_container
+from nnstat._table.reading import Reading, read
+from nnstat._table.reading.options import Options
+from nnstat._table.reading.styles import Precedent, matching
+
+
+def read_data(path: str, options: Options, precedent: Precedent | None = None) -> Reading:
+    if path == "-" and sys.stdin.isatty():
+        raise InputError("DATA is - but nothing is piped in. Name a file, or pipe a table.")
+    if is_container(path):
+        raise InputError(f"'{path}' is a model, where a table is expected. Check the order.")
+    return read(path, options, precedent)
+
+
+def inputs_in(reading: Reading, provenance: Provenance, others: Sequence[str] = ()) -> list[str]:
+    """The table's columns that the model needs, as the table spells them."""
+    columns = reading.table.columns
+    if provenance.inputs is None:
+        return [name for name in columns if name not in others]
+    found = {name: matching(name, columns) for name in provenance.inputs}
+    if lacking := [name for name, column in found.items() if column is None]:
+        used = {*found.values(), *others, *(target.name for target in provenance.targets)}
+        spare = [name for name in columns if name not in used]
+        raise InputError(
+            f"The table is missing {counted(len(lacking), 'column')} that the model needs: "
+            f"{listing(lacking)}. Add what is missing, with gaps where values are unknown."
+            + (f" It also has {listing(spare)}: is one of those misnamed?" if spare else "")
+        )
+    return [column for column in found.values() if column is not None]
+
+
+def model_inputs(table: pl.DataFrame, columns: list[str], provenance: Provenance) -> pl.DataFrame:
+    """Those columns under the names that the model knows."""
+    names = provenance.inputs or columns
+    return pl.DataFrame({name: table[own] for name, own in zip(names, columns, strict=True)})
+
+
+def labelled_examples(
+    path: str, options: Options, provenance: Provenance, *, has_target_names: bool = True
+) -> Examples:
+    """The rows of a file on which a model can be scored."""
+    names = [target.name for target in provenance.targets]
+    reading = read_data(path, options, provenance.precedent_for([*names, *provenance.weight]))
+    columns = reading.table.columns
+    targets = [found for name in names if (found := matching(name, columns))]
+    if len(targets) < len(names):
+        if has_target_names:
+            raise InputError(
+                f"'{path}' lacks the target {listing(names)}, so there is nothing to score "
+                "against. Add it, or use nnstat predict."
+            )
+        targets = _targets_by_elimination(reading, provenance)
+    weights = [found for name in provenance.weight if (found := matching(name, columns))]
+    if len(weights) < len(provenance.weight):
+        warn(f"'{path}' lacks {listing(provenance.weight)}, so its rows are scored unweighted.")
+        weights = []
+    inputs = inputs_in(reading, provenance, targets)
+    voice_doubts(reading, [*inputs, *weights], targets)
+    examples = examples_in(reading.table, Roles(targets, weight=weights), inputs)
+    return replace(examples, inputs=model_inputs(examples.inputs, inputs, provenance))
+
+
+def _targets_by_elimination(reading: Reading, provenance: Provenance) -> list[str]:
+    """For a model that was given a nameless y: the columns that are left, or else the last."""
+    columns, count = reading.table.columns, len(provenance.targets)
+    known = provenance.precedent.orders[-1] if provenance.inputs else columns[:-count]
+    inputs = {matching(name, columns) for name in known}
+    left = [name for name in columns if name not in inputs]
+    if len(left) != count:
+        wanted = listing(target.name for target in provenance.targets)
+        raise InputError(
+            f"The model was fitted to a target without a name. Call that column {wanted} here."
+        )
+    warn(f"The model's target has no name, so {listing(left)} was taken for it.")
+    return left

@@ -1,0 +1,111 @@
+"""What a model remembers of its training file, and reading later files in that light."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+
+from nnstat._cli.examples import Roles
+from nnstat._cli.targets import Target, spelt
+from nnstat._errors import InputError
+from nnstat._table.reading import Reading
+from nnstat._table.reading.styles import Precedent, Style
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """`inputs` is None for a model that knows its columns only by position."""
+
+    targets: tuple[Target, ...]
+    inputs: tuple[str, ...] | None
+    precedent: Precedent
+    weight: tuple[str, ...] = ()
+    summary: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of_training(cls, reading: Reading, roles: Roles, targets: Sequence[Target]) -> "Provenance":
+        columns = tuple(reading.table.columns)
+        others = roles.reasons()
+        inputs = tuple(name for name in columns if name not in others)
+        orders = (columns, tuple(name for name in columns if name not in roles.target), inputs)
+        missing = reading.options.missing or ()
+        precedent = Precedent(
+            reading.styles, orders, reading.separator, reading.has_header, missing
+        )
+        return cls(tuple(targets), inputs, precedent, tuple(roles.weight))
+
+    @classmethod
+    def of_model(cls, model: Any) -> "Provenance":
+        """Its `inputs` are only those that the model uses."""
+        has_names = hasattr(model, "feature_names_in_")
+        inputs = tuple(model.encoder_._required()) if has_names else None
+        if not (kept := getattr(model, "_provenance", None)):
+            return cls(
+                _own_targets(model), inputs, _own_precedent(model) if inputs else Precedent()
+            )
+        try:
+            reading = kept["reading"]
+            styles = {name: _record(Style, style) for name, style in reading["styles"].items()}
+            orders = tuple(map(tuple, reading["orders"]))
+            precedent = replace(_record(Precedent, reading), styles=styles, orders=orders)
+            targets = tuple(_record(Target, target) for target in kept["targets"])
+            return cls(targets, inputs, precedent, tuple(kept["weight"]), dict(kept["summary"]))
+        except (LookupError, TypeError, AttributeError) as error:
+            raise InputError("The model's record of its table is damaged. Fit it again.") from error
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "targets": [asdict(target) for target in self.targets],
+            "reading": asdict(self.precedent),
+            "weight": self.weight,
+            "summary": self.summary,
+        }
+
+    def precedent_for(self, names: Sequence[str], verbatim: Sequence[str] = ()) -> Precedent:
+        """Only the columns that are needed must be as they were in training."""
+        styles = dict.fromkeys(verbatim, Style("text", keeps_markers=True))
+        trained = self.precedent.styles
+        needed = (*(self.inputs or ()), *names)
+        styles |= {name: trained[name] for name in needed if name in trained}
+        return replace(self.precedent, styles=styles)
+
+
+def _record(kind: Any, content: dict[str, Any]) -> Any:
+    """Fields that a later version added are passed over."""
+    known = {f.name: content[f.name] for f in fields(kind) if f.name in content}
+    return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in known.items()})
+
+
+def _own_targets(model: Any) -> tuple[Target, ...]:
+    """The targets of a model that was saved from Python. Nameless ones are y, or y0, y1, …"""
+    classes = tuple(model.classes_.tolist()) if hasattr(model, "classes_") else ()
+    names = getattr(model, "_target_names", ())
+    count = len(names) or _count_targets(model)
+    names = names or (["y"] if count == 1 else [f"y{at}" for at in range(count)])
+    classes = (0, 1) if classes and count > 1 else classes
+    return tuple(Target(name, classes, tuple(map(spelt, classes))) for name in names)
+
+
+def _count_targets(model: Any) -> int:
+    """Seen from the answer for a row of gaps, since estimators record it in different ways."""
+    with warnings.catch_warnings(action="ignore"):
+        return int(np.size(model.predict(np.full((1, model.n_features_in_), None))))
+
+
+def _own_precedent(model: Any) -> Precedent:
+    styles = {}
+    for column in model.encoder_._columns:
+        if column.kind in ("number", "boolean", "date"):
+            styles[column.name] = Style(column.kind)
+        elif not all(level is None or level.lstrip("-").isdigit() for level in column.levels):
+            styles[column.name] = Style("text", keeps_markers="NA" in column.levels)
+    names = getattr(model, "_target_names", ())
+    classes = getattr(model, "classes_", None)
+    if classes is None:
+        styles |= dict.fromkeys(names, Style("number"))
+    elif classes.dtype.kind in "OU":
+        styles |= dict.fromkeys(names, Style("text", keeps_markers="NA" in classes.tolist()))
+    inputs = tuple(model.feature_names_in_)
+    return Precedent(styles, ((*inputs, *names), inputs))

@@ -1,0 +1,81 @@
+"""Scores of forecasts against the truth, with row weights."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from nnstat._cli.examples import Examples
+from nnstat._cli.forecasts import Forecast
+from nnstat._cli.targets import UNKNOWN_CLASS, Target
+from nnstat._errors import InputError
+
+Metrics = dict[str, float]
+
+_LEAST_PROBABILITY = 1e-15
+
+
+def truth_of(examples: Examples, targets: Sequence[Target]) -> np.ndarray:
+    """Values or positions among the classes, with a column for each target."""
+    pairs = zip(targets, examples.targets, strict=True)
+    return np.column_stack([target.numbers(cells) for target, cells in pairs])
+
+
+def scores(
+    examples: Examples, targets: Sequence[Target], forecasts: Sequence[Forecast]
+) -> dict[str, Any]:
+    """`metrics`, which are means over the targets, and with several `metrics_by_target`."""
+    weights = np.ones(len(examples)) if examples.weights is None else examples.weights
+    if not weights.any():
+        raise InputError("All the rows to be scored have weight 0. Give some a positive weight.")
+    shares = weights / weights.sum()
+    each = {
+        target.name: _class_metrics(truth.astype(int), answer, shares, target.positive)
+        if target.classes
+        else _amount_metrics(truth, answer, shares)
+        for target, truth, answer in zip(
+            targets, truth_of(examples, targets).T, forecasts, strict=True
+        )
+    }
+    names = each[targets[0].name]
+    means = {name: float(np.mean([metrics[name] for metrics in each.values()])) for name in names}
+    return {"metrics": means, **({"metrics_by_target": each} if len(each) > 1 else {})}
+
+
+def _amount_metrics(truth: np.ndarray, answer: Forecast, shares: np.ndarray) -> Metrics:
+    unit = float(np.abs(truth).max()) or 1.0  # so that squares of huge values do not overflow
+    values, errors = truth / unit, (truth - answer.point) / unit
+    square, spread = shares @ errors**2, shares @ (values - shares @ values) ** 2
+    varies = np.ptp(values[shares > 0]) > 0
+    return {
+        "rmse": unit * math.sqrt(square),
+        "mae": unit * float(shares @ np.abs(errors)),
+        "r2": float(1 - square / spread) if varies else math.nan,
+    }
+
+
+def _class_metrics(
+    truth: np.ndarray, answer: Forecast, shares: np.ndarray, positive: int
+) -> Metrics:
+    metrics = {"accuracy": float(np.average(answer.point == truth, weights=shares))}
+    if answer.probabilities is None:
+        return metrics
+    chances = answer.probabilities.astype(np.float64)
+    of_truth = np.where(truth == UNKNOWN_CLASS, 0, chances[np.arange(len(truth)), truth])
+    metrics["log_loss"] = float(shares @ -np.log(np.maximum(of_truth, _LEAST_PROBABILITY)))
+    if chances.shape[1] == 2:
+        metrics |= _two_class_metrics(truth == positive, chances[:, positive], shares)
+    return metrics
+
+
+def _two_class_metrics(happened: np.ndarray, chance: np.ndarray, shares: np.ndarray) -> Metrics:
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    rankings = {"roc_auc": roc_auc_score, "average_precision": average_precision_score}
+    both = shares[happened].any() and shares[~happened].any()
+    metrics = {
+        name: float(measure(happened, chance, sample_weight=shares)) if both else math.nan
+        for name, measure in rankings.items()
+    }
+    return {**metrics, "brier": float(shares @ (chance - happened) ** 2)}

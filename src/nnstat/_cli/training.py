@@ -1,0 +1,179 @@
+"""From a table and the flags of `fit` to a fitted model and its held-out scores."""
+
+import inspect
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import clone
+
+from nnstat._cli import models
+from nnstat._cli.baselines import Baselines
+from nnstat._cli.examples import Examples, Roles, examples_in, voice_doubts
+from nnstat._cli.forecasts import Forecast, forecast, from_output, joined
+from nnstat._cli.holdout import FOLDS, Fold, describe_holdout, folds_for
+from nnstat._cli.provenance import Provenance
+from nnstat._cli.scoring import scores, truth_of
+from nnstat._cli.targets import Target, as_class_labels, choose_task, class_target, task_of
+from nnstat._errors import InputError, counted, listing
+from nnstat._notices import Listener, listener, listening
+from nnstat._table.reading import Reading
+
+_LEAST_ROWS = 4
+_ONE_SPLIT_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Request:
+    """The flags of `fit` that are about the model. `flags` and `settings` are its parameters."""
+
+    roles: Roles
+    model: str = "auto"
+    task: str | None = None
+    positive: str | None = None
+    seed: int = 0
+    flags: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Training:
+    """Made from a table, with every mistake that shows beforehand refused; then `run`."""
+
+    def __init__(self, reading: Reading, request: Request) -> None:
+        self.roles = roles = request.roles.found_in(reading.table.columns)
+        others = roles.reasons()
+        inputs = [name for name in reading.table.columns if name not in others]
+        if not inputs:
+            raise InputError("No column is left to predict from. Check the separator and --drop.")
+        voice_doubts(reading, [*inputs, *roles.weight, *roles.time], roles.target)
+        examples = examples_in(reading.table, roles, inputs)
+        self.examples, self.targets = _with_targets(examples, reading, request)
+        self.provenance = Provenance.of_training(reading, roles, self.targets)
+        self._seed = request.seed
+        self._categorical = [name for name in roles.categorical if name in inputs]
+        task = task_of(self.targets)
+        job = "multi_label" if task == models.CLASSIFICATION and len(self.targets) > 1 else task
+        flags = {"random_state": request.seed, "categorical_features": self._categorical or None}
+        self.model = models.build(request.model, job, {**request.flags, **flags}, request.settings)
+
+    def run(self, test: Examples | None = None) -> dict[str, Any]:
+        """Fit `model` to all rows. Return its scores on `test`, or else on held-out rows."""
+        self._fit_all_rows()
+        baselines = Baselines(self.examples, self.targets, self._categorical, self._seed)
+        if test is None:
+            test, answers = self._cross_validated(baselines)
+            method = describe_holdout(self.examples)
+        else:
+            answers = {"model": forecast(self.model, test.inputs, self.targets)}
+            answers |= baselines.forecasts(np.arange(len(self.examples)), test.inputs)
+            method = "the test table"
+        results = {name: scores(test, self.targets, answer) for name, answer in answers.items()}
+        summary = {
+            "task": task_of(self.targets),
+            "rows": len(self.examples),
+            **results.pop("model"),
+            "held_out": {"rows": len(test), "method": method},
+            "baselines": {name: result["metrics"] for name, result in results.items()},
+        }
+        self.model._provenance = replace(self.provenance, summary=summary).as_dict()
+        return summary
+
+    def _fit_all_rows(self) -> None:
+        if self.examples.moments is None or "cv" not in self.model.get_params():
+            _fit(self.model, self.examples, self.targets)
+            return
+        count = self.model.cv
+        _fit(self.model.set_params(cv=self._folds()), self.examples, self.targets)
+        self.model.set_params(cv=count)  # the lists of rows would only swell the model file
+
+    def _folds(self) -> list[Fold]:
+        labels = None
+        if self.targets[0].classes:
+            labels = truth_of(self.examples, self.targets)[:, 0].astype(np.int64)
+        count = self.model.get_params().get("cv")
+        count = count if isinstance(count, int) and count > 1 else FOLDS
+        return folds_for(self.examples, labels, self._seed, count)
+
+    def _cross_validated(self, baselines: Baselines) -> tuple[Examples, dict[str, list[Forecast]]]:
+        folds, inputs = self._folds(), self.examples.inputs
+        if hasattr(self.model, "oof_prediction_"):
+            output = self.model.oof_prediction_
+            held = ~np.isnan(output.reshape(len(output), -1)).any(axis=1)
+            folds = [(train, test[held[test]]) for train, test in folds if held[test].any()]
+            own = [from_output(output[test], self.model, self.targets) for _, test in folds]
+        else:
+            folds = folds[-1:] if len(self.examples) >= _ONE_SPLIT_ROWS else folds
+            own = [self._refitted(fold, at, len(folds)) for at, fold in enumerate(folds)]
+        parts = []
+        for at, (train, test) in enumerate(folds):
+            listener().progress("Fitting the baselines", at / len(folds))
+            parts.append(baselines.forecasts(train, inputs[test]))
+        answers = {name: joined([part[name] for part in parts]) for name in parts[0]}
+        tested = self.examples[np.concatenate([test for _, test in folds])]
+        return tested, {"model": joined(own), **answers}
+
+    def _refitted(self, fold: Fold, number: int, count: int) -> list[Forecast]:
+        """A copy's answers for the rows it did not see. The full fit has given the warnings."""
+        train, test = fold
+        copy = clone(self.model)
+        with warnings.catch_warnings(action="ignore"), listening(_Share(listener(), number, count)):
+            try:
+                _fit(copy, self.examples[train], self.targets)
+            except InputError as error:
+                raise InputError(
+                    f"Scoring needs a fit to {counted(len(train), 'row')} of the table, which "
+                    f"failed. {error} Or pass --test to score on another table."
+                ) from error
+            return forecast(copy, self.examples.inputs[test], self.targets)
+
+
+class _Share(Listener):
+    """Shows the progress of one fold as a part of all of them."""
+
+    def __init__(self, whole: Listener, number: int, count: int) -> None:
+        self._whole, self._number, self._count = whole, number, count
+
+    def progress(self, task: str, done: float) -> None:
+        self._whole.progress("Scoring on held-out rows", (self._number + done) / self._count)
+
+    def note(self, message: str) -> None:
+        self._whole.note(message)
+
+
+def _with_targets(
+    examples: Examples, reading: Reading, request: Request
+) -> tuple[Examples, list[Target]]:
+    if len(examples) < _LEAST_ROWS:
+        raise InputError(
+            f"The table has {counted(len(examples), 'row')} with a target, and fitting and scoring "
+            f"need at least {_LEAST_ROWS}. Add rows."
+        )
+    asked = request.task or models.family_named(request.model).only_task
+    if choose_task(examples.targets, asked) == models.REGRESSION:
+        if request.positive is not None:
+            raise InputError("--positive names a class, but this is a regression. Leave it out.")
+        targets = [Target(name) for name in examples.targets.columns]
+        values = pl.DataFrame(truth_of(examples, targets), examples.targets.columns, orient="row")
+        return replace(examples, targets=values), targets
+    labels = pl.DataFrame([as_class_labels(cells) for cells in examples.targets])
+    targets = [class_target(s, reading.styles.get(s.name), request.positive) for s in labels]
+    if len(targets) > 1 and (many := [t.name for t in targets if len(t.classes) != 2]):
+        raise InputError(
+            f"Several class targets must have two classes each, unlike {listing(many)}. "
+            "Fit them one by one."
+        )
+    return replace(examples, targets=labels), targets
+
+
+def _fit(model: Any, examples: Examples, targets: Sequence[Target]) -> None:
+    y: pl.Series | pl.DataFrame = examples.targets.to_series()
+    if len(targets) > 1:
+        y = pl.DataFrame(truth_of(examples, targets), examples.targets.columns, orient="row")
+    takes_groups = (
+        examples.groups is not None and "groups" in inspect.signature(model.fit).parameters
+    )
+    groups = {"groups": examples.groups} if takes_groups else {}
+    model.fit(examples.inputs, y, sample_weight=examples.weights, **groups)

@@ -1,0 +1,144 @@
+"""`nnstat fit`: what it saves, what it prints and what it refuses."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import nnstat
+from nnstat._cli.holdout import forward_folds
+from nnstat._cli.models import parse_settings
+
+
+def test_fit_saves_beside_the_user_and_says_what_it_did(cli, table):
+    rent = table["rent"].scatter([4, 9], None)
+    table.with_columns(rent, **{"[bold]id": pl.format("k{}", pl.int_range(120))}).write_csv("t.csv")
+    done = cli("fit t.csv --target RENT --drop dear --effort fast")
+    assert "Left out 2 rows of 120" in done.err
+    assert done.err.count("[bold]id") == 1
+    for part in ("120 rows", "fitted to 118 rows", "[bold]id", "linear", "constant", "'t.nnstat'"):
+        assert part in done.out
+    assert isinstance(nnstat.load("t.nnstat"), nnstat.TabularRegressor)
+
+
+@pytest.mark.parametrize("model", ["--effort fast", "QUICK"])
+def test_scores_are_near_the_noise_and_beside_baselines(cli, model):
+    result = cli(f"fit flats.csv --target rent --drop dear --json {model}").json
+    assert (result["task"], result["rows"]) == ("regression", 120)
+    assert 15 < result["metrics"]["rmse"] < 60
+    assert 15 < result["baselines"]["linear"]["rmse"] < 25
+    assert result["baselines"]["constant"]["r2"] <= 0
+
+
+@pytest.mark.parametrize("model", ["--effort fast", "QUICK"])
+def test_pure_noise_shows_no_skill(cli, model):
+    pl.DataFrame(np.random.default_rng(0).normal(size=(200, 12))).write_csv("noise.csv")
+    assert cli(f"fit noise.csv --target column_0 --json {model}").json["metrics"]["r2"] < 0.05
+
+
+@pytest.mark.parametrize("model", ["--effort fast", "QUICK"])
+def test_groups_keep_copies_of_a_row_from_flattering(cli, model):
+    people = pl.DataFrame(np.random.default_rng(0).normal(size=(40, 6))).with_row_index("who")
+    pl.concat([people] * 6).write_csv("t.csv")
+    result = cli(f"fit t.csv --target column_0 --group who --json {model}").json
+    assert result["metrics"]["r2"] < 0.3
+    assert "who" not in nnstat.load("t.nnstat").feature_names_in_
+
+
+@pytest.mark.parametrize("model", ["--effort fast", "QUICK"])
+def test_time_scores_only_the_later_half(cli, table, model):
+    table.with_columns(week=pl.int_range(120).reverse() // 4).write_csv("t.csv")
+    result = cli(f"fit t.csv --target dear --time week --json {model}").json
+    assert (result["rows"], result["held_out"]["rows"]) == (120, 60)
+
+
+def test_forward_folds_never_look_ahead_or_share_a_group():
+    random = np.random.default_rng(0)
+    moments, groups = random.integers(0, 30, 400), random.integers(0, 9, 400)
+    folds = forward_folds(moments, groups, 5)
+    assert len(folds) == 5
+    for train, test in folds:
+        assert moments[train].max() < moments[test].min()
+        assert not set(groups[train]) & set(groups[test])
+
+
+def test_rows_of_weight_zero_count_for_nothing(cli, table):
+    wrong = table.head(30).with_columns(rent=pl.col("rent") + 5000, n=0)
+    pl.concat([table.with_columns(n=2), wrong]).write_csv("t.csv")
+    result = cli("fit t.csv --target rent --weight n --json QUICK").json
+    assert max(result["metrics"]["rmse"], result["baselines"]["linear"]["rmse"]) < 60
+
+
+def test_a_test_table_gives_the_scores_of_evaluate(cli):
+    fitted = cli("fit flats.csv --target dear --test new.csv --positive NO --json QUICK").json
+    assert fitted["metrics"] == cli("evaluate flats.nnstat new.csv --json").json["metrics"]
+    assert fitted["targets"][0]["positive"] == "no"
+
+
+@pytest.mark.parametrize(
+    ("targets", "columns"),
+    [
+        ("rent area", "prediction_rent prediction_area"),
+        (
+            "dear side",
+            "prediction_dear p_no_dear p_yes_dear prediction_side p_north_side p_south_side",
+        ),
+    ],
+)
+def test_several_targets(cli, targets, columns):
+    flags = " ".join(f"--target {name}" for name in targets.split())
+    result = cli(f"fit flats.csv {flags} --json QUICK").json
+    assert list(result["metrics_by_target"]) == targets.split()
+    assert cli("predict flats.nnstat new.csv").table.columns == columns.split()
+
+
+def test_settings_are_python_literals_without_the_quotes():
+    pairs = ["a=16,8", "b=(16,)", "c=true", "d=inf", "e=relu", "f=-1e-3", "g={yes:3}", "h=a-b"]
+    values = [(16, 8), (16,), True, float("inf"), "relu", -0.001, {"yes": 3}, "a-b"]
+    assert list(parse_settings(pairs).values()) == values
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("flat.csv --target rent", "Did you mean 'flats.csv'"),
+        ("flats.csv --target rnt", "Did you mean 'rent'"),
+        ("flats.csv --target rent --drop area,side", "Repeat --drop"),
+        ("flats.csv --target rent --weight rent", "both --target and --weight"),
+        ("flats.csv --target rent --weight side", "--weight needs numbers"),
+        ("flats.csv --target rent --time side", "--time needs dates or numbers"),
+        ("flats.csv --target rent --model mpl", "Did you mean 'mlp'"),
+        ("flats.csv --target rent --model mlp --set alpah=1", "Did you mean 'alpha'"),
+        ("flats.csv --target rent --set alpha=1", "--model mlp"),
+        ("flats.csv --target rent --set alpha", "NAME=VALUE"),
+        ("flats.csv --target rent --effort most", "'balanced'"),
+        ("flats.csv --target rent --output flats.csv", "also an input"),
+        ("flats.csv --target rent --output no/where", "no folder"),
+        ("flats.csv --target rent --target dear", "one by one"),
+        ("flats.csv --target rent --test odd.csv", "lacks the target"),
+        ("flats.csv --target dear --positive maybe", "not a class"),
+        ("flats.csv --target dear --task regression", "has text"),
+        ("odd.csv --target same --drop far", "one class only"),
+        ("odd.csv --target stars --drop far", "--task regression or --task classification"),
+        ("odd.csv --target size", "'far' has an infinite value in row 3"),
+        ("odd.csv --target mass", "row 2 ('n.d.')"),
+        ("flats.csv", "--target"),
+    ],
+)
+def test_mistakes_are_named_and_leave_no_file(cli, line, message):
+    rows = [
+        f"a,{n % 5},{n}.5,{'inf' if n == 2 else n},{'n.d.' if n == 1 else n}" for n in range(30)
+    ]
+    Path("odd.csv").write_text("\n".join(["same,stars,size,far,mass", *rows]))
+    done = cli(f"fit {line}", status=2)
+    assert message in done.err
+    assert not done.out
+    assert sorted(os.listdir()) == ["flats.csv", "new.csv", "odd.csv"]
+
+
+def test_the_demo_learns_and_leaves_no_litter(cli):
+    scores = next(line for line in cli("demo").out.splitlines() if "this model" in line)
+    assert float(scores.split()[-1]) >= 0.84
+    assert sorted(os.listdir()) == ["flats.csv", "new.csv"]

@@ -1,0 +1,48 @@
+"""What only a real process shows: imports, signals and pipes."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import nnstat
+
+NNSTAT = [sys.executable, "-m", "nnstat"]
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and pipes")
+
+
+def test_help_imports_nothing_heavy():
+    done = subprocess.run([sys.executable, "-X", "importtime", *NNSTAT[1:], "fit", "-h"], **PIPES)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "--target" in done.stdout
+    assert not imported & {"numpy", "polars", "numba", "sklearn", "scipy"}
+
+
+def test_version(cli):
+    assert cli("--version").out == f"nnstat {nnstat.__version__}\n"
+
+
+@posix
+def test_an_interrupt_ends_a_fit_without_a_trace(cli, table):
+    table.with_columns(table["rent"].scatter(0, None)).write_csv("flats.csv")
+    process = subprocess.Popen(
+        [*NNSTAT, "fit", "flats.csv", "--target", "rent"],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **PIPES,
+    )
+    assert "Left out 1 row" in process.stderr.readline()
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+    assert sorted(os.listdir()) == ["flats.csv", "new.csv"]
+
+
+@posix
+def test_a_closed_pipe_is_quiet(cli):
+    process = subprocess.Popen([*NNSTAT, "inspect", "flats.csv"], **PIPES)
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait(timeout=60)) == ("", 0)

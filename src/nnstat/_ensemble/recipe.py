@@ -28,6 +28,8 @@ class Recipe:
     averaging: float = 0.03
     patience: float = 0.3
     repeats: int = 2
+    components: int = 3
+    mean_pull: float = 10.0
 
     def steps(self, n_rows: int) -> Steps:
         n_batches = math.ceil(n_rows / np.clip(n_rows // 8, 16, self.batch))

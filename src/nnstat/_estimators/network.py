@@ -150,7 +150,7 @@ class NetworkEstimator(NetworkSettings):
 
     def _means(self, X: Any) -> np.ndarray:
         outputs = self._outputs(X)
-        return HEADS[self._network.architecture.head].mean(outputs)
+        return self._network.architecture.mean(outputs)
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         if not is_auto(self.early_stopping) and self.early_stopping:

@@ -13,7 +13,7 @@ from nnstat._estimators.classes import both_columns, head_for, weighted_by_class
 from nnstat._estimators.ensemble import EnsembleEstimator, Lesson, out_of_fold
 from nnstat._estimators.scaled_targets import TargetScale
 from nnstat._network.architecture import Architecture
-from nnstat._network.heads import HEADS
+from nnstat._network.mixture import automatic_floor, n_mixture_outputs
 from nnstat._table.targets import as_class_target, as_numeric_target, require_two_classes
 
 
@@ -28,12 +28,14 @@ class TabularRegressor(RegressorMixin, EnsembleEstimator):
         targets = as_numeric_target(y, table.n_rows)
         self._target_scale = scale = TargetScale.learn(targets, weights)
         held = self._train(Lesson(table, y, scale.scaled(targets), weights, groups, began))
-        means = out_of_fold(held, [member.outputs for member in held], table.n_rows)
+        means = out_of_fold(
+            held, [m.network.architecture.mean(m.outputs) for m in held], table.n_rows
+        )
         self.oof_prediction_ = scale.restored(means)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        means = self._outputs(X).mean(axis=0)
+        means = np.mean([self._members[0].architecture.mean(a) for a in self._outputs(X)], 0)
         return self._target_scale.restored(means)
 
     def __sklearn_tags__(self) -> Any:
@@ -42,7 +44,13 @@ class TabularRegressor(RegressorMixin, EnsembleEstimator):
         return tags
 
     def _outline(self, recipe: Recipe, lesson: Lesson) -> Architecture:
-        return Architecture(1, (), lesson.targets.shape[1], "identity", "regression")
+        if not recipe.components:
+            return Architecture(1, (), lesson.targets.shape[1], "identity", "regression")
+        floors = tuple(automatic_floor(column, lesson.weights) for column in lesson.targets.T)
+        n_outputs = n_mixture_outputs("diagonal", recipe.components, len(floors))
+        return Architecture(
+            1, (), n_outputs, "identity", "diagonal", floors=floors, mean_pull=recipe.mean_pull
+        )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -72,7 +80,7 @@ class TabularClassifier(ClassifierMixin, EnsembleEstimator):
         return self.classes_[codes]
 
     def _chances(self, outputs: np.ndarray) -> np.ndarray:
-        return both_columns(HEADS[self._members[0].architecture.head].mean(outputs.astype(float)))
+        return both_columns(self._members[0].architecture.mean(outputs.astype(float)))
 
     def _outline(self, recipe: Recipe, lesson: Lesson) -> Architecture:
         head, n_outputs = head_for(len(self.classes_))

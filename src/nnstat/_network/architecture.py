@@ -9,6 +9,7 @@ import numpy as np
 from nnstat._files.records import require, require_array, storable
 from nnstat._kernels.network.activations import ACTIVATIONS
 from nnstat._network.heads import HEADS
+from nnstat._network.mixture import n_mixture_outputs
 
 
 @storable("embedding")
@@ -42,12 +43,23 @@ class Architecture:
     head: str
     skip: bool = False
     embeddings: tuple[Embedding, ...] = ()
+    floors: tuple[float, ...] = ()
+    """A mixture head's least scale for each target; all equal if it is isotropic."""
+    mean_pull: float = 0.0
+    """The weight of the squared error of the mean in a mixture head's loss."""
 
     def __post_init__(self) -> None:
         require(all(isinstance(each, Embedding) for each in self.embeddings), "embeddings")
         require(all(type(width) is int and width > 0 for width in self.widths), "layer sizes")
         require(self.n_inputs >= 0, "layer sizes")
         require(self.activation in ACTIVATIONS and self.head in HEADS, "activation or head")
+        if HEADS[self.head].link == "mixture":
+            each = n_mixture_outputs(self.head, 1, len(self.floors))
+            require(self.floors and self.n_outputs % each == 0, "mixture")
+
+    def mean(self, outputs: np.ndarray) -> np.ndarray:
+        """The predictions f for the last layer's values a."""
+        return HEADS[self.head].mean(outputs, self)
 
     @functools.cached_property
     def widths(self) -> tuple[int, ...]:

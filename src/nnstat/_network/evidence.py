@@ -37,7 +37,7 @@ def gauss_newton(network: Network, problem: Problem) -> np.ndarray:
     for start in range(0, len(sample.rows), 1024):
         rows = slice(start, start + 1024)
         seen = trace(network, sample.inputs, sample.rows[rows])
-        roots = HEADS[architecture.head].root(seen.outputs)
+        roots = HEADS[architecture.head].root(seen.outputs, architecture)
         for delta in (roots * np.sqrt(sample.weights[rows, None, None])).transpose(2, 0, 1):
             blocks = [_outer(seen.units[0][:, :-1], delta)] if architecture.skip else []
             for depth, layer in reversed(list(enumerate(network.layers))):

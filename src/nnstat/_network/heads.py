@@ -1,73 +1,88 @@
 """What the last layer's outputs mean. To add a head, write its loss and give it a line in HEADS."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit, softmax
 
 from nnstat._kernels.compiling import Function
 from nnstat._kernels.network import losses
+from nnstat._kernels.network import mixture as mixture_losses
+from nnstat._network import mixture
+
+if TYPE_CHECKING:
+    from nnstat._network.architecture import Architecture
+
+OfOutputs = Callable[[np.ndarray, "Architecture"], np.ndarray]
 
 
 class Head(NamedTuple):
     loss: Function
-    mean: Callable[[np.ndarray], np.ndarray]
-    """From the outputs a to the predictions f."""
-    resting: Callable[[np.ndarray, np.ndarray, int], np.ndarray]
-    """From the targets, the weights and the number of outputs to the best constant outputs."""
     link: str
     """scikit-learn's name for `mean`."""
-    root: Callable[[np.ndarray], np.ndarray]
+    mean: OfOutputs
+    """From the outputs a to the predictions f."""
+    root: OfOutputs
     """From the outputs to one matrix R for each row, with R·Rᵀ the loss's curvature in them."""
+    resting: Callable[[np.ndarray, np.ndarray, "Architecture"], np.ndarray]
+    """From the targets and the weights to good constant outputs."""
+    n_targets: Callable[["Architecture"], int] = lambda architecture: architecture.n_outputs
 
 
-def _average(targets: np.ndarray, weights: np.ndarray, n_outputs: int) -> np.ndarray:
-    return np.einsum("i,ik->k", weights, targets, dtype=float) / weights.sum(dtype=float)
+def _one_output_each(
+    loss: Function, link: str, mean: Function, inverse: Function, variance: Function
+) -> Head:
+    """A generalised linear model's head, whose curvature is the variance at the mean."""
+    return Head(
+        loss,
+        link,
+        lambda a, _: mean(a),
+        lambda a, _: np.sqrt(variance(mean(a)))[:, :, None] * np.eye(a.shape[1]),
+        lambda targets, weights, _: inverse(np.einsum("i,ik->k", weights, targets) / weights.sum()),
+    )
 
 
-def _log_odds(targets: np.ndarray, weights: np.ndarray, n_outputs: int) -> np.ndarray:
-    return logit(_average(targets, weights, n_outputs).clip(1e-3, 1 - 1e-3))
-
-
-def _log_shares(targets: np.ndarray, weights: np.ndarray, n_outputs: int) -> np.ndarray:
-    mass = np.bincount(targets[:, 0].astype(int), weights, n_outputs)
-    logs = np.log(np.maximum(mass / mass.sum(), 1e-3 / n_outputs))
+def _log_shares(targets: np.ndarray, weights: np.ndarray, shape: "Architecture") -> np.ndarray:
+    mass = np.bincount(targets[:, 0].astype(int), weights, shape.n_outputs)
+    logs = np.log(np.maximum(mass / mass.sum(), 1e-3 / shape.n_outputs))
     return logs - logs.mean()
 
 
-def _log_average(targets: np.ndarray, weights: np.ndarray, n_outputs: int) -> np.ndarray:
-    return np.log(np.maximum(_average(targets, weights, n_outputs), 1e-6))
-
-
-def _diagonal(entries: np.ndarray) -> np.ndarray:
-    return entries[:, :, None] * np.eye(entries.shape[1])
-
-
-def _softmax_root(a: np.ndarray) -> np.ndarray:
+def _softmax_root(a: np.ndarray, _: "Architecture") -> np.ndarray:
     p = softmax(a, axis=1)
-    return _diagonal(np.sqrt(p)) - p[:, :, None] * np.sqrt(p)[:, None, :]
+    return (np.eye(a.shape[1]) - p[:, :, None]) * np.sqrt(p)[:, None, :]
+
+
+def _mixture_head(loss: Function) -> Head:
+    def mean(a: np.ndarray, architecture: "Architecture") -> np.ndarray:
+        return mixture.components(a, architecture).mean()
+
+    return Head(loss, "mixture", mean, mixture.root, mixture.resting, lambda a: len(a.floors))
 
 
 HEADS = {
-    "regression": Head(
-        losses.squared_error,
-        lambda a: a,
-        _average,
-        "identity",
-        lambda a: _diagonal(np.ones_like(a)),
+    "regression": _one_output_each(
+        losses.squared_error, "identity", np.asarray, np.asarray, np.ones_like
     ),
-    "binary": Head(
+    "binary": _one_output_each(
         losses.bernoulli,
-        expit,
-        _log_odds,
         "logistic",
-        lambda a: _diagonal(np.sqrt(expit(a) * expit(-a))),
+        expit,
+        lambda f: logit(f.clip(1e-3, 0.999)),
+        lambda f: f - f * f,
+    ),
+    "poisson": _one_output_each(
+        losses.poisson, "exp", np.exp, lambda f: np.log(np.maximum(f, 1e-6)), np.asarray
     ),
     "softmax": Head(
-        losses.categorical, lambda a: softmax(a, axis=1), _log_shares, "softmax", _softmax_root
+        losses.categorical,
+        "softmax",
+        lambda a, _: softmax(a, axis=1),
+        _softmax_root,
+        _log_shares,
+        lambda _: 1,
     ),
-    "poisson": Head(
-        losses.poisson, np.exp, _log_average, "exp", lambda a: _diagonal(np.exp(a / 2))
-    ),
+    "isotropic": _mixture_head(mixture_losses.isotropic),
+    "diagonal": _mixture_head(mixture_losses.diagonal),
 }

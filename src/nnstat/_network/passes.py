@@ -6,7 +6,8 @@ import numpy as np
 import scipy.sparse
 
 from nnstat._files.records import require
-from nnstat._kernels.network import activations, lookups, losses, rows
+from nnstat._kernels.network import lookups, losses, rows
+from nnstat._kernels.network.layers import PACKED_WIDTH, hidden_layer
 from nnstat._kernels.network.products import ADD, MULTIPLY, REPLACE, combine, correlate
 from nnstat._kernels.network.tape import AFTER_BATCH, BEFORE_BATCH, Tape, aligned
 from nnstat._network.architecture import Architecture
@@ -95,17 +96,15 @@ def add_forward(
     *hidden, last = architecture.layers(parameters)
     first, places = _add_inputs(tape, architecture, parameters, inputs, order)
     units, slopes = [first], []
+    rate, seed = dropout or Dropout()
+    step = hidden_layer(architecture.activation, rate > 0)
     for depth, layer in enumerate(hidden):
         width = layer.shape[1]
         units.append(with_ones(tape, width))
         slopes.append(tape.buffer(width))
-        add_product(tape, units[-1], layer, units[-2])
-        if dropout and dropout.rate:
-            step = activations.activate_with_dropout(architecture.activation)
-            seed = dropout.seed + (depth << 44)
-            tape.add(step, units[-1], slopes[-1], width, np.array([dropout.rate], float), seed)
-        else:
-            tape.add(activations.activate(architecture.activation), units[-1], slopes[-1], width)
+        scratch = aligned(len(layer) * PACKED_WIDTH, tape.dtype)
+        lines = (units[-1], slopes[-1], layer, units[-2], *layer.shape, scratch)
+        tape.add(step, *lines, np.array([rate], float), seed + (depth << 44))
     outputs = tape.buffer(architecture.n_outputs)
     add_product(tape, outputs, last, units[-1])
     if architecture.skip:
@@ -143,12 +142,13 @@ def add_loss(
     tape: Tape, architecture: Architecture, forward: Forward, truth: np.ndarray, order: np.ndarray
 ) -> Loss:
     n_outputs, n_targets = architecture.n_outputs, truth.shape[1] - 1
-    require(n_targets == (1 if architecture.head == "softmax" else n_outputs), "targets")
+    require(n_targets == HEADS[architecture.head].n_targets(architecture), "targets")
     lines = tape.buffer(n_targets + 1)
     add_gather(tape, lines, truth, order)
-    loss = Loss(tape.buffer(n_outputs), lines[-1], tape.buffer(1), aligned(1, np.float64))
+    loss = Loss(tape.buffer(2 * n_outputs), lines[-1], tape.buffer(1), aligned(1, np.float64))
     step = losses.score(HEADS[architecture.head].loss)
-    tape.add(step, forward.outputs, loss.delta, lines, n_outputs, n_targets, *loss[2:])
+    settings = np.array([architecture.mean_pull, *architecture.floors], float)
+    tape.add(step, forward.outputs, loss.delta, lines, n_outputs, n_targets, settings, *loss[2:])
     return loss
 
 

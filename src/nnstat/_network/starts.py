@@ -34,5 +34,5 @@ def starting_point(problem: Problem, start: Start, generator: np.random.Generato
             layer[:] = generator.uniform(-reach, reach, layer.shape)
     if start.kind == "auto":
         resting = HEADS[architecture.head].resting
-        layers[-1][-1] = resting(sample.targets, sample.weights, architecture.n_outputs)
+        layers[-1][-1] = resting(sample.targets, sample.weights, architecture)
     return flat

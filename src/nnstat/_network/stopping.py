@@ -9,7 +9,6 @@ import numpy as np
 from nnstat._files.records import storable
 from nnstat._kernels.network.tape import Tape, aligned
 from nnstat._network.architecture import Architecture
-from nnstat._network.heads import HEADS
 from nnstat._network.passes import add_collect, add_forward, add_loss
 from nnstat._network.problem import Sample
 
@@ -77,7 +76,7 @@ class ScoredHeldOut(HeldOut):
             score = np.average(((self.outputs > 0) == targets).all(axis=1), weights=weights)
         else:
             with np.errstate(all="ignore"):
-                errors = (HEADS[head].mean(self.outputs.astype(float)) - targets) ** 2
+                errors = (self.architecture.mean(self.outputs.astype(float)) - targets) ** 2
                 spreads = (targets - np.average(targets, 0, weights)) ** 2
                 score = 1 - np.mean(
                     np.average(errors, 0, weights) / np.average(spreads, 0, weights)

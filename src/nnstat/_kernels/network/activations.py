@@ -3,15 +3,12 @@
 To add one, define it here and give it a line in `ACTIVATIONS`.
 """
 
-import functools
 import math
 from typing import NamedTuple
 
-from nnstat._kernels.compiling import Function, inline, operation
+from nnstat._kernels.compiling import Function, inline
 from nnstat._kernels.elementary import exp, expm1, scaled_tail
-from nnstat._kernels.network.chance import draw, scrambled, streams
-from nnstat._kernels.network.tape import START, STEP, STRIDE, WIDTH
-from nnstat._kernels.simd import Pointer, Vector, full, lanes, load, maximum, minimum, store, where
+from nnstat._kernels.simd import Vector, full, maximum, minimum, where
 
 Derivatives = tuple[Vector, Vector, Vector, Vector]
 
@@ -79,41 +76,3 @@ ACTIVATIONS = {
     "gaussian_cdf": Activation(gaussian_cdf, gain=2.0),
     "silu": Activation(silu),
 }
-
-
-@functools.cache
-def activate(name: str) -> operation:
-    """The operation that replaces a by h(a) and writes h'(a) beside it."""
-    function = ACTIVATIONS[name].derivatives
-
-    def apply(cursor: Pointer, units: Pointer, slopes: Pointer, n_units: int) -> None:
-        stride, width = cursor[STRIDE], cursor[WIDTH]
-        for line in range(n_units):
-            for i in range(line * stride, line * stride + width, lanes(units)):
-                value, slope, _, _ = function(load(units, i))
-                store(units, i, value)
-                store(slopes, i, slope)
-
-    return operation(apply)
-
-
-@functools.cache
-def activate_with_dropout(name: str) -> operation:
-    """As `activate`, but a unit is dropped with probability `rate[0]` and the rest scaled up."""
-    function = ACTIVATIONS[name].derivatives
-
-    def drop(
-        cursor: Pointer, units: Pointer, slopes: Pointer, n_units: int, rate: Pointer, seed: int
-    ) -> None:
-        stride, width = cursor[STRIDE], cursor[WIDTH]
-        state = streams(units, scrambled(scrambled(seed + cursor[STEP]) + cursor[START]))
-        threshold, boost = full(units, (rate[0] - 0.5) * 2.0**32), full(units, 1 / (1 - rate[0]))
-        for line in range(n_units):
-            for i in range(line * stride, line * stride + width, lanes(units)):
-                value, slope, _, _ = function(load(units, i))
-                state, uniform = draw(units, state)
-                factor = where(uniform >= threshold, boost, 0)
-                store(units, i, value * factor)
-                store(slopes, i, slope * factor)
-
-    return operation(drop)

@@ -1,6 +1,7 @@
 """The heads' losses. Each takes one vector of rows, returns their loss and writes w·∂loss/∂a.
 
-Line k of `a`, `delta` and `y` begins at element k·stride. `shape` is (outputs, targets, stride).
+Line k of `a`, `delta` and `y` begins at element k·stride. `delta` has as many lines again, for
+scratch. `shape` is (outputs, targets, stride, the head's own settings).
 """
 
 import functools
@@ -21,12 +22,12 @@ from nnstat._kernels.simd import (
     where,
 )
 
-Shape = tuple[int, int, int]
+Shape = tuple[int, int, int, Pointer]
 
 
 @inline
 def squared_error(a: Pointer, delta: Pointer, y: Pointer, w: Vector, shape: Shape) -> Vector:
-    n_outputs, _, stride = shape
+    n_outputs, _, stride, _ = shape
     loss = full(a, 0)
     for k in range(n_outputs):
         error = load(a, k * stride) - load(y, k * stride)
@@ -37,7 +38,7 @@ def squared_error(a: Pointer, delta: Pointer, y: Pointer, w: Vector, shape: Shap
 
 @inline
 def bernoulli(a: Pointer, delta: Pointer, y: Pointer, w: Vector, shape: Shape) -> Vector:
-    n_outputs, _, stride = shape
+    n_outputs, _, stride, _ = shape
     loss = full(a, 0)
     for k in range(n_outputs):
         logit, label = load(a, k * stride), load(y, k * stride)
@@ -67,7 +68,7 @@ def softmax_into(out: Pointer, a: Pointer, n_lines: int, stride: int) -> Vector:
 @inline
 def categorical(a: Pointer, delta: Pointer, y: Pointer, w: Vector, shape: Shape) -> Vector:
     """`y` has one line, the number of each row's class."""
-    n_outputs, _, stride = shape
+    n_outputs, _, stride, _ = shape
     loss, label = softmax_into(delta, a, n_outputs, stride), load(y, 0)
     for k in range(n_outputs):
         hit = where(label == k, full(a, 1), 0)
@@ -78,7 +79,7 @@ def categorical(a: Pointer, delta: Pointer, y: Pointer, w: Vector, shape: Shape)
 
 @inline
 def poisson(a: Pointer, delta: Pointer, y: Pointer, w: Vector, shape: Shape) -> Vector:
-    n_outputs, _, stride = shape
+    n_outputs, _, stride, _ = shape
     loss = full(a, 0)
     for k in range(n_outputs):
         log_mean, count = load(a, k * stride), load(y, k * stride)
@@ -103,11 +104,12 @@ def score(loss: Function) -> operation:
         truth: Pointer,
         n_outputs: int,
         n_targets: int,
+        settings: Pointer,
         losses: Pointer,
         running: Pointer,
     ) -> None:
         stride = cursor[STRIDE]
-        shape = (n_outputs, n_targets, stride)
+        shape = (n_outputs, n_targets, stride, settings)
         block = full(outputs, 0)
         for i in range(0, cursor[WIDTH], lanes(outputs)):
             w = load(truth, n_targets * stride + i)

@@ -25,6 +25,8 @@ from nnstat._kernels.simd import (
 # What `combine` does with the values that its output already holds.
 REPLACE, ADD, MULTIPLY = range(3)
 
+TILE_LINES = 6
+
 _WORD = ir.IntType(64)
 
 
@@ -45,6 +47,14 @@ def _line_starts(builder: Any, pointer: Any, first: Any, count: int, step: Any) 
     return [builder.gep(pointer, [offset]) for offset in offsets]
 
 
+def emit_prefetch(builder: Any, address: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(
+        function, [builder.bitcast(address, cgutils.voidptr_t), INT32(0), INT32(3), INT32(1)]
+    )
+
+
 def _zero_tile(builder: Any, kind: Any, height: int, width: int) -> list[list[Any]]:
     return [
         [cgutils.alloca_once_value(builder, kind(None)) for _ in range(width)]
@@ -57,7 +67,7 @@ def _accumulate(builder: Any, cell: Any, left: Any, right: Any) -> None:
 
 
 @intrinsic
-def _combine(typing: Any, out: Pointer, weights: Pointer, source: Pointer, sizes: Any) -> Any:
+def combine_patch(typing: Any, out: Pointer, weights: Pointer, source: Pointer, sizes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         out, weights, source, sizes = arguments
         n_out, n_in, out_step, in_step, mode, width, stride = cgutils.unpack_tuple(builder, sizes)
@@ -96,7 +106,7 @@ def _combine(typing: Any, out: Pointer, weights: Pointer, source: Pointer, sizes
             breadths = [lanes * v for v in (4, 2, 1) if v <= widest]
             _in_strips(builder, width, breadths, lambda lane, size: tile(line, height, lane, size))
 
-        _in_strips(builder, n_out, (6, 2, 1), strip)
+        _in_strips(builder, n_out, (TILE_LINES, 2, 1), strip)
 
     return types.void(out, weights, source, sizes), emit
 
@@ -118,7 +128,7 @@ def combine(
     Swapping the two steps transposes the weights, so this is the forward and the backward pass.
     """
     sizes = (n_out, n_in, out_step, in_step, mode, cursor[WIDTH], cursor[STRIDE])
-    _combine(out, weights, source, sizes)
+    combine_patch(out, weights, source, sizes)
 
 
 def _add_totals(builder: Any, vectors: list[Any], out: Any, group: int) -> None:
@@ -162,6 +172,9 @@ def _correlate(typing: Any, out: Pointer, left: Pointer, right: Pointer, sizes: 
             cells = _zero_tile(builder, kind, height, breadth)
             left_lines = _line_starts(builder, left, i, height, stride)
             right_lines = _line_starts(builder, right, j, breadth, stride)
+            out_lines = _line_starts(builder, builder.gep(out, [j]), i, height, out_step)
+            for line in out_lines:
+                emit_prefetch(builder, line)
             with cgutils.for_range_slice(builder, _WORD(0), width, _WORD(kind.count)) as (lane, _):
                 lefts = [
                     builder.load(vector_at(builder, p, lane, kind), align=1) for p in left_lines
@@ -170,7 +183,6 @@ def _correlate(typing: Any, out: Pointer, left: Pointer, right: Pointer, sizes: 
                     value = builder.load(vector_at(builder, line, lane, kind), align=1)
                     for row, other in zip(cells, lefts, strict=True):
                         _accumulate(builder, row[column], other, value)
-            out_lines = _line_starts(builder, builder.gep(out, [j]), i, height, out_step)
             for row, line in zip(cells, out_lines, strict=True):
                 _add_totals(builder, [builder.load(c) for c in row], line, 128 // dtype.bitwidth)
 

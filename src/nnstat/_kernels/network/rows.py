@@ -1,9 +1,25 @@
 """Moving rows between the caller's arrays and a block's lines."""
 
+from typing import Any
+
+from numba.core import types
+from numba.extending import intrinsic
+
 from nnstat._kernels.compiling import operation
 from nnstat._kernels.network.chance import scrambled
 from nnstat._kernels.network.tape import COUNT, EPOCH, ROWS, START, STRIDE, WIDTH
-from nnstat._kernels.simd import Pointer, lanes, prefetch, shifted, store
+from nnstat._kernels.simd import (
+    Pointer,
+    VectorType,
+    lanes,
+    pick,
+    prefetch,
+    shifted,
+    store,
+    vector_at,
+)
+
+_AHEAD = 32  # rows
 
 
 @operation
@@ -13,6 +29,35 @@ def shuffle(cursor: Pointer, order: Pointer, seed: int) -> None:
     for i in range(1, cursor[ROWS]):
         j = int(scrambled(key + i) * 2.0**-53 * (i + 1))
         order[i], order[j] = order[j], order[i]
+
+
+@intrinsic
+def _transpose(
+    typing: Any, out: Pointer, stride: Any, table: Pointer, rows: Pointer, size: Any
+) -> Any:
+    """Turn a square, a vector from each of the next few `rows`, into lines."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        out, stride, table, rows, size = arguments
+        kind = context.get_value_type(VectorType(signature.args[0].dtype))
+        side, word = kind.count, stride.type
+        starts = [
+            builder.mul(builder.load(builder.gep(rows, [word(k)])), size) for k in range(side)
+        ]
+        vectors = [builder.load(vector_at(builder, table, at, kind), align=1) for at in starts]
+        # Each round swaps one bit of the vector's number with that bit of the lane's.
+        for bit in (1 << k for k in range(side.bit_length() - 1)):
+            low = [side + lane - bit if lane & bit else lane for lane in range(side)]
+            for k in (k for k in range(side) if not k & bit):
+                pair = vectors[k], vectors[k + bit]
+                vectors[k] = pick(builder, *pair, low)
+                vectors[k + bit] = pick(builder, *pair, [lane + bit for lane in low])
+        for k, vector in enumerate(vectors):
+            builder.store(
+                vector, vector_at(builder, out, builder.mul(stride, word(k)), kind), align=1
+            )
+
+    return types.void(out, types.int64, table, rows, types.int64), emit
 
 
 @operation
@@ -31,15 +76,21 @@ def gather(
     if count < cursor[WIDTH]:
         for column in range(n_columns):
             store(out, column * stride + cursor[WIDTH] - lanes(out), 0)
-    last = cursor[ROWS] - 1
-    for lane in range(count):
-        ahead = order[min(start + lane + 16, last)] * row_size
-        prefetch(table, ahead)
-        prefetch(table, ahead + n_columns - 1)
-        row, place = shifted(table, order[start + lane] * row_size), shifted(out, lane)
+    side, last = lanes(out), cursor[ROWS] - 1
+    in_squares = count - count % side if n_columns >= side else 0
+    for lane in range(0, in_squares, side):
+        for ahead in range(start + lane + _AHEAD, min(start + lane + _AHEAD + side, last)):
+            for column in range(0, n_columns + 2 * side - 1, 2 * side):
+                prefetch(table, order[ahead] * row_size + min(column, n_columns - 1))
+        for column in range(0, n_columns, side):
+            at = min(column, n_columns - side)  # The last square overlaps the one before.
+            corner, chosen = shifted(out, at * stride + lane), shifted(order, start + lane)
+            _transpose(corner, stride, shifted(table, at), chosen, row_size)
+    for lane in range(in_squares, count):
+        prefetch(table, order[min(start + lane + _AHEAD, last)] * row_size)
+        row = shifted(table, order[start + lane] * row_size)
         for column in range(n_columns):
-            place[0] = row[column]
-            place = shifted(place, stride)
+            out[column * stride + lane] = row[column]
 
 
 @operation

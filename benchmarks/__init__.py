@@ -1,0 +1,1 @@
+"""Measurements of nnstat beside its peers. Run each as `python -m benchmarks.NAME`."""

@@ -29,7 +29,7 @@ def test_predictions_are_the_librarys_in_any_format(cli):
 
 @pytest.mark.parametrize(
     "text",
-    ['SIDE ;Area\n North ;"41,5"\n', "41.5,north\n", '{"side": "north", "area": 41.5, "z": 1}'],
+    ['SIDE_ ;Area\n North ;"41,5"\n', "41.5,north\n", '{"side": "north", "area": 41.5, "z": 1}'],
 )
 def test_one_row_in_another_form_gets_the_same_answer(cli, text, monkeypatch):
     cli("fit flats.csv --target rent --drop dear QUICK")

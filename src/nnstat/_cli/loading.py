@@ -28,7 +28,12 @@ def inputs_in(reading: Reading, provenance: Provenance, others: Sequence[str] = 
     columns = reading.table.columns
     if provenance.inputs is None:
         return [name for name in columns if name not in others]
-    found = {name: matching(name, columns) for name in provenance.inputs}
+    # A column that has one trained name exactly cannot stand in for another.
+    trained, present = set(provenance.precedent.orders[0]), set(columns)
+    renamed = [name for name in columns if name not in trained]
+    found = {
+        name: name if name in present else matching(name, renamed) for name in provenance.inputs
+    }
     if lacking := [name for name, column in found.items() if column is None]:
         used = {*found.values(), *others, *(target.name for target in provenance.targets)}
         spare = [name for name in columns if name not in used]

@@ -11,7 +11,7 @@ from nnstat._cli.examples import Roles
 from nnstat._cli.targets import Target, spelt
 from nnstat._errors import InputError
 from nnstat._table.reading import Reading
-from nnstat._table.reading.styles import Precedent, Style
+from nnstat._table.reading.styles import Precedent, Style, matching
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,11 @@ class Provenance:
 
     def precedent_for(self, names: Sequence[str], verbatim: Sequence[str] = ()) -> Precedent:
         """Only the columns that are needed must be as they were in training."""
-        styles = dict.fromkeys(verbatim, Style("text", keeps_markers=True))
         trained = self.precedent.styles
-        needed = (*(self.inputs or ()), *names)
-        styles |= {name: trained[name] for name in needed if name in trained}
+        needed = [*(self.inputs or ()), *names]
+        styles = {name: trained[name] for name in needed if name in trained}
+        copied = (name for name in verbatim if matching(name, needed) is None)
+        styles |= dict.fromkeys(copied, Style("text", keeps_markers=True))
         return replace(self.precedent, styles=styles)
 
 

@@ -1,5 +1,6 @@
 """What is predicted: the task, the targets' names and their classes."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ import polars as pl
 
 from nnstat._cli.models import CLASSIFICATION, REGRESSION, TASKS
 from nnstat._errors import InputError, counted, listing, suggestion, warn
-from nnstat._table.reading.styles import Style, folded
+from nnstat._table.reading.styles import Style
 
 _MOST_AMBIGUOUS = 20
 UNKNOWN_CLASS = -1
@@ -139,13 +140,13 @@ def _as_numbers(cells: pl.Series) -> pl.Series:
 
 
 def _with_one_spelling(cells: pl.Series) -> pl.Series:
-    """'Yes' and 'yes' are one class, under the commoner spelling. 'A' and 'a' may well be two."""
+    """'Yes', 'yes' and 'yes.' are one class, under its commonest spelling. 'A' and 'a' are two."""
     counts = cells.alias("label").value_counts().sort("count", "label", descending=[True, False])
     usual: dict[str, str] = {}
     renamed = {}
     for label in counts["label"]:
         is_word = len(label) > 2 or label.lower() == "no"
-        if is_word and (first := usual.setdefault(folded(label), label)) != label:
+        if is_word and (first := usual.setdefault(_bare(label), label)) != label:
             renamed[label] = first
     if renamed:
         label, first = next(iter(renamed.items()))
@@ -153,8 +154,12 @@ def _with_one_spelling(cells: pl.Series) -> pl.Series:
     return cells.replace(renamed) if renamed else cells
 
 
+def _bare(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", label).split()).casefold().removesuffix(".")
+
+
 def _key(label: Any) -> str | float:
     try:
         return float(label)
     except (TypeError, ValueError):
-        return folded(str(label))
+        return _bare(str(label))

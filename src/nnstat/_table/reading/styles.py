@@ -49,8 +49,8 @@ class Precedent:
 
 
 def folded(name: str) -> str:
-    """A name without the differences that people do not see."""
-    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
+    """A name without its letter case, spaces and underscores."""
+    return "".join(unicodedata.normalize("NFC", name).replace("_", " ").split()).casefold()
 
 
 def matching(name: str, names: list[str]) -> str | None:

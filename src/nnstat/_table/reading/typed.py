@@ -28,7 +28,7 @@ _ATTEMPTS: tuple[tuple[Kind, Callable[[Column], Typed | None]], ...] = (
 )
 _EMPTY = {"number": pl.Float64, "date": pl.Date, "boolean": pl.Boolean}
 _SIMPLE = re.compile(r"[!-~]([ -~]{0,1000}[!-~])?")
-_UNTIDY = r"^\s|\s$|^$|[\p{M}\x{1100}-\x{11FF}\x{200B}\x{FEFF}\r]"
+_UNTIDY = r"^\s|\s$|^$|[\p{M}\x{1100}-\x{11FF}\x{200B}\x{FEFF}\xA0\r]"
 
 
 def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Style]]:
@@ -127,7 +127,7 @@ def _tidied(cells: pl.Series, levels: pl.Series, job: Job) -> tuple[pl.Series, p
     gaps = ["", *_given_gaps(job)]
     if levels.str.contains(_UNTIDY).any() or levels.is_in(gaps).any():
         visible = cells.str.replace_all(r"[\x{200B}\x{FEFF}\r]", "").str.strip_chars()
-        cells = visible.str.normalize("NFC").replace(gaps, None)
+        cells = visible.str.replace_all("\xa0", " ").str.normalize("NFC").replace(gaps, None)
         levels = cells.drop_nulls().unique()
     return cells, levels
 

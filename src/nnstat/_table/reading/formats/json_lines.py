@@ -11,6 +11,7 @@ from nnstat._errors import InputError
 from nnstat._table.reading import limits
 from nnstat._table.reading.findings import Job
 from nnstat._table.reading.formats.definition import Content, Format
+from nnstat._table.reading.layout.names import distinct
 
 # Numbers stay as they are spelt, so that a column may mix them with text and lose nothing.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
@@ -30,7 +31,8 @@ def parse(data: bytes, job: Job) -> Content:
                 cells = columns.setdefault(name, [])
                 cells += [None] * (height - len(cells)) + [cell]
             height += 1
-        padded = {name: cells + [None] * (height - len(cells)) for name, cells in columns.items()}
+        full = (cells + [None] * (height - len(cells)) for cells in columns.values())
+        padded = dict(zip(distinct(list(columns), job), full, strict=True))
         return Content(pl.DataFrame(padded, schema=dict.fromkeys(padded, pl.String)))
     except json.JSONDecodeError as error:
         raise InputError(

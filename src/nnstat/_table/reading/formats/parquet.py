@@ -8,6 +8,7 @@ from nnstat._errors import InputError
 from nnstat._table.reading import limits
 from nnstat._table.reading.findings import Job
 from nnstat._table.reading.formats.definition import Content, Format
+from nnstat._table.reading.layout.names import distinct
 
 _PANDAS_INDEX = "__index_level_0__"
 
@@ -26,6 +27,7 @@ def parse(data: bytes, job: Job) -> Content:
     if _PANDAS_INDEX in table.schema and table[_PANDAS_INDEX].dtype.is_integer():
         job.guess("skipped the column of row numbers")
         table = table.drop(_PANDAS_INDEX)
+    table.columns = distinct(table.columns, job)
     return Content(table, is_typed=True)
 
 

@@ -1,5 +1,6 @@
 """Delimited text that polars can split: every row has all its fields, in standard quoting."""
 
+import math
 from dataclasses import replace
 
 import polars as pl
@@ -64,9 +65,10 @@ def clean_content(data: bytes, separator: str, job: Job) -> Content | None:
     if blank_positions(whole):
         return None
     job.guesses += trial.guesses
-    floats = (cells for cells in whole if cells.dtype == pl.Float64)
-    unwritten = [cells.fill_nan(None) for cells in floats if cells.is_nan().any()]
-    return Content(whole.with_columns(unwritten) if unwritten else whole)
+    # A sum is the quickest way to find a NaN.
+    totals = ((cells, cells.sum()) for cells in whole if cells.dtype == pl.Float64)
+    with_gaps = [cells.fill_nan(None) for cells, total in totals if math.isnan(total)]
+    return Content(whole.with_columns(with_gaps) if with_gaps else whole)
 
 
 def _ends(data: bytes) -> bytes | None:

@@ -116,7 +116,8 @@ def _holds_names(first: Row, below: list[Row], sketch: Sketch, job: Job) -> bool
     if not words and (recurring or not labels):
         return False
     repetitive = [len(set(cells)) <= len(cells) / 3 for cells in seen.values()]
-    guess = not recurring and (bool(words) or any(repetitive))
+    could_name = any(repetitive) and len(set(values)) == len(values)
+    guess = not recurring and (bool(words) or could_name)
     job.doubt(
         f"Line {first.line} ({excerpt(', '.join(first.filled))}) could hold names or data, and was "
         f"taken for {'names' if guess else 'data'}. Pass {setting('header', True)} or "

@@ -34,6 +34,7 @@ def named(body: Grid, header: Row | None, job: Job) -> pl.DataFrame:
 
 def distinct(names: list[str], job: Job) -> list[str]:
     """Number the second and later uses of a name: x, x_2, x_3."""
+    names = [_no_pattern(name, job) for name in names]
     taken, uses, result = set(names), dict.fromkeys(names, 0), []
     for name in names:
         uses[name] += 1
@@ -48,6 +49,14 @@ def distinct(names: list[str], job: Job) -> list[str]:
             "Rename them in the file to choose for yourself."
         )
     return result
+
+
+def _no_pattern(name: str, job: Job) -> str:
+    """Polars takes such a name for a pattern that selects other columns."""
+    if name != "*" and not (name.startswith("^") and name.endswith("$")):
+        return name
+    job.guess(f"column {name!r} is called {name + '_'!r}")
+    return name + "_"
 
 
 def _tidy(name: str) -> str:

@@ -10,7 +10,12 @@ from nnstat._errors import NnstatWarning
 
 if TYPE_CHECKING:
     from nnstat import datasets
+    from nnstat._estimators.mdn import MDNRegressor
+    from nnstat._estimators.linear_svc import LinearSVC
     from nnstat._estimators.mlp import MLPClassifier, MLPRegressor
+    from nnstat._estimators.perceptron import Perceptron
+    from nnstat._estimators.svc import SVC
+    from nnstat._estimators.svr import SVR
     from nnstat._estimators.tabular import TabularClassifier, TabularRegressor
     from nnstat._store import load, save
     from nnstat._table.encoder import TableEncoder
@@ -19,8 +24,13 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "LinearSVC": "_estimators.linear_svc",
+    "MDNRegressor": "_estimators.mdn",
     "MLPClassifier": "_estimators.mlp",
     "MLPRegressor": "_estimators.mlp",
+    "Perceptron": "_estimators.perceptron",
+    "SVC": "_estimators.svc",
+    "SVR": "_estimators.svr",
     "TableEncoder": "_table.encoder",
     "TabularClassifier": "_estimators.tabular",
     "TabularRegressor": "_estimators.tabular",
@@ -31,9 +41,14 @@ _HOMES = {
 _SUBMODULES = ("datasets",)
 
 __all__ = [
+    "SVC",
+    "SVR",
+    "LinearSVC",
+    "MDNRegressor",
     "MLPClassifier",
     "MLPRegressor",
     "NnstatWarning",
+    "Perceptron",
     "TableEncoder",
     "TabularClassifier",
     "TabularRegressor",

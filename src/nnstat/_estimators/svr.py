@@ -1,0 +1,122 @@
+"""ε-insensitive support vector regression."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from nnstat._errors import InputError
+from nnstat._estimators import rules
+from nnstat._estimators.base import fitting
+from nnstat._estimators.rules import Rule
+from nnstat._estimators.svm_base import KernelMachine
+from nnstat._files.records import require
+from nnstat._margin.tasks import Regression
+from nnstat._table.targets import as_numeric_target
+
+
+class SVR(RegressorMixin, KernelMachine):
+    """Support vector regression: errors within ``±epsilon`` are free, and others cost C a unit.
+
+    Parameters
+    ----------
+    kernel, degree, gamma, coef0, tol, C, shrinking, cache_size, verbose, max_iter
+        As in `SVC`. ``C=inf`` requires every row to lie within the tube.
+    epsilon : float, default=0.1
+        Half the width of the tube.
+    random_state : int or RandomState, optional
+        Draws the folds of "cv".
+    standardize : bool, default=False
+        Bring numeric columns and the target to mean 0 and variance 1. `C`, `epsilon` and `tol` are
+        then in standard deviations of the target; `dual_coef_` and `intercept_` are in its units.
+    categorical_features : list of str or int, optional
+        Names or positions of columns whose numbers are codes.
+    n_jobs : int, optional
+        Threads; None means all cores. The model does not depend on it.
+
+    Attributes
+    ----------
+    support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_
+        As in scikit-learn.
+    C_, gamma_ : float
+        The values in use.
+    n_iter_ : int
+    fit_status_ : int
+        0 if the solver converged, else 1.
+    encoder_ : TableEncoder
+    columns_ : DataFrame
+
+    Examples
+    --------
+    >>> from nnstat import SVR
+    >>> model = SVR(kernel="linear", C=100, epsilon=0).fit([[0], [1], [2]], [1, 3, 5])
+    >>> model.predict([[3]]).round(2).tolist()
+    [7.0]
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = KernelMachine._rules | {"epsilon": rules.NOT_NEGATIVE}
+    _no_solution = "No function comes within epsilon of every row"
+
+    def __init__(
+        self,
+        *,
+        kernel: str | Callable[..., Any] = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        C: float | str = 1.0,
+        epsilon: float = 0.1,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: int = False,
+        max_iter: int = -1,
+        random_state: Any = None,
+        standardize: bool = False,
+        categorical_features: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.C = C
+        self.epsilon = epsilon
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.standardize = standardize
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+
+    @fitting
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to a table, or to a kernel matrix. Weights are frequencies."""
+        table, y, weights = self._receive(X, y, sample_weight)
+        features = self._learn_features(table, weights)
+        target = as_numeric_target(y, table.n_rows, several=False)[:, 0]
+        if not np.abs(target).max() < 1e100:
+            raise InputError("The target has values too large to compute with. Rescale it.")
+        given = Regression(target, weights, self.epsilon)
+        unit = given.unit if self.standardize else 1.0
+        task = Regression((target - given.centre) / unit, weights, self.epsilon)
+        _, fit = self._solve(features, task, weights)
+        scaled = self._expansion
+        intercept = scaled.intercept * unit + given.centre
+        self._expansion = replace(scaled, coef=scaled.coef * unit, intercept=intercept)
+        self.n_iter_ = fit.solutions[0].steps
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The fitted function at each row."""
+        features = self._features_of(X)
+        return self._expansion.decide(features, np.ravel, self.n_jobs)
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        require(len(self._expansion.counts) == 1, "support counts")

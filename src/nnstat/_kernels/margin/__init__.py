@@ -1,0 +1,1 @@
+"""Compiled loops of the perceptron and the support vector machines."""

@@ -1,0 +1,168 @@
+"""Kernel values between one row and a panel of rows.
+
+A panel holds as many rows as eight vectors have lanes, column by column. The single row is read as
+a list of entries, so its zeros cost nothing, and each row of the panel has a lane to itself, so its
+result does not depend on its neighbours.
+"""
+
+import numpy as np
+
+from nnstat._kernels.compiling import inline, kernel
+from nnstat._kernels.elementary import exp, expm1
+from nnstat._kernels.margin.rows import Rows, row_of
+from nnstat._kernels.simd import (
+    Pointer,
+    flush_denormals,
+    full,
+    lanes,
+    load,
+    minimum,
+    restore_denormals,
+    shifted,
+    store,
+)
+
+LINEAR, POLY, RBF, SIGMOID = range(4)
+Formula = tuple[int, float, float, int]
+"""One of the four kinds above, gamma, coef0 and degree."""
+
+VECTORS = 8
+"""The breadth of a panel: enough independent sums to keep two multiply-add units busy."""
+
+BATCH = 32
+"""How many terms of an expansion are added in the working precision, before float64 takes over."""
+
+
+@inline
+def products(columns: Pointer, values: Pointer, count: int, panel: Pointer, out: Pointer) -> None:
+    """out = Σ_k values[k] · (line columns[k] of the panel)."""
+    step = lanes(panel)
+    a = b = c = d = e = f = g = h = full(panel, 0)
+    for k in range(count):
+        line, value = shifted(panel, columns[k] * (VECTORS * step)), full(panel, values[k])
+        a += value * load(line, 0)
+        b += value * load(line, step)
+        c += value * load(line, 2 * step)
+        d += value * load(line, 3 * step)
+        e += value * load(line, 4 * step)
+        f += value * load(line, 5 * step)
+        g += value * load(line, 6 * step)
+        h += value * load(line, 7 * step)
+    store(out, 0, a)
+    store(out, step, b)
+    store(out, 2 * step, c)
+    store(out, 3 * step, d)
+    store(out, 4 * step, e)
+    store(out, 5 * step, f)
+    store(out, 6 * step, g)
+    store(out, 7 * step, h)
+
+
+@inline
+def transform(formula: Formula, line: Pointer, size: int, square: float, squares: Pointer) -> None:
+    """Turn inner products into kernel values, given the squared norms of both sides."""
+    kind, gamma, coef0, degree = formula
+    step, scale = lanes(line), full(line, gamma)
+    if kind == RBF:
+        for v in range(size // step):
+            closeness = load(line, v * step) * 2 - (load(squares, v * step) + square)
+            store(line, v * step, exp(minimum(closeness * scale, 0)))
+    elif kind == POLY:
+        for v in range(size // step):
+            base, power, rest = load(line, v * step) * scale + coef0, full(line, 1), degree
+            while rest:
+                if rest & 1:
+                    power *= base
+                base *= base
+                rest >>= 1
+            store(line, v * step, power)
+    elif kind == SIGMOID:
+        for v in range(size // step):
+            growth = expm1(minimum(load(line, v * step) * scale + coef0, 20) * 2)
+            store(line, v * step, growth / (growth + 2))
+
+
+@inline
+def scatter(rows: Rows, chosen: Pointer, size: int, panel: Pointer, keep: bool) -> None:
+    """Write the chosen rows into a panel of zeros; or, unless `keep`, take them out again."""
+    breadth = VECTORS * lanes(panel)
+    for lane in range(size):
+        columns, values, count = row_of(rows, chosen[lane])
+        for k in range(count):
+            panel[columns[k] * breadth + lane] = values[k] if keep else 0
+
+
+@kernel
+def expand(
+    formula: Formula,
+    targets: tuple[Rows, np.ndarray, np.ndarray],
+    sources: tuple[Rows, np.ndarray, np.ndarray],
+    coef: np.ndarray,
+    segments: np.ndarray,
+    outputs: np.ndarray,
+    scratch: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out[outputs[s, r], i] += Σ coef[r, j] · k(source j, target i) over the j of segment s.
+
+    Each side is its rows, their squared norms, and the positions of those that take part. `scratch`
+    has width + BATCH + 2 lines of zeros, and the lines of `out` are whole panels long.
+    """
+    mode = flush_denormals()
+    target_rows, target_squares, chosen = targets
+    source_rows, source_squares, members = sources
+    breadth = VECTORS * lanes(scratch)
+    squares, sums = shifted(scratch, 0), shifted(scratch, breadth)
+    batch, panel = shifted(scratch, 2 * breadth), shifted(scratch, (2 + BATCH) * breadth)
+    in_order = np.empty(BATCH, np.int32)
+    for j in range(BATCH):
+        in_order[j] = j
+    for first in range(0, len(chosen), breadth):
+        size = min(breadth, len(chosen) - first)
+        scatter(target_rows, shifted(chosen, first), size, panel, True)
+        for lane in range(size):
+            squares[lane] = target_squares[chosen[first + lane]]
+        for s in range(len(outputs)):
+            for start in range(segments[s], segments[s + 1], BATCH):
+                terms = min(BATCH, segments[s + 1] - start)
+                for j in range(terms):
+                    columns, values, count = row_of(source_rows, members[start + j])
+                    products(columns, values, count, panel, shifted(batch, j * breadth))
+                for j in range(terms):
+                    square = source_squares[members[start + j]]
+                    transform(formula, shifted(batch, j * breadth), breadth, square, squares)
+                for r in range(coef.shape[0]):
+                    factors = shifted(coef, r * coef.shape[1] + start)
+                    products(shifted(in_order, 0), factors, terms, batch, sums)
+                    line = shifted(out, outputs[s, r] * out.shape[1] + first)
+                    for lane in range(breadth):
+                        line[lane] += sums[lane]
+        if target_rows.sparse:
+            scatter(target_rows, shifted(chosen, first), size, panel, False)
+    restore_denormals(mode)
+
+
+@kernel
+def tabulate(
+    formula: Formula,
+    side: tuple[Rows, np.ndarray, np.ndarray],
+    first: int,
+    scratch: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill one panel's breadth of the members' kernel matrix, from column `first` on."""
+    mode = flush_denormals()
+    rows, norms, members = side
+    breadth = VECTORS * lanes(scratch)
+    squares, panel = shifted(scratch, 0), shifted(scratch, breadth)
+    size = min(breadth, len(members) - first)
+    scatter(rows, shifted(members, first), size, panel, True)
+    for lane in range(size):
+        squares[lane] = norms[members[first + lane]]
+    for j in range(len(members)):
+        columns, values, count = row_of(rows, members[j])
+        line = shifted(out, j * out.shape[1] + first)
+        products(columns, values, count, panel, line)
+        transform(formula, line, breadth, norms[members[j]], squares)
+    scatter(rows, shifted(members, first), size, panel, False)
+    restore_denormals(mode)

@@ -1,0 +1,208 @@
+"""Sequential minimal optimisation on one working set, with second-order choice of the pair.
+
+The problem is that of `nnstat._margin.dual`. With r = target − Kβ, raising β_i gains r_i + rise_i
+per unit and lowering it loses r_i + fall_i. The offsets are ±ε, or infinite at a bound, so that
+the search for a pair has no branches.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import intrinsic
+
+from nnstat._kernels.compiling import inline, kernel
+from nnstat._kernels.margin.panels import VECTORS, Formula, products, scatter, transform
+from nnstat._kernels.margin.rows import Rows, row_of
+from nnstat._kernels.simd import (
+    INT32,
+    Pointer,
+    Vector,
+    flush_denormals,
+    full,
+    lanes,
+    load,
+    maximum,
+    minimum,
+    pick,
+    restore_denormals,
+    shifted,
+    store,
+    where,
+)
+
+# The lines of a state: one entry for each variable.
+COEF, RESIDUAL, LOW, HIGH, TARGET = range(5)
+
+LINES = 6
+"""How many lines of scratch space `descend` needs."""
+
+
+@intrinsic
+def _largest(typing: Any, vector: Vector) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (rest,) = arguments
+        while (count := rest.type.count) > 1:
+            low = pick(builder, rest, rest, range(count // 2))
+            high = pick(builder, rest, rest, range(count // 2, count))
+            rest = builder.select(builder.fcmp_ordered(">", high, low), high, low)
+        return builder.extract_element(rest, INT32(0))
+
+    return vector.dtype(vector), emit
+
+
+@inline
+def _offsets(coef: float, low: float, high: float, epsilon: float) -> tuple[float, float]:
+    rise = -np.inf if coef >= high else -epsilon if coef >= 0 else epsilon
+    fall = np.inf if coef <= low else epsilon if coef <= 0 else -epsilon
+    return rise, fall
+
+
+@inline
+def _partner(lines: Pointer, size: int, top: float, own: float, row: Pointer, flat: float) -> int:
+    """The variable whose fall, against the rise of that with kernel `row`, gains most."""
+    residual, fall = lines, shifted(lines, 2 * size)
+    diagonal, places = shifted(lines, 3 * size), shifted(lines, 4 * size)
+    best, best_place, step = full(lines, -1), full(lines, 0), lanes(lines)
+    for v in range(size // step):
+        k = v * step
+        slope = maximum(top - (load(residual, k) + load(fall, k)), 0)
+        gain = slope * slope / maximum(load(diagonal, k) + own - load(row, k) * 2, flat)
+        best_place = maximum(best_place, where(gain > best, load(places, k), 0))
+        best = maximum(best, gain)
+    return int(_largest(where(best == _largest(best), best_place, 0)))
+
+
+@inline
+def _advance(
+    lines: Pointer, size: int, length: float, raised: Pointer, lowered: Pointer
+) -> tuple[int, float, float]:
+    """Take a step into the residuals. Returns the best variable to raise and the extreme slopes."""
+    residual, rise, fall = lines, shifted(lines, size), shifted(lines, 2 * size)
+    places, step = shifted(lines, 4 * size), lanes(lines)
+    top, bottom, top_place = full(lines, -np.inf), full(lines, np.inf), full(lines, 0)
+    for v in range(size // step):
+        k = v * step
+        value = load(residual, k) - (load(raised, k) - load(lowered, k)) * length
+        store(residual, k, value)
+        slope = value + load(rise, k)
+        top_place = maximum(top_place, where(slope > top, load(places, k), 0))
+        top = maximum(top, slope)
+        bottom = minimum(bottom, value + load(fall, k))
+    highest = _largest(top)
+    return int(_largest(where(top == highest, top_place, 0))), highest, -_largest(-bottom)
+
+
+@kernel
+def descend(
+    formula: Formula,
+    side: tuple[Rows, np.ndarray, np.ndarray],
+    diagonal: np.ndarray,
+    state: np.ndarray,
+    limits: tuple[float, float, float, int],
+    slots: np.ndarray,
+    space: np.ndarray,
+) -> tuple[int, float]:
+    """Improve `state` in place. Returns the steps taken and the largest violation left.
+
+    `limits` are ε, the tolerance, the least curvature and the most steps. `space` has LINES lines,
+    one for each column of the rows, and one for each member. A member's kernel values are computed
+    when first needed, and `slots` says where they are, or is −1. Its last entry counts those that
+    are present, and is −1 before the first call on a working set.
+    """
+    mode = flush_denormals()
+    rows, norms, members = side
+    epsilon, tolerance, flat, most_steps = limits
+    n, size, breadth = len(members), space.shape[1], VECTORS * lanes(space)
+    coef, low, high = shifted(state, COEF * n), shifted(state, LOW * n), shifted(state, HIGH * n)
+    lines, panels = shifted(space, 0), shifted(space, LINES * size)
+    rise, fall, squares = shifted(lines, size), shifted(lines, 2 * size), shifted(lines, 5 * size)
+    cache = shifted(panels, rows.width * size)
+    for k in range(size):
+        lines[k], rise[k], fall[k], squares[k] = 0, -np.inf, np.inf, 0
+        lines[3 * size + k], lines[4 * size + k] = 0, k
+        if k < n:
+            lines[k], lines[3 * size + k] = state[RESIDUAL, k], diagonal[members[k]]
+            rise[k], fall[k] = _offsets(coef[k], low[k], high[k], epsilon)
+    if rows.width:
+        for k in range(n):
+            squares[k] = norms[members[k]]
+    if slots[n] < 0:
+        slots[n] = 0
+        for k in range(rows.width * size):
+            panels[k] = 0
+        for first in range(0, n, breadth):
+            panel = shifted(panels, first * rows.width)
+            scatter(rows, shifted(members, first), min(breadth, n - first), panel, True)
+
+    steps, length = 0, 0.0
+    raised = lowered = squares
+    while True:
+        i, top, bottom = _advance(lines, size, length, raised, lowered)
+        if not top - bottom >= tolerance or steps >= most_steps:
+            break
+        j = i
+        for turn in range(2):  # A loop, so that the code for a kernel row is compiled once.
+            if slots[j] < 0:
+                slots[j] = slots[n]
+                slots[n] += 1
+                line = shifted(cache, slots[j] * size)
+                columns, values, count = row_of(rows, members[j])
+                for first in range(0, size, breadth):
+                    panel = shifted(panels, first * rows.width)
+                    products(columns, values, count, panel, shifted(line, first))
+                transform(formula, line, size, squares[j], squares)
+            if turn == 0:
+                raised = shifted(cache, slots[i] * size)
+                j = min(_partner(lines, size, top, raised[i], raised, flat), n - 1)
+        lowered = shifted(cache, slots[j] * size)
+        curvature = max(np.float64(raised[i]) + lowered[j] - raised[j] - lowered[i], flat)
+        # The penalty ε|β| has a kink at 0, so a step ends there as it does at a bound.
+        ceiling, floor = high[i] if coef[i] >= 0 else 0.0, low[j] if coef[j] <= 0 else 0.0
+        above, below = ceiling - coef[i], coef[j] - floor
+        length = min((top - (lines[j] + fall[j])) / curvature, min(above, below))
+        if not length > 0:
+            break
+        reach = length * (1 + 1e-13)  # Rounding must not leave a variable a hair off its bound.
+        coef[i] = ceiling if reach >= above else coef[i] + length
+        coef[j] = floor if reach >= below else coef[j] - length
+        rise[i], fall[i] = _offsets(coef[i], low[i], high[i], epsilon)
+        rise[j], fall[j] = _offsets(coef[j], low[j], high[j], epsilon)
+        steps += 1
+    for k in range(n):
+        state[RESIDUAL, k] = lines[k]
+    restore_denormals(mode)
+    return steps, np.float64(top - bottom)
+
+
+@kernel
+def survey(state: np.ndarray, epsilon: float, out: np.ndarray) -> float:
+    """The largest violation. `out` gets the gains of raising and of lowering each variable."""
+    top = bottom = -np.inf
+    for k in range(state.shape[1]):
+        rise, fall = _offsets(state[COEF, k], state[LOW, k], state[HIGH, k], epsilon)
+        up, down = state[RESIDUAL, k] + rise, -(state[RESIDUAL, k] + fall)
+        top, bottom = max(top, up), max(bottom, down)
+        out[0, k], out[1, k] = up, down
+    return top + bottom
+
+
+@kernel
+def assess(
+    state: np.ndarray, epsilon: float, members: np.ndarray, roughness: np.ndarray
+) -> tuple[float, float, float, float]:
+    """The intercept, the objective's linear part, βᵀKβ, and the norm of β·roughness."""
+    top, bottom = -np.inf, np.inf
+    linear = quadratic = noise = free_sum = free_count = 0.0
+    for k in range(state.shape[1]):
+        coef, residual, target = state[COEF, k], state[RESIDUAL, k], state[TARGET, k]
+        rise, fall = _offsets(coef, state[LOW, k], state[HIGH, k], epsilon)
+        top, bottom = max(top, residual + rise), min(bottom, residual + fall)
+        if coef != 0:
+            linear += coef * target - epsilon * abs(coef)
+            quadratic += coef * (target - residual)
+            noise += (coef * roughness[members[k]]) ** 2
+            if rise == fall:
+                free_sum += residual + rise
+                free_count += 1
+    intercept = free_sum / free_count if free_count else (top + bottom) / 2
+    return intercept, linear, quadratic, np.sqrt(noise)

@@ -1,0 +1,1 @@
+"""The perceptron, the dual solver, the linear solver and kernel functions."""

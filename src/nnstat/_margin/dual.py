@@ -1,0 +1,268 @@
+"""The one quadratic programme behind classification and regression:
+
+    maximise  targetᵀβ − ε‖β‖₁ − ½ βᵀKβ   subject to   low ≤ β ≤ high,  Σβ = 0.
+
+A classifier has β = α·y, the labels ±1 as its target, ε = 0, and one of each variable's bounds at
+0. A regression has β = α − α*, which folds its 2n variables into n.
+
+A small problem is one working set, solved by SMO. A large one is a sequence of working sets, each
+of the free variables and the worst violators; the other rows are left alone while a set is solved,
+and brought up to date by one product afterwards. The work is done in float32 where that is enough,
+and checked and finished in float64 where it may not be.
+"""
+
+import enum
+import math
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nnstat._kernels.margin import smo
+from nnstat._kernels.margin.smo import COEF, HIGH, LOW, RESIDUAL, TARGET
+from nnstat._margin.gram import DOUBLE, SINGLE, STEP_WORK, Gram, Workspace
+from nnstat._schedule import Job, run_jobs
+
+_WHOLE = 2560
+"""A problem of up to this many rows is one working set."""
+
+_NEWCOMERS = 512
+"""The least number of violators that join a working set."""
+
+_ROUNDING = float(np.finfo(np.float32).eps) / 2
+_CARRY = 1.0
+_INNER = 0.1
+
+_THINNEST = 1e-12
+"""A hard margin is too thin to compute below this squared share of the data's radius."""
+
+
+class Outcome(enum.Enum):
+    CONVERGED = enum.auto()
+    MAX_ITER = enum.auto()
+    STALLED = enum.auto()
+    INSEPARABLE = enum.auto()
+
+
+@dataclass(frozen=True)
+class Settings:
+    tol: float
+    max_iter: int = -1
+    cache_size: float = 200.0
+    threads: int = 1
+    patience: float = 1.0
+    """A factor on the work after which a problem without `max_iter` counts as stalled."""
+
+    @property
+    def largest_block(self) -> int:
+        return min(max(64, math.isqrt(int(self.cache_size * 2**20) // DOUBLE.itemsize)), 8192)
+
+
+class Problem(NamedTuple):
+    members: np.ndarray
+    """The rows of the kernel matrix that take part."""
+    target: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    epsilon: float = 0.0
+
+
+class Solution(NamedTuple):
+    coef: np.ndarray
+    residual: np.ndarray
+    """target − Kβ."""
+    intercept: float
+    objective: float
+    squared_norm: float
+    """βᵀKβ."""
+    steps: int
+    outcome: Outcome
+
+
+class Solver:
+    """One problem on its way to the optimum."""
+
+    def __init__(
+        self, gram: Gram, problem: Problem, settings: Settings, workspace: Workspace, threads: int
+    ) -> None:
+        self.gram, self.settings, self.workspace, self.threads = gram, settings, workspace, threads
+        self.members, self.epsilon = problem.members, float(problem.epsilon)
+        self.state = np.zeros((5, len(self.members)))
+        self.state[RESIDUAL] = self.state[TARGET] = problem.target
+        self.state[LOW], self.state[HIGH] = problem.low, problem.high
+        self.bound = float(np.abs(self.state[LOW : HIGH + 1]).max())
+        self.steps, self.work = 0, 0.0
+        # Counted in kernel entries read. SMO needs steps in proportion to C·k(x, x), so where that
+        # is huge more time would not help.
+        hopeful = self.bound * gram.peak < 1e6
+        self.budget = settings.patience * (3e9 + (300 if hopeful else 10) * len(self.members) ** 2)
+
+    def solve(self, start: Solution | None = None) -> Generator[float, None, Solution]:
+        """`start` solves the same problem within bounds that are narrower by one factor."""
+        if start is not None and start.coef.any():
+            self.state[COEF], self.state[RESIDUAL] = start.coef, start.residual
+            used = self.state[:, start.coef != 0]
+            self._stretch(np.min(np.where(used[COEF] > 0, used[HIGH], used[LOW]) / used[COEF]))
+        tol, size = self.settings.tol, 1 + float(np.abs(self.state[TARGET]).max())
+        single = (
+            self.gram.allows_single and _ROUNDING * 30 * (size + self.bound * self.gram.peak) < tol
+        )
+        outcome = yield from self._optimise(SINGLE if single else DOUBLE)
+        intercept, linear, quadratic, noise = self._assess()
+        drift = (size + abs(intercept)) * math.sqrt(self.steps)
+        doubtful = _ROUNDING * (noise + drift) > tol / 4 if single else math.isinf(self.bound)
+        if doubtful and outcome is Outcome.CONVERGED:
+            support = np.flatnonzero(self.state[COEF])
+            self.state[RESIDUAL] = self.state[TARGET]
+            self._spread(support, self.state[COEF, support])
+            outcome = yield from self._optimise(DOUBLE)
+            intercept, linear, quadratic, _ = self._assess()
+        coef, residual = self.state[:2].copy()
+        objective = linear - quadratic / 2
+        return Solution(coef, residual, intercept, objective, quadratic, self.steps, outcome)
+
+    def _assess(self) -> tuple[float, float, float, float]:
+        return smo.assess(self.state, self.epsilon, self.members, self.gram.roughness)
+
+    def _optimise(self, dtype: np.dtype) -> Generator[float, None, Outcome]:
+        n, tol = len(self.members), self.settings.tol
+        if n <= min(
+            _WHOLE if self.gram.is_lazy(n) else _NEWCOMERS * 2, self.settings.largest_block
+        ):
+            return (yield from self._descend(self.members, self.state, dtype, tol, math.inf))
+        gains, working = np.empty((2, n)), np.empty(0, np.int64)
+        # Ties, of which the start is full, are broken evenly over the table: it may be sorted.
+        jitter = np.arange(n) * 0.6180339887498949 % 1 * (tol * 1e-3)
+        while (gap := smo.survey(self.state, self.epsilon, gains)) >= tol:
+            gains += jitter
+            working = self._choose(gains, working)
+            part, before = self.state.take(working, axis=1), self.steps
+            goal, most = max(0.9 * tol, _INNER * gap), self.steps + 30 * len(working)
+            yield from self._descend(self.members[working], part, dtype, goal, most)
+            change = part[COEF] - self.state[COEF, working]
+            moved = np.flatnonzero(change)
+            self.state[COEF, working] = part[COEF]
+            self._spread(working[moved], change[moved].astype(dtype))
+            if outcome := self._reason_to_stop(self.steps > before):
+                return outcome
+            yield 0.0
+        return Outcome.CONVERGED
+
+    def _choose(self, gains: np.ndarray, previous: np.ndarray) -> np.ndarray:
+        """The next working set: free variables, and those that gain most from moving either way."""
+        room = self.settings.largest_block
+        room = room if self.gram.is_lazy(min(room, 2048)) else min(room, 1024)
+        coef, low, high = (self.state[line, previous] for line in (COEF, LOW, HIGH))
+        kept = previous[(coef != 0) & (low < coef) & (coef < high)][-(room // 2) :]
+        gains[:, kept] = -np.inf
+        half = min(max(_NEWCOMERS, int(_CARRY * len(kept))), room - len(kept), gains.shape[1]) // 2
+        chosen = np.zeros(gains.shape[1], bool)
+        for line in gains:
+            least = max(np.partition(line, -half)[-half], -np.finfo(float).max)
+            above = np.flatnonzero(line > least)
+            chosen[above] = chosen[np.flatnonzero(line == least)[: half - len(above)]] = True
+        return np.concatenate([kept, np.flatnonzero(chosen)])
+
+    def _descend(
+        self, members: np.ndarray, state: np.ndarray, dtype: np.dtype, goal: float, most: float
+    ) -> Generator[float, None, Outcome]:
+        """Run SMO on a working set, until it is within `goal` or `most` steps have been taken."""
+        formula, side, slots, space = self.gram.block(members, dtype, self.workspace)
+        flat, size = 1e-14 * self.gram.peak, len(members)
+        if self.settings.max_iter >= 0:
+            most = min(most, self.settings.max_iter)
+        while True:
+            burst = min(most - self.steps, STEP_WORK // (16 * size))
+            if math.isinf(self.bound):
+                burst = min(burst, 100 + self.steps // 4)
+            limits = self.epsilon, float(goal), flat, int(burst)
+            steps, gap = smo.descend(formula, side, self.gram.diagonal, state, limits, slots, space)
+            self.steps += steps
+            self.work += steps * (size + 100)
+            if gap < goal:
+                return Outcome.CONVERGED
+            if state is self.state and (outcome := self._reason_to_stop(steps == burst)):
+                return outcome
+            if steps < burst or self.steps >= most:
+                return Outcome.STALLED
+            yield 0.0
+
+    def _spread(self, moved: np.ndarray, change: np.ndarray) -> None:
+        """Take a change of some variables into all the residuals."""
+        sources = self.members[moved]
+        self.state[RESIDUAL] -= self.gram.times(self.members, sources, change, self.threads)
+        self.work += (len(moved) + 20) * len(self.members)
+
+    def _reason_to_stop(self, progressed: bool) -> Outcome | None:
+        if math.isinf(self.bound) and self.steps and not self._stretch(math.inf):
+            return Outcome.INSEPARABLE
+        if self.settings.max_iter >= 0 and self.steps >= self.settings.max_iter:
+            return Outcome.MAX_ITER
+        if not progressed or (self.settings.max_iter < 0 and self.work > self.budget):
+            return Outcome.STALLED
+        return None
+
+    def _stretch(self, most: float) -> bool:
+        """Multiply β by the best factor up to `most`. False if the objective grows without end.
+
+        Under a hard margin, 2√(βᵀKβ)/‖β‖₁ is a distance between the classes' convex hulls. SMO alone
+        shrinks it like 1/steps where they overlap; with stretching it falls geometrically.
+        """
+        _, linear, quadratic, _ = self._assess()
+        if math.isinf(most) and not quadratic > _THINNEST * self.gram.peak * linear * linear:
+            return False
+        factor = min(linear / quadratic, most) if quadratic > 0 else most
+        if factor > 1.05:
+            state = self.state
+            state[COEF] = np.clip(state[COEF] * factor, state[LOW], state[HIGH])
+            state[RESIDUAL] = state[TARGET] - factor * (state[TARGET] - state[RESIDUAL])
+        return True
+
+
+def solve_all(
+    gram: Gram,
+    sizes: Sequence[int],
+    problem_at: Callable[[int], Problem],
+    deliver: Callable[[int, Problem, Solution], None],
+    settings: Settings,
+    starts: Sequence[Solution | None] | None = None,
+    task: str | None = None,
+) -> None:
+    """Solve numbered problems of the given sizes, each made when its turn comes.
+
+    Threads take whole problems while there are enough to go round, and share the products of a
+    problem otherwise. No more problems are open at once than `cache_size` has room for.
+    """
+    threads = settings.threads if gram.allows_threads else 1
+    order = sorted(range(len(sizes)), key=lambda k: -sizes[k])
+    total, done = float(sum(size * size for size in sizes)), [0.0]
+
+    def at_once(size: int) -> int:
+        return max(1, min(threads, (settings.largest_block // min(size, 8192)) ** 2))
+
+    def work(queue: list[int], helpers: int) -> Job:
+        workspace = Workspace()
+        while True:
+            try:
+                k = queue.pop()
+            except IndexError:
+                return
+            problem = problem_at(k)
+            steps = Solver(gram, problem, settings, workspace, helpers).solve(
+                starts and starts[k] or None
+            )
+            try:
+                while True:
+                    next(steps)
+                    yield done[0] / total
+            except StopIteration as end:
+                deliver(k, problem, end.value)
+            done[0] += sizes[k] ** 2
+            yield done[0] / total
+
+    large = [k for k in order if sizes[k] > _WHOLE]
+    small = order[len(large) :]
+    for group in filter(None, (large, small)):
+        workers, queue = min(at_once(sizes[group[0]]), len(group)), group[::-1]
+        run_jobs([work(queue, threads // workers) for _ in range(workers)], workers, task)

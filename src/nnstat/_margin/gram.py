@@ -1,0 +1,256 @@
+"""The kernel matrix of the training rows, of which the solver sees only blocks and products."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from nnstat._errors import InputError
+from nnstat._kernels.margin import panels, smo
+from nnstat._kernels.margin.rows import Rows, square_norms
+from nnstat._kernels.processor import VECTOR_BYTES
+from nnstat._margin.kernels import Kernel
+from nnstat._margin.rows import as_rows, middle_row, rows_from, scores
+from nnstat._schedule import Job, run_jobs
+
+SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+
+STEP_WORK = 2**30
+"""The multiply-adds between two returns to Python."""
+
+KERNEL_WORK = 16
+"""What a kernel value costs beyond its inner product, in multiply-adds."""
+
+_MOST_PANEL_CELLS = 2**21
+_NO_ROWS = np.zeros(1, np.int64), np.zeros(0, np.int32)
+
+
+def padded(count: int, dtype: np.dtype) -> int:
+    """The least multiple of a panel's breadth that holds `count` rows."""
+    breadth = panels.VECTORS * VECTOR_BYTES // dtype.itemsize
+    return -(-count // breadth) * breadth
+
+
+def _aligned(buffer: np.ndarray) -> np.ndarray:
+    """Loads that straddle two cache lines take twice as long."""
+    return buffer[-buffer.__array_interface__["data"][0] % 64 :]
+
+
+def panel_scratch(width: int, dtype: np.dtype) -> np.ndarray:
+    size = (width + panels.BATCH + 2) * panels.VECTORS * VECTOR_BYTES
+    return _aligned(np.zeros(size + 64, np.uint8))[:size].view(dtype)
+
+
+def norms_of(rows: Rows) -> np.ndarray:
+    out = np.empty(len(rows.starts) - 1, rows.values.dtype)
+    square_norms(rows, out)
+    return out
+
+
+def restricted(rows: Rows, columns: np.ndarray) -> Rows:
+    """The rows with only the given columns, numbered afresh."""
+    shape = len(rows.starts) - 1, rows.width
+    if not rows.sparse:
+        return as_rows(rows.values.reshape(shape)[:, columns])
+    matrix = scipy.sparse.csr_matrix((rows.values, rows.columns, rows.starts), shape)
+    return as_rows(matrix[:, columns])
+
+
+def used_columns(rows: Rows) -> np.ndarray | None:
+    """The columns that hold anything, if dropping the others makes panels much smaller."""
+    if not rows.sparse or rows.width < 1024 or not len(rows.columns):
+        return None
+    used = np.flatnonzero(np.bincount(rows.columns))
+    return used if 2 * len(used) < rows.width else None
+
+
+class Workspace:
+    """Memory that one thread keeps from block to block, for fresh pages are slow to come."""
+
+    def __init__(self) -> None:
+        self._bytes = np.empty(0, np.uint8)
+
+    def lines(self, count: int, size: int, dtype: np.dtype) -> np.ndarray:
+        needed = count * size * dtype.itemsize
+        if needed > len(self._bytes):
+            self._bytes = np.empty(0, np.uint8)
+            self._bytes = _aligned(np.empty(2 * needed + 64, np.uint8))
+        return self._bytes[:needed].view(dtype).reshape(count, size)
+
+
+class Block(NamedTuple):
+    """The kernel matrix of a working set, as `smo.descend` takes it."""
+
+    formula: panels.Formula
+    side: tuple[Rows, np.ndarray, np.ndarray]
+    slots: np.ndarray
+    space: np.ndarray
+
+
+class Gram:
+    """What the dual solver asks of a kernel matrix."""
+
+    diagonal: np.ndarray
+    roughness: np.ndarray
+    peak: float
+    """The largest entry of the diagonal, or 1 if all are 0."""
+    allows_single = False
+    allows_threads = True
+    entry_work = 1.0
+    """The multiply-adds that one entry costs."""
+
+    def is_lazy(self, size: int) -> bool:
+        """Whether a block of this size computes only the lines that the solver visits."""
+        return False
+
+    def block(self, members: np.ndarray, dtype: np.dtype, workspace: Workspace) -> Block:
+        n = len(members)
+        space = workspace.lines(smo.LINES + n, padded(n, dtype), dtype)
+        self._tabulate(members, space[smo.LINES :])
+        nothing = np.zeros(0, dtype)
+        side = Rows(*_NO_ROWS, nothing, 0, 0), nothing, members
+        return Block((panels.LINEAR, 0.0, 0.0, 0), side, np.arange(n + 1), space)
+
+    def times(
+        self, targets: np.ndarray, sources: np.ndarray, coef: np.ndarray, threads: int = 1
+    ) -> np.ndarray:
+        """K[targets, sources] @ coef, in the precision of `coef`. Threads do not affect it."""
+        out = np.zeros(len(targets))
+        if not len(sources):
+            return out
+        work = len(sources) * self.entry_work
+        threads = max(1, min(threads, int(work * len(targets)) >> 22))
+        pieces = threads * -(-int(work * len(targets)) // (threads * STEP_WORK))
+        step = min(padded(-(-len(targets) // max(pieces, 1)), SINGLE), self._most_rows(sources))
+        firsts = iter(range(0, len(targets), max(step, 1)))
+
+        def share() -> Job:
+            for first in firsts:
+                piece = slice(first, first + step)
+                out[piece] = self._product(targets[piece], sources, coef)
+                yield 0.0
+
+        run_jobs([share() for _ in range(threads)], threads)
+        return out
+
+    def _adopt_diagonal(self, diagonal: np.ndarray) -> None:
+        self.diagonal, self.peak = diagonal, float(np.abs(diagonal).max()) or 1.0
+        if not self.peak < 1e150:
+            raise InputError(
+                "The kernel's values are too large to compute with. Pass standardize=True, or "
+                "rescale the columns or the kernel."
+            )
+
+    def _most_rows(self, sources: np.ndarray) -> int:
+        return 2**62
+
+    def _tabulate(self, members: np.ndarray, out: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def _product(self, targets: np.ndarray, sources: np.ndarray, coef: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+class FormulaGram(Gram):
+    """A built-in kernel, computed in panels."""
+
+    def __init__(self, features: Any, kernel: Kernel, present: np.ndarray) -> None:
+        self.origin = np.zeros(features.shape[1])
+        if kernel.ignores_origin:
+            self.origin = middle_row(features[present[:: -(-len(present) // 1024)]])
+        rows = rows_from(features, self.origin)
+        if (used := used_columns(rows)) is not None:
+            rows = restricted(rows, used)
+        self._formula, self._double = kernel.formula, (rows, norms_of(rows))
+        squares = np.zeros(features.shape[0])
+        squares[present] = self._double[1][present]
+        with np.errstate(over="ignore", invalid="ignore"):
+            self._adopt_diagonal(kernel.diagonal(squares) + 0 * squares)
+            self.roughness = kernel.roughness(squares)
+        self.allows_single = 1e-6 < self.peak < 1e6 and 1e-12 < squares.max() < 1e12
+        self.entry_work = len(rows.values) / len(squares) + KERNEL_WORK
+
+    @functools.cached_property
+    def _single(self) -> tuple[Rows, np.ndarray]:
+        with np.errstate(over="ignore"):  # Rows of weight 0 may hold anything.
+            rows = self._double[0]._replace(values=self._double[0].values.astype(SINGLE))
+        return rows, norms_of(rows)
+
+    def _side(self, members: np.ndarray, dtype: np.dtype) -> tuple[Rows, np.ndarray, np.ndarray]:
+        return *(self._single if dtype == SINGLE else self._double), members
+
+    def is_lazy(self, size: int) -> bool:
+        return self._double[0].width * size <= _MOST_PANEL_CELLS
+
+    def block(self, members: np.ndarray, dtype: np.dtype, workspace: Workspace) -> Block:
+        n, side = len(members), self._side(members, dtype)
+        if not self.is_lazy(n):
+            return super().block(members, dtype, workspace)
+        space = workspace.lines(smo.LINES + side[0].width + n, padded(n, dtype), dtype)
+        return Block(self._formula, side, np.full(n + 1, -1), space)
+
+    def _tabulate(self, members: np.ndarray, out: np.ndarray) -> None:
+        side = self._side(members, out.dtype)
+        scratch = panel_scratch(side[0].width, out.dtype)
+        for first in range(0, len(members), padded(1, out.dtype)):
+            panels.tabulate(self._formula, side, first, scratch, out)
+
+    def _product(self, targets: np.ndarray, sources: np.ndarray, coef: np.ndarray) -> np.ndarray:
+        sides = self._side(targets, coef.dtype), self._side(sources, coef.dtype)
+        out = np.zeros((1, padded(len(targets), coef.dtype)))
+        layout = np.array([0, len(sources)]), np.zeros((1, 1), np.int64)
+        scratch = panel_scratch(sides[0][0].width, coef.dtype)
+        panels.expand(self._formula, *sides, coef[None], *layout, scratch, out)
+        return out[0, : len(targets)]
+
+
+class GivenGram(Gram):
+    """A kernel whose values come from the user: `entries(rows, columns)` is a block of them."""
+
+    entry_work = 64.0
+
+    def __init__(
+        self, entries: Callable[[np.ndarray, np.ndarray], np.ndarray], size: int, threads: bool
+    ) -> None:
+        self._entries, self.allows_threads = entries, threads
+        groups = np.array_split(np.arange(size), -(-size // 64))
+        self._adopt_diagonal(np.concatenate([entries(g, g).diagonal() for g in groups]))
+        self.roughness = np.zeros(size)
+
+    def _most_rows(self, sources: np.ndarray) -> int:
+        return max(1, 2**20 // len(sources))
+
+    def _tabulate(self, members: np.ndarray, out: np.ndarray) -> None:
+        out[:, len(members) :] = 0
+        out[:, : len(members)] = self._entries(members, members)
+
+    def _product(self, targets: np.ndarray, sources: np.ndarray, coef: np.ndarray) -> np.ndarray:
+        return scores(as_rows(self._entries(targets, sources)), coef[None])[:, 0]
+
+
+def call_kernel(function: Callable[..., Any], left: Any, right: Any) -> np.ndarray:
+    """The values of a user's kernel function, checked."""
+    values = function(left, right)
+    values = np.asarray(values.toarray() if scipy.sparse.issparse(values) else values, np.float64)
+    if values.shape != (wanted := (left.shape[0], right.shape[0])):
+        raise InputError(
+            f"The kernel function returned shape {values.shape}, not {wanted}. It must give one "
+            "value for each row of its first argument and each row of its second."
+        )
+    if not np.isfinite(values).all():
+        raise InputError("The kernel function returned NaN or infinity. It must be finite.")
+    return values
+
+
+def gram_of(features: Any, kernel: Kernel, present: np.ndarray) -> Gram:
+    """`present` lists the rows that count. For a precomputed kernel, `features` is its matrix."""
+    if kernel.is_formula:
+        return FormulaGram(features, kernel, present)
+    size = features.shape[0]
+    if callable(kernel.name):
+        return GivenGram(
+            lambda i, j: call_kernel(kernel.name, features[i], features[j]), size, False
+        )
+    return GivenGram(lambda i, j: features[np.ix_(i, j)], size, True)

@@ -1,0 +1,96 @@
+"""Kernel functions, and the scale of the data that their gamma refers to."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from nnstat._files.records import require, storable
+from nnstat._kernels.margin import panels
+
+_KINDS = {
+    "linear": panels.LINEAR,
+    "poly": panels.POLY,
+    "rbf": panels.RBF,
+    "sigmoid": panels.SIGMOID,
+}
+KERNELS = (*_KINDS, "precomputed")
+
+
+@storable("kernel")
+@dataclass(frozen=True)
+class Kernel:
+    name: Any
+    """One of KERNELS, or a function of two matrices."""
+    gamma: float = 0.0
+    coef0: float = 0.0
+    degree: int = 3
+
+    def __post_init__(self) -> None:
+        require(callable(self.name) or self.name in KERNELS, "kernel")
+        require(math.isfinite(self.gamma + self.coef0) and 0 <= self.degree < 2**63, "kernel")
+
+    @property
+    def formula(self) -> panels.Formula:
+        return _KINDS[self.name], float(self.gamma), float(self.coef0), int(self.degree)
+
+    @property
+    def is_formula(self) -> bool:
+        return isinstance(self.name, str) and self.name in _KINDS
+
+    @property
+    def has_gamma(self) -> bool:
+        return self.is_formula and self.name != "linear"
+
+    @property
+    def ignores_origin(self) -> bool:
+        """Whether moving all rows alike changes no more than the intercept."""
+        return self.name in ("linear", "rbf")
+
+    def diagonal(self, squares: np.ndarray) -> np.ndarray:
+        """k(x, x), from ‖x‖²."""
+        if self.ignores_origin:
+            return squares if self.name == "linear" else np.ones_like(squares)
+        affine = self.gamma * squares + self.coef0
+        return affine**self.degree if self.name == "poly" else np.tanh(affine)
+
+    def roughness(self, squares: np.ndarray) -> np.ndarray:
+        """The size of the rounding error in a row's kernel values, in units of the precision."""
+        if self.name == "rbf":
+            return 1 + self.gamma * squares
+        if self.name == "linear":
+            return np.sqrt(squares * squares.max())
+        affine = self.gamma * np.sqrt(squares * squares.max()) + abs(self.coef0)
+        return self.degree * affine**self.degree if self.name == "poly" else 1 + affine
+
+
+class Moments(NamedTuple):
+    """The weighted mean and variance of each column."""
+
+    means: np.ndarray
+    variances: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: Any, weights: np.ndarray) -> "Moments":
+        shares = weights / weights.sum()
+        if scipy.sparse.issparse(matrix):
+            means = shares @ matrix
+            return cls(means, np.maximum(shares @ matrix.power(2) - means**2, 0))
+        means, variances = np.einsum("i,ij->j", shares, matrix), np.zeros(matrix.shape[1])
+        step = max(1, 2**16 // matrix.shape[1])
+        for first in range(0, len(matrix), step):
+            deviations = matrix[first : first + step] - means
+            variances += np.einsum("i,ij,ij->j", shares[first : first + step], *[deviations] * 2)
+        return cls(means, np.where(variances > (1e-14 * means) ** 2, variances, 0))
+
+    @property
+    def within(self) -> float:
+        """The mean variance of a column."""
+        return float(self.variances.mean())
+
+    @property
+    def pooled(self) -> float:
+        """The variance of all entries together."""
+        return self.within + float(self.means.var())

@@ -1,0 +1,117 @@
+"""The linear support vector machine, for many rows or many columns:
+
+    minimise  ½‖w‖² + Σ bound_i · ξ_i   (or ξ_i²),   ξ_i = max(0, 1 − y_i (w·x_i + b)).
+
+An iteration is one pass over all rows, which measures the violation of the KKT conditions, and then
+passes over those whose variables may still move.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from nnstat._errors import InputError
+from nnstat._kernels.margin.coordinate import (
+    ANCHOR,
+    BALANCE,
+    BOUND,
+    COEF,
+    HIGHEST,
+    LOWEST,
+    SQUARE,
+    describe_rows,
+    sweep,
+)
+from nnstat._margin.rows import as_rows, middle_row, rows_from, scores
+
+_PATIENCE = 25
+"""Every so many iterations, a fit whose dual is still nowhere near its primal is given up."""
+_K = dict(rho=0.1, inner=0.1, visits=2, reset=1.0)
+
+
+@dataclass(frozen=True)
+class LinearSettings:
+    squared: bool
+    fit_intercept: bool
+    tol: float
+    max_iter: int
+    seed: int
+
+
+class Plane(NamedTuple):
+    weights: np.ndarray
+    intercept: float
+    iterations: int
+    converged: bool
+
+
+class LinearSolver:
+    """Fits any number of planes to one feature matrix."""
+
+    def __init__(self, features: Any, weights: np.ndarray, settings: LinearSettings) -> None:
+        self.settings, (n_rows, width) = settings, features.shape
+        self._origin = self._mean = np.zeros(width)
+        if settings.fit_intercept:
+            present = np.flatnonzero(weights)
+            self._origin = middle_row(features[present[:: -(-len(present) // 1024)]])
+            self._rows = rows = rows_from(features, self._origin)
+            if rows.sparse:
+                parts = rows.values, rows.columns, rows.starts
+                self._mean = weights @ scipy.sparse.csr_matrix(parts, features.shape)
+            else:
+                self._mean = np.einsum("i,ij->j", weights, rows.values.reshape(n_rows, width))
+            self._mean /= weights.sum()
+        else:
+            self._rows = as_rows(features)
+        self._mean_square = float(np.square(self._mean).sum())
+        self._ledger = np.zeros((n_rows, 4))
+        describe_rows(self._rows, self._mean, self._mean_square, self._ledger)
+        if not self._ledger[weights > 0, SQUARE].max() < 1e150:
+            raise InputError("X has values too large to compute with. Pass standardize=True.")
+
+    def solve(self, bounds: np.ndarray) -> Plane:
+        """`bounds` holds each row's label, ±1, times C and its weight."""
+        settings, rows, ledger = self.settings, self._rows, self._ledger
+        ledger[:, COEF], ledger[:, BOUND] = 0, bounds
+        present, seed = np.flatnonzero(bounds), np.array([settings.seed], np.uint64)
+        vector, totals = np.zeros(rows.width), np.zeros(5)
+        # ρ acts as the square of a constant column. It is kept small beside the other columns, but
+        # large enough for the intercept to get anywhere when C is tiny.
+        rho = max(_K["rho"] * ledger[present, SQUARE].mean(), 10 / np.abs(bounds).sum())
+        rule = float(rho * settings.fit_intercept), self._mean_square, settings.squared
+        most_visits = max(
+            int(_K["visits"] * len(present)), 2**24 // (len(rows.values) // len(ledger) + 32)
+        )
+        violation, iteration = np.inf, 0
+        while iteration < settings.max_iter:
+            iteration += 1
+            active = present.copy()
+            totals[HIGHEST], totals[LOWEST] = violation * _K["reset"], -violation * _K["reset"]
+            count, _, violation = sweep(rows, ledger, active, vector, totals, (*rule, 0.0, 0), seed)
+            if violation <= settings.tol:
+                break
+            goal = _K["inner"] * violation
+            c2, v2, g2 = sweep(
+                rows, ledger, active[:count], vector, totals, (*rule, goal, most_visits), seed
+            )
+            if "log" in _K:
+                print(iteration, violation, count, c2, v2, g2)
+            if iteration % _PATIENCE == 0 and self._is_hopeless(vector, totals):
+                break
+        weights, intercept = self._plane(vector, totals)
+        intercept -= float((weights * self._origin).sum())
+        return Plane(weights, intercept, iteration, violation <= settings.tol)
+
+    def _plane(self, vector: np.ndarray, totals: np.ndarray) -> tuple[np.ndarray, float]:
+        weights = vector - totals[BALANCE] * self._mean
+        return weights, float(totals[ANCHOR] - (weights * self._mean).sum())
+
+    def _is_hopeless(self, vector: np.ndarray, totals: np.ndarray) -> bool:
+        weights, intercept = self._plane(vector, totals)
+        bounds, half_norm = self._ledger[:, BOUND], np.square(weights).sum() / 2
+        decisions = scores(self._rows, weights[None])[:, 0] + intercept
+        slack = np.maximum(1 - np.sign(bounds) * decisions, 0) ** (1 + self.settings.squared)
+        dual = np.abs(self._ledger[:, COEF]).sum() - half_norm
+        return not dual > 1e-4 * (half_norm + (np.abs(bounds) * slack).sum())

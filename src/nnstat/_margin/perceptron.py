@@ -1,0 +1,86 @@
+"""The perceptron for one class against the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nnstat._kernels.margin.perceptron import (
+    LAGGED,
+    LONGEST,
+    PRESENT,
+    RIVALS,
+    SEEN,
+    SURVIVOR,
+    UPDATES,
+    learn,
+)
+from nnstat._kernels.margin.rows import Rows
+from nnstat._margin.rows import scores
+from nnstat._schedule import Job
+
+
+@dataclass(frozen=True)
+class Rule:
+    passes: int
+    fit_intercept: bool
+    average: bool
+    keep_best: bool
+    seed: int | None
+    """Shuffles each pass. None keeps the rows' own order."""
+
+
+class Learner:
+    """`plane` is the weights and then the intercept; `lagged` and `seen` carry its running mean."""
+
+    def __init__(self, plane: np.ndarray, lagged: np.ndarray, seen: int, rule: Rule) -> None:
+        self.rule, self.passes, self.converged = rule, 0, False
+        self._planes, self._counters = np.zeros((RIVALS + 2, len(plane))), np.zeros(4, np.int64)
+        self._planes[PRESENT], self._planes[LAGGED], self._counters[SEEN] = plane, lagged, seen
+        self._best, self._fewest = plane, np.inf
+
+    @property
+    def updates(self) -> int:
+        return int(self._counters[UPDATES])
+
+    @property
+    def progress(self) -> tuple[np.ndarray, np.ndarray, int]:
+        """The arguments of a learner that goes on from here."""
+        return self._planes[PRESENT], self._planes[LAGGED], int(self._counters[SEEN])
+
+    @property
+    def answer(self) -> np.ndarray:
+        plane, lagged, seen = self.progress
+        if self.rule.average:
+            return plane - lagged / max(seen, 1)
+        return self._best if self.rule.keep_best and not self.converged else plane
+
+    def run(self, rows: Rows, steps: np.ndarray) -> Job:
+        """Learn from rows whose `steps` are ±eta0·weight, until a pass is clean.
+
+        The candidates for the best plane are the one that ends each pass, and each that sets a
+        record for rows in a row. Their errors are counted during the next pass.
+        """
+        rule, planes, counters = self.rule, self._planes, self._counters
+        order, rivals = np.flatnonzero(steps), 0
+        random = None if rule.seed is None else np.random.default_rng([rule.seed, counters[SEEN]])
+        while self.passes < rule.passes and not self.converged:
+            if random is not None:
+                random.shuffle(order)
+            before, errors = counters.copy(), np.zeros(rivals)
+            learn(rows, order, steps, (rule.fit_intercept, rule.average), planes, counters, errors)
+            self._judge(errors)
+            self.passes += 1
+            self.converged = bool(counters[UPDATES] == before[UPDATES])
+            if rule.keep_best:
+                rivals = 1 + int(counters[LONGEST] > before[LONGEST])
+                planes[RIVALS:] = planes[[PRESENT, SURVIVOR]]
+            yield self.passes / rule.passes
+        if rivals and not self.converged:
+            last = planes[RIVALS : RIVALS + rivals]
+            wrong = (scores(rows, last[:, :-1]) + last[:, -1] > 0) != (steps > 0)[:, None]
+            self._judge(np.einsum("i,ir->r", np.abs(steps), wrong))
+
+    def _judge(self, errors: np.ndarray) -> None:
+        for r, error in enumerate(errors):
+            if error <= self._fewest:
+                self._best, self._fewest = self._planes[RIVALS + r].copy(), error

@@ -1,0 +1,67 @@
+"""Feature matrices in the layout of the compiled loops."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from nnstat._kernels.margin.rows import Rows, compress, linear_scores
+
+_SAMPLE = 127
+
+
+def as_rows(matrix: Any, dtype: Any = np.float64) -> Rows:
+    """A dense or CSR matrix, copied only where its types differ."""
+    n_rows, width = map(int, matrix.shape)
+    if sparse := scipy.sparse.issparse(matrix):
+        starts, columns, values = matrix.indptr, matrix.indices, matrix.data
+    else:
+        starts, columns, values = np.arange(n_rows + 1) * width, np.arange(width), matrix.ravel()
+    return Rows(
+        np.require(starts, np.int64, "CWA"),
+        np.require(columns, np.int32, "CWA"),
+        np.require(values, dtype, "CWA"),
+        width,
+        int(sparse),
+    )
+
+
+def middle_row(matrix: Any) -> np.ndarray:
+    """Each column's median on a sample of rows: a value that occurs, and the commonest of a flag."""
+    if not matrix.shape[0]:
+        return np.zeros(matrix.shape[1])
+    sample = matrix[:: -(-matrix.shape[0] // _SAMPLE)]
+    middle, filled = np.zeros(matrix.shape[1]), np.arange(matrix.shape[1])
+    if scipy.sparse.issparse(sample):
+        filled = np.flatnonzero(2 * sample.getnnz(axis=0) >= sample.shape[0])
+        sample = sample[:, filled].toarray()
+    middle[filled] = np.sort(sample, axis=0)[len(sample) // 2]
+    return middle
+
+
+def rows_from(matrix: Any, origin: np.ndarray) -> Rows:
+    """matrix − origin, without its zeros if they are many.
+
+    Measured from `middle_row`, large offsets vanish and indicators are sparse even when scaled.
+    """
+    if scipy.sparse.issparse(matrix):
+        if origin.any():
+            ones = scipy.sparse.csr_matrix(np.ones((matrix.shape[0], 1)))
+            matrix = (matrix - ones @ scipy.sparse.csr_matrix(origin)).sorted_indices()
+        return as_rows(matrix)
+    count = np.count_nonzero(matrix != origin)
+    if count > 0.7 * matrix.size:
+        return as_rows(matrix - origin)
+    starts = np.empty(len(matrix) + 1, np.int64)
+    columns, values = np.empty(count + 1, np.int32), np.empty(count + 1)
+    compress(np.require(matrix, np.float64, "CW"), origin, starts, columns, values)
+    return Rows(starts, columns[:count], values[:count], matrix.shape[1], 1)
+
+
+def scores(rows: Rows, weights: np.ndarray) -> np.ndarray:
+    """rows @ weights.T. Unlike BLAS, it rounds a row the same way in any batch."""
+    if weights.ndim != 2 or weights.shape[1] != rows.width:
+        raise ValueError(f"Weights of shape {weights.shape} do not fit {rows.width} features.")
+    out = np.empty((len(rows.starts) - 1, len(weights)))
+    linear_scores(rows, np.require(weights, np.float64, "CWA"), out)
+    return out

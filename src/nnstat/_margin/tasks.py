@@ -1,0 +1,139 @@
+"""Classification and regression as lists of dual problems, and their solutions as one expansion."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nnstat._margin.dual import Outcome, Problem, Settings, Solution, solve_all
+from nnstat._margin.gram import Gram
+
+
+class Task:
+    """Rows of weight 0 belong to no problem."""
+
+    weights: np.ndarray
+    strata: np.ndarray
+    """Each row's class, or 0."""
+    groups: list[np.ndarray]
+    """The rows of each stratum."""
+    parts: Sequence[tuple[int, ...]]
+    """The strata of each problem."""
+    unit = 1.0
+    """The size of the targets, which C has to match."""
+
+    def rows(self, k: int) -> np.ndarray:
+        return np.concatenate([self.groups[g] for g in self.parts[k]])
+
+    def sizes(self) -> list[int]:
+        return [sum(len(self.groups[g]) for g in part) for part in self.parts]
+
+    def problem(self, k: int, C: float) -> Problem:
+        raise NotImplementedError
+
+    def loss(self, decisions: Sequence[np.ndarray]) -> float:
+        """The mean loss, given each problem's decision values on its own rows."""
+        raise NotImplementedError
+
+    def sample(self, rows: np.ndarray) -> "Task":
+        raise NotImplementedError
+
+
+class Classification(Task):
+    """One class against another. The first of a pair is positive, unless there is only one pair."""
+
+    def __init__(self, codes: np.ndarray, weights: np.ndarray, n_classes: int) -> None:
+        self.strata, self.weights = codes, weights
+        self.groups = [np.flatnonzero((codes == c) & (weights > 0)) for c in range(n_classes)]
+        self.parts = list(itertools.combinations(range(n_classes), 2))
+
+    def labels(self, k: int) -> np.ndarray:
+        first, second = (len(self.groups[g]) for g in self.parts[k])
+        labels = np.ones(first + second)
+        labels[slice(first) if len(self.parts) == 1 else slice(first, None)] = -1
+        return labels
+
+    def problem(self, k: int, C: float) -> Problem:
+        rows, labels = self.rows(k), self.labels(k)
+        bounds = labels * C * self.weights[rows]
+        return Problem(rows, labels, np.minimum(bounds, 0), np.maximum(bounds, 0))
+
+    def loss(self, decisions: Sequence[np.ndarray]) -> float:
+        """The share of rows that lose one of their contests, with the hinge to break ties."""
+        worst = np.ones(len(self.weights))
+        for k, values in enumerate(decisions):
+            rows = self.rows(k)
+            worst[rows] = np.minimum(worst[rows], self.labels(k) * values)
+        losses = (worst <= 0) + 0.05 * np.minimum(1 - worst, 2)
+        return float(np.average(losses, weights=self.weights))
+
+    def sample(self, rows: np.ndarray) -> Task:
+        return Classification(self.strata[rows], self.weights[rows], len(self.groups))
+
+
+class Regression(Task):
+    def __init__(self, target: np.ndarray, weights: np.ndarray, epsilon: float) -> None:
+        self.target, self.weights, self.epsilon = target, weights, epsilon
+        self.strata, self.groups = np.zeros(len(target), int), [np.flatnonzero(weights)]
+        self.parts = [(0,)]
+        values, counts = target[self.groups[0]], weights[self.groups[0]]
+        self.centre = float(np.average(values, weights=counts))
+        spread = float(np.sqrt(np.average((values - self.centre) ** 2, weights=counts)))
+        self.unit = spread if spread > 1e-14 * abs(self.centre) else 1.0
+
+    def problem(self, k: int, C: float) -> Problem:
+        rows = self.groups[0]
+        bounds = C * self.weights[rows]
+        return Problem(rows, self.target[rows], -bounds, bounds, self.epsilon)
+
+    def loss(self, decisions: Sequence[np.ndarray]) -> float:
+        rows = self.groups[0]
+        return float(
+            np.average((self.target[rows] - decisions[0]) ** 2, weights=self.weights[rows])
+        )
+
+    def sample(self, rows: np.ndarray) -> Task:
+        return Regression(self.target[rows], self.weights[rows], self.epsilon)
+
+
+class Fit(NamedTuple):
+    """Laid out as scikit-learn's `support_`, `n_support_`, `dual_coef_` and `intercept_`."""
+
+    support: np.ndarray
+    counts: np.ndarray
+    coef: np.ndarray
+    intercept: np.ndarray
+    solutions: list[Solution]
+    """Without their arrays, unless these were asked for."""
+
+    @property
+    def outcomes(self) -> set[Outcome]:
+        return {solution.outcome for solution in self.solutions}
+
+
+def fit_task(gram: Gram, task: Task, C: float, settings: Settings, keep_arrays: bool) -> Fit:
+    """Solve all of a task's problems, and gather their support vectors."""
+    found: dict[int, tuple[np.ndarray, np.ndarray, Solution]] = {}
+    nothing = np.empty(0)
+
+    def deliver(k: int, problem: Problem, solution: Solution) -> None:
+        used = solution.coef.nonzero()[0]
+        kept = solution if keep_arrays else Solution(nothing, nothing, *solution[2:])
+        found[k] = problem.members[used], solution.coef[used], kept
+
+    solve_all(gram, task.sizes(), lambda k: task.problem(k, C), deliver, settings, task="Fitting")
+    row_lists, coefs, solutions = zip(*(found[k] for k in range(len(found))), strict=True)
+    rows = np.concatenate(row_lists)
+    support = np.flatnonzero(np.bincount(rows, minlength=1))
+    support = support[np.argsort(task.strata[support], kind="stable")]
+    places = np.zeros(len(task.strata), int)
+    places[support] = np.arange(len(support))
+    # A vector has one line of coefficients for each class but its own.
+    own = task.strata[rows]
+    other = np.repeat([sum(part) for part in task.parts], list(map(len, coefs))) - own
+    coef = np.zeros((max(len(task.groups) - 1, 1), len(support)))
+    coef[other - (other > own), places[rows]] = np.concatenate(coefs)
+    counts = np.bincount(task.strata[support], minlength=len(task.groups))
+    intercept = np.array([solution.intercept for solution in solutions])
+    return Fit(support, counts, coef, intercept, list(solutions))

@@ -23,13 +23,10 @@ def tables(rows: int) -> dict[str, pl.DataFrame]:
     return {name: pl.DataFrame(content) for name, content in columns.items()}
 
 
-def best_time(read: Callable[[Path], pl.DataFrame], path: Path, repeats: int = 5) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        read(path)
-        times.append(time.perf_counter() - start)
-    return min(times)
+def timed(read: Callable[[Path], pl.DataFrame], path: Path) -> float:
+    start = time.perf_counter()
+    read(path)
+    return time.perf_counter() - start
 
 
 def main() -> None:
@@ -40,11 +37,12 @@ def main() -> None:
             examples = tables(rows)
             for name, table in examples.items():
                 table.write_csv(path)
-                alone, ours = best_time(pl.read_csv, path), best_time(read_table, path)
+                turns = [(timed(pl.read_csv, path), timed(read_table, path)) for _ in range(7)]
+                alone, ours = map(min, zip(*turns, strict=True))
                 print(f"| {rows:,} | {name} | {alone:.3f} | {ours:.3f} | {ours / alone:.2f} |")
             awkward = examples["mixed"].write_csv(separator=";", decimal_comma=True)
             path.write_text(f"A title\n\n{awkward}\nSource: a simulation\n")
-            ours = best_time(read_table, path, repeats=1)
+            ours = timed(read_table, path)
             print(f"| {rows:,} | mixed, with a title and decimal commas | | {ours:.3f} | |")
 
 

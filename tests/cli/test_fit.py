@@ -134,7 +134,6 @@ def test_mistakes_are_named_and_leave_no_file(cli, line, message):
     Path("odd.csv").write_text("\n".join(["same,stars,size,far,mass", *rows]))
     done = cli(f"fit {line}", status=2)
     assert message in done.err
-    assert not done.out
     assert sorted(os.listdir()) == ["flats.csv", "new.csv", "odd.csv"]
 
 

@@ -22,6 +22,16 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"numpy", "polars", "numba", "sklearn", "scipy"}
 
 
+def test_scikit_learn_is_whole_after_its_light_import():
+    script = """if True:
+        from nnstat._cli.startup import import_scikit_learn_lightly
+        import_scikit_learn_lightly()
+        import pandas, scipy.stats, sklearn.metrics
+        print(sklearn.metrics.roc_auc_score(pandas.Series([0, 1]), scipy.stats.rankdata([3, 7])))
+    """
+    assert subprocess.run([sys.executable, "-c", script], **PIPES).stdout == "1.0\n"
+
+
 def test_version(cli):
     assert cli("--version").out == f"nnstat {nnstat.__version__}\n"
 

@@ -47,6 +47,14 @@ def test_kept_columns_are_copied_as_written(cli):
     assert done.err.count("unseen") == 1
 
 
+def test_a_skipped_blank_row_is_named_since_it_shifts_the_answers(cli):
+    cli("fit flats.csv --target rent --drop dear QUICK")
+    Path("t.csv").write_text("area,side\n50,north\n,\nNA,NA\n60,south\n,\n")
+    done = cli("predict flats.nnstat t.csv")
+    assert done.table.height == 3
+    assert "1 blank row among the data, first line 3" in done.err
+
+
 def test_the_threshold_moves_the_choice_of_the_positive_class(cli):
     cli("fit flats.csv --target dear --drop rent --positive no QUICK")
     result = cli("predict flats.nnstat new.csv --threshold 0.02").table

@@ -130,7 +130,7 @@ def test_libsvm_agrees_with_scikit_learn():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (b"," * limits.MAX_COLUMNS + b"x\n", "limit is 50,000"),
+        (b"a rather long name of a column," * limits.MAX_COLUMNS + b"x\n", "limit is 50,000"),
         (b"1 999999999:1\n", "limit is 50,000"),
         (b"a,b\n1," + b"x" * (limits.MAX_CELL_BYTES + 1), "cell is longer"),
         (b"a,b\n" + b"1,y\n" * 200 + b"1," + b"x" * (limits.MAX_CELL_BYTES + 1), "cell is longer"),

@@ -131,6 +131,19 @@ def test_a_code_or_a_short_row_in_the_middle_of_a_long_file_is_noticed():
         read_table((HEADER + BODY * 50 + "Ulm,7\n" + BODY * 50).encode())
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["town,rent\nBonn,1\n\nJena,n.d.\n", ",town,rent\nu,Jena,n.d.\n"],
+)
+def test_a_record_with_a_stray_word_is_not_taken_for_the_header(text):
+    with pytest.warns(NnstatWarning, match="'rent' has text"):
+        read_table((text + ("v," * text.startswith(",") + "Ulm,2.5\n") * 8).encode())
+
+
+def test_names_that_polars_would_take_for_patterns_are_changed():
+    assert read_table(b"^a.*$,*,ab\n1,2,3\n").rows() == [(1, 2, 3)]
+
+
 def test_keywords_override_the_layout():
     table = read_table(b"x;y\n1;2\n3;4\n5;6\n", separator=";", skip_rows=1, header=True)
     assert table.to_dict(as_series=False) == {"1": [3, 5], "2": [4, 6]}

@@ -3,16 +3,24 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
+import nnstat
 from nnstat._cli.examples import Examples, Roles, examples_in, voice_doubts
 from nnstat._cli.provenance import Provenance
+from nnstat._cli.startup import import_scikit_learn_lightly
 from nnstat._errors import InputError, counted, listing, warn
 from nnstat._files.container import is_container
 from nnstat._table.reading import Reading, read
 from nnstat._table.reading.options import Options
 from nnstat._table.reading.styles import Precedent, matching
+
+
+def load_model(path: str) -> Any:
+    import_scikit_learn_lightly()
+    return nnstat.load(path)
 
 
 def read_data(path: str, options: Options, precedent: Precedent | None = None) -> Reading:

@@ -15,14 +15,13 @@ def evaluate(
     model_file: ModelFile, data: Data, as_json: AsJson = False, *, options: "Options"
 ) -> None:
     """Score a saved model on a table that has the target."""
-    import nnstat
     from nnstat._cli.forecasts import forecast
-    from nnstat._cli.loading import labelled_examples
+    from nnstat._cli.loading import labelled_examples, load_model
     from nnstat._cli.provenance import Provenance
     from nnstat._cli.scoring import scores
     from nnstat._cli.targets import task_of
 
-    model = nnstat.load(model_file)
+    model = load_model(model_file)
     provenance = Provenance.of_model(model)
     targets, named = provenance.targets, bool(getattr(model, "_target_names", ()))
     examples = labelled_examples(data, options, provenance, has_target_names=named)

@@ -57,6 +57,8 @@ def fit(
     reading = read_data(data, options)
     training = Training(reading, request)
     examples = None if test is None else labelled_examples(test, options, training.provenance)
+    if not as_json:
+        console.say(wording.how_read(label(data), table_account(reading)) + "\n")
     summary = training.run(examples)
     with writing():
         nnstat.save(training.model, output)
@@ -72,7 +74,6 @@ def fit(
         console.say_json(account)
     else:
         console.say(
-            wording.how_read(label(data), table_account(reading)),
             f"{wording.what_is_predicted(account)}\n{wording.columns_used(account)}",
             wording.held_out_scores(account),
             f"Saved the model to '{output}'.",

@@ -19,14 +19,13 @@ def inspect(
     options: "Options",
 ) -> None:
     """Show how a table is read, or what a saved model holds."""
-    import nnstat
     from nnstat._cli.accounts import model_account, table_account
-    from nnstat._cli.loading import read_data
+    from nnstat._cli.loading import load_model, read_data
     from nnstat._files.container import is_container
     from nnstat._table.reading.source import label
 
     if is_container(path) or path.endswith(".nnstat"):
-        account = model_account(nnstat.load(path))
+        account = model_account(load_model(path))
         text = wording.model_in_full(account)
     else:
         account = table_account(read_data(path, options))

@@ -27,10 +27,9 @@ def predict(
     options: "Options",
 ) -> None:
     """Predict for each row of a table, in its order."""
-    import nnstat
     from nnstat._cli.examples import find_columns, voice_doubts
     from nnstat._cli.forecasts import forecast
-    from nnstat._cli.loading import inputs_in, model_inputs, read_data
+    from nnstat._cli.loading import inputs_in, load_model, model_inputs, read_data
     from nnstat._cli.predictions import as_written, check_threshold, prediction_table
     from nnstat._cli.provenance import Provenance
     from nnstat._table.writing import check_destination, write_csv, write_table, writer_for
@@ -38,7 +37,7 @@ def predict(
     if output != "-":
         check_destination(output, (model_file, data))
         writer_for(output)
-    model = nnstat.load(model_file)
+    model = load_model(model_file)
     provenance = Provenance.of_model(model)
     if threshold is not None:
         check_threshold(threshold, provenance.targets, hasattr(model, "predict_proba"))

@@ -45,7 +45,7 @@ class Column:
     def probe(self) -> pl.Series:
         """A few values from all over the column, to rule a type out quickly."""
         filled = self.cells.drop_nulls() if self.cells.null_count() else self.cells
-        spread = filled.gather_every(1 + len(filled) // _PROBE).to_list()
+        spread = filled[list(range(0, len(filled), 1 + len(filled) // _PROBE))].to_list()
         values = [cell for cell in spread if not is_marker(cell)]
         if not values:
             values = [cell for cell in filled.unique(maintain_order=True) if not is_marker(cell)]

@@ -16,7 +16,7 @@ _ROWS = 80
 
 def likely_types(text: pl.DataFrame, conventions: Conventions) -> dict[str, type[pl.DataType]]:
     """The columns in which a sample of rows shows only plain numbers."""
-    sample = text.gather_every(1 + text.height // _ROWS)
+    sample = text[list(range(0, text.height, 1 + text.height // _ROWS))]
     hopes = {cells.name: _likely_type(cells.to_list(), conventions) for cells in sample}
     return {name: dtype for name, dtype in hopes.items() if dtype is not None}
 
@@ -26,6 +26,8 @@ def plain_numbers(
 ) -> dict[str, tuple[pl.Series, list[str]]]:
     """The columns that need no closer look, each with the markers that were read as gaps."""
     dtypes = likely_types(text, conventions)
+    if not dtypes:
+        return {}
     places = [(at, dtypes[name]) for at, name in enumerate(text.columns) if name in dtypes]
     converted = text.select(pl.nth(at).cast(dtype, strict=False) for at, dtype in places)
     found = {}

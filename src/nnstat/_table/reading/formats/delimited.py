@@ -19,7 +19,7 @@ from nnstat._table.reading.layout import Grid, table_in
 from nnstat._table.reading.options import WHITESPACE
 
 _ONE_COLUMN = "\x1f"
-_HEAD_LINES = 100
+_HEAD_LINES = 64
 _HEAD_BYTES = 200_000
 _BATCH_CELLS = 500_000
 

@@ -3,6 +3,7 @@
 import re
 from array import array
 
+import numpy as np
 import polars as pl
 
 from nnstat._errors import InputError
@@ -13,8 +14,6 @@ from nnstat._table.reading.formats.definition import Content, Format
 
 def parse(data: bytes, job: Job) -> Content:
     """The columns are `label`, then `x1`, `x2`, … after the file's own indices."""
-    import numpy as np
-
     labels: list[str | None] = []
     rows, indices, values = array("q"), array("I"), array("d")
     for number, line in enumerate(data.decode().split("\n"), 1):

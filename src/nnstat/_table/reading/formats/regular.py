@@ -1,8 +1,10 @@
 """Delimited text that polars can split: every row has all its fields, in standard quoting."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from nnstat._errors import InputError
@@ -15,6 +17,7 @@ from nnstat._table.reading.plain import likely_types
 from nnstat._table.reading.styles import folded
 
 _END_LINES = 32
+_PIECE = 1 << 16
 
 
 def regular_cells(data: bytes, separator: str) -> pl.DataFrame | None:
@@ -95,22 +98,29 @@ def _plain_types(
 
 
 def _has_leading_zeros(data: bytes, separator: str) -> bool:
-    """Whether any field starts like a code. The search is polars', for its speed."""
-    start = f'[\\x{ord(separator):02x}\\n" ]'
-    found = pl.Series([data]).cast(pl.String).str.contains(f"{start}0[0-9]+(?:{start}|\r|$)")
-    return found.any()
+    """Whether any field starts like a code: a zero and a digit, but not as in 05:30 or 01/02."""
+    for piece in _pieces(data, overlap=3):
+        before, first, second = piece[:-2], piece[1:-1], piece[2:]
+        starts = (before == ord(separator)) | (before <= ord('"'))  # also a space or a line end
+        found = np.flatnonzero(starts & (first == ord("0")) & (second - ord("0") < 10))
+        if len(found):
+            third = piece.take(found + 3, mode="clip")
+            if not np.isin(third, list(b":/-.")).all():
+                return True
+    return False
+
+
+def _pieces(data: bytes, overlap: int = 0) -> Iterator[np.ndarray]:
+    """The bytes as arrays that fit in the processor's cache."""
+    codes = np.frombuffer(data, np.uint8)
+    return (codes[start : start + _PIECE + overlap] for start in range(0, len(codes), _PIECE))
 
 
 def _has_short_rows(data: bytes, cells: pl.DataFrame, n_lines: int, separator: str) -> bool:
     """Polars pads short rows, and only a count of the separators outside quotes betrays them."""
     if not cells.to_series(cells.width - 1).null_count():
         return False
-
-    import numpy as np
-
-    codes, step = np.frombuffer(data, np.uint8), 1 << 20
-    pieces = (codes[start : start + step] for start in range(0, len(codes), step))
-    count = sum(int(np.count_nonzero(piece == ord(separator))) for piece in pieces)
+    count = sum(int(np.count_nonzero(piece == ord(separator))) for piece in _pieces(data))
     if b'"' in data:
         texts = (column for column in cells if column.dtype == pl.String)
         count -= sum(int(text.str.count_matches(separator, literal=True).sum()) for text in texts)

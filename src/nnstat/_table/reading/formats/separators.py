@@ -34,7 +34,7 @@ def guess_separator(lines: list[str]) -> str | None:
     """The mark that cuts most lines into the same number of fields; None for a single column."""
     lines = [line for line in lines if line.strip()]
     lines = [line for line in lines if not line.startswith(("# ", "```"))] or lines
-    tables = {mark: [fields for _, fields in records(lines, mark)] for mark in NAMES}
+    tables = {mark: _split(lines, mark) for mark in NAMES}
     scores = {mark: _regularity(rows) for mark, rows in tables.items()}
     spaced = scores.pop(WHITESPACE)
     best = max(scores, key=lambda mark: scores[mark])  # ties go to the rarer mark
@@ -54,6 +54,15 @@ def guess_separator(lines: list[str]) -> str | None:
         if spaced > scores[best] or (spaced == scores[best] and n_numbers > len(by_tabs) + 1):
             return WHITESPACE
     return best
+
+
+def _split(lines: list[str], mark: str) -> list[list[str]]:
+    if mark != WHITESPACE and not any(mark in line for line in lines):
+        return []
+    try:
+        return [fields for _, fields in records(lines, mark)]
+    except csv.Error:  # under the wrong mark, a wide row is one overlong cell
+        return []
 
 
 def _regularity(rows: list[list[str]]) -> float:

@@ -17,7 +17,7 @@ _TAIL_ROWS = 40
 
 
 def body_of(grid: Grid, header: Row | None, sketch: Sketch, job: Job) -> Grid:
-    grid = _without_blank_rows(grid, sketch, job)
+    grid = _without_blank_rows(grid, job)
     if header is not None:
         grid = _without_repeats(grid, header, sketch, job)
     if len(sketch.used) > 1 or (header is not None and len(header.filled) > 1):
@@ -41,11 +41,17 @@ def blank_positions(table: pl.DataFrame) -> list[int]:
     return [] if positions is None else positions.to_list()
 
 
-def _without_blank_rows(grid: Grid, sketch: Sketch, job: Job) -> Grid:
+def _without_blank_rows(grid: Grid, job: Job) -> Grid:
     blank = blank_positions(grid.cells)
+    end = grid.cells.height - len(blank)
+    inner = [position for at, position in enumerate(blank) if position != end + at]
     if grid.cells.width == 1:  # there a blank line between values is a gap
-        end = grid.cells.height - len(blank)
-        blank = [position for at, position in enumerate(blank) if position == end + at]
+        blank = blank[len(inner) :]
+    elif inner and job.precedent.orders:  # answers are matched to rows by their order
+        job.doubt(
+            f"Skipped {counted(len(inner), 'blank row')} among the data, first line "
+            f"{grid.lines[inner[0]]:,}. Write NA in a row whose values are all unknown."
+        )
     if blank:
         job.guess(f"skipped {counted(len(blank), 'blank row')}")
     return grid.without(blank)

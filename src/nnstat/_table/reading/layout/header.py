@@ -88,6 +88,11 @@ def _is_preamble(row: Row, names: Row | None, rest: list[Row], sketch: Sketch) -
         return filled <= width / 2 or (after_blank and filled < width)
     if any(len(sketch.values_in(other)) > max(1, width / 2) for other in between):
         return False
+    records = (len(sketch.values_in(other)) == len(sketch.measured) for other in between[1:])
+    if _is_names(row, sketch) and any(records):
+        return False
+    if not row.cells[0] and filled == width - 1 > 1 and not after_blank:
+        return False  # the names above a column of row names
     if _holds_units(names, sketch) and not after_blank and filled > width / 2:
         return False
     if filled < len(names.filled) or row.filled[0].endswith(":"):

@@ -1,0 +1,42 @@
+"""Keeping a short command short: most of its time would go to imports that it never uses."""
+
+import gc
+import importlib
+import sys
+from types import ModuleType
+from typing import Any
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
+
+def collect_garbage_rarely() -> None:
+    """Imports make a great many objects that all live to the end, so searching them is waste."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+
+def import_scikit_learn_lightly() -> None:
+    """`import sklearn` loads pandas and scipy.stats, which take half its time, just in case.
+
+    Both are held back during that one import. They load as usual for whoever asks afterwards.
+    """
+    if {"sklearn", "pandas", "scipy.stats"} & sys.modules.keys():
+        return
+    held_back: dict[str, Any] = {"pandas": None, "scipy.stats": _OnDemand("scipy.stats")}
+    sys.modules.update(held_back)
+    try:
+        importlib.import_module("sklearn")
+    finally:
+        for name, stand_in in held_back.items():
+            if sys.modules.get(name) is stand_in:
+                sys.modules.pop(name, None)
+
+
+class _OnDemand(ModuleType):
+    """Stands in for a module, and gives way to it as soon as anything in it is wanted."""
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("__") and attribute != "__path__":
+            raise AttributeError(attribute)
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+        return getattr(importlib.import_module(self.__name__), attribute)

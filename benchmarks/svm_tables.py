@@ -21,7 +21,16 @@ class Split(NamedTuple):
 
 def read_a9a(folder: Path, part: str):
     with gzip.open(folder / "tabular" / f"a9a.{part}.libsvm.gz") as file:
-        return load_svmlight_file(file, n_features=123)
+        X, y = load_svmlight_file(file, n_features=123)
+    X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+    return X, y
+
+
+def generate(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Twenty normal columns, and labels ±1 from a noisy plane."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(n_rows, 20))
+    return X, np.sign(X @ random.normal(size=20) + 2 * random.normal(size=n_rows) + 1)
 
 
 def read_csv(path: Path) -> tuple[np.ndarray, np.ndarray]:

@@ -38,7 +38,8 @@ class Perceptron(PlaneClassifier):
     average : bool, default=False
         Return the mean of the weights over all rows visited, which predicts better on noisy data.
     class_weight : dict or "balanced", optional
-        A factor on the steps of each class's rows.
+        A factor on the steps of each class's rows. With several classes it applies in the class's
+        own plane, as in scikit-learn.
     warm_start : bool, default=False
         Let `fit` go on from the present weights, with the present encoding and classes.
     random_state : int or RandomState, optional
@@ -119,12 +120,12 @@ class Perceptron(PlaneClassifier):
         table, y, weights = self._receive(X, y, sample_weight)
         if self.warm_start and "encoder_" in vars(self):
             features = self._training_features(table)
-            codes, weights = self._known_classes(y, weights, "Fit with warm_start=False.")
+            codes, factors = self._known_classes(y, weights, "Fit with warm_start=False.")
         else:
             features = self._learn_features(table, weights)
-            codes, weights, _ = self._learn_classes(y, weights)
+            codes, _, factors = self._learn_classes(y, weights)
             self._start(features.shape[1])
-        failed = self._learn(features, codes, weights, self.max_iter, not self.average)
+        failed = self._learn(features, codes, weights, factors, whole_fit=True)
         if failed:
             which = f" for {listing(self.classes_[failed])} against the rest"
             kept = "mean weights" if self.average else "best weights seen"
@@ -160,8 +161,8 @@ class Perceptron(PlaneClassifier):
         else:
             self.classes_, features = given, self._learn_features(table, weights, first_batch=True)
             self._start(features.shape[1])
-        codes, weights = self._known_classes(y, weights, "List it in the first call's classes.")
-        self._learn(features, codes, weights, 1, False)
+        codes, factors = self._known_classes(y, weights, "List it in the first call's classes.")
+        self._learn(features, codes, weights, factors, whole_fit=False)
         return self
 
     def _training_features(self, table: Table) -> Any:
@@ -171,8 +172,7 @@ class Perceptron(PlaneClassifier):
         self, y: Any, weights: np.ndarray, advice: str
     ) -> tuple[np.ndarray, np.ndarray]:
         codes = recode(as_class_target(y, len(weights)), self.classes_, advice)
-        factors = class_factors(self.class_weight, Labels(self.classes_, codes), weights)
-        return codes, weights * factors[codes]
+        return codes, class_factors(self.class_weight, Labels(self.classes_, codes), weights)
 
     def _start(self, width: int) -> None:
         planes = len(self._positive_codes())
@@ -180,10 +180,17 @@ class Perceptron(PlaneClassifier):
         self.n_updates_, self._averaging = 0, None
 
     def _learn(
-        self, features: Any, codes: np.ndarray, weights: np.ndarray, passes: int, keep_best: bool
+        self,
+        features: Any,
+        codes: np.ndarray,
+        weights: np.ndarray,
+        factors: np.ndarray,
+        whole_fit: bool,
     ) -> list[int]:
         """Go on from the present weights. Returns the classes whose last pass was not clean."""
         seed = self._seed() if self.shuffle else None
+        passes, keep_best = self.max_iter if whole_fit else 1, whole_fit and not self.average
+        sizes, rest = self.eta0 * weights * (codes >= 0), factors[0] if len(factors) == 2 else 1.0
         rule = perceptron.Rule(
             passes, bool(self.fit_intercept), bool(self.average), keep_best, seed
         )
@@ -195,7 +202,7 @@ class Perceptron(PlaneClassifier):
 
         def in_turn() -> Any:
             for done, (code, learner) in enumerate(zip(positives, learners, strict=True)):
-                steps = np.where(codes == code, self.eta0, -self.eta0) * weights
+                steps = np.where(codes == code, factors[code], -rest) * sizes
                 yield from ((done + share) / len(learners) for share in learner.run(rows, steps))
 
         run_jobs([in_turn()], 1, "Fitting")

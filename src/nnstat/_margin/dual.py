@@ -6,7 +6,7 @@ A classifier has β = α·y, the labels ±1 as its target, ε = 0, and one of ea
 0. A regression has β = α − α*, which folds its 2n variables into n.
 
 A small problem is one working set, solved by SMO. A large one is a sequence of working sets, each
-of the free variables and the worst violators; the other rows are left alone while a set is solved,
+of the free variables and some violators; the other rows are left alone while a set is solved,
 and brought up to date by one product afterwards. The work is done in float32 where that is enough,
 and checked and finished in float64 where it may not be.
 """
@@ -27,12 +27,18 @@ from nnstat._schedule import Job, run_jobs
 _WHOLE = 2560
 """A problem of up to this many rows is one working set."""
 
-_NEWCOMERS = 512
+_NEWCOMERS = 1536
 """The least number of violators that join a working set."""
 
+_CRAWLING, _FEW_NEWCOMERS = 20, 48
+"""After this many steps per row, nearly all steps move the same few free variables. Working sets
+then take in few others, which makes a step much cheaper."""
+
+_TABULATED = 1024
+"""The largest working set whose kernel matrix has to be computed whole."""
+
 _ROUNDING = float(np.finfo(np.float32).eps) / 2
-_CARRY = 1.0
-_INNER = 0.1
+_PROBES = 64
 
 _THINNEST = 1e-12
 """A hard margin is too thin to compute below this squared share of the data's radius."""
@@ -95,8 +101,9 @@ class Solver:
         self.steps, self.work = 0, 0.0
         # Counted in kernel entries read. SMO needs steps in proportion to C·k(x, x), so where that
         # is huge more time would not help.
-        hopeful = self.bound * gram.peak < 1e6
-        self.budget = settings.patience * (3e9 + (300 if hopeful else 10) * len(self.members) ** 2)
+        stiffness, n = self.bound * gram.peak, len(self.members)
+        allowance = 1e9 if 1e12 < stiffness < math.inf else 5e9
+        self.budget = settings.patience * (allowance + (300 if stiffness < 1e6 else 10) * n * n)
 
     def solve(self, start: Solution | None = None) -> Generator[float, None, Solution]:
         """`start` solves the same problem within bounds that are narrower by one factor."""
@@ -112,7 +119,7 @@ class Solver:
         intercept, linear, quadratic, noise = self._assess()
         drift = (size + abs(intercept)) * math.sqrt(self.steps)
         doubtful = _ROUNDING * (noise + drift) > tol / 4 if single else math.isinf(self.bound)
-        if doubtful and outcome is Outcome.CONVERGED:
+        if doubtful and outcome is Outcome.CONVERGED and not (single and self._is_accurate()):
             support = np.flatnonzero(self.state[COEF])
             self.state[RESIDUAL] = self.state[TARGET]
             self._spread(support, self.state[COEF, support])
@@ -127,19 +134,21 @@ class Solver:
 
     def _optimise(self, dtype: np.dtype) -> Generator[float, None, Outcome]:
         n, tol = len(self.members), self.settings.tol
-        if n <= min(
-            _WHOLE if self.gram.is_lazy(n) else _NEWCOMERS * 2, self.settings.largest_block
-        ):
-            return (yield from self._descend(self.members, self.state, dtype, tol, math.inf))
-        gains, working = np.empty((2, n)), np.empty(0, np.int64)
-        # Ties, of which the start is full, are broken evenly over the table: it may be sorted.
-        jitter = np.arange(n) * 0.6180339887498949 % 1 * (tol * 1e-3)
-        while (gap := smo.survey(self.state, self.epsilon, gains)) >= tol:
-            gains += jitter
-            working = self._choose(gains, working)
+        most = min(_WHOLE if self.gram.is_lazy(n) else _TABULATED, self.settings.largest_block)
+        if n <= most:
+            until = _CRAWLING * n if n > 2 * _FEW_NEWCOMERS else math.inf
+            outcome = yield from self._descend(self.members, self.state, dtype, tol, until)
+            if outcome is not Outcome.STALLED or self.steps < until:
+                return outcome
+        working, intercept = np.flatnonzero(self.state[COEF]), self._assess()[0]
+        while True:
+            working, gap = self._choose(working, intercept)
+            if gap < tol:
+                return Outcome.CONVERGED
             part, before = self.state.take(working, axis=1), self.steps
-            goal, most = max(0.9 * tol, _INNER * gap), self.steps + 30 * len(working)
+            goal, most = max(0.9 * tol, 0.05 * gap), self.steps + max(30 * len(working), 20_000)
             yield from self._descend(self.members[working], part, dtype, goal, most)
+            intercept = smo.assess(part, self.epsilon, working, self.gram.roughness)[0]
             change = part[COEF] - self.state[COEF, working]
             moved = np.flatnonzero(change)
             self.state[COEF, working] = part[COEF]
@@ -147,22 +156,28 @@ class Solver:
             if outcome := self._reason_to_stop(self.steps > before):
                 return outcome
             yield 0.0
-        return Outcome.CONVERGED
 
-    def _choose(self, gains: np.ndarray, previous: np.ndarray) -> np.ndarray:
-        """The next working set: free variables, and those that gain most from moving either way."""
+    def _choose(self, previous: np.ndarray, intercept: float) -> tuple[np.ndarray, float]:
+        """The next working set, of free variables and violators, and the largest violation."""
         room = self.settings.largest_block
-        room = room if self.gram.is_lazy(min(room, 2048)) else min(room, 1024)
+        room = room if self.gram.is_lazy(min(room, 2048)) else min(room, _TABULATED)
         coef, low, high = (self.state[line, previous] for line in (COEF, LOW, HIGH))
         kept = previous[(coef != 0) & (low < coef) & (coef < high)][-(room // 2) :]
-        gains[:, kept] = -np.inf
-        half = min(max(_NEWCOMERS, int(_CARRY * len(kept))), room - len(kept), gains.shape[1]) // 2
-        chosen = np.zeros(gains.shape[1], bool)
-        for line in gains:
-            least = max(np.partition(line, -half)[-half], -np.finfo(float).max)
-            above = np.flatnonzero(line > least)
-            chosen[above] = chosen[np.flatnonzero(line == least)[: half - len(above)]] = True
-        return np.concatenate([kept, np.flatnonzero(chosen)])
+        least = _NEWCOMERS if self.steps < _CRAWLING * len(self.members) else _FEW_NEWCOMERS
+        quota = min(max(least, 3 * len(kept) // 2), room - len(kept)) // 2 - 1
+        ranks, new = np.empty(len(self.members), np.uint16), np.empty(2 * quota + 2, np.int64)
+        rule = self.epsilon, intercept, quota, self.steps
+        count, gap = smo.recruit(self.state, rule, kept, ranks, new)
+        return np.concatenate([kept, new[:count]]), gap
+
+    def _is_accurate(self) -> bool:
+        """Whether float32 residuals agree with float64 on the rows most prone to rounding."""
+        support = np.flatnonzero(self.state[COEF])
+        roughest = np.argsort(self.gram.roughness[self.members])[-_PROBES:]
+        probes = np.concatenate([roughest, support[:: len(support) // _PROBES + 1]])
+        sources, coef = self.members[support], self.state[COEF, support]
+        exact = self.state[TARGET, probes] - self.gram.times(self.members[probes], sources, coef)
+        return bool(np.abs(exact - self.state[RESIDUAL, probes]).max() < self.settings.tol / 4)
 
     def _descend(
         self, members: np.ndarray, state: np.ndarray, dtype: np.dtype, goal: float, most: float

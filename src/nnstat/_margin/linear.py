@@ -28,7 +28,6 @@ from nnstat._margin.rows import as_rows, middle_row, rows_from, scores
 
 _PATIENCE = 25
 """Every so many iterations, a fit whose dual is still nowhere near its primal is given up."""
-_K = dict(rho=0.1, inner=0.1, visits=2, reset=1.0)
 
 
 @dataclass(frozen=True)
@@ -79,25 +78,19 @@ class LinearSolver:
         vector, totals = np.zeros(rows.width), np.zeros(5)
         # ρ acts as the square of a constant column. It is kept small beside the other columns, but
         # large enough for the intercept to get anywhere when C is tiny.
-        rho = max(_K["rho"] * ledger[present, SQUARE].mean(), 10 / np.abs(bounds).sum())
+        rho = max(0.03 * ledger[present, SQUARE].mean(), 10 / np.abs(bounds).sum())
         rule = float(rho * settings.fit_intercept), self._mean_square, settings.squared
-        most_visits = max(
-            int(_K["visits"] * len(present)), 2**24 // (len(rows.values) // len(ledger) + 32)
-        )
+        most_visits = max(4 * len(present), 2**24 // (len(rows.values) // len(ledger) + 32))
         violation, iteration = np.inf, 0
         while iteration < settings.max_iter:
             iteration += 1
             active = present.copy()
-            totals[HIGHEST], totals[LOWEST] = violation * _K["reset"], -violation * _K["reset"]
+            totals[HIGHEST], totals[LOWEST] = violation / 2, -violation / 2
             count, _, violation = sweep(rows, ledger, active, vector, totals, (*rule, 0.0, 0), seed)
             if violation <= settings.tol:
                 break
-            goal = _K["inner"] * violation
-            c2, v2, g2 = sweep(
-                rows, ledger, active[:count], vector, totals, (*rule, goal, most_visits), seed
-            )
-            if "log" in _K:
-                print(iteration, violation, count, c2, v2, g2)
+            goal = 0.03 * violation
+            sweep(rows, ledger, active[:count], vector, totals, (*rule, goal, most_visits), seed)
             if iteration % _PATIENCE == 0 and self._is_hopeless(vector, totals):
                 break
         weights, intercept = self._plane(vector, totals)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nnstat._margin.dual import Settings, Solution
+from nnstat._margin.dual import Outcome, Settings, Solution
 from nnstat._margin.folds import FOLDS, held_out_decisions
 from nnstat._margin.gram import gram_of
 from nnstat._margin.kernels import Kernel
@@ -40,7 +40,7 @@ def search(
     features = features[np.ix_(rows, rows)] if square else features[rows]
     task, folds = task.sample(rows), places[rows] % (FOLDS if len(rows) <= 1000 else 3)
     # Ranking needs less precision than the final fit, and no candidate deserves a long wait.
-    settings = replace(settings, tol=max(settings.tol, 0.01 * task.unit), patience=0.03)
+    settings = replace(settings, tol=max(settings.tol, 0.01 * task.unit), patience=0.01)
     everyone = np.arange(len(rows))
     found: dict[int, tuple[float, float, Kernel]] = {}
 
@@ -53,7 +53,10 @@ def search(
         memory: list[Solution | None] = []
         losses: list[float] = []
         for value in path:
-            losses.append(task.loss(held_out_decisions(gram, task, folds, value, settings, memory)))
+            decisions = held_out_decisions(gram, task, folds, value, settings, memory)
+            if losses and any(one and one.outcome is Outcome.STALLED for one in memory):
+                break  # The final fit would be slower still.
+            losses.append(task.loss(decisions))
             if _has_passed_its_best(losses):
                 break
         best = _first_near_least(losses)

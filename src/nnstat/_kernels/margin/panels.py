@@ -5,13 +5,18 @@ a list of entries, so its zeros cost nothing, and each row of the panel has a la
 result does not depend on its neighbours.
 """
 
+from typing import Any
+
 import numpy as np
+from numba.core import types
+from numba.extending import intrinsic
 
 from nnstat._kernels.compiling import inline, kernel
 from nnstat._kernels.elementary import exp, expm1
 from nnstat._kernels.margin.rows import Rows, row_of
 from nnstat._kernels.simd import (
     Pointer,
+    VectorType,
     flush_denormals,
     full,
     lanes,
@@ -20,6 +25,7 @@ from nnstat._kernels.simd import (
     restore_denormals,
     shifted,
     store,
+    vector_at,
 )
 
 LINEAR, POLY, RBF, SIGMOID = range(4)
@@ -31,6 +37,29 @@ VECTORS = 8
 
 BATCH = 32
 """How many terms of an expansion are added in the working precision, before float64 takes over."""
+
+
+_INTERLEAVED = 4
+
+
+@intrinsic
+def _load_several(typing: Any, memory: Pointer, index: int) -> Any:
+    """Several vectors as one. LLVM interleaves their operations, which hides the latency of exp."""
+    kind = VectorType(memory.dtype, _INTERLEAVED * VectorType(memory.dtype).lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(vector_at(builder, *arguments, context.get_value_type(kind)), align=1)
+
+    return kind(memory, types.intp), emit
+
+
+@intrinsic
+def _store_several(typing: Any, memory: Pointer, index: int, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, offset, vectors = arguments
+        builder.store(vectors, vector_at(builder, pointer, offset, vectors.type), align=1)
+
+    return types.void(memory, types.intp, value), emit
 
 
 @inline
@@ -64,9 +93,9 @@ def transform(formula: Formula, line: Pointer, size: int, square: float, squares
     kind, gamma, coef0, degree = formula
     step, scale = lanes(line), full(line, gamma)
     if kind == RBF:
-        for v in range(size // step):
-            closeness = load(line, v * step) * 2 - (load(squares, v * step) + square)
-            store(line, v * step, exp(minimum(closeness * scale, 0)))
+        for k in range(0, size, _INTERLEAVED * step):
+            closeness = _load_several(line, k) * 2 - (_load_several(squares, k) + square)
+            _store_several(line, k, exp(minimum(closeness * gamma, 0)))
     elif kind == POLY:
         for v in range(size // step):
             base, power, rest = load(line, v * step) * scale + coef0, full(line, 1), degree

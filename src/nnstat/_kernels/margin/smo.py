@@ -36,6 +36,8 @@ COEF, RESIDUAL, LOW, HIGH, TARGET = range(5)
 LINES = 6
 """How many lines of scratch space `descend` needs."""
 
+_RANKS = 4096
+
 
 @intrinsic
 def _largest(typing: Any, vector: Vector) -> Any:
@@ -52,9 +54,8 @@ def _largest(typing: Any, vector: Vector) -> Any:
 
 @inline
 def _offsets(coef: float, low: float, high: float, epsilon: float) -> tuple[float, float]:
-    rise = -np.inf if coef >= high else -epsilon if coef >= 0 else epsilon
-    fall = np.inf if coef <= low else epsilon if coef <= 0 else -epsilon
-    return rise, fall
+    rise, fall = -epsilon if coef >= 0 else epsilon, epsilon if coef <= 0 else -epsilon
+    return -np.inf if coef >= high else rise, np.inf if coef <= low else fall
 
 
 @inline
@@ -175,15 +176,57 @@ def descend(
 
 
 @kernel
-def survey(state: np.ndarray, epsilon: float, out: np.ndarray) -> float:
-    """The largest violation. `out` gets the gains of raising and of lowering each variable."""
-    top = bottom = -np.inf
-    for k in range(state.shape[1]):
+def recruit(
+    state: np.ndarray,
+    rule: tuple[float, float, int, int],
+    kept: np.ndarray,
+    ranks: np.ndarray,
+    out: np.ndarray,
+) -> tuple[int, float]:
+    """Put variables for the next working set in `out`. Returns their number, and the violation.
+
+    `rule` is ε, the intercept, how many to take of those that should rise and of those that should
+    fall, and a seed. The worst violators lie close together, and a few steps would satisfy them all.
+    So violators are taken at random, except the worst pair, and then those nearest to violating.
+    """
+    epsilon, intercept, quota, seed = rule
+    n, noise = state.shape[1], np.uint32(seed)
+    top, bottom, highest, lowest = -np.inf, np.inf, 0, 0
+    counts = np.zeros(2 * _RANKS, np.int32)
+    for k in range(n):
         rise, fall = _offsets(state[COEF, k], state[LOW, k], state[HIGH, k], epsilon)
-        up, down = state[RESIDUAL, k] + rise, -(state[RESIDUAL, k] + fall)
-        top, bottom = max(top, up), max(bottom, down)
-        out[0, k], out[1, k] = up, down
-    return top + bottom
+        up, down = state[RESIDUAL, k] + rise - intercept, state[RESIDUAL, k] + fall - intercept
+        if up > top:
+            top, highest = up, k
+        if down < bottom:
+            bottom, lowest = down, k
+        noise = np.uint32(noise * 1664525 + 1013904223)
+        violation = max(up, -down)
+        # The leading 11 bits of a float rise with its logarithm.
+        size = np.int64(np.float32(abs(violation)).view(np.int32) >> 20)
+        rank = _RANKS // 2 + (np.int64(noise >> 21) if violation > 0 else -1 - size)
+        ranks[k] = min(max(rank, 1), _RANKS - 1) + _RANKS * (up > -down)
+    for k in kept:
+        ranks[k] = 0
+    count = 0
+    for k in (highest, lowest):
+        if ranks[k]:
+            out[count], ranks[k] = k, 0
+            count += 1
+    for k in range(n):
+        counts[ranks[k]] += 1
+    for side in (0, _RANKS):  # From here on, `counts` says how many of each rank are taken.
+        left = quota
+        for rank in range(side + _RANKS - 1, side, -1):
+            counts[rank] = min(counts[rank], left)
+            left -= counts[rank]
+    counts[0] = 0
+    for k in range(n):
+        if counts[ranks[k]]:
+            counts[ranks[k]] -= 1
+            out[count] = k
+            count += 1
+    return count, top - bottom
 
 
 @kernel

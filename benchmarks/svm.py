@@ -171,9 +171,8 @@ def mixture(options: argparse.Namespace) -> None:
     said = nnstat.SVC(C=1, gamma=1).fit(rows, "y").predict(grid)
     chance, density = grid["prob"].to_numpy(), grid["marginal"].to_numpy()
     error = density @ np.where(said == 1, 1 - chance, chance)
-    print(
-        f"\nMixture: test error {error:.3f}, Bayes error {density @ np.minimum(chance, 1 - chance):.3f}"
-    )
+    bayes = density @ np.minimum(chance, 1 - chance)
+    print(f"\nMixture: test error {error:.3f}, Bayes error {bayes:.3f}")
 
 
 PARTS = {part.__name__: part for part in (memory, mixture, kernel, threads, linear, perceptron)}

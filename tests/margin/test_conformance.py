@@ -1,4 +1,4 @@
-"""scikit-learn's own checks, and the weight equivalence that they cannot ask of a loose tolerance."""
+"""scikit-learn's own checks, and the equivalence of weights at a tight tolerance."""
 
 import numpy as np
 import pytest

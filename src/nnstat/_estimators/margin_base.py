@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 from scipy.special import expit
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
@@ -28,6 +29,10 @@ class MarginEstimator(TableEstimator):
 
     def _learn_features(self, table: Table, weights: np.ndarray, first_batch: bool = False) -> Any:
         parsed = self._learn_encoding(table, weights, self.standardize, first_batch)
+        values, has_gaps = parsed.numbers, self.encoder_._scaling.has_gaps.any()
+        is_ready = values.dtype == FLOAT and not (self.standardize or has_gaps or parsed.codes.size)
+        if is_ready and weights.all():  # The encoder has checked each value, and would change none.
+            return values if scipy.sparse.issparse(values) else np.ascontiguousarray(values)
         return self.encoder_._features(parsed, FLOAT, quiet=True)
 
     def _features_of(self, X: Any) -> Any:
@@ -38,8 +43,10 @@ class MarginEstimator(TableEstimator):
         return len(self.encoder_.get_feature_names_out())
 
     def _scaling_advice(self, features: Any, weights: np.ndarray) -> str:
-        """A sentence that names the widest column, if the columns' scales are what slows a solver."""
-        spreads = np.sqrt(Moments.of(features, weights).variances)
+        """A sentence that names the widest column, if scales are what slows a solver."""
+        rows = np.flatnonzero(weights)
+        rows = rows[:: len(rows) // 2000 + 1]
+        spreads = np.sqrt(Moments.of(features[rows], weights[rows]).variances)
         if self.standardize or not spreads.max() > 10:
             return ""
         name = self.encoder_.get_feature_names_out()[spreads.argmax()]
@@ -133,7 +140,7 @@ class SupportVectorClassifier(MarginClassifier):
 
     @property
     def slack_(self) -> Any:
-        """How far each training row falls short of its margin, max(0, 1 − y·f). Two classes only."""
+        """Each training row's shortfall from its margin, max(0, 1 − y·f). Two classes only."""
         self._require_one_plane("slack_", AttributeError)
         return self._slack
 

@@ -140,10 +140,10 @@ class Perceptron(PlaneClassifier):
 
     @fitting
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """One pass from the present weights. The first call needs `classes`, and fixes the encoding."""
+        """One pass from the present weights. The first call fixes `classes` and the encoding."""
         if isinstance(self.class_weight, str):
             raise InputError(
-                "class_weight='balanced' needs all rows at once. Pass partial_fit a dict of weights."
+                "class_weight='balanced' needs all rows at once. Give partial_fit a dict."
             )
         table, y, weights = self._receive(X, y, sample_weight)
         given = None if classes is None else as_class_target(classes, len(classes)).classes

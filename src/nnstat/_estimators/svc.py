@@ -60,7 +60,7 @@ class SVC(SupportVectorClassifier, KernelMachine):
     random_state : int or RandomState, optional
         Draws the folds of "cv" and of `probability`. The solver itself uses no randomness.
     standardize : bool, default=False
-        Bring numeric columns to mean 0 and variance 1. The fitted attributes are then in those units.
+        Bring numeric columns to mean 0 and variance 1. Fitted attributes are then in those units.
     categorical_features : list of str or int, optional
         Names or positions of columns whose numbers are codes.
     n_jobs : int, optional
@@ -177,7 +177,7 @@ class SVC(SupportVectorClassifier, KernelMachine):
         return np.empty(0) if self._sigmoids is None else sign * self._sigmoids[:, 1]
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """For two classes one value, positive for ``classes_[1]``; else see `decision_function_shape`.
+        """One value for two classes, positive for ``classes_[1]``; else one per class or pair.
 
         With ``probability=True`` the values are calibrated log-odds.
         """
@@ -213,7 +213,7 @@ class SVC(SupportVectorClassifier, KernelMachine):
         return self._decide(X, lambda values: couple(self._log_odds(values.T), len(self.classes_)))
 
     def _tally(self, values: np.ndarray, break_ties: bool) -> np.ndarray:
-        """Each class's votes, plus less than a third of a vote for the sum of its decision values."""
+        """Each class's votes, plus up to a third of a vote for its decision values."""
         n_classes, start = len(self.classes_), 0
         votes, sums = np.zeros((2, n_classes, values.shape[1]))
         for first in range(n_classes - 1):

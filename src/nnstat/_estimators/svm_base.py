@@ -1,4 +1,4 @@
-"""What SVC and SVR share: the kernel, the search, the solver's verdict and the fitted attributes."""
+"""What SVC and SVR share: the kernel, the search, the verdict and the fitted attributes."""
 
 import math
 from dataclasses import replace
@@ -156,7 +156,7 @@ class KernelMachine(MarginEstimator):
     def _solve(
         self, features: Any, task: Task, weights: np.ndarray, keep_arrays: bool = False
     ) -> tuple[Gram, Fit]:
-        """Set the fitted attributes. `weights` are the rows' own, without their classes' factors."""
+        """Set the fitted attributes. `weights` are without the classes' factors."""
         kernel, settings = self._kernel_for(features, weights), self._settings()
         C = None if isinstance(self.C, str) else float(self.C)
         free_gamma = kernel.has_gamma and self.gamma == "cv"
@@ -197,7 +197,7 @@ class KernelMachine(MarginEstimator):
             if self.gamma == "scale" and variance > _OFFSETS_DOMINATE * moments.within > 0:
                 name = self.encoder_.get_feature_names_out()[np.abs(moments.means).argmax()]
                 warn(
-                    f"gamma='scale' pools all columns, and their offsets (above all that of {name!r}) "
+                    f"gamma='scale' pools all columns, and their offsets (above all {name!r}) "
                     f"make it {variance / moments.within:.3g} times smaller than their spreads "
                     "would. Pass standardize=True, or set gamma."
                 )

@@ -18,7 +18,7 @@ def fit_sigmoid(values: np.ndarray, positive: np.ndarray, weights: np.ndarray) -
     spread = np.sqrt((shares * (values - centre) ** 2).sum())
     flat = np.array([0.0, np.log(prior / (1 - prior))])
     if not spread > 1e-12 * abs(centre) or (shares * (values - centre) * target).sum() <= 0:
-        return flat + [_LEAST_SLOPE, 0]
+        return np.array([_LEAST_SLOPE, flat[1]])
     design = np.stack([(values - centre) / spread, np.ones(len(values))])
 
     def loss(line: np.ndarray) -> float:
@@ -40,7 +40,7 @@ def fit_sigmoid(values: np.ndarray, positive: np.ndarray, weights: np.ndarray) -
 
 
 def couple(log_odds: np.ndarray, n_classes: int) -> np.ndarray:
-    """Class probabilities p that minimise Σ (r_ji p_i − r_ij p_j)², given r_ij for the pairs i < j."""
+    """The p that minimises Σ (r_ji p_i − r_ij p_j)², given the log-odds of r_ij for i < j."""
     first, second = np.triu_indices(n_classes, 1)
     wins = np.zeros((len(log_odds), n_classes, n_classes))
     wins[:, first, second] = np.clip(expit(log_odds), 1e-7, 1 - 1e-7)

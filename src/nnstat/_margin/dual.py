@@ -21,13 +21,14 @@ import numpy as np
 
 from nnstat._kernels.margin import smo
 from nnstat._kernels.margin.smo import COEF, HIGH, LOW, RESIDUAL, TARGET
-from nnstat._margin.gram import DOUBLE, SINGLE, STEP_WORK, Gram, Workspace
+from nnstat._margin.gram import DOUBLE, SINGLE, STEP_WORK, Block, Gram, Workspace
+from nnstat._margin.team import Team
 from nnstat._schedule import Job, run_jobs
 
 _WHOLE = 2560
 """A problem of up to this many rows is one working set."""
 
-_NEWCOMERS = 1536
+_NEWCOMERS = 1024
 """The least number of violators that join a working set."""
 
 _CRAWLING, _FEW_NEWCOMERS = 20, 48
@@ -60,10 +61,6 @@ class Settings:
     patience: float = 1.0
     """A factor on the work after which a problem without `max_iter` counts as stalled."""
 
-    @property
-    def largest_block(self) -> int:
-        return min(max(64, math.isqrt(int(self.cache_size * 2**20) // DOUBLE.itemsize)), 8192)
-
 
 class Problem(NamedTuple):
     members: np.ndarray
@@ -90,9 +87,9 @@ class Solver:
     """One problem on its way to the optimum."""
 
     def __init__(
-        self, gram: Gram, problem: Problem, settings: Settings, workspace: Workspace, threads: int
+        self, gram: Gram, problem: Problem, settings: Settings, workspace: Workspace, team: Team
     ) -> None:
-        self.gram, self.settings, self.workspace, self.threads = gram, settings, workspace, threads
+        self.gram, self.settings, self.workspace, self.team = gram, settings, workspace, team
         self.members, self.epsilon = problem.members, float(problem.epsilon)
         self.state = np.zeros((5, len(self.members)))
         self.state[RESIDUAL] = self.state[TARGET] = problem.target
@@ -134,41 +131,46 @@ class Solver:
 
     def _optimise(self, dtype: np.dtype) -> Generator[float, None, Outcome]:
         n, tol = len(self.members), self.settings.tol
-        most = min(_WHOLE if self.gram.is_lazy(n) else _TABULATED, self.settings.largest_block)
-        if n <= most:
+        room = self.workspace.room(dtype)
+        room = room if self.gram.is_lazy(min(n, _WHOLE)) else min(room, _TABULATED)
+        if n <= min(_WHOLE, room):
             until = _CRAWLING * n if n > 2 * _FEW_NEWCOMERS else math.inf
-            outcome = yield from self._descend(self.members, self.state, dtype, tol, until)
+            block = self.gram.block(self.members, 0, dtype, self.workspace, self.team)
+            outcome = yield from self._descend(block, self.state, tol, until)
+            del block  # A larger workspace must not be made while this one is held.
             if outcome is not Outcome.STALLED or self.steps < until:
                 return outcome
         working, intercept = np.flatnonzero(self.state[COEF]), self._assess()[0]
         while True:
-            working, gap = self._choose(working, intercept)
+            working, free, gap = self._choose(working, intercept, room)
             if gap < tol:
                 return Outcome.CONVERGED
             part, before = self.state.take(working, axis=1), self.steps
             goal, most = max(0.9 * tol, 0.05 * gap), self.steps + max(30 * len(working), 20_000)
-            yield from self._descend(self.members[working], part, dtype, goal, most)
+            block = self.gram.block(self.members[working], free, dtype, self.workspace, self.team)
+            yield from self._descend(block, part, goal, most)
+            del block
             intercept = smo.assess(part, self.epsilon, working, self.gram.roughness)[0]
             change = part[COEF] - self.state[COEF, working]
             moved = np.flatnonzero(change)
             self.state[COEF, working] = part[COEF]
             self._spread(working[moved], change[moved].astype(dtype))
-            if outcome := self._reason_to_stop(self.steps > before):
-                return outcome
+            if reason := self._reason_to_stop(self.steps > before):
+                return reason
             yield 0.0
 
-    def _choose(self, previous: np.ndarray, intercept: float) -> tuple[np.ndarray, float]:
-        """The next working set, of free variables and violators, and the largest violation."""
-        room = self.settings.largest_block
-        room = room if self.gram.is_lazy(min(room, 2048)) else min(room, _TABULATED)
+    def _choose(
+        self, previous: np.ndarray, intercept: float, room: int
+    ) -> tuple[np.ndarray, int, float]:
+        """The next working set, the number of free variables at its head, and the violation."""
         coef, low, high = (self.state[line, previous] for line in (COEF, LOW, HIGH))
-        kept = previous[(coef != 0) & (low < coef) & (coef < high)][-(room // 2) :]
+        kept = previous[(coef != 0) & (low < coef) & (coef < high)][-(2 * room // 3) :]
         least = _NEWCOMERS if self.steps < _CRAWLING * len(self.members) else _FEW_NEWCOMERS
         quota = min(max(least, 3 * len(kept) // 2), room - len(kept)) // 2 - 1
         ranks, new = np.empty(len(self.members), np.uint16), np.empty(2 * quota + 2, np.int64)
         rule = self.epsilon, intercept, quota, self.steps
         count, gap = smo.recruit(self.state, rule, kept, ranks, new)
-        return np.concatenate([kept, new[:count]]), gap
+        return np.concatenate([kept, new[:count]]), len(kept), gap
 
     def _is_accurate(self) -> bool:
         """Whether float32 residuals agree with float64 on the rows most prone to rounding."""
@@ -180,11 +182,11 @@ class Solver:
         return bool(np.abs(exact - self.state[RESIDUAL, probes]).max() < self.settings.tol / 4)
 
     def _descend(
-        self, members: np.ndarray, state: np.ndarray, dtype: np.dtype, goal: float, most: float
+        self, block: Block, state: np.ndarray, goal: float, most: float
     ) -> Generator[float, None, Outcome]:
         """Run SMO on a working set, until it is within `goal` or `most` steps have been taken."""
-        formula, side, slots, space = self.gram.block(members, dtype, self.workspace)
-        flat, size = 1e-14 * self.gram.peak, len(members)
+        formula, side, slots, space = block
+        flat, size = 1e-14 * self.gram.peak, state.shape[1]
         if self.settings.max_iter >= 0:
             most = min(most, self.settings.max_iter)
         while True:
@@ -206,7 +208,7 @@ class Solver:
     def _spread(self, moved: np.ndarray, change: np.ndarray) -> None:
         """Take a change of some variables into all the residuals."""
         sources = self.members[moved]
-        self.state[RESIDUAL] -= self.gram.times(self.members, sources, change, self.threads)
+        self.state[RESIDUAL] -= self.gram.times(self.members, sources, change, self.team)
         self.work += (len(moved) + 20) * len(self.members)
 
     def _reason_to_stop(self, progressed: bool) -> Outcome | None:
@@ -221,8 +223,8 @@ class Solver:
     def _stretch(self, most: float) -> bool:
         """Multiply β by the best factor up to `most`. False if the objective grows without end.
 
-        Under a hard margin, 2√(βᵀKβ)/‖β‖₁ is a distance between the classes' convex hulls. SMO alone
-        shrinks it like 1/steps where they overlap; with stretching it falls geometrically.
+        Under a hard margin, 2√(βᵀKβ)/‖β‖₁ is a distance between the classes' convex hulls. Where
+        they overlap, SMO alone shrinks it like 1/steps; with stretching it falls geometrically.
         """
         _, linear, quadratic, _ = self._assess()
         if math.isinf(most) and not quadratic > _THINNEST * self.gram.peak * linear * linear:
@@ -246,38 +248,43 @@ def solve_all(
 ) -> None:
     """Solve numbered problems of the given sizes, each made when its turn comes.
 
-    Threads take whole problems while there are enough to go round, and share the products of a
-    problem otherwise. No more problems are open at once than `cache_size` has room for.
+    Threads take whole problems, as many at once as `cache_size` has room for, and those left over
+    share in the products. A problem's part of the cache never depends on the number of threads.
     """
-    threads = settings.threads if gram.allows_threads else 1
-    order = sorted(range(len(sizes)), key=lambda k: -sizes[k])
-    total, done = float(sum(size * size for size in sizes)), [0.0]
+    threads, cache = (
+        settings.threads if gram.allows_threads else 1,
+        int(settings.cache_size * 2**20),
+    )
+    total, done = sum(size * size for size in sizes), 0
 
-    def at_once(size: int) -> int:
-        return max(1, min(threads, (settings.largest_block // min(size, 8192)) ** 2))
-
-    def work(queue: list[int], helpers: int) -> Job:
-        workspace = Workspace()
+    def work(queue: list[int], allowance: int, team: Team) -> Job:
+        nonlocal done
+        workspace = Workspace(allowance)
         while True:
             try:
                 k = queue.pop()
             except IndexError:
+                team.spare += 1
                 return
             problem = problem_at(k)
-            steps = Solver(gram, problem, settings, workspace, helpers).solve(
-                starts and starts[k] or None
-            )
+            solver = Solver(gram, problem, settings, workspace, team)
+            steps = solver.solve(starts[k] if starts else None)
             try:
                 while True:
                     next(steps)
-                    yield done[0] / total
+                    yield done / total
             except StopIteration as end:
                 deliver(k, problem, end.value)
-            done[0] += sizes[k] ** 2
-            yield done[0] / total
+            done += sizes[k] ** 2
+            yield done / total
 
-    large = [k for k in order if sizes[k] > _WHOLE]
-    small = order[len(large) :]
-    for group in filter(None, (large, small)):
-        workers, queue = min(at_once(sizes[group[0]]), len(group)), group[::-1]
-        run_jobs([work(queue, threads // workers) for _ in range(workers)], workers, task)
+    order = sorted(range(len(sizes)), key=sizes.__getitem__)
+    large, small = [k for k in order if sizes[k] > _WHOLE], [k for k in order if sizes[k] <= _WHOLE]
+    for queue in filter(None, (large, small)):
+        allowance = min(
+            cache // min(len(queue), 2), max(sizes[queue[-1]], 64) ** 2 * DOUBLE.itemsize
+        )
+        workers = max(1, min(threads, len(queue), cache // max(allowance, 1)))
+        with Team(threads) as team:
+            team.spare = threads - workers
+            run_jobs([work(queue, allowance, team) for _ in range(workers)], workers, task)

@@ -23,7 +23,7 @@ from nnstat._margin.gram import (
     used_columns,
 )
 from nnstat._margin.kernels import Kernel
-from nnstat._margin.rows import as_rows, middle_row, rows_from, scores
+from nnstat._margin.rows import as_matrix, as_rows, middle_row, plain, rows_from, scores
 from nnstat._schedule import Job, run_jobs, thread_count
 
 _MOST_CELLS = 2**18
@@ -64,17 +64,13 @@ class Expansion:
     @functools.cached_property
     def weights(self) -> np.ndarray:
         """Σ β_j x_j for each machine. As Σβ = 0, it can be summed free of the columns' offsets."""
-        rows, shape = rows_from(self.vectors, self._origin), self.vectors.shape
-        if rows.sparse:
-            moved = scipy.sparse.csr_matrix((rows.values, rows.columns, rows.starts), shape)
-        else:
-            moved = rows.values.reshape(shape)
-        return self._by_pairs(shape[1], lambda part: self.coef[:, part] @ moved[part])
+        moved = as_matrix(rows_from(self.vectors, self._origin))
+        return self._by_pairs(moved.shape[1], lambda part: self.coef[:, part] @ moved[part])
 
     def decide(
         self, features: Any, finish: Callable[[np.ndarray], np.ndarray], n_jobs: int | None
     ) -> np.ndarray:
-        """`finish` of the decision values, which it gets piece by piece, with a line per machine."""
+        """`finish` of the decision values, which it gets in pieces, with a line per machine."""
         n_rows, width = features.shape
         require(self.is_precomputed or width == self.vectors.shape[1], "number of features")
         work, cells = (
@@ -87,7 +83,7 @@ class Expansion:
             work += len(self._sources[0].values) + len(self.support) * (
                 KERNEL_WORK + len(self.coef)
             )
-        most = int(work * n_rows) >> 22
+        most = int(work * n_rows) >> 23
         threads = min(thread_count(n_jobs), most) if most > 1 else 1
         step = min(STEP_WORK / work, _MOST_CELLS / cells, n_rows / threads)
         step = padded(max(1, int(np.ceil(step))), DOUBLE)
@@ -151,11 +147,9 @@ class Expansion:
         targets = rows_from(features, self._origin)
         norms = norms_of(targets)
         targets = targets if used is None else restricted(targets, used)
-        # Unpickled arrays may be read-only maps, and the compiled loop takes one kind of array.
-        rows = Rows(*(np.require(array, None, "CWA") for array in rows[:3]), *rows[3:])
-        squares, coef, starts, machines = (
-            np.require(array, None, "CWA") for array in (squares, self.coef, *self._layout)
-        )
+        # Unpickled arrays may be read-only maps.
+        rows = Rows(plain(rows.starts), plain(rows.columns), plain(rows.values), *rows[3:])
+        squares, coef, starts, machines = map(plain, (squares, self.coef, *self._layout))
         sides = (targets, norms, np.arange(n_rows)), (rows, squares, np.arange(len(squares)))
         out = np.zeros((len(self.intercept), padded(n_rows, DOUBLE)))
         scratch = panel_scratch(rows.width, DOUBLE)

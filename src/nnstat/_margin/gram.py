@@ -1,6 +1,7 @@
 """The kernel matrix of the training rows, of which the solver sees only blocks and products."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,8 +13,8 @@ from nnstat._kernels.margin import panels, smo
 from nnstat._kernels.margin.rows import Rows, square_norms
 from nnstat._kernels.processor import VECTOR_BYTES
 from nnstat._margin.kernels import Kernel
-from nnstat._margin.rows import as_rows, middle_row, rows_from, scores
-from nnstat._schedule import Job, run_jobs
+from nnstat._margin.rows import as_matrix, as_rows, middle_row, rows_from, scores
+from nnstat._margin.team import ALONE, Team
 
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -23,6 +24,10 @@ STEP_WORK = 2**30
 KERNEL_WORK = 16
 """What a kernel value costs beyond its inner product, in multiply-adds."""
 
+_PIECE_WORK = 2**22
+"""The fewest multiply-adds that are worth handing to another thread."""
+
+_FEWEST_AHEAD = 128
 _MOST_PANEL_CELLS = 2**21
 _NO_ROWS = np.zeros(1, np.int64), np.zeros(0, np.int32)
 
@@ -51,11 +56,7 @@ def norms_of(rows: Rows) -> np.ndarray:
 
 def restricted(rows: Rows, columns: np.ndarray) -> Rows:
     """The rows with only the given columns, numbered afresh."""
-    shape = len(rows.starts) - 1, rows.width
-    if not rows.sparse:
-        return as_rows(rows.values.reshape(shape)[:, columns])
-    matrix = scipy.sparse.csr_matrix((rows.values, rows.columns, rows.starts), shape)
-    return as_rows(matrix[:, columns])
+    return as_rows(as_matrix(rows)[:, columns])
 
 
 def used_columns(rows: Rows) -> np.ndarray | None:
@@ -69,14 +70,20 @@ def used_columns(rows: Rows) -> np.ndarray | None:
 class Workspace:
     """Memory that one thread keeps from block to block, for fresh pages are slow to come."""
 
-    def __init__(self) -> None:
-        self._bytes = np.empty(0, np.uint8)
+    def __init__(self, allowance: int) -> None:
+        self.allowance, self._bytes = allowance, np.empty(0, np.uint8)
+
+    def room(self, dtype: np.dtype) -> int:
+        """The largest working set whose kernel matrix stays within the allowance."""
+        return min(max(64, math.isqrt(self.allowance // dtype.itemsize)), 8192)
 
     def lines(self, count: int, size: int, dtype: np.dtype) -> np.ndarray:
         needed = count * size * dtype.itemsize
         if needed > len(self._bytes):
             self._bytes = np.empty(0, np.uint8)
-            self._bytes = _aligned(np.empty(2 * needed + 64, np.uint8))
+            self._bytes = _aligned(
+                np.empty(max(needed, min(8 * needed, self.allowance)) + 64, np.uint8)
+            )
         return self._bytes[:needed].view(dtype).reshape(count, size)
 
 
@@ -105,35 +112,38 @@ class Gram:
         """Whether a block of this size computes only the lines that the solver visits."""
         return False
 
-    def block(self, members: np.ndarray, dtype: np.dtype, workspace: Workspace) -> Block:
+    def block(
+        self, members: np.ndarray, needed: int, dtype: np.dtype, workspace: Workspace, team: Team
+    ) -> Block:
+        """The lines of the first `needed` members are sure to be visited."""
         n = len(members)
         space = workspace.lines(smo.LINES + n, padded(n, dtype), dtype)
-        self._tabulate(members, space[smo.LINES :])
+        self._tabulate(members, space[smo.LINES :], team)
         nothing = np.zeros(0, dtype)
         side = Rows(*_NO_ROWS, nothing, 0, 0), nothing, members
         return Block((panels.LINEAR, 0.0, 0.0, 0), side, np.arange(n + 1), space)
 
     def times(
-        self, targets: np.ndarray, sources: np.ndarray, coef: np.ndarray, threads: int = 1
+        self, targets: np.ndarray, sources: np.ndarray, coef: np.ndarray, team: Team = ALONE
     ) -> np.ndarray:
         """K[targets, sources] @ coef, in the precision of `coef`. Threads do not affect it."""
         out = np.zeros(len(targets))
         if not len(sources):
             return out
-        work = len(sources) * self.entry_work
-        threads = max(1, min(threads, int(work * len(targets)) >> 22))
-        pieces = threads * -(-int(work * len(targets)) // (threads * STEP_WORK))
-        step = min(padded(-(-len(targets) // max(pieces, 1)), SINGLE), self._most_rows(sources))
-        firsts = iter(range(0, len(targets), max(step, 1)))
+        step = min(self._piece(len(targets), len(sources), team), self._most_rows(sources))
 
-        def share() -> Job:
-            for first in firsts:
-                piece = slice(first, first + step)
-                out[piece] = self._product(targets[piece], sources, coef)
-                yield 0.0
+        def fill(first: int) -> None:
+            out[first : first + step] = self._product(targets[first : first + step], sources, coef)
 
-        run_jobs([share() for _ in range(threads)], threads)
+        team.share(fill, range(0, len(targets), step))
         return out
+
+    def _piece(self, n_rows: int, n_sources: int, team: Team) -> int:
+        """How many rows to take at a time: several pieces for each thread even out their speeds."""
+        row_work = (n_sources + 32) * self.entry_work
+        even = n_rows / (6 * team.spare + 6) if team.spare else n_rows
+        rows = min(max(even, _PIECE_WORK / row_work), STEP_WORK / row_work)
+        return padded(math.ceil(rows), SINGLE)
 
     def _adopt_diagonal(self, diagonal: np.ndarray) -> None:
         self.diagonal, self.peak = diagonal, float(np.abs(diagonal).max()) or 1.0
@@ -146,7 +156,7 @@ class Gram:
     def _most_rows(self, sources: np.ndarray) -> int:
         return 2**62
 
-    def _tabulate(self, members: np.ndarray, out: np.ndarray) -> None:
+    def _tabulate(self, members: np.ndarray, out: np.ndarray, team: Team) -> None:
         raise NotImplementedError
 
     def _product(self, targets: np.ndarray, sources: np.ndarray, coef: np.ndarray) -> np.ndarray:
@@ -184,18 +194,27 @@ class FormulaGram(Gram):
     def is_lazy(self, size: int) -> bool:
         return self._double[0].width * size <= _MOST_PANEL_CELLS
 
-    def block(self, members: np.ndarray, dtype: np.dtype, workspace: Workspace) -> Block:
+    def block(
+        self, members: np.ndarray, needed: int, dtype: np.dtype, workspace: Workspace, team: Team
+    ) -> Block:
         n, side = len(members), self._side(members, dtype)
         if not self.is_lazy(n):
-            return super().block(members, dtype, workspace)
+            return super().block(members, needed, dtype, workspace, team)
         space = workspace.lines(smo.LINES + side[0].width + n, padded(n, dtype), dtype)
-        return Block(self._formula, side, np.full(n + 1, -1), space)
+        slots = np.full(n + 1, -1)
+        if needed >= _FEWEST_AHEAD:
+            self._tabulate(members, space[-n:][:needed], team)
+            slots[:needed], slots[n] = np.arange(needed), -1 - needed
+        return Block(self._formula, side, slots, space)
 
-    def _tabulate(self, members: np.ndarray, out: np.ndarray) -> None:
-        side = self._side(members, out.dtype)
-        scratch = panel_scratch(side[0].width, out.dtype)
-        for first in range(0, len(members), padded(1, out.dtype)):
-            panels.tabulate(self._formula, side, first, scratch, out)
+    def _tabulate(self, members: np.ndarray, out: np.ndarray, team: Team) -> None:
+        side, step = self._side(members, out.dtype), self._piece(len(members), len(out), team)
+
+        def fill(first: int) -> None:
+            scratch = panel_scratch(side[0].width, out.dtype)
+            panels.tabulate(self._formula, side, (len(out), first, first + step), scratch, out)
+
+        team.share(fill, range(0, len(members), step))
 
     def _product(self, targets: np.ndarray, sources: np.ndarray, coef: np.ndarray) -> np.ndarray:
         sides = self._side(targets, coef.dtype), self._side(sources, coef.dtype)
@@ -222,7 +241,7 @@ class GivenGram(Gram):
     def _most_rows(self, sources: np.ndarray) -> int:
         return max(1, 2**20 // len(sources))
 
-    def _tabulate(self, members: np.ndarray, out: np.ndarray) -> None:
+    def _tabulate(self, members: np.ndarray, out: np.ndarray, team: Team) -> None:
         out[:, len(members) :] = 0
         out[:, : len(members)] = self._entries(members, members)
 

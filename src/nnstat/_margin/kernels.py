@@ -66,6 +66,14 @@ class Kernel:
         return self.degree * affine**self.degree if self.name == "poly" else 1 + affine
 
 
+def column_means(matrix: Any, weights: np.ndarray) -> np.ndarray:
+    """Not by BLAS, whose rounding depends on its threads."""
+    shares = weights / weights.sum()
+    return (
+        shares @ matrix if scipy.sparse.issparse(matrix) else np.einsum("i,ij->j", shares, matrix)
+    )
+
+
 class Moments(NamedTuple):
     """The weighted mean and variance of each column."""
 
@@ -74,11 +82,10 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Any, weights: np.ndarray) -> "Moments":
-        shares = weights / weights.sum()
+        shares, means = weights / weights.sum(), column_means(matrix, weights)
         if scipy.sparse.issparse(matrix):
-            means = shares @ matrix
             return cls(means, np.maximum(shares @ matrix.power(2) - means**2, 0))
-        means, variances = np.einsum("i,ij->j", shares, matrix), np.zeros(matrix.shape[1])
+        variances = np.zeros(matrix.shape[1])
         step = max(1, 2**16 // matrix.shape[1])
         for first in range(0, len(matrix), step):
             deviations = matrix[first : first + step] - means

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from nnstat._errors import InputError
 from nnstat._kernels.margin.coordinate import (
@@ -24,7 +23,8 @@ from nnstat._kernels.margin.coordinate import (
     describe_rows,
     sweep,
 )
-from nnstat._margin.rows import as_rows, middle_row, rows_from, scores
+from nnstat._margin.kernels import column_means
+from nnstat._margin.rows import as_matrix, as_rows, middle_row, rows_from, scores
 
 _PATIENCE = 25
 """Every so many iterations, a fit whose dual is still nowhere near its primal is given up."""
@@ -55,13 +55,8 @@ class LinearSolver:
         if settings.fit_intercept:
             present = np.flatnonzero(weights)
             self._origin = middle_row(features[present[:: -(-len(present) // 1024)]])
-            self._rows = rows = rows_from(features, self._origin)
-            if rows.sparse:
-                parts = rows.values, rows.columns, rows.starts
-                self._mean = weights @ scipy.sparse.csr_matrix(parts, features.shape)
-            else:
-                self._mean = np.einsum("i,ij->j", weights, rows.values.reshape(n_rows, width))
-            self._mean /= weights.sum()
+            self._rows = rows_from(features, self._origin)
+            self._mean = column_means(as_matrix(self._rows), weights)
         else:
             self._rows = as_rows(features)
         self._mean_square = float(np.square(self._mean).sum())

@@ -15,7 +15,6 @@ from nnstat._kernels.margin.perceptron import (
     learn,
 )
 from nnstat._kernels.margin.rows import Rows
-from nnstat._margin.rows import scores
 from nnstat._schedule import Job
 
 
@@ -76,9 +75,9 @@ class Learner:
                 planes[RIVALS:] = planes[[PRESENT, SURVIVOR]]
             yield self.passes / rule.passes
         if rivals and not self.converged:
-            last = planes[RIVALS : RIVALS + rivals]
-            wrong = (scores(rows, last[:, :-1]) + last[:, -1] > 0) != (steps > 0)[:, None]
-            self._judge(np.einsum("i,ir->r", np.abs(steps), wrong))
+            errors = np.zeros(rivals)  # One more pass, on copies, judges the last candidates.
+            learn(rows, order, steps, (True, False), planes.copy(), counters.copy(), errors)
+            self._judge(errors)
 
     def _judge(self, errors: np.ndarray) -> None:
         for r, error in enumerate(errors):

@@ -10,7 +10,12 @@ from nnstat._kernels.margin.rows import Rows, compress, linear_scores
 _SAMPLE = 127
 
 
-def as_rows(matrix: Any, dtype: Any = np.float64) -> Rows:
+def plain(array: np.ndarray, dtype: Any = None) -> np.ndarray:
+    """Contiguous and writable, so that each loop is compiled for one kind of array."""
+    return np.require(array, dtype, ["C", "W", "A"])
+
+
+def as_rows(matrix: Any) -> Rows:
     """A dense or CSR matrix, copied only where its types differ."""
     n_rows, width = map(int, matrix.shape)
     if sparse := scipy.sparse.issparse(matrix):
@@ -18,16 +23,16 @@ def as_rows(matrix: Any, dtype: Any = np.float64) -> Rows:
     else:
         starts, columns, values = np.arange(n_rows + 1) * width, np.arange(width), matrix.ravel()
     return Rows(
-        np.require(starts, np.int64, "CWA"),
-        np.require(columns, np.int32, "CWA"),
-        np.require(values, dtype, "CWA"),
+        plain(starts, np.int64),
+        plain(columns, np.int32),
+        plain(values, np.float64),
         width,
         int(sparse),
     )
 
 
 def middle_row(matrix: Any) -> np.ndarray:
-    """Each column's median on a sample of rows: a value that occurs, and the commonest of a flag."""
+    """Each column's median on a sample of rows. For a flag, that is its commoner value."""
     if not matrix.shape[0]:
         return np.zeros(matrix.shape[1])
     sample = matrix[:: -(-matrix.shape[0] // _SAMPLE)]
@@ -54,8 +59,16 @@ def rows_from(matrix: Any, origin: np.ndarray) -> Rows:
         return as_rows(matrix - origin)
     starts = np.empty(len(matrix) + 1, np.int64)
     columns, values = np.empty(count + 1, np.int32), np.empty(count + 1)
-    compress(np.require(matrix, np.float64, "CW"), origin, starts, columns, values)
+    compress(plain(matrix, np.float64), origin, starts, columns, values)
     return Rows(starts, columns[:count], values[:count], matrix.shape[1], 1)
+
+
+def as_matrix(rows: Rows) -> Any:
+    """The inverse of `as_rows`."""
+    shape = len(rows.starts) - 1, rows.width
+    if rows.sparse:
+        return scipy.sparse.csr_matrix((rows.values, rows.columns, rows.starts), shape)
+    return rows.values.reshape(shape)
 
 
 def scores(rows: Rows, weights: np.ndarray) -> np.ndarray:
@@ -63,5 +76,5 @@ def scores(rows: Rows, weights: np.ndarray) -> np.ndarray:
     if weights.ndim != 2 or weights.shape[1] != rows.width:
         raise ValueError(f"Weights of shape {weights.shape} do not fit {rows.width} features.")
     out = np.empty((len(rows.starts) - 1, len(weights)))
-    linear_scores(rows, np.require(weights, np.float64, "CWA"), out)
+    linear_scores(rows, plain(weights, np.float64), out)
     return out

@@ -22,6 +22,7 @@ from nnstat._kernels.simd import (
     lanes,
     load,
     minimum,
+    prefetch,
     restore_denormals,
     shifted,
     store,
@@ -48,7 +49,9 @@ def _load_several(typing: Any, memory: Pointer, index: int) -> Any:
     kind = VectorType(memory.dtype, _INTERLEAVED * VectorType(memory.dtype).lanes)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(vector_at(builder, *arguments, context.get_value_type(kind)), align=1)
+        pointer, offset = arguments
+        place = vector_at(builder, pointer, offset, context.get_value_type(kind))
+        return builder.load(place, align=1)
 
     return kind(memory, types.intp), emit
 
@@ -175,23 +178,27 @@ def expand(
 def tabulate(
     formula: Formula,
     side: tuple[Rows, np.ndarray, np.ndarray],
-    first: int,
+    part: tuple[int, int, int],
     scratch: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Fill one panel's breadth of the members' kernel matrix, from column `first` on."""
+    """Fill part of the members' kernel matrix: so many lines, from one column up to another."""
     mode = flush_denormals()
     rows, norms, members = side
+    n_lines, start, stop = part
     breadth = VECTORS * lanes(scratch)
     squares, panel = shifted(scratch, 0), shifted(scratch, breadth)
-    size = min(breadth, len(members) - first)
-    scatter(rows, shifted(members, first), size, panel, True)
-    for lane in range(size):
-        squares[lane] = norms[members[first + lane]]
-    for j in range(len(members)):
-        columns, values, count = row_of(rows, members[j])
-        line = shifted(out, j * out.shape[1] + first)
-        products(columns, values, count, panel, line)
-        transform(formula, line, breadth, norms[members[j]], squares)
-    scatter(rows, shifted(members, first), size, panel, False)
+    for first in range(start, min(stop, len(members)), breadth):
+        size = min(breadth, len(members) - first)
+        scatter(rows, shifted(members, first), size, panel, True)
+        for lane in range(size):
+            squares[lane] = norms[members[first + lane]]
+        for j in range(n_lines):
+            columns, values, count = row_of(rows, members[j])
+            line = shifted(out, j * out.shape[1] + first)
+            for place in range(0, breadth, lanes(scratch) * 2):
+                prefetch(line, 8 * out.shape[1] + place)
+            products(columns, values, count, panel, line)
+            transform(formula, line, breadth, norms[members[j]], squares)
+        scatter(rows, shifted(members, first), size, panel, False)
     restore_denormals(mode)

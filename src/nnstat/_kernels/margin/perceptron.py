@@ -1,10 +1,12 @@
 """One pass of the perceptron. A plane is its weights followed by its intercept."""
 
+import math
+
 import numpy as np
 
 from nnstat._kernels.compiling import kernel
-from nnstat._kernels.margin.rows import Rows, add_row, inner, row_of
-from nnstat._kernels.simd import shifted
+from nnstat._kernels.margin.rows import Rows, add_row, inner, inner_pair, row_of
+from nnstat._kernels.simd import prefetch, shifted
 
 # The planes: the present one, Σ (rows seen before an update)·update, the one that has lasted
 # longest, and up to two rivals whose errors the pass counts on its way.
@@ -25,17 +27,23 @@ def learn(
 ) -> None:
     """`steps` holds each row's label times its step size; `rule` is fit_intercept and average."""
     has_intercept, averages = rule
-    width, seen, run = rows.width, counters[SEEN], counters[RUN]
+    width, seen, updates, run = rows.width, counters[SEEN], counters[UPDATES], counters[RUN]
     present, lagged = shifted(planes, PRESENT * (width + 1)), shifted(planes, LAGGED * (width + 1))
+    rival = shifted(planes, RIVALS * (width + 1))
+    second_rival, chosen, wrong = shifted(rival, width + 1), shifted(order, 0), 0.0
     for k in range(len(order)):
-        columns, values, size = row_of(rows, order[k])
-        step = steps[order[k]]
-        for r in range(len(errors)):
-            rival = shifted(planes, (RIVALS + r) * (width + 1))
-            score = inner(columns, values, size, rows.sparse, rival) + rival[width]
-            errors[r] += abs(step) * ((score > 0) != (step > 0))
-        score = inner(columns, values, size, rows.sparse, present) + present[width]
-        if (score if step > 0 else -score) > 0:
+        if k + 12 < len(order):  # A mistake that was not foreseen would cancel the loads under way.
+            columns, values, size = row_of(rows, chosen[k + 12])
+            for place in range(3):
+                prefetch(values, 8 * place)
+        columns, values, size = row_of(rows, chosen[k])
+        step = shifted(steps, chosen[k])[0]
+        score, other = inner_pair(columns, values, size, rows.sparse, present, rival)
+        wrong += abs(step) * ((other + rival[width] > 0) != (step > 0))
+        if len(errors) > 1:
+            other = inner(columns, values, size, rows.sparse, second_rival) + second_rival[width]
+            errors[1] += abs(step) * ((other > 0) != (step > 0))
+        if (score + present[width]) * math.copysign(1.0, step) > 0:
             run += 1
             continue
         if run > counters[LONGEST]:
@@ -47,6 +55,7 @@ def learn(
         if averages:
             add_row(columns, values, size, rows.sparse, step * (seen + k), lagged)
             lagged[width] += step * (seen + k) * has_intercept
-        counters[UPDATES] += 1
-        run = 0
-    counters[SEEN], counters[RUN] = seen + len(order), run
+        updates, run = updates + 1, 0
+    if len(errors):
+        errors[0] = wrong
+    counters[SEEN], counters[UPDATES], counters[RUN] = seen + len(order), updates, run

@@ -57,6 +57,32 @@ def inner(columns: Pointer, values: Pointer, count: int, sparse: int, weights: P
 
 
 @inline
+def inner_pair(
+    columns: Pointer, values: Pointer, count: int, sparse: int, first: Pointer, second: Pointer
+) -> tuple[float, float]:
+    """The products of a row with two dense vectors, for little more than the price of one."""
+    one, other, k = 0.0, 0.0, 0
+    if not sparse:
+        ones = others = full(values, 0)
+        while k + lanes(values) <= count:
+            ones += load(values, k) * load(first, k)
+            others += load(values, k) * load(second, k)
+            k += lanes(values)
+        one, other = total(ones), total(others)
+    while k + 2 <= count:  # Two terms at a time halve the chain of additions.
+        left, right = columns[k], columns[k + 1]
+        one += values[k] * first[left] + values[k + 1] * first[right]
+        other += values[k] * second[left] + values[k + 1] * second[right]
+        k += 2
+    # The odd term is added without a branch, which rows of uneven length would defeat.
+    if count:
+        last = values[count - 1] * (k < count)
+        one += last * first[columns[count - 1]]
+        other += last * second[columns[count - 1]]
+    return one, other
+
+
+@inline
 def add_row(
     columns: Pointer, values: Pointer, count: int, sparse: int, factor: float, weights: Pointer
 ) -> None:

@@ -108,7 +108,7 @@ def descend(
     `limits` are ε, the tolerance, the least curvature and the most steps. `space` has LINES lines,
     one for each column of the rows, and one for each member. A member's kernel values are computed
     when first needed, and `slots` says where they are, or is −1. Its last entry counts those that
-    are present, and is −1 before the first call on a working set.
+    are present, or is −1 less that count before the first call on a working set.
     """
     mode = flush_denormals()
     rows, norms, members = side
@@ -128,7 +128,7 @@ def descend(
         for k in range(n):
             squares[k] = norms[members[k]]
     if slots[n] < 0:
-        slots[n] = 0
+        slots[n] = -1 - slots[n]
         for k in range(rows.width * size):
             panels[k] = 0
         for first in range(0, n, breadth):
@@ -186,7 +186,7 @@ def recruit(
     """Put variables for the next working set in `out`. Returns their number, and the violation.
 
     `rule` is ε, the intercept, how many to take of those that should rise and of those that should
-    fall, and a seed. The worst violators lie close together, and a few steps would satisfy them all.
+    fall, and a seed. The worst violators lie close together, and a few steps would satisfy them.
     So violators are taken at random, except the worst pair, and then those nearest to violating.
     """
     epsilon, intercept, quota, seed = rule
@@ -217,9 +217,9 @@ def recruit(
         counts[ranks[k]] += 1
     for side in (0, _RANKS):  # From here on, `counts` says how many of each rank are taken.
         left = quota
-        for rank in range(side + _RANKS - 1, side, -1):
-            counts[rank] = min(counts[rank], left)
-            left -= counts[rank]
+        for place in range(side + _RANKS - 1, side, -1):
+            counts[place] = min(counts[place], left)
+            left -= counts[place]
     counts[0] = 0
     for k in range(n):
         if counts[ranks[k]]:

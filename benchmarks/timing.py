@@ -14,7 +14,7 @@ _FORCED_KERNEL = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
 
 def restart_on_one_core() -> None:
-    """Libraries read their thread limits when imported, so the process starts again with them set."""
+    """Libraries read their thread limits when imported, so start again with them set."""
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     if any(os.environ.get(name) != "1" for name in _THREADS) or os.environ.keys() & _FORCED_KERNEL:

@@ -20,7 +20,7 @@ PEERS = {"scikit-learn": peers.with_sklearn, "PyTorch": peers.with_torch, "JAX":
 
 
 def make_data(case: Case, n_rows: int = ROWS) -> tuple[np.ndarray, np.ndarray]:
-    """A random tanh network plus noise, standardised so that every library sees the same numbers."""
+    """A random tanh network plus noise, standardised so that all libraries see the same data."""
     generator, n_inputs = np.random.default_rng(1), case.widths[0]
     X = generator.normal(size=(n_rows, n_inputs))
     X = (X - X.mean(axis=0)) / X.std(axis=0)

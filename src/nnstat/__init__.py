@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from nnstat._errors import NnstatWarning
 
 if TYPE_CHECKING:
-    from nnstat import datasets
-    from nnstat._estimators.mdn import MDNRegressor
+    from nnstat import datasets, plot, theory
     from nnstat._estimators.linear_svc import LinearSVC
+    from nnstat._estimators.mdn import MDNRegressor
     from nnstat._estimators.mlp import MLPClassifier, MLPRegressor
     from nnstat._estimators.perceptron import Perceptron
     from nnstat._estimators.svc import SVC
@@ -38,7 +38,7 @@ _HOMES = {
     "read_table": "_table.reading",
     "save": "_store",
 }
-_SUBMODULES = ("datasets",)
+_SUBMODULES = ("datasets", "plot", "theory")
 
 __all__ = [
     "SVC",
@@ -54,8 +54,10 @@ __all__ = [
     "TabularRegressor",
     "datasets",
     "load",
+    "plot",
     "read_table",
     "save",
+    "theory",
 ]
 
 

@@ -1,14 +1,16 @@
 """Runs jobs on threads in short slices, so that cores stay even and Ctrl-C is heard."""
 
 import contextvars
+import functools
 import os
 import threading
 import time
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
+from threadpoolctl import ThreadpoolController
 
 from nnstat._errors import InputError
 from nnstat._notices import listener
@@ -32,6 +34,16 @@ def thread_count(n_jobs: int | None) -> int:
         return max(1, cores + 1 + n_jobs)
     limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     return min(cores, int(limit)) if limit.isdigit() and int(limit) > 0 else cores
+
+
+def one_blas_thread() -> Any:
+    """A context in which BLAS does not compete with our threads, nor round by its thread count."""
+    return _pools().limit(limits=1, user_api="blas")
+
+
+@functools.cache
+def _pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def run_jobs(jobs: Sequence[Job], n_jobs: int | None, task: str | None = None) -> None:

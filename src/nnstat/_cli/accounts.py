@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from nnstat._cli.provenance import Provenance
@@ -52,6 +53,16 @@ def variables_of(model: Any, others: Mapping[str, str] | None = None) -> list[di
     return [dict(zip(fields, row, strict=True)) for row in (*rows, *aside)]
 
 
+def choices_of(model: Any) -> dict[str, Any]:
+    """What "auto" and "cv" stood for, and the networks that were compared."""
+    open_ = [k for k, v in model.get_params().items() if isinstance(v, str) and v in ("auto", "cv")]
+    shown = ("hidden_layer_sizes", "activation", "solver", "alpha", "n_components", "C", "gamma")
+    found = {name: getattr(model, f"{name}_", None) for name in shown if name in open_}
+    chosen = {k: np.asarray(v).tolist() for k, v in found.items() if v is not None}
+    compared = [candidate.as_row() for candidate in getattr(model, "_candidates", ())]
+    return ({"chosen": chosen} if chosen else {}) | ({"candidates": compared} if compared else {})
+
+
 def model_account(model: Any) -> dict[str, Any]:
     provenance = Provenance.of_model(model)
     defaults = type(model)().get_params()
@@ -62,6 +73,7 @@ def model_account(model: Any) -> dict[str, Any]:
         "targets": targets_account(provenance),
         "parameters": changed,
         "columns": variables_of(model),
+        **choices_of(model),
         **provenance.summary,
     }
 

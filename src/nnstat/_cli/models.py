@@ -30,6 +30,10 @@ class Family:
 FAMILIES = {
     "auto": Family("TabularRegressor", "TabularClassifier", "MLPClassifier"),
     "mlp": Family("MLPRegressor", "MLPClassifier", "MLPClassifier"),
+    "mdn": Family("MDNRegressor"),
+    "svm": Family("SVR", "SVC", defaults={"standardize": True, "C": "cv", "gamma": "cv"}),
+    "linear-svm": Family(classification="LinearSVC", defaults={"standardize": True}),
+    "perceptron": Family(classification="Perceptron", defaults={"standardize": True}),
 }
 
 _FLAGS = {"effort": "--effort", "time_limit": "--time-limit"}

@@ -1,6 +1,6 @@
 """The table that `predict` writes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -24,12 +24,16 @@ def prediction_table(
     targets: Sequence[Target],
     forecasts: Sequence[Forecast],
     threshold: float | None = None,
+    spreads: Mapping[str, np.ndarray] | None = None,
 ) -> pl.DataFrame:
+    """`spreads` are further columns for numeric targets, each of shape (rows, targets)."""
     columns = list(kept)
-    for target, answer in zip(targets, forecasts, strict=True):
-        own = (
-            _class_columns(target, answer, threshold) if target.classes else _amount_columns(answer)
-        )
+    for at, (target, answer) in enumerate(zip(targets, forecasts, strict=True)):
+        if target.classes:
+            own = _class_columns(target, answer, threshold)
+        else:
+            own = {"prediction": pl.Series(answer.point)}
+            own |= {name: pl.Series(values[:, at]) for name, values in (spreads or {}).items()}
         suffix = f"_{target.name}" if len(targets) > 1 else ""
         columns += [values.alias(name + suffix) for name, values in own.items()]
     if clash := {cells.name for cells in kept} & {cells.name for cells in columns[len(kept) :]}:
@@ -45,11 +49,6 @@ def as_written(cells: pl.Series) -> pl.Series:
             if values.cast(pl.String).equals(cells):
                 return values
     return cells
-
-
-def _amount_columns(answer: Forecast) -> dict[str, pl.Series]:
-    """The columns for one numeric target, in the order of the output."""
-    return {"prediction": pl.Series(answer.point)}
 
 
 def _class_columns(

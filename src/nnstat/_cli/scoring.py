@@ -23,9 +23,12 @@ def truth_of(examples: Examples, targets: Sequence[Target]) -> np.ndarray:
 
 
 def scores(
-    examples: Examples, targets: Sequence[Target], forecasts: Sequence[Forecast]
+    examples: Examples, targets: Sequence[Target], forecasts: Sequence[Forecast], more: Sequence[Metrics] = ()
 ) -> dict[str, Any]:
-    """`metrics`, which are means over the targets, and with several `metrics_by_target`."""
+    """`metrics`, which are means over the targets, and with several `metrics_by_target`.
+
+    `more` holds further metrics of each target.
+    """
     weights = np.ones(len(examples)) if examples.weights is None else examples.weights
     if not weights.any():
         raise InputError("All the rows to be scored have weight 0. Give some a positive weight.")
@@ -38,6 +41,8 @@ def scores(
             targets, truth_of(examples, targets).T, forecasts, strict=True
         )
     }
+    for metrics, extra in zip(each.values(), more, strict=False):
+        metrics |= extra
     names = each[targets[0].name]
     means = {name: float(np.mean([metrics[name] for metrics in each.values()])) for name in names}
     return {"metrics": means, **({"metrics_by_target": each} if len(each) > 1 else {})}

@@ -54,6 +54,21 @@ def columns_used(account: Account) -> str:
     return "\n".join([f"Used {counted(kinds.total(), 'column')}: {each}.", *left_out])
 
 
+def choices_made(account: Account) -> str:
+    def plain(value: Any) -> str:
+        return ",".join(map(number, value)) or "()" if isinstance(value, list) else number(value)
+
+    chosen = ", ".join(f"{name}={plain(value)}" for name, value in account.get("chosen", {}).items())
+    if len(compared := account.get("candidates", ())) < 2:
+        return chosen and f"Chose {chosen}."
+    rows = [
+        [plain(c["hidden_layer_sizes"]), plain(c["alpha"]), number(c["score"]), "chosen" * c["chosen"]]
+        for c in compared
+    ]
+    titles = ["hidden layers", "alpha", compared[0]["criterion"], ""]
+    return f"Chose {chosen}, from:\n{aligned([titles, *rows], right=(2,))}"
+
+
 def model_in_full(account: Account) -> list[str]:
     settings = ", ".join(f"{k}={_short(repr(v), 60)}" for k, v in account["parameters"].items())
     rows = [["column", "kind", "used", "reason"]]
@@ -63,6 +78,7 @@ def model_in_full(account: Account) -> list[str]:
     return [
         what_is_predicted(account) + (settings and f"\nSettings: {settings}"),
         aligned(rows),
+        choices_made(account),
         held_out_scores(account) if "held_out" in account else "",
     ]
 
@@ -93,7 +109,7 @@ def number(value: Any) -> str:
 def _score(name: str, value: float) -> str:
     if not math.isfinite(value):
         return "undefined"
-    return number(value) if name in ("rmse", "mae") or abs(value) >= 100 else f"{value:.4f}"
+    return number(value) if name in ("rmse", "mae", "crps", "width") or abs(value) >= 100 else f"{value:.4f}"
 
 
 def _shape(table: Account) -> str:

@@ -1,31 +1,34 @@
 """Choosing one network's size and decay: by the evidence, or by the loss on held-out rows."""
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._files.records import storable
-from nnstat._network.architecture import Architecture
-from nnstat._network.evidence import tune
+from nnstat._network.evidence import Tuned, tune
 from nnstat._network.problem import Problem
+from nnstat._network.quasi_newton import QuasiNewton, Search
+from nnstat._network.stopping import HeldOut
 from nnstat._network.training import Fit, Plan, train
-from nnstat._schedule import run_for_results
+from nnstat._schedule import one_blas_thread, run_for_results
 
 Hidden = tuple[int, ...]
 Starter = Callable[[Problem], np.ndarray]
 
-SMALL_SIZES: tuple[Hidden, ...] = ((), (3,), (8,), (16,), (8, 8))
+SMALL_SIZES: tuple[Hidden, ...] = ((), (4,), (8,), (16,), (8, 8))
 LARGE_SIZES: tuple[Hidden, ...] = ((), (128,), (256, 128))
 FIRST_ALPHA = 0.1
 """Where a search for alpha sets out, and its value where there is no search."""
 
 _OTHER_ALPHAS = (3.0, 0.003)
-_EVIDENCE_MARGIN = 2.5
-"""A larger network must have a log evidence this much higher: about twelve times the odds."""
+_FOLD_FIT = Search(iterations=250)
+_WORST_LOSS = 12.0
+"""A row counts for no more in a comparison, so that no single row decides it."""
+_EVIDENCE_MARGIN = 1.5
+"""A larger network must have a log evidence this much higher: over four times the odds."""
 
 
 @storable("candidate")
@@ -36,6 +39,10 @@ class Candidate:
     criterion: str
     score: float
     chosen: bool = False
+
+    def as_row(self) -> dict[str, Any]:
+        sizes = {"hidden_layer_sizes": list(self.hidden), "alpha": list(self.alphas)}
+        return sizes | {"criterion": self.criterion, "score": self.score, "chosen": self.chosen}
 
 
 class Selection(NamedTuple):
@@ -50,18 +57,12 @@ class Selection(NamedTuple):
         return next(candidate for candidate in self.candidates if candidate.chosen)
 
 
-def evidence_is_cheap(architecture: Architecture, n_rows: int) -> bool:
-    """Whether forming and factoring the curvature matrix takes a small part of a second."""
-    size = architecture.size
-    return n_rows <= 2500 and (n_rows * architecture.n_outputs + size) * size**2 <= 2e9
-
-
 def by_evidence(
     problems: Sequence[Problem], adapt: bool, starter: Starter, n_jobs: int | None
 ) -> Selection:
     """`problems` go from the smallest up. `adapt` tunes their alphas too."""
     unbound = [replace(p, penalties=replace(p.penalties, output_bound=None)) for p in problems]
-    with _blas().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         jobs = [tune(problem, starter(problem), adapt) for problem in unbound]
         tuned = run_for_results(jobs, n_jobs, "Choosing the network")
     scores = np.nan_to_num([each.log_evidence for each in tuned], nan=-np.inf)
@@ -110,6 +111,35 @@ def by_held_out_loss(
     return Selection(candidates, fit=fits[best])
 
 
-@functools.cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController()
+def by_likelihood(
+    problems: Sequence[Problem], adapt: bool, starter: Starter, seed: int, n_jobs: int | None
+) -> int:
+    """The first of some small problems whose cross-validated loss is as good as the lowest."""
+    with one_blas_thread():
+        jobs = [tune(problem, starter(problem), adapt) for problem in problems]
+        tuned = run_for_results(jobs, n_jobs, "Choosing the components")
+    rows = problems[0].sample.rows
+    folds = make_folds(5, len(rows), seed=seed)
+
+    def held_out_losses(
+        problem: Problem, found: Tuned, fold: Fold
+    ) -> Generator[float, None, np.ndarray]:
+        training, testing = (problem.sample.take(rows[side]) for side in fold)
+        problem = Problem(
+            problem.architecture, training, replace(problem.penalties, alphas=found.alphas)
+        )
+        solver, watch = (
+            QuasiNewton(problem, _FOLD_FIT, starter(problem)),
+            HeldOut(problem.architecture, testing),
+        )
+        yield from solver.run()
+        yield from watch.look(solver.parameters, 1.0)
+        return np.minimum(watch.row_losses, _WORST_LOSS * testing.weights)
+
+    jobs_ = [
+        held_out_losses(*pair, fold) for pair in zip(problems, tuned, strict=True) for fold in folds
+    ]
+    losses = np.concatenate(run_for_results(jobs_, n_jobs, "Choosing the components"))
+    losses = losses.reshape(len(problems), -1)
+    excess = losses - losses[losses.mean(axis=1).argmin()]
+    return int(np.argmax(excess.mean(axis=1) <= excess.std(axis=1) / np.sqrt(len(rows))))

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from nnstat._ensemble.conformal import Conformal
 from nnstat._estimators.rules import Rule, check_parameters
 from nnstat._files.records import require
 from nnstat._table.encoder import Parsed, TableEncoder
@@ -31,8 +32,8 @@ def fitting(method: Method) -> Method:
         try:
             return method(self, *arguments, **keywords)
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise
 
     return cast(Method, guarded)
@@ -42,6 +43,8 @@ class TableEstimator(BaseEstimator):
     """A model with an encoder in front. Whatever is in `vars(self)` goes into its model file."""
 
     _rules: ClassVar[dict[str, Rule]] = {}
+    _needed: ClassVar[tuple[str, ...]] = ()
+    """The fitted attributes that a model file must have, beyond those that are checked singly."""
 
     categorical_features: Any
     random_state: Any
@@ -49,6 +52,7 @@ class TableEstimator(BaseEstimator):
     _target_names: tuple[str, ...]
     _provenance: dict[str, Any]
     """What the command line records of how the model was made."""
+    _conformal: Conformal | None = None
 
     @property
     def columns_(self) -> Any:
@@ -68,7 +72,7 @@ class TableEstimator(BaseEstimator):
         table, y, names = separate_target(X, y)
         self._target_names = self._target_names if going_on else names
         warn_if_misaligned(table, sample_weight, "sample_weight")
-        self._provenance = {}
+        self._provenance, self._conformal = {}, None
         return table, y, as_weights(sample_weight, table.n_rows)
 
     def _learn_encoding(
@@ -83,7 +87,7 @@ class TableEstimator(BaseEstimator):
 
     def _adopt_encoder(self, encoder: TableEncoder) -> None:
         self.encoder_, self.n_features_in_ = encoder, encoder.n_features_in_
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if hasattr(encoder, "feature_names_in_"):
             self.feature_names_in_ = encoder.feature_names_in_
 
@@ -105,3 +109,5 @@ class TableEstimator(BaseEstimator):
     def _check_loaded(self) -> None:
         """Raise ValueError unless the parts read from a file fit together."""
         require(isinstance(self.encoder_, TableEncoder), "encoder")
+        require(self._conformal is None or isinstance(self._conformal, Conformal), "calibration")
+        require(all(hasattr(self, name) for name in self._needed), "set of parts")

@@ -4,17 +4,18 @@ import math
 import numbers
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse
 
+from nnstat._ensemble.calibration import Panel, convene
 from nnstat._ensemble.folds import Fold, make_folds
-from nnstat._ensemble.members import Ensembling, Member
 from nnstat._ensemble.preparation import Preparation, learn_preparation
-from nnstat._ensemble.recipe import Recipe, recipe_for
-from nnstat._errors import InputError, counted
+from nnstat._ensemble.race import Race
+from nnstat._ensemble.recipe import Menu, menu_for
+from nnstat._errors import InputError, counted, listing
 from nnstat._estimators import rules
 from nnstat._estimators.base import TableEstimator
 from nnstat._files.records import require
@@ -69,51 +70,36 @@ class EnsembleEstimator(EnsembleSettings):
     _members: tuple[Network, ...]
     _preparation: Preparation
 
-    def _outline(self, recipe: Recipe, lesson: Lesson) -> Architecture:
+    def _outline(self, menu: Menu, lesson: Lesson) -> Architecture:
         """A network of one input and no hidden layer that has the right head."""
         raise NotImplementedError
 
-    def _train(self, lesson: Lesson) -> list[Member]:
-        """Fit the members. Those returned were trained on folds, and have held-out outputs."""
+    def _train(self, lesson: Lesson) -> Panel:
+        """Fit the members, and return their outputs on the rows that they held out."""
         table, weights, seed = lesson.table, lesson.weights, self._seed()
         warn_if_misaligned(table, lesson.groups, "groups")
         groups = None if lesson.groups is None else as_groups(lesson.groups, table.n_rows)
-        recipe = recipe_for(self.effort, np.count_nonzero(weights), table.n_columns)
-        folds = self._folds(lesson, groups, recipe.repeats, seed)
+        menu = menu_for(self.effort, int(np.count_nonzero(weights)), table.n_columns)
+        folds = self._folds(lesson, groups, menu.repeats, seed)
         parsed = self._learn_encoding(table, weights, standardize=True)
         numbers = self._numbers(parsed, quiet=True)
         shares = tuple(column.shares for column in self.encoder_._categories())
         self._preparation = preparation = learn_preparation(
-            numbers, weights, shares, recipe.most_knots, recipe.most_indicators
-        )
-        architecture = replace(
-            self._outline(recipe, lesson),
-            n_inputs=preparation.n_direct,
-            hidden=recipe.hidden,
-            activation=recipe.activation,
-            embeddings=preparation.embeddings(
-                recipe.number_size, recipe.category_size, recipe.gain
-            ),
+            numbers, weights, shares, menu.most_knots, menu.most_indicators
         )
         sample = Sample.of(preparation.inputs(numbers, parsed.codes), lesson.targets, weights)
-        work = Ensembling(architecture, sample, recipe, groups, self.n_jobs)
-
-        # Time-ordered folds never train on the latest rows, so they only guide a fit to all rows.
-        learned = np.zeros(table.n_rows, bool)
-        for training, _ in folds:
-            learned[training] = True
-        refit = not learned[sample.rows].all()
-        allowed = math.inf if self.time_limit is None else 0.97 * self.time_limit
-        held = work.on_folds(folds, seed, lesson.began + allowed * (0.45 if refit else 1))
-        members = work.on_all_rows(held, seed, lesson.began + allowed) if refit else held
+        deadline = math.inf if self.time_limit is None else lesson.began + 0.97 * self.time_limit
+        outline = self._outline(menu, lesson)
+        race = Race(menu, outline, preparation, sample, groups, seed, self.n_jobs, deadline)
+        members, held, self.stopped_by_time_ = race.run(folds)
         self._members = tuple(member.network for member in members)
-        self.stopped_by_time_ = any(member.hurried for member in (*held, *members))
         if self.verbose:
+            sizes = listing(dict.fromkeys(network.architecture.hidden for network in self._members))
             listener().note(
-                f"Trained {counted(len(members), 'network')} of {architecture.size:,} parameters on "
+                f"Trained {counted(len(members), 'network')} with hidden layers {sizes} on "
                 f"{counted(len(sample.rows), 'row')} in {time.monotonic() - lesson.began:.1f} s."
             )
-        return held
+        return convene(held, weights)
 
     def _folds(
         self, lesson: Lesson, groups: np.ndarray | None, repeats: int, seed: int
@@ -138,7 +124,7 @@ class EnsembleEstimator(EnsembleSettings):
             raise InputError(
                 "No fold of cv has rows of positive weight on both sides. Use a count."
             )
-        return folds * max(repeats, math.ceil(2 * repeats / len(folds)))
+        return folds * repeats
 
     def _numbers(self, parsed: Parsed, quiet: bool) -> np.ndarray:
         values = (
@@ -157,12 +143,3 @@ class EnsembleEstimator(EnsembleSettings):
         require(isinstance(self._preparation, Preparation) and self._members, "ensemble")
         require(all(isinstance(member, Network) for member in self._members), "members")
         require(all(member.parameters.dtype == np.float32 for member in self._members), "members")
-
-
-def out_of_fold(members: list[Member], values: list[np.ndarray], n_rows: int) -> np.ndarray:
-    """Each row's mean of `values` over the members that held it out, or NaN if none did."""
-    total, count = np.zeros((n_rows, values[0].shape[1])), np.zeros((n_rows, 1))
-    for member, value in zip(members, values, strict=True):
-        total[member.rows] += value
-        count[member.rows] += 1
-    return total / np.where(count > 0, count, np.nan)

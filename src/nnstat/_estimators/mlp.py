@@ -6,40 +6,47 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import log_expit, log_softmax
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from nnstat._errors import InputError, listing
 from nnstat._estimators import rules
 from nnstat._estimators.base import fitting
 from nnstat._estimators.classes import both_columns, head_for, weighted_by_class
-from nnstat._estimators.mlp_docs import documented
+from nnstat._estimators.docstrings import documented
 from nnstat._estimators.network import NetworkEstimator, takes_steps
+from nnstat._estimators.network_regressor import NetworkRegressor
 from nnstat._estimators.scaled_targets import TargetScale
+from nnstat._estimators.uncertainty import Sets
 from nnstat._network.architecture import Architecture
+from nnstat._network.mixture import Components
+from nnstat._network.spread import UNKNOWN, Spread
 from nnstat._table.targets import (
     Labels,
     as_class_target,
-    as_numeric_target,
     recode,
     require_two_classes,
 )
+from nnstat.distributions._base import Distribution
+from nnstat.distributions._gaussian import GaussianMixture
 
 
 @documented
 @dataclass(eq=False, repr=False, kw_only=True)
-class MLPRegressor(RegressorMixin, NetworkEstimator):
+class MLPRegressor(NetworkRegressor):
     """A feed-forward network for one numeric target or several.
 
     Parameters
     ----------
-    {parameters}
+    {network parameters}
+    target_bounds : (low, high), optional
+        No prediction, quantile or bound lies outside. ``(0, None)`` suits counts and prices.
     loss : {"squared_error", "poisson"}, default="squared_error"
         "poisson" is for counts: the network gives the log of the mean, and y is not scaled.
 
     Attributes
     ----------
-    {attributes}
+    {network attributes}
 
     Examples
     --------
@@ -52,20 +59,15 @@ class MLPRegressor(RegressorMixin, NetworkEstimator):
 
     loss: str = "squared_error"
 
-    _rules: ClassVar[dict[str, rules.Rule]] = NetworkEstimator._rules | {
+    _needed = ("_target_scale", "_noise", "_spread_is_doubtful", "_alphas", "_history")
+    _rules: ClassVar[dict[str, rules.Rule]] = NetworkRegressor._rules | {
         "loss": rules.one_of("squared_error", "poisson")
     }
 
     def predict(self, X: Any) -> np.ndarray:
         """The mean of the target for each row: shape (rows,), or (rows, targets)."""
         means = self._means(X)
-        return self._target_scale.restored(means)
-
-    @available_if(takes_steps)
-    @fitting
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """One more pass over these rows. The first call fixes the encoding and the scales."""
-        return self._partial_fit(X, y, sample_weight)
+        return self._target_scale.restored(means).clip(*self._bounds)
 
     @classmethod
     def from_weights(
@@ -81,31 +83,41 @@ class MLPRegressor(RegressorMixin, NetworkEstimator):
             raise InputError("A regressor has no classes. Use MLPClassifier.from_weights.")
         model = cls._with_weights(coefs, intercepts, activation)
         model._target_scale = TargetScale.identity(np.size(intercepts[-1]))
+        model._adopt_spread(Spread(np.ones(np.size(intercepts[-1])), UNKNOWN))
         return model._plant(coefs, intercepts)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
         tags.target_tags.positive_only = self.loss == "poisson"
         return tags
 
-    def _learn_targets(self, y: Any, weights: np.ndarray, partial: bool) -> None:
-        targets = as_numeric_target(y, len(weights))
-        scaled = self.standardize and self.loss != "poisson"
-        self._target_scale = (
-            TargetScale.learn(targets, weights)
-            if scaled
-            else TargetScale.identity(targets.shape[1])
-        )
+    def _distribution(self, X: Any) -> Distribution:
+        means = self._means(X)
+        if self._network.architecture.head == "poisson":
+            from nnstat.distributions._poisson import Poisson  # brings in the slow scipy.stats
+
+            return Poisson(means)
+        scales = np.broadcast_to(self._noise, means.shape)
+        parts = Components(np.ones((len(means), 1)), means[:, None], scales[:, None])
+        return GaussianMixture(*self._target_scale.restored_mixture(parts), self._bounds)
+
+    def _adopt_spread(self, spread: Spread) -> None:
+        super()._adopt_spread(spread)
+        self._noise = spread.noise
+
+    def _scales_target(self) -> bool:
+        return self.standardize and self.loss != "poisson"
 
     def _code_targets(self, y: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        targets = as_numeric_target(y, len(weights))
+        targets, weights = super()._code_targets(y, weights)
+        if self.loss == "poisson" and (self._bounds[0] > 0 or self._bounds[1] < np.inf):
+            raise InputError("loss='poisson' is bounded by 0 and no more. Pass target_bounds=None.")
         if self.loss == "poisson" and len(negative := np.argwhere(targets < 0)):
             raise InputError(
                 f"loss='poisson' is for counts, but the target is negative in row "
                 f"{negative[0, 0] + 1}. Correct it, or use loss='squared_error'."
             )
-        return self._target_scale.scaled(targets), weights
+        return targets, weights
 
     def _outline(self, n_inputs: int) -> Architecture:
         head = "poisson" if self.loss == "poisson" else "regression"
@@ -114,19 +126,19 @@ class MLPRegressor(RegressorMixin, NetworkEstimator):
 
 @documented
 @dataclass(eq=False, repr=False, kw_only=True)
-class MLPClassifier(ClassifierMixin, NetworkEstimator):
+class MLPClassifier(ClassifierMixin, Sets, NetworkEstimator):
     """A feed-forward network for two classes, many classes, or several yes/no labels.
 
     Parameters
     ----------
-    {parameters}
+    {network parameters}
     class_weight : "balanced" or dict, optional
         Factors on the weight of each class's rows. They shift the probabilities.
 
     Attributes
     ----------
     classes_ : ndarray
-    {attributes}
+    {network attributes}
 
     Examples
     --------
@@ -139,6 +151,8 @@ class MLPClassifier(ClassifierMixin, NetworkEstimator):
     """
 
     class_weight: Any = None
+
+    _needed = ("classes_", "_multilabel", "_alphas", "_history")
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each row, or a 0/1 matrix for several labels."""
@@ -208,7 +222,7 @@ class MLPClassifier(ClassifierMixin, NetworkEstimator):
     def _learn_targets(self, y: Any, weights: np.ndarray, partial: bool) -> None:
         labels = as_class_target(y, len(weights), several=True)
         self._multilabel = labels.codes.ndim == 2
-        stated = vars(self).pop("_stated_classes", None)
+        stated = self.__dict__.pop("_stated_classes", None)
         if stated is not None and not self._multilabel:
             labels = Labels(stated, np.arange(len(stated)))
             weights = np.ones(len(stated))

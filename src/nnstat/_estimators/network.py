@@ -53,6 +53,9 @@ class NetworkEstimator(NetworkSettings):
         """A network with no hidden layer and the right head."""
         raise NotImplementedError
 
+    def _settle_head(self, work: Fitting) -> None:
+        """Make any choice about the head that needs the encoded rows."""
+
     @property
     def coefs_(self) -> list[np.ndarray]:
         """Each layer's weights, inputs by outputs. Writing to them changes the model."""
@@ -92,14 +95,10 @@ class NetworkEstimator(NetworkSettings):
 
     @property
     def candidates_(self) -> Any:
-        """The networks that "auto" compared: ``hidden_layer_sizes, alpha, criterion, score, chosen``."""
+        """What "auto" compared: ``hidden_layer_sizes, alpha, criterion, score, chosen``."""
         self._fitted()
         titles = ("hidden_layer_sizes", "alpha", "criterion", "score", "chosen")
-        rows = [
-            (list(c.hidden), list(c.alphas), c.criterion, c.score, c.chosen)
-            for c in self._candidates
-        ]
-        cells = {title: [row[k] for row in rows] for k, title in enumerate(titles)}
+        cells = {title: [each.as_row()[title] for each in self._candidates] for title in titles}
         return as_frame(cells, self.encoder_._from_pandas)
 
     @fitting
@@ -124,6 +123,7 @@ class NetworkEstimator(NetworkSettings):
             as_before = self.solver == "auto" and self.solver_ != "lbfgs"
             return self._go_on(work, as_before or self._wants_steps(), partial=False)
         self._history = History()
+        self._settle_head(work)
         self._adopt(outcome := work.afresh())
         return self._report(outcome)
 
@@ -191,7 +191,7 @@ class NetworkEstimator(NetworkSettings):
         return Rows(self._parse(table), *self._code_targets(y_val, np.ones(table.n_rows)))
 
     def _go_on(self, work: Fitting, stochastic: bool, partial: bool) -> Self:
-        """More training from the present weights. Only `partial_fit` keeps the optimiser's state."""
+        """Train on from the present weights. Only `partial_fit` keeps the optimiser's state."""
         plan = work.going_on(self._network, self._alphas, stochastic)
         resume = None
         if partial and isinstance(plan.settings, Steps):
@@ -202,21 +202,18 @@ class NetworkEstimator(NetworkSettings):
             plan = plan._replace(settings=replace(plan.settings, epochs=1, schedule=schedule))
         seed = work.seed + (len(self._history.losses) << 32)
         fits = run_for_results([train(plan, self._network.parameters, seed, resume)], 1, "Training")
-        self._adopt(outcome := Outcome(plan, fits, self._candidates))
-        if partial:
-            self.n_iter_ = len(self._history.losses)
+        self._adopt(outcome := Outcome(plan, fits, self._candidates), partial)
         return self._report(outcome, quiet=partial)
 
-    def _adopt(self, outcome: Outcome) -> None:
-        (problem, solver, validation), objectives = (
-            outcome.plan,
-            [f.objective for f in outcome.fits],
-        )
-        best = outcome.fits[int(np.argmin(objectives))]
+    def _adopt(self, outcome: Outcome, partial: bool = False) -> None:
+        (problem, solver, validation), best = outcome.plan, outcome.best
         self._set_network(best.network)
         self._alphas, self._candidates = problem.penalties.alphas, outcome.candidates
         self._history, self._momentum = self._history.then(best.history), best.momentum
-        self.objective_, self.init_objectives_ = best.objective, np.array(objectives)
+        self.objective_, self.init_objectives_ = (
+            best.objective,
+            np.array([fit.objective for fit in outcome.fits]),
+        )
         same = np.ndim(self.alpha) == 0 and len(set(self._alphas)) == 1
         self.alpha_ = self._alphas[0] if same else np.array(self._alphas)
         stochastic, n_rows = isinstance(solver, Steps), len(problem.sample.rows)
@@ -224,7 +221,8 @@ class NetworkEstimator(NetworkSettings):
         self.batch_size_ = solver.batch if isinstance(solver, Steps) else n_rows
         self.max_iter_ = solver.epochs if isinstance(solver, Steps) else solver.iterations
         self.early_stopping_ = validation is not None
-        self.n_iter_, self.loss_ = len(best.history.losses), best.history.losses[-1]
+        self.n_iter_ = len((self._history if partial else best.history).losses)
+        self.loss_ = best.history.losses[-1]
         self.t_ = best.momentum.counts[2] if best.momentum and stochastic else self.n_iter_ * n_rows
         held, scores = best.history.held_out_losses, best.history.held_out_scores
         self.best_loss_ = None if held else min(self._history.losses)
@@ -238,7 +236,7 @@ class NetworkEstimator(NetworkSettings):
         self.dtype_ = network.parameters.dtype.name
 
     def _report(self, outcome: Outcome, quiet: bool = False) -> Self:
-        best = min(outcome.fits, key=lambda fit: fit.objective)
+        best = outcome.best
         if self.verbose:
             first = len(self._history.losses) - len(best.history.losses) + 1
             for number, loss in enumerate(best.history.losses, first):
@@ -248,8 +246,8 @@ class NetworkEstimator(NetworkSettings):
             spent = counted(self.n_iter_, "iteration" if self.solver_ == "lbfgs" else "epoch")
             limit = "max_iter" if self.n_iter_ >= self.max_iter_ else "max_fun"
             warn(
-                f"The fit stopped at {limit}, after {spent}, before it had converged. Raise {limit} "
-                "or alpha.",
+                f"The fit stopped at {limit}, after {spent}, before it had converged. Raise "
+                f"{limit} or alpha.",
                 ConvergenceWarning,
             )
         return self
@@ -258,7 +256,7 @@ class NetworkEstimator(NetworkSettings):
     def _with_weights(
         cls, coefs: Sequence[Any], intercepts: Sequence[Any], activation: str
     ) -> Self:
-        """An estimator with these layers, whose subclass then sets its targets and calls `_plant`."""
+        """An estimator of this shape. The subclass then sets its targets and calls `_plant`."""
         matrices = [np.asarray(matrix, float) for matrix in coefs]
         shapes = [matrix.shape for matrix in matrices]
         chained = all(len(shape) == 2 and 0 not in shape for shape in shapes) and all(
@@ -297,6 +295,7 @@ class NetworkEstimator(NetworkSettings):
         outline = self._outline(self.encoder_._n_features())
         require(isinstance(self._network, Network) and not architecture.embeddings, "network")
         require(architecture.n_inputs == outline.n_inputs, "number of inputs")
+        require(architecture.n_outputs == self.n_outputs_, "number of outputs")
         require(
             self._momentum is None or self._momentum.moments.shape[1] == architecture.size, "state"
         )

@@ -1,5 +1,6 @@
 """From a network's settings and its encoded rows to finished fits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from nnstat._ensemble.selection import Candidate, Hidden, Selection
 from nnstat._errors import InputError
 from nnstat._estimators.network_settings import NetworkSettings, is_auto
 from nnstat._network.architecture import Architecture, Network
+from nnstat._network.evidence import evidence_is_cheap
 from nnstat._network.problem import Problem, Sample
 from nnstat._network.starts import Start, starting_point
 from nnstat._network.training import Fit, Plan, train_starts
@@ -18,6 +20,7 @@ from nnstat._table.encoder import Parsed
 
 _TOO_FEW_TO_JUDGE = 10
 """Fewer rows than this are a truth table, not a sample: the evidence would only flatten the fit."""
+_SLIGHT_ALPHA = 0.001
 
 
 class Rows(NamedTuple):
@@ -33,10 +36,14 @@ class Outcome(NamedTuple):
     fits: list[Fit]
     candidates: tuple[Candidate, ...] = ()
 
+    @property
+    def best(self) -> Fit:
+        return min(self.fits, key=lambda fit: fit.objective)
+
 
 @dataclass
 class Fitting:
-    """One call of `fit`. `outline` has the right inputs and head; the rest of it is settled here."""
+    """One call of `fit`. `outline` has the right inputs and head; the rest is settled here."""
 
     settings: NetworkSettings
     outline: Architecture
@@ -46,45 +53,70 @@ class Fitting:
 
     def __post_init__(self) -> None:
         self._samples: dict[tuple[bool, np.dtype], Sample] = {}
+        self.n_rows = int(np.count_nonzero(self.rows.weights))
 
     def afresh(self) -> Outcome:
         """Choose what is "auto", and train from new starting points."""
         settings, given = self.settings, self.settings._given_hidden()
-        if settings.dropout and settings.solver == "lbfgs":
-            raise InputError("dropout needs a stochastic solver. Pass solver='adam', or dropout=0.")
-        adapt, n_rows = is_auto(settings.alpha), np.count_nonzero(self.rows.weights)
-        typical = replace(self.outline, hidden=(8,) if given is None else given)
-        small = selection.evidence_is_cheap(typical, n_rows)
-        light = (
-            n_rows * typical.size <= 5e6 and (small or not adapt) and (small or given is not None)
-        )
-        stochastic = settings._wants_steps() or (settings.solver == "auto" and not light)
+        small, stochastic = self._scale()
         self.outline = replace(self.outline, activation=settings._activation(small))
-        sizes = [given] if given is not None else self._sizes(small, n_rows)
+        sizes, adapt = [given] if given is not None else self._sizes(small), is_auto(settings.alpha)
         stops = self._stops(automatically=stochastic and adapt and not small)
-
-        found = None
-        if small and (adapt or len(sizes) > 1) and n_rows >= _TOO_FEW_TO_JUDGE:
+        # On a large table, a stated budget of epochs is not spent again on other alphas.
+        adapt = adapt and (small or is_auto(settings.max_iter))
+        if self.n_rows < _TOO_FEW_TO_JUDGE:
+            return self._train(self.plan(sizes[len(sizes) // 2], stochastic, stops, _SLIGHT_ALPHA))
+        if not adapt and len(sizes) == 1:
+            return self._train(self.plan(sizes[0], stochastic, stops))
+        if small:
             problems = [self.plan(hidden, False, False, double=True).problem for hidden in sizes]
             found = selection.by_evidence(problems, adapt, self._first_start, settings.n_jobs)
-        elif not small and n_rows >= _TOO_FEW_TO_JUDGE:
-            adapt = adapt and is_auto(settings.max_iter)  # A stated budget is not spent thrice.
-            if adapt or len(sizes) > 1:
-                plans = [self.plan(hidden, stochastic, True) for hidden in sizes]
-                found = selection.by_held_out_loss(
-                    plans, adapt, self._first_start, self._seeds()[0], settings.n_jobs
-                )
-        if found is None:
-            alphas = 0.001 if n_rows < _TOO_FEW_TO_JUDGE else None
-            return self._train(self.plan(sizes[len(sizes) // 2], stochastic, stops, alphas))
+        else:
+            plans = [self.plan(hidden, stochastic, True) for hidden in sizes]
+            found = self._by_held_out_loss(plans, adapt)
         plan = self.plan(found.choice.hidden, stochastic, stops, found.choice.alphas)
         return self._train(plan, found)
 
+    def likeliest(self, outlines: Sequence[Architecture]) -> int:
+        """Which of several heads, from the smallest up, best predicts held-out rows."""
+        if len(outlines) == 1:
+            return 0
+        settings, given, former = self.settings, self.settings._given_hidden(), self.outline
+        self.outline = outlines[-1]
+        small, stochastic = self._scale()
+        sizes = [given] if given is not None else self._sizes(small)
+        hidden, plans = sizes[min(len(sizes) - 1, 2 if small else 1)], []
+        for outline in outlines:
+            self.outline = replace(outline, activation=settings._activation(small))
+            plans.append(self.plan(hidden, stochastic and not small, not small, double=small))
+        self.outline = former
+        if not small:
+            return [c.chosen for c in self._by_held_out_loss(plans, False).candidates].index(True)
+        problems, adapt = [plan.problem for plan in plans], is_auto(settings.alpha)
+        return selection.by_likelihood(
+            problems, adapt, self._first_start, self.seed, settings.n_jobs
+        )
+
+    def _scale(self) -> tuple[bool, bool]:
+        """Whether the problem is small enough for the evidence, and whether to take steps."""
+        settings, given = self.settings, self.settings._given_hidden()
+        if settings.dropout and settings.solver == "lbfgs":
+            raise InputError("dropout needs a stochastic solver. Pass solver='adam', or dropout=0.")
+        typical = replace(self.outline, hidden=(8,) if given is None else given)
+        small = evidence_is_cheap(typical, self.n_rows)
+        stated = given is not None and not is_auto(settings.alpha)
+        light = small or (stated and self.n_rows * typical.size <= 5e6)
+        return small, settings._wants_steps() or (settings.solver == "auto" and not light)
+
+    def _by_held_out_loss(self, plans: list[Plan], adapt: bool) -> Selection:
+        seed, n_jobs = self._seeds()[0], self.settings.n_jobs
+        return selection.by_held_out_loss(plans, adapt, self._first_start, seed, n_jobs)
+
     def untrained(self) -> tuple[Network, tuple[float, ...]]:
-        """A network and its alphas for a first `partial_fit`, whose rows are too few to choose by."""
+        """A network and its alphas for a first `partial_fit`, which chooses nothing."""
         given = self.settings._given_hidden()
         self.outline = replace(self.outline, activation=self.settings._activation(small=False))
-        problem = self.plan((128,) if given is None else given, True, False, 0.001).problem
+        problem = self.plan((128,) if given is None else given, True, False, _SLIGHT_ALPHA).problem
         parameters = self._first_start(problem).astype(problem.sample.dtype)
         return Network(problem.architecture, parameters), problem.penalties.alphas
 
@@ -96,9 +128,10 @@ class Fitting:
         activation = settings._activation(True, present.activation)
         if replace(self.outline, hidden=hidden, activation=activation) != present:
             raise InputError(
-                f"Training cannot go on, because the settings no longer describe the fitted network "
-                f"(hidden layers {present.hidden}, {present.activation}, skip={present.skip}, "
-                f"{present.head} head). Restore them, or fit afresh with warm_start=False."
+                "Training cannot go on, because the settings no longer describe the fitted "
+                f"network (hidden layers {present.hidden}, {present.activation}, "
+                f"skip={present.skip}, {present.head} head). Restore them, or fit afresh with "
+                "warm_start=False."
             )
         self.outline = present
         return self.plan(hidden, stochastic, self._stops(automatically=False), alphas)
@@ -122,18 +155,18 @@ class Fitting:
         if stops and self.validation is not None:
             held = self._sample(dtype, held_out=True)
         elif stops:
-            classes = architecture.head in ("binary", "softmax") and sample.targets.shape[1] == 1
+            classes = architecture.classifies and sample.targets.shape[1] == 1
             labels = sample.targets[:, 0] if classes else None
             split = hold_out(len(sample.rows), settings.validation_fraction, labels, self.seed)
             sample, held = (sample.take(sample.rows[side]) for side in split)
         solver = settings._steps(len(sample.rows)) if stochastic else settings._search()
         return Plan(Problem(architecture, sample, penalties), solver, held)
 
-    def _sizes(self, small: bool, n_rows: int) -> list[Hidden]:
+    def _sizes(self, small: bool) -> list[Hidden]:
         sizes = selection.SMALL_SIZES if small else selection.LARGE_SIZES
         if small:
-            cheap = selection.evidence_is_cheap
-            sizes = tuple(h for h in sizes if cheap(replace(self.outline, hidden=h), n_rows))
+            shapes = (replace(self.outline, hidden=hidden) for hidden in sizes)
+            sizes = tuple(each.hidden for each in shapes if evidence_is_cheap(each, self.n_rows))
         suited = [hidden for hidden in sizes if self.settings._suits_alpha(hidden)]
         return suited or [(8 if small else 128,) * max(len(self.settings.alpha) - 1, 0)]
 
@@ -142,8 +175,7 @@ class Fitting:
         stated = self.settings.early_stopping
         if not is_auto(stated):
             return bool(stated)
-        enough = np.count_nonzero(self.rows.weights) >= 50
-        return self.validation is not None or (automatically and enough)
+        return self.validation is not None or (automatically and self.n_rows >= 50)
 
     def _sample(self, dtype: np.dtype, held_out: bool = False) -> Sample:
         if (held_out, dtype) not in self._samples:

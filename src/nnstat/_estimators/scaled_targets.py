@@ -6,6 +6,7 @@ import numpy as np
 
 from nnstat._errors import InputError
 from nnstat._files.records import require_array, storable
+from nnstat._network.mixture import Components
 from nnstat._table.scaling import learn_scaling
 
 
@@ -39,3 +40,7 @@ class TargetScale:
         """In the user's units, and one-dimensional for a single target."""
         values = scaled * self.spread + self.centre
         return values[:, 0] if len(self.centre) == 1 else values
+
+    def restored_mixture(self, parts: Components) -> Components:
+        weights, means, scales = parts
+        return Components(weights, means * self.spread + self.centre, scales * self.spread)

@@ -2,86 +2,188 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from nnstat._ensemble.recipe import Recipe
+from nnstat._ensemble import calibration
+from nnstat._ensemble.recipe import Menu
 from nnstat._estimators.base import fitting
-from nnstat._estimators.classes import both_columns, head_for, weighted_by_class
-from nnstat._estimators.ensemble import EnsembleEstimator, Lesson, out_of_fold
+from nnstat._estimators.classes import head_for, weighted_by_class
+from nnstat._estimators.docstrings import documented
+from nnstat._estimators.ensemble import EnsembleEstimator, Lesson
+from nnstat._estimators.rules import Rule
 from nnstat._estimators.scaled_targets import TargetScale
+from nnstat._estimators.uncertainty import BOUNDS, Intervals, Sets
 from nnstat._network.architecture import Architecture
-from nnstat._network.mixture import automatic_floor, n_mixture_outputs
-from nnstat._table.targets import as_class_target, as_numeric_target, require_two_classes
+from nnstat._network.mixture import automatic_floor, components, n_mixture_outputs
+from nnstat._table.targets import as_class_target, require_two_classes
+from nnstat.distributions._gaussian import UNBOUNDED, GaussianMixture
 
 
+@documented
 @dataclass(eq=False, repr=False, kw_only=True)
-class TabularRegressor(RegressorMixin, EnsembleEstimator):
-    """An ensemble of networks for one numeric target or several."""
+class TabularRegressor(RegressorMixin, Intervals, EnsembleEstimator):
+    """An ensemble of networks for one numeric target or several, with calibrated intervals.
+
+    Each member gives a mixture of Gaussians, so the predicted distribution can change its width
+    and its shape from row to row. `predict` is its mean.
+
+    Parameters
+    ----------
+    {ensemble parameters}
+    target_bounds : (low, high), optional
+        No prediction, quantile or bound lies outside. ``(0, None)`` suits counts and prices.
+
+    Attributes
+    ----------
+    oof_prediction_ : ndarray of shape (rows,) or (rows, targets)
+        Each training row's prediction by members that did not train on it, or NaN if all did.
+    {ensemble attributes}
+
+    Examples
+    --------
+    >>> import nnstat
+    >>> penguins = nnstat.datasets.load_penguins().drop_nulls("body_mass_g")
+    >>> model = nnstat.TabularRegressor(random_state=0).fit(penguins, "body_mass_g")
+    >>> model.predict_interval(penguins.head(3), level=0.9).shape
+    (3, 2)
+    """
+
+    target_bounds: Any = None
+
+    _needed = ("_target_scale", "_sharpening")
+    _rules: ClassVar[dict[str, Rule]] = EnsembleEstimator._rules | {"target_bounds": BOUNDS}
 
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Train the members, and calibrate them on their folds.
+
+        Parameters
+        ----------
+        X : array, or pandas or polars frame
+        y : array, or the name of a column of X
+        sample_weight : array, optional
+            Frequencies: a row of weight 2 counts twice.
+        groups : array, optional
+            Rows of one group, such as one patient's, stay on one side of every fold.
+        """
         began = time.monotonic()
         table, y, weights = self._receive(X, y, sample_weight)
-        targets = as_numeric_target(y, table.n_rows)
+        targets = self._bounded_targets(y, weights)
         self._target_scale = scale = TargetScale.learn(targets, weights)
-        held = self._train(Lesson(table, y, scale.scaled(targets), weights, groups, began))
-        means = out_of_fold(
-            held, [m.network.architecture.mean(m.outputs) for m in held], table.n_rows
+        panel = self._train(Lesson(table, y, scale.scaled(targets), weights, groups, began))
+        limits = scale.scaled(np.repeat(self._bounds, targets.shape[1]).reshape(2, -1))
+        self._sharpening, self._conformal = calibration.calibrate_mixture(
+            panel.sampled(),
+            self._members[0].architecture,
+            len(self._members),
+            scale.scaled(targets),
+            [(low, high) for low, high in limits.T],
         )
-        self.oof_prediction_ = scale.restored(means)
+        self.oof_prediction_ = panel.scatter(self._mean(panel.outputs), table.n_rows)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        means = np.mean([self._members[0].architecture.mean(a) for a in self._outputs(X)], 0)
-        return self._target_scale.restored(means)
+        """The mean of each row's distribution: shape (rows,), or (rows, targets)."""
+        return self._mean(self._outputs(X))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
 
-    def _outline(self, recipe: Recipe, lesson: Lesson) -> Architecture:
-        if not recipe.components:
-            return Architecture(1, (), lesson.targets.shape[1], "identity", "regression")
+    def _distribution(self, X: Any) -> GaussianMixture:
+        return self._pooled(self._outputs(X))
+
+    def _pooled(self, outputs: np.ndarray) -> GaussianMixture:
+        architecture = self._members[0].architecture
+        voices = [components(a, architecture) for a in outputs]
+        parts = calibration.pool(voices, self._sharpening, architecture.floors)
+        return GaussianMixture(*self._target_scale.restored_mixture(parts), self._bounds)
+
+    def _mean(self, outputs: np.ndarray) -> np.ndarray:
+        if self._bounds != UNBOUNDED:
+            return self._pooled(outputs).mean()
+        means = sum(self._members[0].architecture.mean(a) for a in outputs) / len(outputs)
+        return self._target_scale.restored(np.asarray(means))
+
+    def _outline(self, menu: Menu, lesson: Lesson) -> Architecture:
         floors = tuple(automatic_floor(column, lesson.weights) for column in lesson.targets.T)
-        n_outputs = n_mixture_outputs("diagonal", recipe.components, len(floors))
+        n_outputs = n_mixture_outputs("diagonal", menu.components, len(floors))
         return Architecture(
-            1, (), n_outputs, "identity", "diagonal", floors=floors, mean_pull=recipe.mean_pull
+            1, (), n_outputs, "identity", "diagonal", floors=floors, mean_pull=menu.mean_pull
         )
 
 
+@documented
 @dataclass(eq=False, repr=False, kw_only=True)
-class TabularClassifier(ClassifierMixin, EnsembleEstimator):
-    """An ensemble of networks for two classes or more."""
+class TabularClassifier(ClassifierMixin, Sets, EnsembleEstimator):
+    """An ensemble of networks for two classes or more, with calibrated probabilities.
+
+    Parameters
+    ----------
+    {ensemble parameters}
+    class_weight : "balanced" or dict, optional
+        Factors on the weight of each class's rows. They shift the probabilities.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    oof_prediction_ : ndarray of shape (rows, classes)
+        Each training row's probabilities from members that did not train on it, or NaN if all did.
+    {ensemble attributes}
+
+    Examples
+    --------
+    >>> import nnstat
+    >>> penguins = nnstat.datasets.load_penguins()
+    >>> model = nnstat.TabularClassifier(random_state=0).fit(penguins, "species")
+    >>> model.predict(penguins.head(1)).tolist()
+    ['Adelie']
+    """
 
     class_weight: Any = None
 
+    _needed = ("classes_", "_prior", "_sharpening")
+
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Train the members, and calibrate them on their folds. See `TabularRegressor.fit`."""
         began = time.monotonic()
-        table, y, weights = self._receive(X, y, sample_weight)
+        table, y, frequencies = self._receive(X, y, sample_weight)
         labels = as_class_target(y, table.n_rows)
-        weights = weighted_by_class(self.class_weight, labels, weights)
+        weights = weighted_by_class(self.class_weight, labels, frequencies)
         require_two_classes(labels, weights)
         self.classes_ = labels.classes
-        held = self._train(Lesson(table, y, labels.codes, weights, groups, began, labels.codes))
-        chances = [self._chances(member.outputs) for member in held]
-        self.oof_prediction_ = out_of_fold(held, chances, table.n_rows)
+        panel = self._train(Lesson(table, y, labels.codes, weights, groups, began, labels.codes))
+        mass = np.bincount(labels.codes, weights, len(self.classes_))
+        self._prior = np.log(np.maximum(mass / mass.sum(), 1e-9))
+        of_panel, self._sharpening, self._conformal = calibration.calibrate_classes(
+            panel.sampled(), self._prior, len(self._members), labels.codes, frequencies
+        )
+        chances = np.exp(self._log_chances(panel.outputs, of_panel))
+        self.oof_prediction_ = panel.scatter(chances, table.n_rows)
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return np.mean([self._chances(outputs) for outputs in self._outputs(X)], axis=0)
-
     def predict(self, X: Any) -> np.ndarray:
+        """The most probable class of each row."""
         codes = self.predict_proba(X).argmax(axis=1)
         return self.classes_[codes]
 
-    def _chances(self, outputs: np.ndarray) -> np.ndarray:
-        return both_columns(self._members[0].architecture.mean(outputs.astype(float)))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each class: shape (rows, classes)."""
+        return np.exp(self.predict_log_proba(X))
 
-    def _outline(self, recipe: Recipe, lesson: Lesson) -> Architecture:
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The log of `predict_proba`, finite even where that rounds to 0."""
+        return self._log_chances(self._outputs(X), self._sharpening)
+
+    def _log_chances(self, outputs: np.ndarray, sharpening: float) -> np.ndarray:
+        logits = calibration.as_logits(outputs.mean(axis=0, dtype=float))
+        return calibration.tempered(logits, self._prior, sharpening)
+
+    def _outline(self, menu: Menu, lesson: Lesson) -> Architecture:
         head, n_outputs = head_for(len(self.classes_))
         return Architecture(1, (), n_outputs, "identity", head)

@@ -57,6 +57,10 @@ class Architecture:
             each = n_mixture_outputs(self.head, 1, len(self.floors))
             require(self.floors and self.n_outputs % each == 0, "mixture")
 
+    @property
+    def classifies(self) -> bool:
+        return self.head in ("binary", "softmax")
+
     def mean(self, outputs: np.ndarray) -> np.ndarray:
         """The predictions f for the last layer's values a."""
         return HEADS[self.head].mean(outputs, self)

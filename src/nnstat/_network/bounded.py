@@ -9,9 +9,9 @@ L-BFGS-B solves it with exact zeros. A term ½(total − bound)² fixes the free
 import math
 import threading
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from scipy.optimize import Bounds, OptimizeResult, minimize
 
 from nnstat._network.objective import evaluate, full_batch
 from nnstat._network.problem import Problem
@@ -59,7 +59,9 @@ class BoundedQuasiNewton:
             raise outcome[0]
 
     def _solve(self, abandoned: threading.Event) -> BaseException | None:
-        def observe(intermediate_result: OptimizeResult) -> None:
+        from scipy.optimize import Bounds, minimize  # slow to import, and not needed to predict
+
+        def observe(intermediate_result: Any) -> None:
             self.losses.append(float(intermediate_result.fun))
             if self.held_out:
                 loss = finish(self.held_out.look(self._unfold(intermediate_result.x), 0))

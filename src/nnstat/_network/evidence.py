@@ -4,6 +4,7 @@ With A = Σ w GᵀΛG + diag(alpha), layer l has γ_l = N_l − alpha_l·tr_l(A�
 parameters. The evidence is greatest near alpha_l = σ²γ_l / ‖W_l‖² and σ² = RSS / (n − γ).
 """
 
+import math
 from collections.abc import Generator
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from nnstat._network.architecture import Network
+from nnstat._network.architecture import Architecture, Network
 from nnstat._network.heads import HEADS
 from nnstat._network.objective import evaluate, full_batch
 from nnstat._network.prediction import trace
 from nnstat._network.problem import Problem
 from nnstat._network.quasi_newton import QuasiNewton, Search
-from nnstat._schedule import holding
+from nnstat._schedule import holding, one_blas_thread
 
 _ROUNDS = 7
 _REFIT = Search(iterations=80, tol=1e-6)
@@ -28,6 +29,21 @@ class Tuned(NamedTuple):
     network: Network
     alphas: tuple[float, ...]
     log_evidence: float
+
+
+def evidence_is_cheap(architecture: Architecture, n_rows: int) -> bool:
+    """Whether forming and factoring the curvature matrix takes a small part of a second."""
+    size = architecture.size
+    return n_rows <= 2500 and (n_rows * architecture.n_outputs + size) * size**2 <= 2e9
+
+
+def effective_parameters(network: Network, problem: Problem) -> float:
+    """γ: the number of parameters that the data, and not the decay, determine."""
+    architecture, double = network.architecture, np.dtype(float)
+    free = problem.penalties.free(architecture, double) > 0
+    prior = np.maximum(problem.penalties.decay(architecture, double)[free], _LEAST_ALPHA)
+    with one_blas_thread():
+        return float(_spectrum(gauss_newton(network, problem)[np.ix_(free, free)], prior)[1].sum())
 
 
 def gauss_newton(network: Network, problem: Problem) -> np.ndarray:
@@ -82,6 +98,7 @@ def tune(problem: Problem, start: np.ndarray, adapt: bool) -> Generator[float, N
         log_ratio, determined = _spectrum(gauss_newton(network, problem)[np.ix_(free, free)], prior)
         log_evidence = -objective / noise - 0.5 * log_ratio
         log_evidence -= 0.5 * n_values * np.log(2 * np.pi * noise) if noisy else 0.0
+        log_evidence += _log_twins(architecture, determined.sum())
         tuned = Tuned(network, tuple(alphas.tolist()), float(log_evidence))
 
         before = np.append(alphas, noise)
@@ -93,6 +110,19 @@ def tune(problem: Problem, start: np.ndarray, adapt: bool) -> Generator[float, N
         if solver.converged and np.allclose(np.append(alphas, noise), before, 0.05, 0):
             break
     return tuned
+
+
+def _log_twins(architecture: Architecture, n_determined: float) -> float:
+    """The log of the number of optima that give this same function; Laplace's method sees only one.
+
+    The units in use can stand in any of a layer's places, with either sign. Idle units have no
+    twins, so the units in use are counted from the share of the parameters that are determined.
+    """
+    share = n_determined / architecture.size
+    return sum(
+        math.lgamma(width + 1) - math.lgamma(width * (1 - share) + 1) + share * width * math.log(2)
+        for width in architecture.hidden
+    )
 
 
 def _spectrum(curvature: np.ndarray, prior: np.ndarray) -> tuple[float, np.ndarray]:

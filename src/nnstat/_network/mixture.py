@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from nnstat._network.architecture import Architecture
 
 _LEAST_FLOOR = 1e-4  # in standard deviations of the target
+_EM_ROWS, _EM_STEPS = 1000, 10
 
 
 class Components(NamedTuple):
@@ -44,18 +45,23 @@ def components(a: np.ndarray, architecture: "Architecture") -> Components:
 
 
 def resting(targets: np.ndarray, weights: np.ndarray, architecture: "Architecture") -> np.ndarray:
-    """Equal components, one on each slice of the targets, so that none begins as another's twin."""
+    """A mixture for the targets alone: some steps of EM, from one component on each slice of them."""
     a = np.zeros((1, architecture.n_outputs))
-    _, means, logs = (part[0] for part in _split(a, architecture))
-    order = np.argsort(targets[:, 0], kind="stable")
-    reached = np.cumsum(weights[order])
-    cuts = np.searchsorted(reached, np.linspace(0, reached[-1], len(means) + 1)[1:-1])
-    centre = np.average(targets, 0, weights)
-    spread = np.sqrt(np.average((targets - centre) ** 2, 0, weights))
-    for j, rows in enumerate(np.split(order, cuts)):
-        means[j] = np.average(targets[rows], 0, weights[rows]) if len(rows) else centre
-    spread = np.maximum(spread / np.sqrt(len(means)), architecture.floors)
-    logs[:] = np.log(spread if logs.shape[1] > 1 else spread.mean())
+    logits, means, logs = (part[0] for part in _split(a, architecture))
+    order = np.argsort(targets[:, 0], kind="stable")[:: -(-len(targets) // _EM_ROWS)]
+    y, shares = targets[order, None].astype(float), weights[order] / weights[order].sum()
+    slices = ((np.cumsum(shares) - shares / 2) * len(means)).astype(int)
+    belonging, floors = np.eye(len(means))[slices], np.array(architecture.floors)
+    for _ in range(_EM_STEPS):
+        # A little of every row belongs to each component, so that none dies or collapses.
+        mass = (shares[:, None] * (belonging + 0.002))[:, :, None]
+        means[:] = (mass * y).sum(axis=0) / mass.sum(axis=0)
+        variances = (mass * (y - means) ** 2).sum(axis=0) / mass.sum(axis=0)
+        variances = variances if logs.shape[1] > 1 else variances.mean(axis=1, keepdims=True)
+        scales = np.maximum(np.sqrt(variances), 1.2 * floors + _LEAST_FLOOR)
+        logits[:] = np.log(mass.sum(axis=0)[:, 0])
+        belonging = softmax(logits - (0.5 * ((y - means) / scales) ** 2 + np.log(scales)).sum(2), 1)
+    logs[:] = np.log(scales - floors)[:, : logs.shape[1]]
     return a[0]
 
 

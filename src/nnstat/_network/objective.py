@@ -20,6 +20,7 @@ class Workspace(NamedTuple):
     gradient: np.ndarray
     decay: np.ndarray
     running: np.ndarray
+    outputs: np.ndarray
 
     def decay_term(self) -> float:
         return 0.5 * float(np.einsum("i,i,i", self.decay, self.parameters, self.parameters))
@@ -45,7 +46,7 @@ def write_objective(
         free = penalties.free(architecture, tape.dtype)
         tape.add(steps.restrict, gradient, free, architecture.size, when=AFTER_BATCH)
     decay = penalties.decay(architecture, tape.dtype)
-    return Workspace(tape, parameters, gradient, decay, loss.running)
+    return Workspace(tape, parameters, gradient, decay, loss.running, forward.outputs)
 
 
 def full_batch(problem: Problem, backward: bool = True) -> Workspace:

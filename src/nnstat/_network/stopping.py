@@ -36,6 +36,7 @@ class HeldOut:
         self.architecture, self.sample = architecture, sample
         self.losses: list[float] = []
         self.best: np.ndarray | None = None
+        self.best_outputs: np.ndarray | None = None
         self._least = math.inf
         n_rows = len(sample.rows)
         self._parameters = aligned(architecture.size, sample.dtype)
@@ -54,6 +55,7 @@ class HeldOut:
         self.losses.append(loss)
         if loss < self._least:
             self._least, self.best = loss, self._parameters.copy()
+            self.best_outputs = self.outputs.copy()
         self._record()
         return loss
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nnstat._files.records import storable
-from nnstat._network.architecture import Network
+from nnstat._network.architecture import Architecture, Network
 from nnstat._network.bounded import BoundedQuasiNewton
 from nnstat._network.objective import evaluate, full_batch
+from nnstat._network.passes import add_collect
 from nnstat._network.problem import Problem, Sample
 from nnstat._network.quasi_newton import QuasiNewton, Search
 from nnstat._network.stochastic import Descent, Momentum, Steps
@@ -44,6 +45,9 @@ class Fit(NamedTuple):
     history: History
     converged: bool
     momentum: Momentum | None
+    errors: np.ndarray
+    """Each target's mean squared residual; empty for classes."""
+    held_out_errors: np.ndarray | None
 
 
 def train(
@@ -60,7 +64,10 @@ def train(
         solver = BoundedQuasiNewton(problem, settings, start, held_out)
     yield from solver.run()
     parameters = np.array(solver.parameters)
-    objective = yield from holding(1.0, evaluate(full_batch(problem, backward=False), parameters))
+    work = full_batch(problem, backward=False)
+    outputs = add_collect(work.tape, work.outputs, len(problem.sample.rows))
+    objective = yield from holding(1.0, evaluate(work, parameters))
+    held = held_out.best_outputs if held_out else None
     watched = (tuple(held_out.losses), tuple(held_out.scores)) if held_out else ()
     return Fit(
         Network(problem.architecture, parameters),
@@ -68,7 +75,16 @@ def train(
         History(tuple(solver.losses), *watched),
         bool(solver.converged),
         solver.momentum() if isinstance(solver, Descent) else None,
+        _errors(problem.architecture, outputs, problem.sample),
+        None if held is None or not validation else _errors(problem.architecture, held, validation),
     )
+
+
+def _errors(architecture: Architecture, outputs: np.ndarray, sample: Sample) -> np.ndarray:
+    if architecture.classifies:
+        return np.empty(0)
+    residuals = architecture.mean(outputs.astype(float)) - sample.targets
+    return np.einsum("i,ik,ik->k", sample.weights, residuals, residuals) / sample.mass
 
 
 def train_starts(

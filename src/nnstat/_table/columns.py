@@ -134,7 +134,9 @@ def describe(series: pl.Series, weights: np.ndarray, *, declared: bool, alone: b
     if series.dtype.is_temporal():
         return Column(name, "date", cycles=_cycles(_days(present)))
     if series.dtype.is_integer() and not alone and (reason := _why_identifier(series)):
-        warn(f"Column {name!r} is left out: it {reason}. Cast it to float to use it as a number.")
+        warn(
+            f"Column {name!r} is left out: it {reason}. To use it, make it a float (--dtypes COL=number)."
+        )
         return Column(name, "identifier", False, reason)
     return Column(name, "number")
 

@@ -134,7 +134,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _adopt(self, columns: tuple[Column, ...], table: Table | None = None) -> None:
         self._columns, self.n_features_in_ = columns, len(columns)
         self._from_pandas = table is not None and table.is_pandas
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if table is not None and table.names is not None:
             self.feature_names_in_ = np.array(table.names, dtype=object)
 
@@ -165,7 +165,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         given = self.categorical_features
         if given is None:
             return set()
-        items = [given] if isinstance(given, str | numbers.Integral) else list(given)
+        items: list[Any] = [given] if isinstance(given, str | numbers.Integral) else list(given)
         if len(items) == table.n_columns and all(isinstance(i, bool | np.bool_) for i in items):
             return {j for j, chosen in enumerate(items) if chosen}
         names = table.names or tuple(f"x{j}" for j in range(table.n_columns))
@@ -235,7 +235,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             advice = f" It also has {listing(spare)}: is one of them misnamed?" if spare else ""
             raise InputError(
                 f"The table is missing {listing(lacking)}, which the model needs. Add the "
-                f"column{'s' if len(lacking) > 1 else ''}, with gaps where values are unknown.{advice}"
+                f"column{'s' if len(lacking) > 1 else ''}, with gaps where values are "
+                f"unknown.{advice}"
             )
         return positions
 

@@ -22,7 +22,7 @@ _NUMBER = (numbers.Real, decimal.Decimal, np.bool_)
 
 @dataclass(frozen=True)
 class Table:
-    """`source` is a float matrix (dense or CSR), an array of objects, or a pandas or polars frame."""
+    """`source` is a float matrix (dense or CSR), an array of objects, or a data frame."""
 
     source: Any
     names: tuple[str, ...] | None = None
@@ -106,7 +106,7 @@ def as_table(X: Any) -> Table:
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in "fd":
         return Table(X)
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(float if X.dtype.kind in "biuf" else object).filled(np.nan)
+        X = np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
         X = np.array(X, dtype=object)
     if getattr(X, "dtype", None) is not None and getattr(X.dtype, "kind", "") in ("U", "S", "T"):

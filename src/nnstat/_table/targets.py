@@ -33,7 +33,7 @@ def separate_target(X: Any, y: Any) -> tuple[Table, Any, tuple[str, ...]]:
         if y.shape[1] == 1:
             y = y.iloc[:, 0] if table.is_pandas else y.to_series()
     warn_if_misaligned(table, y, "y")
-    names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+    names: list[Any] = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
     return table, y, tuple(names) if all(name and isinstance(name, str) for name in names) else ()
 
 
@@ -82,8 +82,8 @@ def as_class_target(y: Any, n_rows: int, several: bool = False) -> Labels:
     (series,) = columns
     if series.dtype.is_float() and not ((series == series.round()) & series.is_finite()).all():
         raise InputError(
-            f"Unknown label type: continuous. The target {series.name!r} has fractional or infinite "
-            "values. Use a regressor, or turn the values into labels."
+            f"Unknown label type: continuous. The target {series.name!r} has fractional or "
+            "infinite values. Use a regressor, or turn the values into labels."
         )
     if series.dtype.is_temporal():
         raise InputError(f"Unknown label type: the target {series.name!r} holds dates. Use text.")
@@ -126,13 +126,13 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     )
     if weights.shape != (n_rows,):
         raise InputError(
-            f"sample_weight has shape {weights.shape}, but X has {counted(n_rows, 'row')}. Pass one "
-            "weight for each row."
+            f"sample_weight has shape {weights.shape}, but X has {counted(n_rows, 'row')}. Pass "
+            "one weight for each row."
         )
     if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
         raise InputError(
-            f"The weight in row {bad[0] + 1} is {weights[bad[0]]}. Weights are frequencies, so each "
-            "must be finite and not negative."
+            f"The weight in row {bad[0] + 1} is {weights[bad[0]]}. Weights are frequencies, so "
+            "each must be finite and not negative."
         )
     if not weights.any():
         raise InputError("All weights are zero, so no row counts. Give some a non-zero weight.")
@@ -205,7 +205,8 @@ def _target_columns(values: np.ndarray, y: Any) -> list[pl.Series]:
     for series in columns:
         if series.null_count():
             raise InputError(
-                f"The target {series.name!r} is missing (NaN) in {counted(series.null_count(), 'row')}"
-                f", first in row {series.is_null().arg_true()[0] + 1}. Leave those rows out."
+                f"The target {series.name!r} is missing (NaN) in "
+                f"{counted(series.null_count(), 'row')}, first in row "
+                f"{series.is_null().arg_true()[0] + 1}. Leave those rows out."
             )
     return columns

@@ -28,13 +28,16 @@ def demo() -> None:
         "columns": variables_of(training.model),
     }
     penguins = reading.table.drop_nulls().gather_every(75)
-    pairs = zip(penguins[list(_SHOWN)].rows(), training.model.predict(penguins), strict=True)
-    rows = [[*map(str, row), f"{grams:.0f}"] for row, grams in pairs]
+    answers = training.model.predict(penguins), training.model.predict_interval(penguins, 0.9)
+    rows = [
+        [*map(str, row), f"{grams:.0f}", f"{lower:.0f} to {upper:.0f}"]
+        for row, grams, (lower, upper) in zip(penguins[list(_SHOWN)].rows(), *answers, strict=True)
+    ]
     console.say(
         f"{wording.what_is_predicted(account)}\n{wording.columns_used(account)}",
         wording.held_out_scores(account),
-        "Some of the penguins:\n" + console.aligned([[*_SHOWN, "prediction"], *rows], (2, 3, 4)),
+        "Some of the penguins:\n" + console.aligned([[*_SHOWN, "prediction", "90% interval"], *rows], (2, 3, 4, 5)),
         "With a table of your own:\n"
         "  nnstat fit table.csv --target COLUMN\n"
-        "  nnstat predict table.nnstat new.csv --output predictions.csv",
+        "  nnstat predict table.nnstat new.csv --interval 0.9 --output predictions.csv",
     )

@@ -19,16 +19,19 @@ def evaluate(
     from nnstat._cli.loading import labelled_examples, load_model
     from nnstat._cli.provenance import Provenance
     from nnstat._cli.scoring import scores
+    from nnstat._cli.spreads import SCORED_LEVEL, has_spread, spread_metrics
     from nnstat._cli.targets import task_of
 
     model = load_model(model_file)
     provenance = Provenance.of_model(model)
     targets, named = provenance.targets, bool(getattr(model, "_target_names", ()))
     examples = labelled_examples(data, options, provenance, has_target_names=named)
+    answers = forecast(model, examples.inputs, targets)
+    more = spread_metrics(model, examples, targets) if has_spread(model) else []
     account = {
         "task": task_of(targets),
         "rows": len(examples),
-        **scores(examples, targets, forecast(model, examples.inputs, targets)),
+        **scores(examples, targets, answers, more),
         "training_rows": bool(model._was_trained_on(examples.inputs)),
     }
     if account["training_rows"]:
@@ -40,5 +43,6 @@ def evaluate(
         console.say_json(account)
     else:
         weighted = "" if examples.weights is None else ", weighted"
-        title = f"Scores on {counted(len(examples), 'row')}{weighted}:"
+        level = f" (coverage and width of the {SCORED_LEVEL:.0%} interval)" if more else ""
+        title = f"Scores on {counted(len(examples), 'row')}{weighted}{level}:"
         console.say(f"{title}\n{wording.score_table(account)}")

@@ -39,7 +39,7 @@ def fit(
 ) -> None:
     """Fit a model to a table, score it on held-out rows and save it."""
     import nnstat
-    from nnstat._cli.accounts import table_account, targets_account, variables_of
+    from nnstat._cli.accounts import choices_of, table_account, targets_account, variables_of
     from nnstat._cli.examples import Roles
     from nnstat._cli.loading import labelled_examples, read_data
     from nnstat._cli.training import Request, Training
@@ -68,6 +68,7 @@ def fit(
         "model": type(training.model).__name__,
         "targets": targets_account(training.provenance),
         "columns": variables_of(training.model, training.roles.reasons()),
+        **choices_of(training.model),
         "output": output,
     }
     if as_json:
@@ -75,6 +76,7 @@ def fit(
     else:
         console.say(
             f"{wording.what_is_predicted(account)}\n{wording.columns_used(account)}",
+            wording.choices_made(account),
             wording.held_out_scores(account),
             f"Saved the model to '{output}'.",
         )

@@ -133,12 +133,6 @@ def combine(
 
 def _add_totals(builder: Any, vectors: list[Any], out: Any, group: int) -> None:
     """Emit out[k] += the sum of the lanes of vectors[k]. `group` elements fill 128 bits."""
-    if len(vectors) % group:
-        for k, vector in enumerate(vectors):
-            place = builder.gep(out, [_WORD(k)])
-            lane = builder.extract_element(fold_lanes(builder, vector), INT32(0))
-            builder.store(builder.fadd(builder.load(place), lane), place)
-        return
     # Adding neighbouring lanes of two vectors merges them, and never crosses a 128-bit boundary.
     lanes = vectors[0].type.count
     even = [
@@ -149,13 +143,15 @@ def _add_totals(builder: Any, vectors: list[Any], out: Any, group: int) -> None:
     ]
     odd = [lane + 1 for lane in even]
     for first in range(0, len(vectors), group):
-        merged = vectors[first : first + group]
+        # A lone vector takes the same route, or rounding would part units that began equal.
+        merged = (vectors[first : first + group] * group)[:group]
         while len(merged) > 1:
             merged = [
                 builder.fadd(pick(builder, a, b, even), pick(builder, a, b, odd))
                 for a, b in zip(merged[::2], merged[1::2], strict=True)
             ]
         totals = fold_lanes(builder, merged[0], group)
+        totals = pick(builder, totals, totals, range(min(group, len(vectors))))
         place = vector_at(builder, out, _WORD(first), totals.type)
         builder.store(builder.fadd(builder.load(place, align=1), totals), place, align=1)
 

@@ -1,0 +1,168 @@
+"""Calibrating the whole ensemble from the few members that held each row out.
+
+The ensemble of M members is more accurate than the r that held a row out, and its mixture is wider.
+Both effects go as 1/r, so what is measured on r members is carried on to M.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import log_softmax
+
+from nnstat._ensemble.conformal import Conformal, surprise
+from nnstat._ensemble.members import Member
+from nnstat._network.architecture import Architecture
+from nnstat._network.mixture import Components, components
+from nnstat.distributions._gaussian import Bounds, GaussianMixture
+
+_MOST_ROWS = 20_000
+_PRIOR_ROWS = 20
+"""A correction found on n rows is trusted by n / (n + this)."""
+
+
+class Panel(NamedTuple):
+    """Some rows, and the outputs there of members that did not train on them."""
+
+    rows: np.ndarray
+    outputs: np.ndarray
+    """(members, rows, outputs)"""
+    weights: np.ndarray
+
+    def sampled(self) -> "Panel":
+        """A number of rows that is quick to calibrate on."""
+        if len(self.rows) <= _MOST_ROWS:
+            return self
+        kept = np.random.default_rng(0).choice(len(self.rows), _MOST_ROWS, replace=False)
+        return Panel(self.rows[kept], self.outputs[:, kept], self.weights[kept])
+
+    def scatter(self, values: np.ndarray, n_rows: int) -> np.ndarray:
+        """These rows' values among all rows, with NaN for the rest."""
+        out = np.full((n_rows, *values.shape[1:]), np.nan)
+        out[self.rows] = values
+        return out
+
+
+def convene(members: Sequence[Member], weights: np.ndarray) -> Panel:
+    """Every row that was held out, with as many members as the least held-out one has."""
+    counts = np.bincount(
+        np.concatenate([member.rows for member in members]), minlength=len(weights)
+    )
+    rows = np.flatnonzero(counts)
+    outputs = np.empty((counts[rows].min(), len(weights), members[0].outputs.shape[1]), np.float32)
+    seated = np.zeros(len(weights), int)
+    for member in members:
+        wanted = seated[member.rows] < len(outputs)
+        places = member.rows[wanted]
+        outputs[seated[places], places] = member.outputs[wanted]
+        seated[places] += 1
+    return Panel(rows, outputs[:, rows], weights[rows])
+
+
+def pool(parts: Sequence[Components], sharpening: np.ndarray, floors: Any) -> Components:
+    """The members' mixtures as one. `sharpening` scales the σ and the members' differences."""
+    centres = np.array([part.mean() for part in parts])
+    shifts = (sharpening - 1) * (centres - centres.mean(axis=0))
+    return Components(
+        np.hstack([part.weights for part in parts]) / len(parts),
+        np.hstack([part.means + shift[:, None] for part, shift in zip(parts, shifts, strict=True)]),
+        np.maximum(np.hstack([part.scales for part in parts]) * sharpening, floors),
+    )
+
+
+def calibrate_mixture(
+    panel: Panel,
+    architecture: Architecture,
+    n_members: int,
+    y: np.ndarray,
+    bounds: Sequence[Bounds],
+) -> tuple[np.ndarray, Conformal]:
+    """Each target's sharpening and conformal scores. `y` and `bounds` are in scaled units."""
+    y = y[panel.rows]
+    factors = _toward_ensemble(panel, architecture, n_members, y)
+    voices = [components(a, architecture) for a in panel.outputs]
+
+    def calibrate(k: int) -> tuple[float, np.ndarray]:
+        own = [
+            Components(w, means[..., k, None], scales[..., k, None]) for w, means, scales in voices
+        ]
+
+        def pooled(value: float) -> GaussianMixture:
+            return GaussianMixture(*pool(own, np.array(value), architecture.floors[k]), bounds[k])
+
+        # The cap keeps one wild row from widening every interval.
+        best = _best_factor(lambda value: np.minimum(-pooled(value).logpdf(y[:, k]), 12), panel)
+        best *= np.average(factors[:, k], weights=panel.weights)
+        return best, pooled(best)._nonconformity(y[:, k, None])[:, 0] * factors[:, k]
+
+    sharpening, scores = map(np.array, zip(*map(calibrate, range(y.shape[1])), strict=True))
+    return sharpening, Conformal(_even_quantiles(scores.T, panel.weights))
+
+
+def _toward_ensemble(
+    panel: Panel, architecture: Architecture, n_members: int, y: np.ndarray
+) -> np.ndarray:
+    """The factor from each row's standardised error under r members to that under all M.
+
+    With s² the variance between members' means, r of them have a squared error of v + s²/r, and
+    their mixture has a variance of σ² + s²(1 − 1/r).
+    """
+    moments = [GaussianMixture(*components(a, architecture))._moments() for a in panel.outputs]
+    means, variances = np.array(moments).transpose(1, 0, 2, 3)
+    r, between = len(means), means.var(axis=0, ddof=1)
+    few, many = (variances.mean(axis=0) + between * (1 - 1 / m) for m in (r, n_members))
+    error = np.average(np.minimum((y - means.mean(axis=0)) ** 2 / many, 16), 0, panel.weights)
+    saved = np.average(between / many, 0, panel.weights) * (1 / r - 1 / n_members)
+    return np.sqrt(few / many * np.clip(1 - saved / (error + 1e-12), r / n_members, 1))
+
+
+def as_logits(outputs: np.ndarray) -> np.ndarray:
+    """One column for each class, where two classes have only one output."""
+    outputs = outputs.astype(float)
+    return np.concatenate([0 * outputs, outputs], -1) if outputs.shape[-1] == 1 else outputs
+
+
+def tempered(logits: np.ndarray, prior: np.ndarray, sharpening: float) -> np.ndarray:
+    """Log probabilities, with the evidence beyond the classes' log shares scaled."""
+    return log_softmax(prior + sharpening * (logits - prior), axis=-1)
+
+
+def calibrate_classes(
+    panel: Panel, prior: np.ndarray, n_members: int, labels: np.ndarray, frequencies: np.ndarray
+) -> tuple[float, float, Conformal]:
+    """The sharpening for the panel's mean logits and for the ensemble's, and the conformal scores.
+
+    Sets cover rows by their `frequencies`, whatever class weights the panel's own include.
+    """
+    logits, true = as_logits(panel.outputs), (np.arange(len(panel.rows)), labels[panel.rows])
+
+    def fitted(voices: np.ndarray) -> float:
+        return _best_factor(lambda v: -tempered(voices, prior, v)[:, *true].mean(axis=0), panel)
+
+    alone, together = fitted(logits), fitted(logits.mean(axis=0, keepdims=True))
+    onward = (1 / len(logits) - 1 / n_members) / (1 - 1 / len(logits))
+    scores = surprise(np.exp(tempered(logits.mean(axis=0), prior, together)[true]))
+    conformal = Conformal(_even_quantiles(scores[:, None], frequencies[panel.rows]))
+    return together, float(together * np.clip(together / alone, 0.9, 1.2) ** onward), conformal
+
+
+def _best_factor(losses: Callable[[float], np.ndarray], panel: Panel) -> float:
+    from scipy.optimize import minimize_scalar  # slow to import, and not needed to predict
+
+    result = minimize_scalar(
+        lambda log: np.average(losses(np.exp(log)), weights=panel.weights),
+        bounds=(-1.5, 1.5),
+        options={"xatol": 0.01},
+    )
+    return float(np.exp(result.x * len(panel.rows) / (len(panel.rows) + _PRIOR_ROWS)))
+
+
+def _even_quantiles(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Sorted scores of equal weight that stand for weighted ones, and are as many."""
+    levels = (np.arange(len(scores)) + 0.5) / len(scores)
+    out = np.empty_like(scores, order="C")
+    for k, column in enumerate(scores.T):
+        order = np.argsort(column)
+        reached = np.cumsum(weights[order])
+        out[:, k] = column[order[np.searchsorted(reached, levels * reached[-1])]]
+    return out

@@ -1,0 +1,123 @@
+"""From recipes to members: each recipe runs on a few folds, and the best go on to the rest."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nnstat._ensemble.folds import Fold
+from nnstat._ensemble.members import Assignment, Member, train_member
+from nnstat._ensemble.preparation import Preparation
+from nnstat._ensemble.recipe import Menu
+from nnstat._network.architecture import Architecture
+from nnstat._network.problem import Sample
+from nnstat._schedule import run_for_results
+
+_JUDGING_ROWS = 3000
+"""The recipes are compared on enough folds to hold out this many rows, or on one round of them."""
+
+
+class Ensemble(NamedTuple):
+    members: list[Member]
+    """Those that predict."""
+    held: list[Member]
+    """Those with held-out outputs: the same ones, unless the folds only guided a fit to all rows."""
+    hurried: bool
+
+
+@dataclass
+class Race:
+    menu: Menu
+    outline: Architecture
+    """Has the right head."""
+    preparation: Preparation
+    sample: Sample
+    groups: np.ndarray | None
+    seed: int
+    n_jobs: int | None
+    deadline: float
+
+    def run(self, folds: Sequence[Fold]) -> Ensemble:
+        """`folds` goes through the rows `menu.repeats` times."""
+        # Time-ordered folds never train on the latest rows, so they only guide a fit to all rows.
+        learned = np.zeros(len(self.sample.truth), bool)
+        for training, _ in folds:
+            learned[training] = True
+        refit = not learned[self.sample.rows].all()
+
+        entrants, n_heats = range(len(self.menu.recipes)), self._heats(folds)
+        to_come = self.menu.most_kept * (len(folds) * (1 + 2 * refit) - n_heats)
+        heats = self._train(entrants, folds[:n_heats], 0, to_come, "Comparing settings")
+        kept = _leaders([heats[k] for k in entrants], self.menu.most_kept) if n_heats else [0]
+        to_come = 2 * refit * len(kept) * len(folds)
+        rest = self._train(kept, folds[n_heats:], n_heats, to_come, "Training")
+        teams = {k: heats[k] + rest[k] for k in kept}
+        members = held = [member for team in teams.values() for member in team]
+        if refit:
+            everything = [(self.sample.rows, self.sample.rows[:0])] * len(folds)
+            shares = {
+                k: float(np.median([m.best_share for m in team])) for k, team in teams.items()
+            }
+            teams = self._train(kept, everything, len(folds), 0, "Training on all rows", shares)
+            members = [member for team in teams.values() for member in team]
+        everyone = [*members, *held, *(member for team in heats.values() for member in team)]
+        return Ensemble(members, held, any(member.hurried for member in everyone))
+
+    def _heats(self, folds: Sequence[Fold]) -> int:
+        if len(self.menu.recipes) == 1:
+            return 0
+        held_out = np.cumsum(
+            [len(testing) for _, testing in folds[: len(folds) // self.menu.repeats]]
+        )
+        return min(
+            len(held_out), 1 + int(np.searchsorted(held_out, _JUDGING_ROWS * self.menu.care))
+        )
+
+    def _train(
+        self,
+        entrants: Sequence[int],
+        folds: Sequence[Fold],
+        first: int,
+        to_come: int,
+        task: str,
+        shares: dict[int, float] | None = None,
+    ) -> dict[int, list[Member]]:
+        """One member for each recipe and fold, leaving time for as many again as are `to_come`."""
+        now, count = time.monotonic(), len(entrants) * len(folds)
+        deadline = now + (self.deadline - now) * max(count, 1) / max(count + to_come, 1)
+        tasks = [
+            Assignment(
+                self.menu.recipes[k],
+                self._architecture(k),
+                fold,
+                (self.seed, k, at),
+                (shares or {}).get(k, 1.0),
+            )
+            for k in entrants
+            for at, fold in enumerate(folds, first)
+        ]
+        jobs = [train_member(each, self.sample, self.groups, deadline) for each in tasks]
+        done = iter(run_for_results(jobs, self.n_jobs, task))
+        return {k: [next(done) for _ in folds] for k in entrants}
+
+    def _architecture(self, entrant: int) -> Architecture:
+        recipe = self.menu.recipes[entrant]
+        return replace(
+            self.outline,
+            n_inputs=self.preparation.n_direct,
+            hidden=recipe.hidden,
+            activation=recipe.activation,
+            embeddings=self.preparation.embeddings(
+                recipe.number_size, recipe.category_size, recipe.gain
+            ),
+        )
+
+
+def _leaders(teams: Sequence[Sequence[Member]], most: int) -> list[int]:
+    """The best recipe, and the next ones unless they are worse by over two standard errors."""
+    losses = np.array([np.concatenate([member.losses for member in team]) for team in teams])
+    order = np.argsort(losses.mean(axis=1), kind="stable")[:most]
+    excess = losses[order] - losses[order[0]]
+    return order[excess.mean(axis=1) <= 2 * excess.std(axis=1) / np.sqrt(losses.shape[1])].tolist()

@@ -1,0 +1,1 @@
+"""Loops over the components of Gaussian mixtures."""

@@ -1,0 +1,3 @@
+"""What `predict_distribution` returns. Its methods are public; its classes are not."""
+
+__all__: list[str] = []

@@ -1,0 +1,9 @@
+"""Figures. Each function draws on `ax`, or on a new figure, and returns the axes."""
+
+from nnstat.plot._boundary import boundary
+from nnstat.plot._calibration import calibration
+from nnstat.plot._density import density
+from nnstat.plot._loss import loss
+from nnstat.plot._network import network
+
+__all__ = ["boundary", "calibration", "density", "loss", "network"]

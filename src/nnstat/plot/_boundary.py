@@ -1,0 +1,156 @@
+"""A classifier's decisions over the plane of two columns."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from nnstat._errors import InputError, NnstatWarning, listing
+from nnstat._table.frames import Table, as_table
+from nnstat._table.targets import as_class_target, recode, separate_target
+from nnstat.plot._canvas import GREY, canvas, colours, literal
+
+_GRID = 250
+
+
+def boundary(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    variables: Sequence[Any] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The region of each class, with the rows on top.
+
+    A two-class margin model also gets its margins (dashed) and, if X is its training table, rings
+    around its support vectors.
+
+    Parameters
+    ----------
+    model : fitted classifier
+    X : table
+    y : array or column name, optional
+        The rows' true classes, for their colours.
+    variables : two names or positions, optional
+        Needed if the model uses more than two columns. The others stay at their medians or modes.
+    """
+    if not is_classifier(model) or getattr(model, "_multilabel", False):
+        raise InputError("plot.boundary needs a classifier that gives each row one class.")
+    check_is_fitted(model)
+    table, y, _ = (as_table(X), None, ()) if y is None else separate_target(X, y)
+    pair = _plane(model, table, variables)
+    points = [table.series(position).cast(pl.Float64) for position in pair]
+    across, up = np.meshgrid(*(_span(series.drop_nulls().to_numpy()) for series in points))
+    grid = _grid_table(table, dict(zip(pair, (across.ravel(), up.ravel()), strict=True)))
+    classes, ax = model.classes_, canvas(ax)
+    shades = colours(len(classes))
+
+    with warnings.catch_warnings(action="ignore", category=NnstatWarning):
+        decided = recode(as_class_target(model.predict(grid), across.size), classes, "")
+        ax.pcolormesh(
+            across,
+            up,
+            decided.reshape(across.shape),
+            cmap=ListedColormap(shades),
+            vmin=-0.5,
+            vmax=len(classes) - 0.5,
+            alpha=0.15,
+            rasterized=True,
+        )
+        if len(classes) == 2:
+            score, levels = _two_class_score(model, grid)
+            styles = ["dashed" if level else "solid" for level in levels]
+            ax.contour(
+                across,
+                up,
+                score.reshape(across.shape),
+                levels,
+                colors="black",
+                linestyles=styles,
+                linewidths=1,
+            )
+
+    first, second = (series.to_numpy() for series in points)
+    if y is None:
+        ax.scatter(first, second, 14, GREY)
+    else:
+        codes = recode(as_class_target(y, table.n_rows), classes, "Plot only the model's classes.")
+        for code, (label, shade) in enumerate(zip(classes, shades, strict=True)):
+            ax.scatter(
+                first[codes == code], second[codes == code], 14, color=shade, label=literal(label)
+            )
+    if hasattr(model, "support_") and (rings := _support_rows(model, table)) is not None:
+        style: dict[str, Any] = {"facecolors": "none", "edgecolors": "black", "linewidths": 0.7}
+        ax.scatter(first[rings], second[rings], 60, label="support vectors", **style)
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(fontsize=8, ncols=1 + len(classes) // 12)
+    ax.set(xlabel=literal(points[0].name), ylabel=literal(points[1].name))
+    return ax
+
+
+def _plane(model: Any, table: Table, variables: Sequence[Any] | None) -> list[int]:
+    names = list(table.names or (f"x{j}" for j in range(table.n_columns)))
+    if variables is None:
+        named = (
+            table.names is not None
+            and hasattr(model, "encoder_")
+            and hasattr(model, "feature_names_in_")
+        )
+        variables = model.encoder_._required() if named else names
+    found: list[Any] = [
+        v if v in range(len(names)) else Table(table.source, tuple(names)).positions([str(v)])[0]
+        for v in variables
+    ]
+    pair = [position for position in found if position is not None]
+    if (
+        len(found) != 2
+        or len(set(pair)) != 2
+        or not all(table.series(j).dtype.is_numeric() for j in pair)
+    ):
+        raise InputError(
+            f"plot.boundary needs two numeric columns, not {listing(variables)}. Pass variables= "
+            f"as two of {listing(names)}."
+        )
+    return pair
+
+
+def _span(values: np.ndarray) -> np.ndarray:
+    margin = 0.08 * (np.ptp(values) or 1.0)
+    return np.linspace(values.min() - margin, values.max() + margin, _GRID)
+
+
+def _grid_table(table: Table, varied: dict[int, np.ndarray]) -> Any:
+    columns = []
+    for position in range(table.n_columns):
+        series = table.series(position)
+        if position in varied:
+            columns.append(pl.Series(series.name, varied[position]))
+            continue
+        present = series.drop_nulls().sort()
+        middle = (
+            present[len(present) // 2 :] if series.dtype != pl.String else present.mode().sort()
+        )
+        columns.append((middle if len(middle) else series).new_from_index(0, _GRID**2))
+    frame = pl.DataFrame(columns)
+    return frame.to_numpy() if table.is_numeric else frame
+
+
+def _two_class_score(model: Any, grid: Any) -> tuple[np.ndarray, list[float]]:
+    """A score that is 0 on the boundary, and the levels at which to draw it."""
+    calibrated = hasattr(model, "predict_proba")
+    if hasattr(model, "signed_distance") and 0 < model.margin_ < np.inf:
+        return model.signed_distance(grid), [-model.margin_ / 2, 0, model.margin_ / 2]
+    return (
+        model.predict_proba(grid)[:, 1] - 0.5 if calibrated else model.decision_function(grid)
+    ), [0]
+
+
+def _support_rows(model: Any, table: Table) -> np.ndarray | None:
+    return model.support_ if hasattr(model, "encoder_") and model._was_trained_on(table) else None

@@ -1,0 +1,67 @@
+"""The look that all figures share."""
+
+from typing import Any
+
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from sklearn.utils.validation import check_is_fitted
+
+from nnstat._errors import InputError
+from nnstat._estimators.network import NetworkEstimator
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
+_COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#F0E442", "#000000")
+
+
+def colours(count: int) -> list[Any]:
+    if count <= len(_COLOURS):
+        return list(_COLOURS[:count])
+    return [colormaps["turbo"](k / (count - 1)) for k in range(count)]
+
+
+def canvas(ax: Axes | None) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(layout="constrained")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def literal(text: object) -> str:
+    """A user's name or label, which matplotlib would otherwise read as a formula or hide."""
+    escaped = str(text).replace("$", r"\$")
+    return f" {escaped}" if escaped.startswith("_") else escaped
+
+
+def one_network(model: Any, figure: str) -> NetworkEstimator:
+    if not isinstance(model, NetworkEstimator):
+        raise InputError(
+            f"plot.{figure} draws one network (MLPRegressor, MLPClassifier or MDNRegressor), not a "
+            f"{type(model).__name__}."
+        )
+    check_is_fitted(model)
+    return model
+
+
+def target_names(model: Any, count: int) -> list[str]:
+    names = model._target_names
+    return (
+        list(names)
+        if len(names) == count
+        else ["y"]
+        if count == 1
+        else [f"y{k}" for k in range(count)]
+    )
+
+
+def chosen_target(model: Any, count: int, output: Any) -> tuple[int, str]:
+    """The position and the name of the target that `output` stands for."""
+    names = target_names(model, count)
+    if output in names or output in range(count) or (output is None and count == 1):
+        position = names.index(output) if output in names else int(output or 0)
+        return position, literal(names[position])
+    raise InputError(
+        f"Pass output= as one of the targets {names}, or its position. Got {output!r}."
+    )

@@ -1,0 +1,100 @@
+"""Predicted densities."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+
+from nnstat._errors import InputError
+from nnstat._estimators.uncertainty import Intervals
+from nnstat._table.frames import Table, as_table
+from nnstat._table.targets import as_numeric_target, separate_target
+from nnstat.plot._canvas import ORANGE, canvas, chosen_target, colours, literal
+
+_MOST_CURVES = 8
+
+
+def density(
+    model: Any, X: Any, y: Any = None, *, output: Any = None, ax: Axes | None = None
+) -> Axes:
+    """The predicted density of the target.
+
+    Each of the first eight rows of X gets a curve. With more rows and a model of one numeric
+    column, the density is shaded along that column instead.
+
+    Parameters
+    ----------
+    model : TabularRegressor, MLPRegressor or MDNRegressor
+    X : table
+    y : array or column name, optional
+        Observed targets, to mark.
+    output : name or position, optional
+        Which of several targets.
+    """
+    if not isinstance(model, Intervals):
+        raise InputError(
+            f"plot.density needs a predictive distribution, which a {type(model).__name__} lacks. "
+            "Use TabularRegressor, MLPRegressor or MDNRegressor."
+        )
+    table, y, _ = (as_table(X), None, ()) if y is None else separate_target(X, y)
+    distribution = model.predict_distribution(table)
+    k, name = chosen_target(model, distribution._shape[1], output)
+    seen = None if y is None else as_numeric_target(y, table.n_rows)[:, k]
+    ax, column = canvas(ax), _only_number(model, table)
+    if column is None or table.n_rows <= _MOST_CURVES:
+        _curves(ax, distribution[:_MOST_CURVES]._marginal(k), seen)
+        ax.set(xlabel=name, ylabel="density")
+        if table.n_rows > _MOST_CURVES:
+            ax.set_title(f"The first {_MOST_CURVES} of {table.n_rows:,} rows", fontsize=10)
+        return ax
+
+    x = column.cast(pl.Float64).to_numpy()
+    across = np.linspace(np.nanmin(x), np.nanmax(x), 200)
+    rows = {table.series(j).name: np.zeros(200) for j in range(table.n_columns)} | {
+        column.name: across
+    }
+    along = model._distribution(pl.DataFrame(rows))._marginal(k)
+    up, heights = _heights(along)
+    ax.pcolormesh(across, up, heights, cmap="Blues", norm=PowerNorm(0.5), rasterized=True)
+    ax.plot(across, along.mean(), color=ORANGE, label="mean")
+    if seen is not None:
+        ax.scatter(x, seen, 5, "black", alpha=0.5, linewidths=0, label="observed")
+    ax.legend(fontsize=8)
+    ax.set(xlabel=literal(column.name), ylabel=name)
+    return ax
+
+
+def _only_number(model: Intervals, table: Table) -> pl.Series | None:
+    positions = model.encoder_._locate(table, type(model).__name__)
+    used = [
+        (c.kind, at) for c, at in zip(model.encoder_._columns, positions, strict=True) if c.used
+    ]
+    kind, position = used[0] if len(used) == 1 else (None, None)
+    return table.series(position) if kind == "number" and position is not None else None
+
+
+def _heights(distribution: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The mean density in each of many narrow bins, so that mass on a bound or a count shows."""
+    low, high = distribution.ppf(0.002).min(), distribution.ppf(0.998).max()
+    pad = 0.05 * (high - low) or 0.5
+    edges = np.linspace(low - pad, high + pad, 401)
+    masses = np.diff(distribution.cdf(edges[:, None]), axis=0)
+    return (edges[1:] + edges[:-1]) / 2, masses / (edges[1] - edges[0])
+
+
+def _curves(ax: Axes, distribution: Any, seen: np.ndarray | None) -> None:
+    values, heights = _heights(distribution)
+    for row, shade in enumerate(colours(len(distribution))):
+        ax.plot(values, heights[:, row], color=shade, label=f"row {row + 1}")
+        ax.fill_between(values, heights[:, row], color=shade, alpha=0.12, linewidth=0)
+        if seen is not None:
+            ax.axvline(seen[row], color=shade, linestyle="dotted")
+    ax.set_ylim(bottom=0)
+    ax.legend(
+        frameon=False,
+        fontsize=8,
+        title=None if seen is None else "dotted: observed",
+        title_fontsize=8,
+    )

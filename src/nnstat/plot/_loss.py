@@ -1,0 +1,34 @@
+"""The course of training."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from nnstat._errors import InputError
+from nnstat.plot._canvas import BLUE, ORANGE, canvas, one_network
+
+
+def loss(model: Any, *, ax: Axes | None = None) -> Axes:
+    """The objective per row in each epoch or iteration, and the held-out loss if there is one."""
+    history = one_network(model, "loss")._history
+    if not history.losses:
+        raise InputError(
+            "This model was built from weights, so it has no loss curve. Fit it first."
+        )
+    ax = canvas(ax)
+    steps = np.arange(1, len(history.losses) + 1)
+    ax.plot(
+        steps, history.losses, color=BLUE, label="training", marker="." if len(steps) < 3 else ""
+    )
+    if held := history.held_out_losses:
+        steps, best = steps[-len(held) :], int(np.argmin(held))
+        ax.plot(steps, held[-len(steps) :], color=ORANGE, label="held out")
+        ax.scatter(steps[best], held[best], color=ORANGE, zorder=3, label="weights kept")
+        ax.legend(frameon=False)
+    if 0 < 20 * min(history.losses) < max(history.losses):
+        ax.set_yscale("log")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="iteration" if model.solver_ == "lbfgs" else "epoch", ylabel="loss per row")
+    return ax

@@ -115,3 +115,11 @@ def test_the_perceptron_follows_the_textbook(layout, answer):
     else:
         wanted = plane if answer == "last" else np.mean(history, axis=0)
         np.testing.assert_allclose(learner.answer, wanted, atol=1e-12)
+
+
+@pytest.mark.parametrize("density", [1, 0.5])
+def test_long_rows_are_summed_in_parts(density):
+    X, coef, everyone = matrix(70, 333, density), matrix(1, 70, seed=1)[0], np.arange(70)
+    kernel = Kernel("rbf", 0.003)
+    found = FormulaGram(X, kernel, everyone).times(everyone, everyone, coef)
+    np.testing.assert_allclose(found, exact(kernel, X, X) @ coef, atol=1e-12)

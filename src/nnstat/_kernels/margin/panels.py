@@ -40,6 +40,7 @@ BATCH = 32
 """How many terms of an expansion are added in the working precision, before float64 takes over."""
 
 
+_CACHED_LINES = 80
 _INTERLEAVED = 4
 
 
@@ -66,10 +67,16 @@ def _store_several(typing: Any, memory: Pointer, index: int, value: Any) -> Any:
 
 
 @inline
-def products(columns: Pointer, values: Pointer, count: int, panel: Pointer, out: Pointer) -> None:
-    """out = Σ_k values[k] · (line columns[k] of the panel)."""
+def products(
+    columns: Pointer, values: Pointer, count: int, panel: Pointer, out: Pointer, resume: bool
+) -> None:
+    """out = Σ_k values[k] · (line columns[k] of the panel), on top of `out` if `resume`."""
     step = lanes(panel)
     a = b = c = d = e = f = g = h = full(panel, 0)
+    if resume:
+        a, b, c, d = load(out, 0), load(out, step), load(out, 2 * step), load(out, 3 * step)
+        e, f = load(out, 4 * step), load(out, 5 * step)
+        g, h = load(out, 6 * step), load(out, 7 * step)
     for k in range(count):
         line, value = shifted(panel, columns[k] * (VECTORS * step)), full(panel, values[k])
         a += value * load(line, 0)
@@ -146,6 +153,10 @@ def expand(
     breadth = VECTORS * lanes(scratch)
     squares, sums = shifted(scratch, 0), shifted(scratch, breadth)
     batch, panel = shifted(scratch, 2 * breadth), shifted(scratch, (2 + BATCH) * breadth)
+    # Long rows are taken in parts, so that the lines of the panel in use stay in the nearest cache.
+    halvings, length = 0, len(source_rows.values) // max(len(source_squares), 1)
+    while source_rows.width >> halvings > _CACHED_LINES and length >> halvings > 48:
+        halvings += 1
     in_order = np.empty(BATCH, np.int32)
     for j in range(BATCH):
         in_order[j] = j
@@ -157,15 +168,19 @@ def expand(
         for s in range(len(outputs)):
             for start in range(segments[s], segments[s + 1], BATCH):
                 terms = min(BATCH, segments[s + 1] - start)
-                for j in range(terms):
-                    columns, values, count = row_of(source_rows, members[start + j])
-                    products(columns, values, count, panel, shifted(batch, j * breadth))
+                for part in range(1 << halvings):
+                    for j in range(terms):
+                        columns, values, count = row_of(source_rows, members[start + j])
+                        begin, end = count * part >> halvings, count * (part + 1) >> halvings
+                        columns, values = shifted(columns, begin), shifted(values, begin)
+                        line = shifted(batch, j * breadth)
+                        products(columns, values, end - begin, panel, line, part > 0)
                 for j in range(terms):
                     square = source_squares[members[start + j]]
                     transform(formula, shifted(batch, j * breadth), breadth, square, squares)
                 for r in range(coef.shape[0]):
                     factors = shifted(coef, r * coef.shape[1] + start)
-                    products(shifted(in_order, 0), factors, terms, batch, sums)
+                    products(shifted(in_order, 0), factors, terms, batch, sums, False)
                     line = shifted(out, outputs[s, r] * out.shape[1] + first)
                     for lane in range(breadth):
                         line[lane] += sums[lane]
@@ -198,7 +213,7 @@ def tabulate(
             line = shifted(out, j * out.shape[1] + first)
             for place in range(0, breadth, lanes(scratch) * 2):
                 prefetch(line, 8 * out.shape[1] + place)
-            products(columns, values, count, panel, line)
+            products(columns, values, count, panel, line, False)
             transform(formula, line, breadth, norms[members[j]], squares)
         scatter(rows, shifted(members, first), size, panel, False)
     restore_denormals(mode)

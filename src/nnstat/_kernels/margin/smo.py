@@ -150,7 +150,7 @@ def descend(
                 columns, values, count = row_of(rows, members[j])
                 for first in range(0, size, breadth):
                     panel = shifted(panels, first * rows.width)
-                    products(columns, values, count, panel, shifted(line, first))
+                    products(columns, values, count, panel, shifted(line, first), False)
                 transform(formula, line, size, squares[j], squares)
             if turn == 0:
                 raised = shifted(cache, slots[i] * size)

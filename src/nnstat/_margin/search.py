@@ -21,7 +21,7 @@ _FEWEST_PER_CLASS = 30
 _C_POWERS = range(-3, 6)
 _GAMMA_POWERS = range(-4, 5)
 _RATIO = 4.0
-_NOTICEABLE = 0.002
+_NOTICEABLE = 0.01
 """A relative gain below this does not justify a more flexible model."""
 
 

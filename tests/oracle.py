@@ -89,6 +89,7 @@ def objective(problem, parameters):
     for layer, alpha in zip(shape.layers(parameters), penalties.alphas, strict=True):
         value += 0.5 * alpha * (layer[:-1] ** 2).sum()
     value += 0.5 * penalties.alphas[-1] * (shape.skip_edges(parameters) ** 2).sum()
+    value += 0.5 * penalties.alphas[0] * (shape.embedded(parameters) ** 2).sum()
     if penalties.curvature:
         columns = np.ones(X.shape[1], bool) if penalties.numeric is None else penalties.numeric
         J = mean_squared_hessian(lambda X: outputs(shape, parameters, X), X, w, columns)

@@ -1,6 +1,5 @@
 """Each choice of --model, and the flags about uncertainty."""
 
-import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
@@ -23,14 +22,18 @@ def test_intervals_quantiles_and_their_scores_are_the_librarys(cli, model):
     assert metrics["nll"] == pytest.approx(-distribution.logpdf(y).mean())
     assert metrics["crps"] == pytest.approx(distribution.crps(y).mean())
     assert metrics["width"] == pytest.approx((table["upper"] - table["lower"]).mean())
-    assert metrics["coverage"] == pytest.approx(new["rent"].is_between(table["lower"], table["upper"]).mean())
+    assert metrics["coverage"] == pytest.approx(
+        new["rent"].is_between(table["lower"], table["upper"]).mean()
+    )
     assert metrics["width"] == pytest.approx(2 * 1.645 * 20, rel=0.45)
 
 
 def test_with_several_targets_each_has_its_own_bounds(cli):
     cli(f"{FIT} --target area QUICK")
     table = cli("predict flats.nnstat new.csv --interval 0.5").table
-    assert table.columns == [f"{c}_{t}" for t in ("rent", "area") for c in ("prediction", "lower", "upper")]
+    assert table.columns == [
+        f"{c}_{t}" for t in ("rent", "area") for c in ("prediction", "lower", "upper")
+    ]
     by_target = cli("evaluate flats.nnstat new.csv --json").json["metrics_by_target"]
     assert by_target["rent"]["width"] > 5 * by_target["area"]["width"]
 
@@ -55,7 +58,8 @@ def test_fit_and_inspect_show_what_auto_chose(cli):
 
 
 def test_the_classical_settings_pass_through_set(cli):
-    settings = "hidden_layer_sizes=2 alpha=0.1,1 skip=true curvature=1 n_init=2 masks=[[1,0],[0,1],[0,1]],none"
+    settings = "hidden_layer_sizes=2 alpha=0.1,1 skip=true curvature=1 n_init=2"
+    settings += " masks=[[1,0],[0,1],[0,1]],none"
     cli(f"{FIT} --model mlp " + " ".join(f"--set {pair}" for pair in settings.split()))
     model = nnstat.load("flats.nnstat")
     assert (model.coefs_[0] != 0).tolist() == [[True, False], [False, True], [False, True]]

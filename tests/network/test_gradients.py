@@ -8,13 +8,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 from nnstat._kernels.network.activations import ACTIVATIONS
+from nnstat._kernels.network.tape import Tape
 from nnstat._network.architecture import Network
 from nnstat._network.evidence import gauss_newton
 from nnstat._network.heads import HEADS
 from nnstat._network.objective import write_objective
 from nnstat._network.passes import Dropout
 from nnstat._network.problem import Sample
-from nnstat._kernels.network.tape import Tape
 
 SMOOTH = [name for name, activation in ACTIVATIONS.items() if activation.smooth]
 

@@ -141,7 +141,10 @@ def test_identifiers_and_free_text_are_left_out_with_a_warning():
     kinds = described(table)
     assert {name: kind for name, (kind, used) in kinds.items() if not used} == {
         **dict.fromkeys(["customerId", "number", "code"], "identifier"),
-        **{"note": "text", "same": "category", "three": "number", "nothing": "empty"},
+        "note": "text",
+        "same": "category",
+        "three": "number",
+        "nothing": "empty",
     }
     assert described(table, categorical_features=["code"])["code"] == ("category", True)
     with pytest.warns(NnstatWarning, match="is left out") as caught:

@@ -23,7 +23,10 @@ def truth_of(examples: Examples, targets: Sequence[Target]) -> np.ndarray:
 
 
 def scores(
-    examples: Examples, targets: Sequence[Target], forecasts: Sequence[Forecast], more: Sequence[Metrics] = ()
+    examples: Examples,
+    targets: Sequence[Target],
+    forecasts: Sequence[Forecast],
+    more: Sequence[Metrics] = (),
 ) -> dict[str, Any]:
     """`metrics`, which are means over the targets, and with several `metrics_by_target`.
 

@@ -23,8 +23,8 @@ def check_spreads(model: Any, interval: float | None, quantiles: str | None) -> 
     for name, value in (("--interval", interval), ("--quantiles", quantiles)):
         if value is not None and not has_spread(model):
             raise InputError(
-                f"{name} needs the distribution of a number, which this {type(model).__name__} does "
-                "not predict. Leave it out, or fit a regression with --model auto, mlp or mdn."
+                f"{name} needs the distribution of a number, which this {type(model).__name__} "
+                "does not predict. Leave it out, or fit a regression with --model auto, mlp or mdn."
             )
     if interval is not None and not 0 < interval < 1:
         raise InputError(f"--interval is a level between 0 and 1, such as 0.9, not {interval:g}.")
@@ -43,7 +43,9 @@ def spread_columns(
     """Each column that the flags ask for, with shape (rows, targets)."""
     columns = {}
     if interval is not None:
-        columns["lower"], columns["upper"] = np.moveaxis(model.predict_interval(inputs, interval), -1, 0)
+        columns["lower"], columns["upper"] = np.moveaxis(
+            model.predict_interval(inputs, interval), -1, 0
+        )
     if quantiles:
         distribution = model.predict_distribution(inputs)
         columns |= {name: distribution.ppf(level) for name, level in quantiles.items()}
@@ -65,5 +67,7 @@ def spread_metrics(model: Any, examples: Examples, targets: Sequence[Target]) ->
             "coverage": (lower[:, k] <= y) & (y <= upper[:, k]),
             "width": upper[:, k] - lower[:, k],
         }
-        results.append({name: float(np.average(v, 0, weights[weights > 0])) for name, v in each.items()})
+        results.append(
+            {name: float(np.average(v, 0, weights[weights > 0])) for name, v in each.items()}
+        )
     return results

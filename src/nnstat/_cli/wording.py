@@ -58,11 +58,18 @@ def choices_made(account: Account) -> str:
     def plain(value: Any) -> str:
         return ",".join(map(number, value)) or "()" if isinstance(value, list) else number(value)
 
-    chosen = ", ".join(f"{name}={plain(value)}" for name, value in account.get("chosen", {}).items())
+    chosen = ", ".join(
+        f"{name}={plain(value)}" for name, value in account.get("chosen", {}).items()
+    )
     if len(compared := account.get("candidates", ())) < 2:
         return chosen and f"Chose {chosen}."
     rows = [
-        [plain(c["hidden_layer_sizes"]), plain(c["alpha"]), number(c["score"]), "chosen" * c["chosen"]]
+        [
+            plain(c["hidden_layer_sizes"]),
+            plain(c["alpha"]),
+            number(c["score"]),
+            "chosen" * c["chosen"],
+        ]
         for c in compared
     ]
     titles = ["hidden layers", "alpha", compared[0]["criterion"], ""]
@@ -109,7 +116,11 @@ def number(value: Any) -> str:
 def _score(name: str, value: float) -> str:
     if not math.isfinite(value):
         return "undefined"
-    return number(value) if name in ("rmse", "mae", "crps", "width") or abs(value) >= 100 else f"{value:.4f}"
+    return (
+        number(value)
+        if name in ("rmse", "mae", "crps", "width") or abs(value) >= 100
+        else f"{value:.4f}"
+    )
 
 
 def _shape(table: Account) -> str:

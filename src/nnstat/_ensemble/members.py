@@ -76,9 +76,7 @@ def train_member(
     )
     training, testing = (sample.take(rows) for rows in task.fold)
     alphas = (1.0,) * (len(architecture.hidden) + 1)
-    problem = Problem(
-        architecture, training, Penalties(alphas, embedding_alpha=recipe.embedding_alpha)
-    )
+    problem = Problem(architecture, training, Penalties(alphas))
     held_out = CrossedHeldOut(architecture, testing, groups) if len(testing.rows) else None
     steps = recipe.steps(len(training.rows))
     steps = replace(steps, patience=steps.patience if held_out else math.inf)

@@ -23,7 +23,7 @@ class Ensemble(NamedTuple):
     members: list[Member]
     """Those that predict."""
     held: list[Member]
-    """Those with held-out outputs: the same ones, unless the folds only guided a fit to all rows."""
+    """Those with held-out outputs: the same, unless the folds only guided a fit to all rows."""
     hurried: bool
 
 
@@ -108,16 +108,18 @@ class Race:
             self.outline,
             n_inputs=self.preparation.n_direct,
             hidden=recipe.hidden,
-            activation=recipe.activation,
+            activation="silu",
             embeddings=self.preparation.embeddings(
-                recipe.number_size, recipe.category_size, recipe.gain
+                recipe.number_size, self.menu.category_size, recipe.gain
             ),
         )
 
 
 def _leaders(teams: Sequence[Sequence[Member]], most: int) -> list[int]:
-    """The best recipe, and the next ones unless they are worse by over two standard errors."""
+    """The best recipe, and the next ones unless they are worse by over 1.5 standard errors."""
     losses = np.array([np.concatenate([member.losses for member in team]) for team in teams])
     order = np.argsort(losses.mean(axis=1), kind="stable")[:most]
     excess = losses[order] - losses[order[0]]
-    return order[excess.mean(axis=1) <= 2 * excess.std(axis=1) / np.sqrt(losses.shape[1])].tolist()
+    return order[
+        excess.mean(axis=1) <= 1.5 * excess.std(axis=1) / np.sqrt(losses.shape[1])
+    ].tolist()

@@ -11,18 +11,14 @@ from nnstat._network.stochastic import Steps
 @dataclass(frozen=True)
 class Recipe:
     hidden: tuple[int, ...] = (128, 128)
-    activation: str = "silu"
     number_size: int = 4
     """Learned values for each numeric column."""
-    category_size: int = 6
     gain: float = 1.0
     """How freely a numeric embedding learns, beside the weights."""
     roughness: float = 0.7
     """The standard deviation of its random walk at the start."""
-    embedding_alpha: float = 1.0
     rate: float = 0.01
     shrinkage: float = 0.05
-    thinning: float = 0.0
     dropout: float = 0.1
     length: float = 1.0
     """A factor on the epochs."""
@@ -45,7 +41,6 @@ class Recipe:
             patience=max(4, 0.2 * epochs / look_every),
             warm_up=0.05,
             shrinkage=self.shrinkage,
-            thinning=self.thinning,
             longest=1.0,
             averaging=0.03 * epochs * n_batches,
             look_every=look_every,
@@ -61,16 +56,29 @@ class Menu:
     """A factor on the rows that the recipes are compared on."""
     repeats: int = 2
     """How many members of one recipe hold each row out. Calibration needs two."""
-    most_knots: int = 64
+    most_knots: int = 96
     most_indicators: int = 8
-    components: int = 3
-    mean_pull: float = 10.0
+    """A category with more levels is embedded."""
+    category_size: int = 6
+    components: int = 5
+    mean_pull: float = 6.0
 
 
 def menu_for(effort: str, n_rows: int, n_columns: int) -> Menu:
-    size = 4 if n_columns <= 24 else 2
-    sharp = Recipe(number_size=size, gain=1.5)
-    smooth = Recipe(number_size=size, gain=0.15, roughness=0.3)
+    """Some tables turn on sharp steps in single columns, and others on smooth functions of many."""
+    size = 4 if n_columns <= 24 else 2 if n_columns <= 200 else 1
+    sharp = Recipe(number_size=size, gain=1.5, roughness=0.6, dropout=0.0)
+    smooth = Recipe(
+        number_size=size, gain=0.15, roughness=0.3, dropout=0.1 if n_rows > 2500 else 0.2
+    )
+    linear = Recipe((), number_size=size, gain=0.03, roughness=0.1, shrinkage=1.0, length=0.5)
     if effort == "fast":
-        return Menu((Recipe((64, 64), number_size=2, gain=0.6, roughness=0.5, length=0.4),))
-    return Menu((sharp, smooth), most_kept=2 if n_rows <= 2500 else 1)
+        quick = Recipe((64, 64), number_size=min(size, 2), gain=0.5, roughness=0.4, dropout=0.03)
+        return Menu((replace(quick, length=0.5),))
+    scarce = (linear,) if n_rows <= 1000 else ()
+    if effort == "balanced":
+        return Menu((sharp, smooth, *scarce), most_kept=2 if n_rows <= 8000 else 1)
+    longer = [replace(recipe, hidden=(128, 128, 128), length=1.5) for recipe in (sharp, smooth)]
+    wide = Recipe((256, 128), number_size=size, gain=0.5, roughness=0.5, dropout=0.1, rate=0.006)
+    spiky = replace(sharp, gain=4, roughness=0.3, shrinkage=0.15)
+    return Menu((*longer, wide, spiky, *scarce), most_kept=3, care=2)

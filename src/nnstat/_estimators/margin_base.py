@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from nnstat._errors import InputError
 from nnstat._estimators.base import TableEstimator
 from nnstat._estimators.rules import NONE, Rule, one_of
+from nnstat._estimators.uncertainty import Sets
 from nnstat._files.records import require, require_array
 from nnstat._margin.kernels import Moments
 from nnstat._margin.rows import as_rows, scores
@@ -122,7 +123,7 @@ def _gives_probabilities(estimator: Any) -> bool:
     return True
 
 
-class SupportVectorClassifier(MarginClassifier):
+class SupportVectorClassifier(Sets, MarginClassifier):
     """Adds the geometry of the two-class margin, and calibrated probabilities."""
 
     probability: bool

@@ -90,7 +90,7 @@ class MDNRegressor(NetworkRegressor):
         return OpenMixture(*self._target_scale.restored_mixture(parts), self._bounds)
 
     def _adopt_spread(self, spread: Spread) -> None:
-        """With a stated alpha the mixture is the network's own, however narrow; "auto" widens it."""
+        """With a stated alpha the mixture is the network's own; under "auto" it is widened."""
         super()._adopt_spread(spread)
         self._widening = spread.widening if is_auto(self.alpha) else 1.0
         self._spread_is_doubtful |= spread.widening > 1.06 * self._widening

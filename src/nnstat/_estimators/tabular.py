@@ -110,7 +110,8 @@ class TabularRegressor(RegressorMixin, Intervals, EnsembleEstimator):
         return self._target_scale.restored(np.asarray(means))
 
     def _outline(self, menu: Menu, lesson: Lesson) -> Architecture:
-        floors = tuple(automatic_floor(column, lesson.weights) for column in lesson.targets.T)
+        # At 0.4 steps, no density exceeds that of a value that is certain but for its rounding.
+        floors = tuple(automatic_floor(y, lesson.weights, per_step=0.4) for y in lesson.targets.T)
         n_outputs = n_mixture_outputs("diagonal", menu.components, len(floors))
         return Architecture(
             1, (), n_outputs, "identity", "diagonal", floors=floors, mean_pull=menu.mean_pull

@@ -63,6 +63,14 @@ def call_llvm(builder: Any, name: str, *vectors: Any) -> Any:
     )
 
 
+def emit_prefetch(builder: Any, address: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(
+        function, [builder.bitcast(address, cgutils.voidptr_t), INT32(0), INT32(3), INT32(1)]
+    )
+
+
 def fold_lanes(builder: Any, vector: Any, keep: int = 1) -> Any:
     """Emit the sum of a vector's halves, repeated until `keep` lanes are left."""
     while (count := vector.type.count) > keep:
@@ -227,11 +235,8 @@ def prefetch(typing: Any, memory: Any, index: Any) -> Any:
     """Ask for the cache line that holds an element. Any index is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        place = _element(context, builder, signature, arguments)
-        address = vector_at(builder, *place, ir.IntType(8))
-        builder.call(function, [address, INT32(0), INT32(3), INT32(1)])
+        pointer, offset = _element(context, builder, signature, arguments)
+        emit_prefetch(builder, builder.gep(pointer, [offset]))
 
     return types.void(memory, index), emit
 

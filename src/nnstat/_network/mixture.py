@@ -45,7 +45,7 @@ def components(a: np.ndarray, architecture: "Architecture") -> Components:
 
 
 def resting(targets: np.ndarray, weights: np.ndarray, architecture: "Architecture") -> np.ndarray:
-    """A mixture for the targets alone: some steps of EM, from one component on each slice of them."""
+    """A mixture for the targets alone: steps of EM, from one component on each slice of them."""
     a = np.zeros((1, architecture.n_outputs))
     logits, means, logs = (part[0] for part in _split(a, architecture))
     order = np.argsort(targets[:, 0], kind="stable")[:: -(-len(targets) // _EM_ROWS)]
@@ -78,12 +78,12 @@ def root(a: np.ndarray, architecture: "Architecture") -> np.ndarray:
     return out
 
 
-def automatic_floor(values: np.ndarray, weights: np.ndarray) -> float:
+def automatic_floor(values: np.ndarray, weights: np.ndarray, per_step: float = 0.5) -> float:
     """A least scale that keeps components from collapsing on tied values of one target.
 
-    It is half the usual step between values. A heap, a value far more frequent than those around
-    it, asks for more: half the distance within which as many other rows lie as on the heap. Several
-    heaps are a coarser grid. One alone (zeros, a cap) is real, and may keep a narrow peak.
+    It is a share of the usual step between values. A heap, a value far more frequent than those
+    around it, asks for more: half the distance within which as many other rows lie as on the heap.
+    Several heaps are a coarser grid. One alone (zeros, a cap) is real, and may keep a narrow peak.
     """
     distinct, which, ties = np.unique(values[weights > 0], return_inverse=True, return_counts=True)
     if len(distinct) < 2:
@@ -100,4 +100,6 @@ def automatic_floor(values: np.ndarray, weights: np.ndarray) -> float:
             enough = min(np.searchsorted(np.cumsum(mass[nearest]), mass[at]), len(nearest) - 1)
             reaches.append(abs(distinct[nearest[enough]] - distinct[at]))
     most = spread * (0.15 if len(reaches) > 1 else 0.02)
-    return float(max(step / 2, min(max(reaches, default=0) / 2, most), _LEAST_FLOOR * spread))
+    return float(
+        max(step * per_step, min(max(reaches, default=0) / 2, most), _LEAST_FLOOR * spread)
+    )

@@ -54,14 +54,13 @@ class Sample:
 @dataclass(frozen=True, eq=False)
 class Penalties:
     alphas: tuple[float, ...]
-    """One for each weight layer. Skip edges take the last, and biases are free."""
+    """One for each weight layer. Embeddings take the first, skip edges the last, biases none."""
     curvature: float = 0.0
     numeric: np.ndarray | None = None
     """Marks the inputs in which curvature is measured; None is all."""
     masks: tuple[np.ndarray, ...] | None = None
     output_bound: float | None = None
     """The most that each output's weights and bias may add up to, in absolute value."""
-    embedding_alpha: float = 0.0
 
     def decay(self, architecture: Architecture, dtype: np.dtype) -> np.ndarray:
         """Each parameter's alpha."""
@@ -69,7 +68,7 @@ class Penalties:
         for layer, alpha in zip(architecture.layers(flat), self.alphas, strict=True):
             layer[:-1] = alpha
         architecture.skip_edges(flat)[:] = self.alphas[-1]
-        architecture.embedded(flat)[:] = self.embedding_alpha
+        architecture.embedded(flat)[:] = self.alphas[0]
         return flat
 
     def free(self, architecture: Architecture, dtype: np.dtype) -> np.ndarray:

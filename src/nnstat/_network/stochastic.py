@@ -41,8 +41,6 @@ class Steps:
     """Decoupled decay. It takes the place of the objective's, and the alphas scale it."""
     longest: float = math.inf
     """The limit on the gradient's norm."""
-    thinning: float = 0.0
-    """A pull of the embeddings toward zero, as a share of Adam's largest usual step."""
     averaging: float = 0.0
     """If positive, the result is an average of the weights over about this many steps."""
     look_every: int = 1
@@ -114,8 +112,6 @@ class Descent:
         else:
             tape.add(steps.sgd, *state, size, dials, when=AFTER_BATCH)
             second[:] = 1
-        if settings.thinning and len(tables := self.problem.architecture.embedded(work.parameters)):
-            tape.add(steps.thin, tables, len(tables), dials, when=AFTER_BATCH)
         if (bound := self.problem.penalties.output_bound) is not None:
             last, metric = (self.problem.architecture.layers(a)[-1] for a in (state[0], second))
             limits = np.array(last.shape, np.int64), np.array([bound], float)
@@ -138,7 +134,6 @@ class Descent:
             steps.PEAK_RATE: settings.rate,
             steps.WARM_UP: settings.warm_up,
             steps.PACE: 1 / (settings.epochs * self._steps_per_epoch),
-            steps.THINNING: settings.thinning,
             steps.LONGEST: settings.longest,
             steps.FORGETTING: 1 / max(settings.averaging, 1),
         }

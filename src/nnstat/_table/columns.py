@@ -1,8 +1,11 @@
 """What each column of a table is, and how its values become numbers or codes."""
 
+import bisect
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -122,6 +125,35 @@ class Column:
         return parsed
 
 
+@storable("numbered_columns")
+@dataclass(frozen=True)
+class Numbered(Sequence[Column]):
+    """The columns of a numeric matrix, made when asked for, since there may be a million."""
+
+    size: int
+    constant: tuple[int, ...] = ()
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, position: Any) -> Any:
+        position = range(self.size)[position]
+        at = bisect.bisect_left(self.constant, position)
+        unused = self.constant[at : at + 1] == (position,)
+        return Column(f"x{position}", "number", not unused, "constant" if unused else "")
+
+
+class NumberedNames(Sequence[str]):
+    def __init__(self, columns: Numbered) -> None:
+        self._columns = columns
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __getitem__(self, position: Any) -> Any:
+        return self._columns[position].name
+
+
 def describe(series: pl.Series, weights: np.ndarray, *, declared: bool, alone: bool) -> Column:
     """Decide what a column is. `declared` makes it a category; `alone` means it is the only one."""
     name, present = series.name, series.drop_nulls()
@@ -135,7 +167,8 @@ def describe(series: pl.Series, weights: np.ndarray, *, declared: bool, alone: b
         return Column(name, "date", cycles=_cycles(_days(present)))
     if series.dtype.is_integer() and not alone and (reason := _why_identifier(series)):
         warn(
-            f"Column {name!r} is left out: it {reason}. To use it, make it a float (--dtypes COL=number)."
+            f"Column {name!r} is left out: it {reason}. To use it, make it a float (--dtypes "
+            "COL=number)."
         )
         return Column(name, "identifier", False, reason)
     return Column(name, "number")

@@ -1,6 +1,7 @@
 """From a user's table to the numbers that a model sees."""
 
 import numbers
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from nnstat._errors import InputError, listing, suggestion
 from nnstat._files.records import require
 from nnstat._kernels.table.columns import hash_rows
-from nnstat._table.columns import UNSEEN, Column, describe
+from nnstat._table.columns import UNSEEN, Column, Numbered, NumberedNames, describe
 from nnstat._table.frames import Table, as_frame, as_table
 from nnstat._table.indicators import indicator_names, write_indicators
 from nnstat._table.scaling import Scaling, learn_scaling, read_only, refuse_sparse_gaps
@@ -63,7 +64,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     ['mass', 'mass_missing', 'sex_f', 'sex_m']
     """
 
-    _columns: tuple[Column, ...]
+    _columns: Sequence[Column]
     _scaling: Scaling
 
     def __init__(self, *, categorical_features: Any = None, standardize: bool = True) -> None:
@@ -131,7 +132,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self._fingerprint = _fingerprint(self._retire_constants(parsed))
         return parsed
 
-    def _adopt(self, columns: tuple[Column, ...], table: Table | None = None) -> None:
+    def _adopt(self, columns: Sequence[Column], table: Table | None = None) -> None:
         self._columns, self.n_features_in_ = columns, len(columns)
         self._from_pandas = table is not None and table.is_pandas
         self.__dict__.pop("feature_names_in_", None)
@@ -142,12 +143,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _passing(cls, n_columns: int) -> "TableEncoder":
         """A fitted encoder that hands numbers on as they are."""
         encoder = cls(standardize=False)
-        encoder._adopt(tuple(Column(f"x{j}", "number") for j in range(n_columns)))
+        encoder._adopt(Numbered(n_columns))
         encoder._scaling, encoder._fingerprint = Scaling.identity(n_columns), ""
         return encoder
 
-    def _describe(self, table: Table, weights: np.ndarray) -> tuple[Column, ...]:
+    def _describe(self, table: Table, weights: np.ndarray) -> Sequence[Column]:
         declared = self._declared(table)
+        if table.is_numeric and not declared:
+            return Numbered(table.n_columns)
         present = weights > 0
         return tuple(
             Column(f"x{j}", "number")
@@ -186,7 +189,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _retire_constants(self, parsed: Parsed) -> Parsed:
         """Mark the columns that the scaling silences; return the values as `_parse` now would."""
         silent = (self._scaling.factor == 0) & ~self._scaling.has_gaps
-        if silent.any() and not scipy.sparse.issparse(parsed.numbers):
+        if not silent.any() or scipy.sparse.issparse(parsed.numbers):
+            return self._without_unused(parsed)
+        if isinstance(self._columns, Numbered):
+            self._columns = Numbered(len(silent), tuple(np.flatnonzero(silent).tolist()))
+        else:
             self._columns = tuple(
                 replace(column, used=False, reason="constant")
                 if column.used and column.number_names and silent[first]
@@ -196,14 +203,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return self._without_unused(parsed)
 
     def _without_unused(self, parsed: Parsed) -> Parsed:
-        if scipy.sparse.issparse(parsed.numbers):
+        columns = self._columns
+        if scipy.sparse.issparse(parsed.numbers) or columns == Numbered(len(columns)):
             return parsed
-        used = [column.used for column in self._columns for _ in column.number_names]
+        used = [column.used for column in columns for _ in column.number_names]
         return parsed if all(used) else parsed._replace(numbers=parsed.numbers[:, used])
 
     def _parse(self, table: Table, quiet: bool = False, owner: str = "TableEncoder") -> Parsed:
         positions = self._locate(table, owner)
-        if table.is_numeric and all(column.kind == "number" for column in self._columns):
+        numbered = isinstance(self._columns, Numbered)
+        if table.is_numeric and (numbered or all(c.kind == "number" for c in self._columns)):
             return Parsed(table.source, np.empty((table.n_rows, 0), np.int32))
         values = np.zeros((len(self._number_names()), table.n_rows))
         codes = []
@@ -219,7 +228,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         stacked = np.array(codes, np.int32).reshape(len(codes), table.n_rows)
         return Parsed(np.ascontiguousarray(values.T), np.ascontiguousarray(stacked.T))
 
-    def _locate(self, table: Table, owner: str) -> list[int | None]:
+    def _locate(self, table: Table, owner: str) -> Sequence[int | None]:
         if table.names is None or not hasattr(self, "feature_names_in_"):
             if table.n_columns != self.n_features_in_:
                 raise InputError(
@@ -227,7 +236,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                     f"{self.n_features_in_} features as input. Without names in both, columns go "
                     "by position: pass those of the training table, in its order."
                 )
-            return list(range(table.n_columns))
+            return range(table.n_columns)
         positions = table.positions([column.name for column in self._columns])
         pairs = zip(self._columns, positions, strict=True)
         if lacking := [column.name for column, at in pairs if column.used and at is None]:
@@ -280,7 +289,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _first_numbers(self) -> list[int]:
         return np.cumsum([0] + [len(c.number_names) for c in self._columns])[:-1].tolist()
 
-    def _number_names(self) -> list[str]:
+    def _number_names(self) -> Sequence[str]:
+        if isinstance(self._columns, Numbered):
+            return NumberedNames(self._columns)
         return [name for column in self._columns for name in column.number_names]
 
     def _n_numbers(self) -> int:
@@ -298,6 +309,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return marks
 
     def _categories(self) -> list[Column]:
+        if isinstance(self._columns, Numbered):
+            return []
         return [column for column in self._columns if column.levels]
 
     def _required(self) -> list[str]:

@@ -36,7 +36,8 @@ def demo() -> None:
     console.say(
         f"{wording.what_is_predicted(account)}\n{wording.columns_used(account)}",
         wording.held_out_scores(account),
-        "Some of the penguins:\n" + console.aligned([[*_SHOWN, "prediction", "90% interval"], *rows], (2, 3, 4, 5)),
+        "Some of the penguins:\n"
+        + console.aligned([[*_SHOWN, "prediction", "90% interval"], *rows], (2, 3, 4, 5)),
         "With a table of your own:\n"
         "  nnstat fit table.csv --target COLUMN\n"
         "  nnstat predict table.nnstat new.csv --interval 0.9 --output predictions.csv",

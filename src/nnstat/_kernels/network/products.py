@@ -11,10 +11,10 @@ from nnstat._kernels.compiling import operation
 from nnstat._kernels.network.tape import STRIDE, WIDTH
 from nnstat._kernels.processor import REGISTERS
 from nnstat._kernels.simd import (
-    INT32,
     Pointer,
     VectorType,
     call_llvm,
+    emit_prefetch,
     fold_lanes,
     pick,
     shifted,
@@ -45,14 +45,6 @@ def _in_strips(
 def _line_starts(builder: Any, pointer: Any, first: Any, count: int, step: Any) -> list[Any]:
     offsets = (builder.mul(builder.add(first, _WORD(k)), step) for k in range(count))
     return [builder.gep(pointer, [offset]) for offset in offsets]
-
-
-def emit_prefetch(builder: Any, address: Any) -> None:
-    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
-    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(
-        function, [builder.bitcast(address, cgutils.voidptr_t), INT32(0), INT32(3), INT32(1)]
-    )
 
 
 def _zero_tile(builder: Any, kind: Any, height: int, width: int) -> list[list[Any]]:

@@ -9,7 +9,7 @@ import math
 
 from nnstat._kernels.compiling import inline, operation
 from nnstat._kernels.network.tape import IN_BATCH, ROWS, STEP
-from nnstat._kernels.simd import Pointer, full, lanes, load, maximum, minimum, sqrt, store, total
+from nnstat._kernels.simd import Pointer, full, lanes, load, sqrt, store, total
 
 # The dials, a float64 array that Python may turn between two plays of the tape.
 (
@@ -28,9 +28,8 @@ from nnstat._kernels.simd import Pointer, full, lanes, load, maximum, minimum, s
     PACE,  # the share that one step takes
     LONGEST,  # the limit on the gradient's norm
     FORGETTING,  # the newest weights' share in their running average
-    THINNING,  # the pull of the embeddings toward zero, per unit of rate
     N_DIALS,
-) = range(17)
+) = range(16)
 
 
 @inline
@@ -116,18 +115,6 @@ def adam(
         store(second, i, square)
         store(parameters, i, value - shrink * decayed - rate * mean / (sqrt(square) + epsilon))
         store(gradient, i, 0)
-
-
-@operation
-def thin(cursor: Pointer, parameters: Pointer, size: int, dials: Pointer) -> None:
-    """Soft thresholding. Under Adam a parameter leaves zero only if its gradient keeps its sign.
-
-    `parameters` must be the last part of the vector, for a little beyond them is rewritten.
-    """
-    pull = full(parameters, dials[RATE] * dials[THINNING])
-    for i in range(0, size, lanes(parameters)):
-        value = load(parameters, i)
-        store(parameters, i, value - minimum(maximum(value, -pull), pull))
 
 
 @operation

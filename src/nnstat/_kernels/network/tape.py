@@ -103,7 +103,7 @@ def aligned(size: int, dtype: Any) -> np.ndarray:
     A vector that starts inside the array may therefore run past its end, into more zeros.
     """
     itemsize = np.dtype(dtype).itemsize
-    memory = np.zeros(size * itemsize + 192, np.uint8)
+    memory = np.zeros(size * itemsize + 128, np.uint8)
     start = -memory.ctypes.data % 64
     return memory[start : start + size * itemsize].view(dtype)
 

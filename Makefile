@@ -8,7 +8,7 @@ demo: $(VENV)/.base
 	$(BIN)/nnstat demo
 
 test: lint
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

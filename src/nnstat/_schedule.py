@@ -94,6 +94,9 @@ def run_jobs(jobs: Sequence[Job], n_jobs: int | None, task: str | None = None) -
                 report()
     finally:
         halt.set()
+        for thread in others:
+            if thread.is_alive():
+                thread.join(0.5)  # so that none is still in a kernel when the program ends
     if errors:
         raise errors[0]
 

@@ -38,6 +38,7 @@ def test_threads_do_not_change_the_model_but_the_seed_does():
 
 def test_a_rows_answer_does_not_depend_on_its_batch():
     model = fast().fit(X, Y)
+    assert_allclose(model.predict(np.tile(X, (30, 1)))[-300:], model.predict(X), rtol=1e-12)
     assert_allclose(model.predict(X[41:42]), model.predict(X)[41:42], rtol=1e-12)
     assert_allclose(model.predict_interval(X[41:42]), model.predict_interval(X)[41:42], rtol=1e-12)
 

@@ -3,7 +3,7 @@
 import math
 import numbers
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -26,6 +26,8 @@ from nnstat._notices import listener
 from nnstat._table.encoder import Parsed
 from nnstat._table.frames import Table
 from nnstat._table.targets import as_groups, warn_if_misaligned
+
+_CHUNK = 8192
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -132,11 +134,20 @@ class EnsembleEstimator(EnsembleSettings):
         )
         return self.encoder_._scaled(values, np.dtype(float), quiet)
 
-    def _outputs(self, X: Any) -> np.ndarray:
-        """Shape (members, rows, outputs)."""
+    def _answer(
+        self, X: Any, digest: Callable[[np.ndarray], Sequence[np.ndarray]]
+    ) -> list[np.ndarray]:
+        """What `digest` makes of the outputs, (members, rows, outputs), chunk by chunk."""
         parsed = self._parse(X)
-        inputs = self._preparation.inputs(self._numbers(parsed, quiet=False), parsed.codes)
-        return np.stack(prediction.outputs(self._members, inputs, self.n_jobs))
+        numbers, results = self._numbers(parsed, quiet=False), list[np.ndarray]()
+        for start in range(0, len(numbers), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            inputs = self._preparation.inputs(numbers[rows], parsed.codes[rows])
+            parts = digest(np.stack(prediction.outputs(self._members, inputs, self.n_jobs)))
+            results = results or [np.empty((len(numbers), *part.shape[1:])) for part in parts]
+            for result, part in zip(results, parts, strict=True):
+                result[rows] = part
+        return results
 
     def _check_loaded(self) -> None:
         super()._check_loaded()

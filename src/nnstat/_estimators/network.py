@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from nnstat._ensemble.selection import Candidate
-from nnstat._errors import InputError, counted, warn
+from nnstat._errors import InputError, counted, listing, warn
 from nnstat._estimators.base import fitting
+from nnstat._estimators.layers import Layers, widths_of
 from nnstat._estimators.network_fitting import Fitting, Outcome, Rows
 from nnstat._estimators.network_settings import NetworkSettings, is_auto
 from nnstat._estimators.rules import check_parameters
@@ -59,7 +59,7 @@ class NetworkEstimator(NetworkSettings):
     @property
     def coefs_(self) -> list[np.ndarray]:
         """Each layer's weights, inputs by outputs. Writing to them changes the model."""
-        return _Layers(layer[:-1] for layer in self._fitted().layers)
+        return Layers(layer[:-1] for layer in self._fitted().layers)
 
     @coefs_.setter
     def coefs_(self, values: Sequence[Any]) -> None:
@@ -68,7 +68,7 @@ class NetworkEstimator(NetworkSettings):
     @property
     def intercepts_(self) -> list[np.ndarray]:
         """Each layer's biases."""
-        return _Layers(layer[-1] for layer in self._fitted().layers)
+        return Layers(layer[-1] for layer in self._fitted().layers)
 
     @intercepts_.setter
     def intercepts_(self, values: Sequence[Any]) -> None:
@@ -169,6 +169,11 @@ class NetworkEstimator(NetworkSettings):
         else:
             self._learn_targets(y, weights, partial)
             parsed = self._learn_encoding(table, weights, self.standardize, keep_constant=partial)
+            if partial and (idle := self.encoder_._idle()):
+                warn(
+                    f"The first batch fixes the encoding, and {listing(idle)} did not vary in it, "
+                    "so will never be used. Start with a batch that has every level."
+                )
             if self.init == "constant" and self._given_hidden() != ():
                 warn(
                     "With init='constant' the units of a layer get equal gradients and stay equal, "
@@ -176,7 +181,7 @@ class NetworkEstimator(NetworkSettings):
                 )
         outline = replace(self._outline(self.encoder_._n_features()), skip=bool(self.skip))
         rows = Rows(parsed, *self._code_targets(y, weights))
-        return Fitting(self, outline, rows, None, self._seed())
+        return Fitting(self, outline, rows, None, self._seed(), new_to_encoder=going_on)
 
     def _validation_rows(self, X_val: Any, y_val: Any) -> Rows | None:
         if X_val is None and y_val is None:
@@ -210,20 +215,18 @@ class NetworkEstimator(NetworkSettings):
         self._set_network(best.network)
         self._alphas, self._candidates = problem.penalties.alphas, outcome.candidates
         self._history, self._momentum = self._history.then(best.history), best.momentum
-        self.objective_, self.init_objectives_ = (
-            best.objective,
-            np.array([fit.objective for fit in outcome.fits]),
-        )
+        self.objective_ = best.objective
+        self.init_objectives_ = np.array([fit.objective for fit in outcome.fits])
         same = np.ndim(self.alpha) == 0 and len(set(self._alphas)) == 1
         self.alpha_ = self._alphas[0] if same else np.array(self._alphas)
-        stochastic, n_rows = isinstance(solver, Steps), len(problem.sample.rows)
+        n_rows = len(problem.sample.rows)
         self.solver_ = solver.solver if isinstance(solver, Steps) else "lbfgs"
         self.batch_size_ = solver.batch if isinstance(solver, Steps) else n_rows
         self.max_iter_ = solver.epochs if isinstance(solver, Steps) else solver.iterations
         self.early_stopping_ = validation is not None
         self.n_iter_ = len((self._history if partial else best.history).losses)
         self.loss_ = best.history.losses[-1]
-        self.t_ = best.momentum.counts[2] if best.momentum and stochastic else self.n_iter_ * n_rows
+        self.t_ = best.momentum.counts[2] if best.momentum else self.n_iter_ * n_rows
         held, scores = best.history.held_out_losses, best.history.held_out_scores
         self.best_loss_ = None if held else min(self._history.losses)
         self.best_validation_score_ = scores[int(np.argmin(held))] if scores else None
@@ -257,24 +260,12 @@ class NetworkEstimator(NetworkSettings):
         cls, coefs: Sequence[Any], intercepts: Sequence[Any], activation: str
     ) -> Self:
         """An estimator of this shape. The subclass then sets its targets and calls `_plant`."""
-        matrices = [np.asarray(matrix, float) for matrix in coefs]
-        shapes = [matrix.shape for matrix in matrices]
-        chained = all(len(shape) == 2 and 0 not in shape for shape in shapes) and all(
-            before[1] == after[0] for before, after in pairwise(shapes)
-        )
-        if not (matrices and chained):
-            raise InputError(
-                f"coefs has shapes {shapes}. Each must be a matrix of inputs by outputs, with as "
-                "many rows as the one before has columns."
-            )
-        sizes, wanted = [np.size(bias) for bias in intercepts], [shape[1] for shape in shapes]
-        if sizes != wanted:
-            raise InputError(f"intercepts has lengths {sizes}, but these coefs need {wanted}.")
+        widths = widths_of(coefs, intercepts)
         if activation == "auto":
             raise InputError("Given weights need their own activation, not 'auto'.")
-        model = cls(tuple(wanted[:-1]), activation=activation, standardize=False)
+        model = cls(widths[1:-1], activation=activation, standardize=False)
         check_parameters(model, model._rules)
-        model._adopt_encoder(TableEncoder._passing(shapes[0][0]))
+        model._adopt_encoder(TableEncoder._passing(widths[0]))
         return model
 
     def _plant(self, coefs: Sequence[Any], intercepts: Sequence[Any]) -> Self:
@@ -299,19 +290,3 @@ class NetworkEstimator(NetworkSettings):
         require(
             self._momentum is None or self._momentum.moments.shape[1] == architecture.size, "state"
         )
-
-
-class _Layers(list[np.ndarray]):
-    """Views of a network's weights. Assigning to an item writes through, as in scikit-learn."""
-
-    def __setitem__(self, which: Any, values: Any) -> None:
-        views, values = (
-            (self[which], values) if isinstance(which, slice) else ([self[which]], [values])
-        )
-        given, wanted = [np.shape(value) for value in values], [view.shape for view in views]
-        if given != wanted:
-            raise InputError(
-                f"The new weights have shapes {given}, but the network's are {wanted}."
-            )
-        for view, value in zip(views, [np.array(value) for value in values], strict=True):
-            view[...] = value

@@ -14,6 +14,7 @@ from nnstat._estimators.network_settings import NetworkSettings, is_auto
 from nnstat._network.architecture import Architecture, Network
 from nnstat._network.evidence import evidence_is_cheap
 from nnstat._network.problem import Problem, Sample
+from nnstat._network.quasi_newton import Search
 from nnstat._network.starts import Start, starting_point
 from nnstat._network.training import Fit, Plan, train_starts
 from nnstat._table.encoder import Parsed
@@ -50,6 +51,8 @@ class Fitting:
     rows: Rows
     validation: Rows | None
     seed: int
+    new_to_encoder: bool = False
+    """Whether the encoding was fixed on other rows, so that these may have surprises."""
 
     def __post_init__(self) -> None:
         self._samples: dict[tuple[bool, np.dtype], Sample] = {}
@@ -180,7 +183,8 @@ class Fitting:
     def _sample(self, dtype: np.dtype, held_out: bool = False) -> Sample:
         if (held_out, dtype) not in self._samples:
             parsed, targets, weights = (held_out and self.validation) or self.rows
-            inputs = self.settings.encoder_._features(parsed, dtype, quiet=not held_out)
+            quiet = not (held_out or self.new_to_encoder)
+            inputs = self.settings.encoder_._features(parsed, dtype, quiet)
             self._samples[held_out, dtype] = Sample.of(inputs, targets, weights)
         return self._samples[held_out, dtype]
 
@@ -195,12 +199,20 @@ class Fitting:
         return self._start(problem, self._seeds()[0])
 
     def _train(self, plan: Plan, found: Selection | None = None) -> Outcome:
-        """The search's own result serves as the first start, where it can."""
+        """Train from each start. The search's own result may stand in for the first."""
         starts = [(self._start(plan.problem, seed), seed) for seed in self._seeds()]
-        done = []
-        if found and found.fit and plan.validation is not None:
-            done, starts = [found.fit], starts[1:]
-        elif found and found.parameters is not None and plan.validation is None:
-            starts[0] = found.parameters, starts[0][1]
-        fits = done + train_starts(plan, starts, self.settings.n_jobs)
-        return Outcome(plan, fits, found.candidates if found else ())
+        n_jobs = self.settings.n_jobs
+        if found is None:
+            return Outcome(plan, train_starts(plan, starts, n_jobs))
+        if found.fit and plan.validation is not None:
+            return Outcome(
+                plan, [found.fit, *train_starts(plan, starts[1:], n_jobs)], found.candidates
+            )
+        unbudgeted = isinstance(plan.settings, Search) and is_auto(self.settings.max_iter)
+        if found.parameters is None or plan.validation is not None or not unbudgeted:
+            return Outcome(plan, train_starts(plan, starts, n_jobs), found.candidates)
+        # Under the tuned alphas, a new start can miss the optimum that they were tuned at.
+        tuned, *fits = train_starts(plan, [(found.parameters, 0), *starts], n_jobs)
+        if tuned.objective < fits[0].objective - 0.001 * abs(tuned.objective):
+            fits[0] = tuned
+        return Outcome(plan, fits, found.candidates)

@@ -17,7 +17,7 @@ from nnstat._estimators.rules import Rule
 from nnstat._estimators.scaled_targets import TargetScale
 from nnstat._estimators.uncertainty import BOUNDS, Intervals, Sets
 from nnstat._network.architecture import Architecture
-from nnstat._network.mixture import automatic_floor, components, n_mixture_outputs
+from nnstat._network.mixture import Components, automatic_floor, components, n_mixture_outputs
 from nnstat._table.targets import as_class_target, require_two_classes
 from nnstat.distributions._gaussian import UNBOUNDED, GaussianMixture
 
@@ -87,7 +87,7 @@ class TabularRegressor(RegressorMixin, Intervals, EnsembleEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The mean of each row's distribution: shape (rows,), or (rows, targets)."""
-        return self._mean(self._outputs(X))
+        return self._answer(X, lambda outputs: [self._mean(outputs)])[0]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -95,17 +95,18 @@ class TabularRegressor(RegressorMixin, Intervals, EnsembleEstimator):
         return tags
 
     def _distribution(self, X: Any) -> GaussianMixture:
-        return self._pooled(self._outputs(X))
+        weights, means, scales = self._answer(X, self._pooled)
+        return GaussianMixture(weights, means, scales, self._bounds)
 
-    def _pooled(self, outputs: np.ndarray) -> GaussianMixture:
+    def _pooled(self, outputs: np.ndarray) -> Components:
         architecture = self._members[0].architecture
         voices = [components(a, architecture) for a in outputs]
         parts = calibration.pool(voices, self._sharpening, architecture.floors)
-        return GaussianMixture(*self._target_scale.restored_mixture(parts), self._bounds)
+        return self._target_scale.restored_mixture(parts)
 
     def _mean(self, outputs: np.ndarray) -> np.ndarray:
         if self._bounds != UNBOUNDED:
-            return self._pooled(outputs).mean()
+            return GaussianMixture(*self._pooled(outputs), self._bounds).mean()
         means = sum(self._members[0].architecture.mean(a) for a in outputs) / len(outputs)
         return self._target_scale.restored(np.asarray(means))
 
@@ -179,7 +180,7 @@ class TabularClassifier(ClassifierMixin, Sets, EnsembleEstimator):
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The log of `predict_proba`, finite even where that rounds to 0."""
-        return self._log_chances(self._outputs(X), self._sharpening)
+        return self._answer(X, lambda outputs: [self._log_chances(outputs, self._sharpening)])[0]
 
     def _log_chances(self, outputs: np.ndarray, sharpening: float) -> np.ndarray:
         logits = calibration.as_logits(outputs.mean(axis=0, dtype=float))

@@ -26,7 +26,8 @@ def folder_for(package: Path) -> Path | None:
     target = (numba.__version__, processor.NAME, processor.FEATURES, processor.VECTOR_BYTES)
     digest = hashlib.sha256(repr(target).encode())
     for source in sorted({*Path(__file__).parent.glob("*.py"), *package.glob("*.py")}):
-        digest.update(source.read_bytes())
+        # Numba also compiles anew for another path or date, and that must be announced too.
+        digest.update(f"{source} {source.stat().st_mtime}".encode() + source.read_bytes())
     for root in _roots():
         folder = root / f"{package.name}-{digest.hexdigest()[:16]}"
         try:

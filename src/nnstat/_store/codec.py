@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -56,7 +56,7 @@ def pack(value: Any, arrays: Arrays, name: str = "model") -> Any:
         return {"record": [tag, named(fields)]}
     if isinstance(value, BaseEstimator) and type(value) is _own_class(type(value).__name__):
         return {"estimator": [type(value).__name__, named(vars(value))]}
-    if hasattr(value, "get_n_splits"):
+    if hasattr(value, "get_n_splits") or isinstance(value, Iterator):
         if type(value) is _splitter_class(type(value).__name__):
             return {"splitter": [type(value).__name__, named(_arguments(value))]}
         warn(

@@ -317,6 +317,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """The columns that prediction needs."""
         return [column.name for column in self._columns if column.used]
 
+    def _idle(self) -> list[str]:
+        """The columns that are unused only because they were constant or empty."""
+        columns = () if isinstance(self._columns, Numbered) else self._columns
+        return [c.name for c in columns if not c.used and c.kind not in ("identifier", "text")]
+
     def _recognises(self, table: Table) -> bool:
         """Whether these are the training rows, in any order."""
         return _fingerprint(self._without_unused(self._parse(table, True))) == self._fingerprint

@@ -89,7 +89,9 @@ def test_metrics_agree_with_scikit_learn(cli, table):
     )
     cli("fit t.csv --target rent --weight n --output r QUICK")
     pair = table["rent"], nnstat.load("r").predict(table)
-    assert cli("evaluate r t.csv --json").json["metrics"] == pytest.approx(
+    found = cli("evaluate r t.csv --json").json["metrics"]
+    assert list(found)[3:] == ["nll", "crps", "coverage", "width"]  # checked in test_models
+    assert dict(list(found.items())[:3]) == pytest.approx(
         {
             "rmse": metrics.root_mean_squared_error(*pair, **weight),
             "mae": metrics.mean_absolute_error(*pair, **weight),

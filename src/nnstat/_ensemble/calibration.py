@@ -13,6 +13,7 @@ from scipy.special import log_softmax
 from nnstat._ensemble.conformal import Conformal, surprise
 from nnstat._ensemble.members import Member
 from nnstat._network.architecture import Architecture
+from nnstat._network.heads import as_logits
 from nnstat._network.mixture import Components, components
 from nnstat.distributions._gaussian import Bounds, GaussianMixture
 
@@ -114,12 +115,6 @@ def _toward_ensemble(
     error = np.average(np.minimum((y - means.mean(axis=0)) ** 2 / many, 16), 0, panel.weights)
     saved = np.average(between / many, 0, panel.weights) * (1 / r - 1 / n_members)
     return np.sqrt(few / many * np.clip(1 - saved / (error + 1e-12), r / n_members, 1))
-
-
-def as_logits(outputs: np.ndarray) -> np.ndarray:
-    """One column for each class, where two classes have only one output."""
-    outputs = outputs.astype(float)
-    return np.concatenate([0 * outputs, outputs], -1) if outputs.shape[-1] == 1 else outputs
 
 
 def tempered(logits: np.ndarray, prior: np.ndarray, sharpening: float) -> np.ndarray:

@@ -11,10 +11,13 @@ import numpy as np
 from nnstat._ensemble.folds import Fold
 from nnstat._ensemble.recipe import Recipe
 from nnstat._network.architecture import Architecture, Network
+from nnstat._network.heads import as_logits
 from nnstat._network.problem import Penalties, Problem, Sample
 from nnstat._network.starts import Start, starting_point
 from nnstat._network.stochastic import Descent
 from nnstat._network.stopping import HeldOut
+
+_COOLINGS = (1.0, 0.75, 0.55, 0.4, 0.3, 0.2)
 
 
 class Member(NamedTuple):
@@ -34,6 +37,9 @@ class CrossedHeldOut(HeldOut):
     """Keeps each half of the fold's outputs from the epoch that the other half likes best.
 
     The epoch with the lowest loss on a fold flatters that fold, even on pure noise.
+
+    A classifier grows overconfident long before it stops learning to rank. So each epoch is judged
+    with its log-odds scaled down as far as helps, and is kept so scaled.
     """
 
     def __init__(
@@ -48,13 +54,30 @@ class CrossedHeldOut(HeldOut):
         in_first = np.unique(units, return_inverse=True)[1] % 2 == 0
         self._halves, self._least_in = (in_first, ~in_first), [math.inf, math.inf]
 
-    def _record(self) -> None:
+    def _judge(self) -> float:
+        losses = self._cooled_losses() if self.architecture.classifies else self.row_losses[None]
         for side, half in enumerate(self._halves):
-            loss = float(self.row_losses[half].sum(dtype=float))
-            if loss <= self._least_in[side]:
-                self._least_in[side] = loss
-                self.honest_outputs[~half] = self.outputs[~half]
-                self.honest_losses[~half] = self.row_losses[~half]
+            totals = losses[:, half].sum(axis=1, dtype=float)
+            if totals[best := int(totals.argmin())] <= self._least_in[side]:
+                self._least_in[side] = totals[best]
+                self.honest_outputs[~half] = _COOLINGS[best] * self.outputs[~half]
+                self.honest_losses[~half] = losses[best, ~half]
+        totals = losses.sum(axis=1, dtype=float)
+        self._cooling = _COOLINGS[int(totals.argmin())]
+        return float(totals.min()) / self.sample.mass
+
+    def _keep(self) -> None:
+        super()._keep()
+        if self.best is not None:
+            self.architecture.layers(self.best)[-1][:] *= self._cooling
+
+    def _cooled_losses(self) -> np.ndarray:
+        """The rows' weighted losses, with the log-odds times each of the coolings."""
+        logits = as_logits(self.outputs).T
+        logits -= logits.max(axis=0)
+        true = logits[self.sample.targets[:, 0].astype(int), np.arange(logits.shape[1])]
+        losses = [np.log(np.exp(c * logits).sum(axis=0)) - c * true for c in _COOLINGS]
+        return np.array(losses) * self.sample.weights
 
 
 class Assignment(NamedTuple):

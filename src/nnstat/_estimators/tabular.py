@@ -17,6 +17,7 @@ from nnstat._estimators.rules import Rule
 from nnstat._estimators.scaled_targets import TargetScale
 from nnstat._estimators.uncertainty import BOUNDS, Intervals, Sets
 from nnstat._network.architecture import Architecture
+from nnstat._network.heads import as_logits
 from nnstat._network.mixture import Components, automatic_floor, components, n_mixture_outputs
 from nnstat._table.targets import as_class_target, require_two_classes
 from nnstat.distributions._gaussian import UNBOUNDED, GaussianMixture
@@ -183,7 +184,7 @@ class TabularClassifier(ClassifierMixin, Sets, EnsembleEstimator):
         return self._answer(X, lambda outputs: [self._log_chances(outputs, self._sharpening)])[0]
 
     def _log_chances(self, outputs: np.ndarray, sharpening: float) -> np.ndarray:
-        logits = calibration.as_logits(outputs.mean(axis=0, dtype=float))
+        logits = as_logits(outputs.mean(axis=0, dtype=float))
         return calibration.tempered(logits, self._prior, sharpening)
 
     def _outline(self, menu: Menu, lesson: Lesson) -> Architecture:

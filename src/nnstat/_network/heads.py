@@ -43,6 +43,12 @@ def _one_output_each(
     )
 
 
+def as_logits(outputs: np.ndarray) -> np.ndarray:
+    """One column for each class, where two classes have only one output."""
+    outputs = outputs.astype(float)
+    return np.concatenate([0 * outputs, outputs], -1) if outputs.shape[-1] == 1 else outputs
+
+
 def _log_shares(targets: np.ndarray, weights: np.ndarray, shape: "Architecture") -> np.ndarray:
     mass = np.bincount(targets[:, 0].astype(int), weights, shape.n_outputs)
     logs = np.log(np.maximum(mass / mass.sum(), 1e-3 / shape.n_outputs))

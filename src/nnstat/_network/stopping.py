@@ -51,16 +51,19 @@ class HeldOut:
         self._parameters[:] = parameters
         for _ in self._tape.play():
             yield done
-        loss = float(self.row_losses.sum(dtype=float)) / self.sample.mass
+        loss = self._judge()
         self.losses.append(loss)
         if loss < self._least:
-            self._least, self.best = loss, self._parameters.copy()
-            self.best_outputs = self.outputs.copy()
-        self._record()
+            self._least = loss
+            self._keep()
         return loss
 
-    def _record(self) -> None:
-        """For subclasses that want more from the latest outputs."""
+    def _judge(self) -> float:
+        """The loss by which the latest outputs are compared."""
+        return float(self.row_losses.sum(dtype=float)) / self.sample.mass
+
+    def _keep(self) -> None:
+        self.best, self.best_outputs = self._parameters.copy(), self.outputs.copy()
 
 
 class ScoredHeldOut(HeldOut):
@@ -70,7 +73,7 @@ class ScoredHeldOut(HeldOut):
         super().__init__(architecture, sample)
         self.scores: list[float] = []
 
-    def _record(self) -> None:
+    def _judge(self) -> float:
         head, targets, weights = self.architecture.head, self.sample.targets, self.sample.weights
         if head == "softmax":
             score = np.average(self.outputs.argmax(axis=1) == targets[:, 0], weights=weights)
@@ -84,3 +87,4 @@ class ScoredHeldOut(HeldOut):
                     np.average(errors, 0, weights) / np.average(spreads, 0, weights)
                 )
         self.scores.append(float(score))
+        return super()._judge()

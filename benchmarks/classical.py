@@ -52,7 +52,9 @@ def race_to_objective() -> None:
         shared = {"activation": "tanh", "solver": "lbfgs", "alpha": ALPHA, "random_state": seed}
         peer = neural_network.MLPRegressor(hidden_layer_sizes=UNITS, **shared)
         goal = objective(peer.fit(X, y), X, y)
-        ours = nnstat.MLPRegressor(UNITS, standardize=False, max_iter=2000, n_jobs=1, **shared)
+        ours = nnstat.MLPRegressor(
+            UNITS, standardize=False, tol=0, max_iter=2000, n_jobs=1, **shared
+        )
         reached = np.flatnonzero(np.array(ours.fit(X, y).loss_curve_) * len(y) <= goal)
         ours.set_params(max_iter=int(reached[0]) + 1 if len(reached) else 2000)
         fits = {"ours": ours.fit, "peer": peer.fit}

@@ -60,10 +60,12 @@ class operation:
 
     def address(self, arguments: Sequence[np.ndarray | int]) -> int:
         """Where the machine code for arguments like these begins."""
-        key = tuple(a.dtype.name if isinstance(a, np.ndarray) else None for a in arguments)
+        key = tuple(a.dtype if isinstance(a, np.ndarray) else None for a in arguments)
         with _lock:
             if key not in self._variants:
-                kinds = [types.CPointer(getattr(types, k)) if k else types.int64 for k in key]
+                kinds = [
+                    types.int64 if k is None else types.CPointer(numba.from_dtype(k)) for k in key
+                ]
                 self._variants[key] = _compile(numba.cfunc, self._function, types.void(*kinds))
         return self._variants[key].address
 

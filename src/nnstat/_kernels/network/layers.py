@@ -53,24 +53,37 @@ def hidden_layer(name: str, dropout: bool) -> operation:
         stride, width = cursor[STRIDE], cursor[WIDTH]
         state = streams(units, scrambled(scrambled(seed + cursor[STEP]) + cursor[START]))
         threshold, boost = full(units, (rate[0] - 0.5) * 2.0**32), full(units, 1 / (1 - rate[0]))
-        for first in range(0, n_out, TILE_LINES):
-            height, strip, step = min(TILE_LINES, n_out - first), shifted(weights, first), n_out
-            if n_out >= 128 and width >= 64:
+        first, tallest = 0, TILE_LINES if width >= _PATCH_LANES else 10 * TILE_LINES
+        while first < n_out:
+            height, strip, step = min(tallest, n_out - first), shifted(weights, first), n_out
+            if n_out >= 128 and width >= _PATCH_LANES:
                 _pack(scratch, strip, n_in, n_out)
                 strip, step = scratch, max(8, lanes(weights))
             for lane in range(0, width, _PATCH_LANES):
-                breadth, corner = min(_PATCH_LANES, width - lane), first * stride + lane
+                breadth, i = min(_PATCH_LANES, width - lane), first * stride + lane
                 sizes = (height, n_in, 1, step, REPLACE, breadth, stride)
-                combine_patch(shifted(units, corner), strip, shifted(source, lane), sizes)
-                for start in range(corner, corner + height * stride, stride):
-                    for i in range(start, start + breadth, lanes(units)):
-                        value, slope, _, _ = function(load(units, i))
-                        if dropout:
-                            state, uniform = draw(units, state)
-                            factor = where(uniform >= threshold, boost, 0)
-                            value, slope = value * factor, slope * factor
-                        store(units, i, value)
-                        store(slopes, i, slope)
-                        prefetch(slopes, i + TILE_LINES * stride)
+                combine_patch(shifted(units, i), strip, shifted(source, lane), sizes)
+                for line in range(height):
+                    start, side = i + line * stride, lanes(units)
+                    last = start + breadth - side
+                    for at in range(start, last + 1, 4 * side):
+                        # Four loads come first, so that none has to wait behind a store.
+                        sums = (
+                            load(units, at),
+                            load(units, min(at + side, last)),
+                            load(units, min(at + 2 * side, last)),
+                            load(units, min(at + 3 * side, last)),
+                        )
+                        for k in range(4):
+                            if at + k * side <= last:
+                                value, slope, _, _ = function(sums[k])
+                                if dropout:
+                                    state, uniform = draw(units, state)
+                                    factor = where(uniform >= threshold, boost, 0)
+                                    value, slope = value * factor, slope * factor
+                                store(units, at + k * side, value)
+                                store(slopes, at + k * side, slope)
+                                prefetch(slopes, at + k * side + TILE_LINES * stride)
+            first += height
 
     return operation(layer)

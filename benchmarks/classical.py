@@ -1,5 +1,6 @@
 """L-BFGS against scikit-learn and R's nnet, and what each option adds to an epoch. One thread."""
 
+import copy
 import functools
 import shutil
 import subprocess
@@ -17,7 +18,7 @@ from benchmarks.timing import interleaved, machine, print_table, restart_on_one_
 from benchmarks.training import CASES, make_data
 from benchmarks.training_peers import Case
 
-UNITS, ALPHA, SEEDS = 10, 0.01, range(5)
+UNITS, ALPHA, SEEDS = 10, 0.01, range(9)
 
 NNET = """
 d <- as.matrix(read.csv("{path}", header = FALSE)); set.seed({seed})
@@ -45,23 +46,31 @@ def with_nnet(X: np.ndarray, y: np.ndarray, seed: int) -> list[str]:
 
 
 def race_to_objective() -> None:
-    """nnstat is timed over as many iterations as it needs to match scikit-learn's default fit."""
+    """From the same weights, nnstat is timed until it matches scikit-learn's 200 iterations."""
     X, y = (array.astype(float) for array in make_data(Case((8, 1), 0, 0), 2000))
     rows, ratios = [], []
     for seed in SEEDS:
         shared = {"activation": "tanh", "solver": "lbfgs", "alpha": ALPHA, "random_state": seed}
-        peer = neural_network.MLPRegressor(hidden_layer_sizes=UNITS, **shared)
-        goal = objective(peer.fit(X, y), X, y)
-        ours = nnstat.MLPRegressor(
-            UNITS, standardize=False, tol=0, max_iter=2000, n_jobs=1, **shared
+        start = neural_network.MLPRegressor(hidden_layer_sizes=UNITS, max_iter=1, **shared).fit(
+            X, y
         )
-        reached = np.flatnonzero(np.array(ours.fit(X, y).loss_curve_) * len(y) <= goal)
-        ours.set_params(max_iter=int(reached[0]) + 1 if len(reached) else 2000)
-        fits = {"ours": ours.fit, "peer": peer.fit}
-        times = interleaved({name: functools.partial(fit, X, y) for name, fit in fits.items()}, 7)
+
+        def theirs(start: Any = start) -> Any:
+            return copy.deepcopy(start).set_params(warm_start=True, max_iter=200).fit(X, y)
+
+        def ours(iterations: int, start: Any = start, shared: Any = shared) -> Any:
+            model = nnstat.MLPRegressor.from_weights(
+                start.coefs_, start.intercepts_, activation="tanh"
+            )
+            return model.set_params(warm_start=True, tol=0, max_iter=iterations, **shared).fit(X, y)
+
+        goal = objective(theirs(), X, y)
+        reached = np.flatnonzero(np.array(ours(2000).loss_curve_) * len(y) <= goal)
+        needed = int(reached[0]) + 1 if len(reached) else 2000
+        times = interleaved({"ours": functools.partial(ours, needed), "peer": theirs}, 5)
         ratios.append(times["peer"][0] / times["ours"][0] if len(reached) else 0)
         cells = [f"{times['peer'][0]:.3f}", f"{goal:.2f}", f"{times['ours'][0]:.4f}"]
-        cells += [f"{objective(ours, X, y):.2f}", ours.n_iter_, f"{ratios[-1]:.1f}"]
+        cells += [f"{objective(times['ours'][1], X, y):.2f}", needed, f"{ratios[-1]:.1f}"]
         rows.append([seed, *cells, *with_nnet(X, y, seed)])
     titles = ["seed", "scikit-learn s", "objective", "nnstat s", "objective", "iterations", "ratio"]
     print_table([*titles, "nnet s", "objective"], rows)

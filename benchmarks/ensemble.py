@@ -1,9 +1,11 @@
-"""The ensemble's speed: two cores against one, the efforts, time limits, and quantiles."""
+"""The ensemble's speed: two cores against one, time limits, and quantiles."""
 
+import argparse
 import functools
 import time
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import interleaved, machine, print_table
 from benchmarks.training import make_data
@@ -11,22 +13,28 @@ from benchmarks.training_peers import Case
 from nnstat import TabularRegressor
 
 
-def main() -> None:
-    X, y = make_data(Case((16, 1), 0, 0), 1_000_000)
-    small = TabularRegressor(random_state=0).fit(X[:300], y[:300])
-    small.predict_distribution(X[:9]).ppf(0.1)
-    print(machine())
+def two_cores(X: np.ndarray, y: np.ndarray) -> None:
+    """Beside BLAS on the same threads, which shows what this machine's second core can give."""
+    matrix = np.ones((4000, 4000), np.float32)
 
-    settings = {"one core": {"n_jobs": 1}, "two cores": {"n_jobs": 2}}
-    fits = {
-        name: functools.partial(TabularRegressor(random_state=0, **s).fit, X[:10_000], y[:10_000])
-        for name, s in settings.items()
-    }
-    (one, _), (two, model) = interleaved(fits, 3).values()
+    def fit(threads: int) -> float:
+        wall, cpu = time.perf_counter(), time.process_time()
+        TabularRegressor(n_jobs=threads, random_state=0).fit(X[:10_000], y[:10_000])
+        return (time.process_time() - cpu) / (time.perf_counter() - wall)
+
+    def sgemm(threads: int) -> None:
+        with threadpool_limits(threads):
+            matrix @ matrix
+
+    runs = {f"{f.__name__} {n}": functools.partial(f, n) for f in (fit, sgemm) for n in (1, 2)}
+    (one, _), (two, busy), (blas_one, _), (blas_two, _) = interleaved(runs, 3).values()
     print(
-        f"10,000 rows: {one:.1f} s on one core, {two:.1f} s on two: {one / two:.2f} times as fast."
+        f"10,000 rows: {one:.1f} s on one core and {two:.1f} s on two, {one / two:.2f} times as "
+        f"fast, with {busy:.2f} cores busy. sgemm gains {blas_one / blas_two:.2f}."
     )
 
+
+def time_limits(X: np.ndarray, y: np.ndarray) -> None:
     rows = []
     for n_rows, limit in ((20_000, 1), (100_000, 5), (1_000_000, 15)):
         began = time.perf_counter()
@@ -35,12 +43,25 @@ def main() -> None:
         rows.append([f"{n_rows:,}", limit, f"{seconds:.1f}", hurried.stopped_by_time_, f"{r2:.3f}"])
     print_table(["rows", "time_limit", "seconds", "stopped", "R²"], rows)
 
+
+def quantiles(X: np.ndarray, y: np.ndarray) -> None:
+    model = TabularRegressor(random_state=0).fit(X[:10_000], y[:10_000])
     distribution = model.predict_distribution(X)
-    seconds, quantiles = interleaved({"ppf": lambda: distribution.ppf(0.05)}, 1)["ppf"]
-    print(
-        f"One quantile for {len(quantiles):,} rows: {seconds:.1f} s; {np.mean(y < quantiles):.3f} "
-        "below."
-    )
+    distribution[:9].ppf(0.1)
+    seconds, found = interleaved({"ppf": lambda: distribution.ppf(0.05)}, 1)["ppf"]
+    print(f"One quantile for {len(X):,} rows: {seconds:.1f} s; {np.mean(y < found):.3f} below.")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (two_cores, time_limits, quantiles)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=list(parts), default=list(parts))
+    options = parser.parse_args()
+    X, y = make_data(Case((16, 1), 0, 0), 1_000_000)
+    TabularRegressor(random_state=0).fit(X[:300], y[:300])  # compiles
+    print(machine())
+    for name in options.parts:
+        parts[name](X, y)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from nnstat._network.evidence import evidence_is_cheap
 from nnstat._network.problem import Problem, Sample
 from nnstat._network.quasi_newton import Search
 from nnstat._network.starts import Start, starting_point
+from nnstat._network.stochastic import Steps
 from nnstat._network.training import Fit, Plan, train_starts
 from nnstat._table.encoder import Parsed
 
@@ -163,6 +164,10 @@ class Fitting:
             split = hold_out(len(sample.rows), settings.validation_fraction, labels, self.seed)
             sample, held = (sample.take(sample.rows[side]) for side in split)
         solver = settings._steps(len(sample.rows)) if stochastic else settings._search()
+        left_to_us = is_auto(settings.solver) and is_auto(settings.max_iter)
+        if isinstance(solver, Steps) and stops and left_to_us:
+            # Early stopping comes before the rate has fallen, so average out the steps' noise.
+            solver = replace(solver, averaging=3 * len(sample.rows) / solver.batch)
         return Plan(Problem(architecture, sample, penalties), solver, held)
 
     def _sizes(self, small: bool) -> list[Hidden]:

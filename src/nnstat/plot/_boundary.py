@@ -90,7 +90,7 @@ def boundary(
         style: dict[str, Any] = {"facecolors": "none", "edgecolors": "black", "linewidths": 0.7}
         ax.scatter(first[rings], second[rings], 60, label="support vectors", **style)
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(fontsize=8, ncols=1 + len(classes) // 12)
+        ax.legend(loc="best", fontsize=8, ncols=1 + len(classes) // 12)
     ax.set(xlabel=literal(points[0].name), ylabel=literal(points[1].name))
     return ax
 

@@ -61,7 +61,7 @@ def density(
     ax.plot(across, along.mean(), color=ORANGE, label="mean")
     if seen is not None:
         ax.scatter(x, seen, 5, "black", alpha=0.5, linewidths=0, label="observed")
-    ax.legend(fontsize=8)
+    ax.legend(loc="upper left", fontsize=8)
     ax.set(xlabel=literal(column.name), ylabel=name)
     return ax
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from nnstat._cli.provenance import Provenance
-from nnstat._cli.targets import task_of
+from nnstat._scoring.targets import task_of
 from nnstat._table.reading import Reading
 
 

@@ -8,11 +8,11 @@ from typing import Any
 import polars as pl
 
 import nnstat
-from nnstat._cli.examples import Examples, Roles, examples_in, voice_doubts
 from nnstat._cli.provenance import Provenance
 from nnstat._cli.startup import import_scikit_learn_lightly
 from nnstat._errors import InputError, counted, listing, warn
 from nnstat._files.container import is_container
+from nnstat._scoring.examples import Examples, Roles, examples_in, voice_doubts
 from nnstat._table.reading import Reading, read
 from nnstat._table.reading.options import Options
 from nnstat._table.reading.styles import Precedent, matching

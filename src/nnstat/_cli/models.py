@@ -8,8 +8,7 @@ from typing import Any
 
 import nnstat
 from nnstat._errors import InputError, suggestion, warn
-
-REGRESSION, CLASSIFICATION = TASKS = "regression", "classification"
+from nnstat._scoring.tasks import TASKS
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from nnstat._cli.forecasts import Forecast
-from nnstat._cli.targets import Target
 from nnstat._errors import InputError
+from nnstat._scoring.forecasts import Forecast
+from nnstat._scoring.targets import Target
 
 
 def check_threshold(threshold: float, targets: Sequence[Target], has_probabilities: bool) -> None:

@@ -1,15 +1,13 @@
 """What a model remembers of its training file, and reading later files in that light."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
-import numpy as np
-
-from nnstat._cli.examples import Roles
-from nnstat._cli.targets import Target, spelt
 from nnstat._errors import InputError
+from nnstat._estimators.outputs import target_names
+from nnstat._scoring.examples import Roles
+from nnstat._scoring.targets import Target, spelt
 from nnstat._table.reading import Reading
 from nnstat._table.reading.styles import Precedent, Style, matching
 
@@ -80,19 +78,11 @@ def _record(kind: Any, content: dict[str, Any]) -> Any:
 
 
 def _own_targets(model: Any) -> tuple[Target, ...]:
-    """The targets of a model that was saved from Python. Nameless ones are y, or y0, y1, …"""
+    """The targets of a model that was saved from Python."""
     classes = tuple(model.classes_.tolist()) if hasattr(model, "classes_") else ()
-    names = getattr(model, "_target_names", ())
-    count = len(names) or _count_targets(model)
-    names = names or (["y"] if count == 1 else [f"y{at}" for at in range(count)])
-    classes = (0, 1) if classes and count > 1 else classes
+    names = target_names(model)
+    classes = (0, 1) if classes and len(names) > 1 else classes
     return tuple(Target(name, classes, tuple(map(spelt, classes))) for name in names)
-
-
-def _count_targets(model: Any) -> int:
-    """Seen from the answer for a row of gaps, since estimators record it in different ways."""
-    with warnings.catch_warnings(action="ignore"):
-        return int(np.size(model.predict(np.full((1, model.n_features_in_), None))))
 
 
 def _own_precedent(model: Any) -> Precedent:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nnstat._cli.examples import Examples
-from nnstat._cli.scoring import Metrics, truth_of
-from nnstat._cli.targets import Target
 from nnstat._errors import InputError
+from nnstat._scoring.examples import Examples
+from nnstat._scoring.metrics import Metrics, truth_of
+from nnstat._scoring.targets import Target
 
 SCORED_LEVEL = 0.9
 

@@ -11,15 +11,16 @@ import polars as pl
 from sklearn.base import clone
 
 from nnstat._cli import models
-from nnstat._cli.baselines import Baselines
-from nnstat._cli.examples import Examples, Roles, examples_in, voice_doubts
-from nnstat._cli.forecasts import Forecast, forecast, from_output, joined
-from nnstat._cli.holdout import FOLDS, Fold, describe_holdout, folds_for
 from nnstat._cli.provenance import Provenance
-from nnstat._cli.scoring import scores, truth_of
-from nnstat._cli.targets import Target, as_class_labels, choose_task, class_target, task_of
 from nnstat._errors import InputError, counted, listing
 from nnstat._notices import Listener, listener, listening
+from nnstat._scoring.baselines import Baselines
+from nnstat._scoring.examples import Examples, Roles, examples_in, voice_doubts
+from nnstat._scoring.forecasts import Forecast, forecast, from_output, joined
+from nnstat._scoring.holdout import FOLDS, Fold, describe_holdout, folds_for
+from nnstat._scoring.metrics import scores, truth_of
+from nnstat._scoring.targets import Target, as_class_labels, choose_task, class_target, task_of
+from nnstat._scoring.tasks import CLASSIFICATION, REGRESSION
 from nnstat._table.reading import Reading
 
 _LEAST_ROWS = 4
@@ -55,7 +56,7 @@ class Training:
         self._seed = request.seed
         self._categorical = [name for name in roles.categorical if name in inputs]
         task = task_of(self.targets)
-        job = "multi_label" if task == models.CLASSIFICATION and len(self.targets) > 1 else task
+        job = "multi_label" if task == CLASSIFICATION and len(self.targets) > 1 else task
         flags = {"random_state": request.seed, "categorical_features": self._categorical or None}
         self.model = models.build(request.model, job, {**request.flags, **flags}, request.settings)
 
@@ -152,7 +153,7 @@ def _with_targets(
             f"need at least {_LEAST_ROWS}. Add rows."
         )
     asked = request.task or models.family_named(request.model).only_task
-    if choose_task(examples.targets, asked) == models.REGRESSION:
+    if choose_task(examples.targets, asked) == REGRESSION:
         if request.positive is not None:
             raise InputError("--positive names a class, but this is a regression. Leave it out.")
         targets = [Target(name) for name in examples.targets.columns]

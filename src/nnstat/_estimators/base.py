@@ -13,6 +13,7 @@ from nnstat._ensemble.conformal import Conformal
 from nnstat._estimators.rules import Rule, check_parameters
 from nnstat._files.records import require
 from nnstat._table.encoder import Parsed, TableEncoder
+from nnstat._table.fingerprint import Circumstances
 from nnstat._table.frames import Table, as_table
 from nnstat._table.targets import as_weights, separate_target, warn_if_misaligned
 
@@ -53,6 +54,7 @@ class TableEstimator(BaseEstimator):
     _provenance: dict[str, Any]
     """What the command line records of how the model was made."""
     _conformal: Conformal | None = None
+    _circumstances: Circumstances | None = None
 
     @property
     def columns_(self) -> Any:
@@ -92,9 +94,11 @@ class TableEstimator(BaseEstimator):
             self.feature_names_in_ = encoder.feature_names_in_
 
     def _parse(self, X: Any) -> Parsed:
-        """The values of new rows, read as the training rows were."""
+        """The values of new rows, read as the training rows were, unless they have been."""
         if "encoder_" not in vars(self):
             check_is_fitted(self, "encoder_")
+        if isinstance(X, Parsed):
+            return X
         return self.encoder_._parse(as_table(X), owner=type(self).__name__)
 
     def _seed(self) -> int:
@@ -106,8 +110,15 @@ class TableEstimator(BaseEstimator):
     def _was_trained_on(self, X: Any) -> bool:
         return self.encoder_._recognises(as_table(X))
 
+    def _circumstances_of(
+        self, parsed: Parsed, targets: np.ndarray, weights: np.ndarray, groups: Any = None
+    ) -> Circumstances:
+        """`targets` and `weights` are as the engine takes them."""
+        return Circumstances.of(self.encoder_._without_unused(parsed), targets, weights, groups)
+
     def _check_loaded(self) -> None:
         """Raise ValueError unless the parts read from a file fit together."""
         require(isinstance(self.encoder_, TableEncoder), "encoder")
         require(self._conformal is None or isinstance(self._conformal, Conformal), "calibration")
+        require(isinstance(self._circumstances, Circumstances | None), "fingerprint")
         require(all(hasattr(self, name) for name in self._needed), "set of parts")

@@ -71,6 +71,8 @@ class Lesson:
 class EnsembleEstimator(EnsembleSettings):
     _members: tuple[Network, ...]
     _preparation: Preparation
+    _held_share: float | None = None
+    """The share of the rows that a member did not train on, in the mean over the members."""
 
     def _outline(self, menu: Menu, lesson: Lesson) -> Architecture:
         """A network of one input and no hidden layer that has the right head."""
@@ -84,6 +86,7 @@ class EnsembleEstimator(EnsembleSettings):
         menu = menu_for(self.effort, int(np.count_nonzero(weights)), table.n_columns)
         folds = self._folds(lesson, groups, menu.repeats, seed)
         parsed = self._learn_encoding(table, weights, standardize=True)
+        self._circumstances = self._circumstances_of(parsed, lesson.targets, weights, groups)
         numbers = self._numbers(parsed, quiet=True)
         shares = tuple(column.shares for column in self.encoder_._categories())
         self._preparation = preparation = learn_preparation(
@@ -95,6 +98,7 @@ class EnsembleEstimator(EnsembleSettings):
         race = Race(menu, outline, preparation, sample, groups, seed, self.n_jobs, deadline)
         members, held, self.stopped_by_time_ = race.run(folds)
         self._members = tuple(member.network for member in members)
+        self._held_share = float(np.mean([len(m.rows) for m in members])) / len(sample.rows)
         if self.verbose:
             sizes = listing(dict.fromkeys(network.architecture.hidden for network in self._members))
             listener().note(

@@ -24,6 +24,7 @@ from nnstat._network.stochastic import Momentum, Steps
 from nnstat._network.training import History, train
 from nnstat._schedule import run_for_results
 from nnstat._table.encoder import TableEncoder
+from nnstat._table.fingerprint import Circumstances
 from nnstat._table.frames import as_frame
 from nnstat._table.targets import separate_target
 
@@ -181,6 +182,8 @@ class NetworkEstimator(NetworkSettings):
                 )
         outline = replace(self._outline(self.encoder_._n_features()), skip=bool(self.skip))
         rows = Rows(parsed, *self._code_targets(y, weights))
+        seen = Circumstances() if partial else self._circumstances_of(*rows)
+        self._circumstances = Circumstances() if going_on and seen != self._circumstances else seen
         return Fitting(self, outline, rows, None, self._seed(), new_to_encoder=going_on)
 
     def _validation_rows(self, X_val: Any, y_val: Any) -> Rows | None:

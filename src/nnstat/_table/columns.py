@@ -57,9 +57,12 @@ class Column:
         """One array for each of `number_names`, with NaN for gaps."""
         if self.kind != "date":
             return [self._as_numbers(series).to_numpy()]
-        days = _days(self._as_dates(series))
-        angles = [2 * np.pi * (days / _DAYS_IN[cycle] % 1) for cycle in self.cycles]
-        return [days, *(wave(angle) for angle in angles for wave in (np.sin, np.cos))]
+        return self.expanded(_days(self._as_dates(series)))
+
+    def expanded(self, values: Any) -> list[Any]:
+        """The values, and for a date's days also their places in its cycles."""
+        angles = [2 * np.pi * (values / _DAYS_IN[cycle] % 1) for cycle in self.cycles]
+        return [values, *(wave(angle) for angle in angles for wave in (np.sin, np.cos))]
 
     def codes(self, series: pl.Series, quiet: bool = False) -> np.ndarray:
         """The position of each value among the levels, or UNSEEN."""

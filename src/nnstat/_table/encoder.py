@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from nnstat._errors import InputError, listing, suggestion
 from nnstat._files.records import require
-from nnstat._kernels.table.columns import hash_rows
-from nnstat._table.columns import UNSEEN, Column, Numbered, NumberedNames, describe
+from nnstat._table.columns import Column, Numbered, NumberedNames, describe
+from nnstat._table.fingerprint import fingerprint
 from nnstat._table.frames import Table, as_frame, as_table
 from nnstat._table.indicators import indicator_names, write_indicators
-from nnstat._table.scaling import Scaling, learn_scaling, read_only, refuse_sparse_gaps
+from nnstat._table.scaling import Scaling, learn_scaling, refuse_sparse_gaps
 from nnstat._table.targets import as_weights
 
 _DENSE_CELLS = 2**25
@@ -129,7 +129,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self._scaling = learn_scaling(
             parsed.numbers, weights, self._number_names(), self.standardize, keep_constant
         )
-        self._fingerprint = _fingerprint(self._retire_constants(parsed))
+        self._fingerprint = fingerprint(self._retire_constants(parsed))
         return parsed
 
     def _adopt(self, columns: Sequence[Column], table: Table | None = None) -> None:
@@ -324,22 +324,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _recognises(self, table: Table) -> bool:
         """Whether these are the training rows, in any order."""
-        return _fingerprint(self._without_unused(self._parse(table, True))) == self._fingerprint
+        return fingerprint(self._without_unused(self._parse(table, True))) == self._fingerprint
 
     def _check_loaded(self) -> None:
         require(len(self._columns) == self.n_features_in_, "encoder")
         require(isinstance(self._scaling, Scaling), "encoder")
         require(len(self._number_names()) == self._n_numbers(), "encoder")
         require(all(column.used for column in self._categories()), "encoder")
-
-
-def _fingerprint(parsed: Parsed) -> str:
-    """Taken of float32 values, so that a round trip through a text file does not change it."""
-    values = parsed.numbers
-    if scipy.sparse.issparse(values):
-        values = values @ np.cos(np.arange(values.shape[1]))[:, None]
-    with np.errstate(over="ignore"):
-        words = np.ascontiguousarray(values, np.float32).view(np.uint32)
-    if parsed.codes.size:
-        words = np.hstack([words, (parsed.codes - UNSEEN).astype(np.uint32)])
-    return f"{len(words)}:{int(hash_rows(read_only(words))):x}"

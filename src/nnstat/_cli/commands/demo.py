@@ -9,8 +9,8 @@ _SHOWN = ("species", "sex", "flipper_length_mm", _TARGET)
 def demo() -> None:
     """Fit a model of penguins' mass to an embedded table. Writes no files."""
     from nnstat._cli.accounts import targets_account, variables_of
-    from nnstat._cli.examples import Roles
     from nnstat._cli.training import Request, Training
+    from nnstat._scoring.examples import Roles
     from nnstat._table.reading import read
     from nnstat._table.reading.options import Options
     from nnstat.datasets import load_penguins

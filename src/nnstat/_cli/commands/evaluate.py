@@ -15,12 +15,12 @@ def evaluate(
     model_file: ModelFile, data: Data, as_json: AsJson = False, *, options: "Options"
 ) -> None:
     """Score a saved model on a table that has the target."""
-    from nnstat._cli.forecasts import forecast
     from nnstat._cli.loading import labelled_examples, load_model
     from nnstat._cli.provenance import Provenance
-    from nnstat._cli.scoring import scores
     from nnstat._cli.spreads import SCORED_LEVEL, has_spread, spread_metrics
-    from nnstat._cli.targets import task_of
+    from nnstat._scoring.forecasts import forecast
+    from nnstat._scoring.metrics import scores
+    from nnstat._scoring.targets import task_of
 
     model = load_model(model_file)
     provenance = Provenance.of_model(model)

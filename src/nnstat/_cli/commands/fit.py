@@ -40,9 +40,9 @@ def fit(
     """Fit a model to a table, score it on held-out rows and save it."""
     import nnstat
     from nnstat._cli.accounts import choices_of, table_account, targets_account, variables_of
-    from nnstat._cli.examples import Roles
     from nnstat._cli.loading import labelled_examples, read_data
     from nnstat._cli.training import Request, Training
+    from nnstat._scoring.examples import Roles
     from nnstat._table.reading.source import label, plain_name
     from nnstat._table.writing import check_destination
 

@@ -31,12 +31,12 @@ def predict(
     options: "Options",
 ) -> None:
     """Predict for each row of a table, in its order."""
-    from nnstat._cli.examples import find_columns, voice_doubts
-    from nnstat._cli.forecasts import forecast
     from nnstat._cli.loading import inputs_in, load_model, model_inputs, read_data
     from nnstat._cli.predictions import as_written, check_threshold, prediction_table
     from nnstat._cli.provenance import Provenance
     from nnstat._cli.spreads import check_spreads, spread_columns
+    from nnstat._scoring.examples import find_columns, voice_doubts
+    from nnstat._scoring.forecasts import forecast
     from nnstat._table.writing import check_destination, write_csv, write_table, writer_for
 
     if output != "-":

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nnstat._cli.targets import Target
+from nnstat._scoring.targets import Target
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from sklearn.linear_model import LogisticRegression, RidgeCV
 
-from nnstat._cli.examples import Examples
-from nnstat._cli.forecasts import Forecast, joined
-from nnstat._cli.scoring import truth_of
-from nnstat._cli.targets import Target
+from nnstat._scoring.examples import Examples
+from nnstat._scoring.forecasts import Forecast, joined
+from nnstat._scoring.metrics import truth_of
+from nnstat._scoring.targets import Target
 from nnstat._table.encoder import TableEncoder
 
 _MOST_ROWS = 10_000

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from nnstat._cli.examples import Examples
 from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._errors import InputError
+from nnstat._scoring.examples import Examples
 
 FOLDS = 5
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from nnstat._cli.examples import Examples
-from nnstat._cli.forecasts import Forecast
-from nnstat._cli.targets import UNKNOWN_CLASS, Target
 from nnstat._errors import InputError
+from nnstat._scoring.examples import Examples
+from nnstat._scoring.forecasts import Forecast
+from nnstat._scoring.targets import UNKNOWN_CLASS, Target
 
 Metrics = dict[str, float]
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nnstat._cli.models import CLASSIFICATION, REGRESSION, TASKS
 from nnstat._errors import InputError, counted, listing, suggestion, warn
+from nnstat._scoring.tasks import CLASSIFICATION, REGRESSION, TASKS
 from nnstat._table.reading.styles import Style
 
 _MOST_AMBIGUOUS = 20

@@ -1,0 +1,73 @@
+"""Hashes by which a model knows its training rows again, in any order."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse
+
+from nnstat._files.records import storable
+from nnstat._kernels.table.columns import hash_rows
+from nnstat._table.columns import UNSEEN
+from nnstat._table.scaling import read_only
+
+if TYPE_CHECKING:
+    from nnstat._table.encoder import Parsed
+
+_TAG_COLUMNS = 3
+"""This many numbers, and as many codes, tie a row's target and weight to the row."""
+
+
+def fingerprint(parsed: "Parsed") -> str:
+    return _hash(_words_of(parsed.numbers, parsed.codes))
+
+
+@storable("circumstances")
+@dataclass(frozen=True)
+class Circumstances:
+    """Hashes of what came with the training table. Weights and groups are "" if there were none."""
+
+    targets: str = ""
+    """Empty if the model has learned from several tables in turn."""
+    weights: str = ""
+    groups: str = ""
+
+    @classmethod
+    def of(
+        cls, parsed: "Parsed", targets: np.ndarray, weights: np.ndarray, groups: np.ndarray | None
+    ) -> "Circumstances":
+        sparse = scipy.sparse.issparse(parsed.numbers)
+        numbers = parsed.numbers if sparse else parsed.numbers[:, :_TAG_COLUMNS]
+        tags = _words_of(numbers, parsed.codes[:, :_TAG_COLUMNS])
+
+        def beside_rows(values: np.ndarray) -> str:
+            return _hash(np.hstack([tags, _words(values.reshape(len(tags), -1))]))
+
+        return cls(
+            beside_rows(targets),
+            "" if (weights == 1).all() else beside_rows(weights),
+            "" if groups is None else beside_rows(_group_tags(groups, _words(targets))),
+        )
+
+
+def _group_tags(groups: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """For each row, a number that depends on its group's members but not on the group's name."""
+    marks = words.reshape(len(groups), -1)[:, 0] % 251 + 1
+    return np.bincount(groups, marks)[groups]
+
+
+def _words_of(numbers: Any, codes: np.ndarray) -> np.ndarray:
+    if scipy.sparse.issparse(numbers):
+        numbers = numbers @ np.cos(np.arange(numbers.shape[1]))[:, None]
+    words = _words(numbers)
+    return np.hstack([words, (codes - UNSEEN).astype(np.uint32)]) if codes.size else words
+
+
+def _words(values: np.ndarray) -> np.ndarray:
+    """The bits of float32 values, so that a round trip through a text file changes nothing."""
+    with np.errstate(over="ignore"):
+        return np.ascontiguousarray(values, np.float32).view(np.uint32)
+
+
+def _hash(words: np.ndarray) -> str:
+    return f"{len(words)}:{int(hash_rows(read_only(words))):x}"

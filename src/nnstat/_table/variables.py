@@ -62,7 +62,7 @@ def find_variables(variables: Sequence[Variable], wanted: Any, argument: str) ->
         if isinstance(item, str) and (name := matching(item, list(by_name))) is not None:
             found.append(by_name[name])
         elif isinstance(item, int | np.integer) and -len(variables) <= item < len(variables):
-            found.append(variables[item])
+            found.append(variables[int(item)])
         else:
             advice = suggestion(str(item), list(by_name))
             raise InputError(f"{argument}: the model has no column {item!r}. {advice}")

@@ -16,6 +16,16 @@ FORMAT_VERSION = 1
 is_model_file = is_container
 
 
+def require_own(model: Any, function: str, remedy: str) -> None:
+    """Refuse anything but a fitted estimator of this package."""
+    if not isinstance(model, BaseEstimator) or not type(model).__module__.startswith("nnstat."):
+        raise InputError(
+            f"{function} takes one of nnstat's own estimators and then a path, not a "
+            f"{type(model).__name__}. {remedy}"
+        )
+    check_is_fitted(model)
+
+
 def save(model: Any, path: PathLike) -> None:
     """Write a fitted nnstat estimator to one file, whole or not at all.
 
@@ -26,12 +36,7 @@ def save(model: Any, path: PathLike) -> None:
     path : str or path
         The file to write, by custom with the extension ``.nnstat``.
     """
-    if not isinstance(model, BaseEstimator) or not type(model).__module__.startswith("nnstat."):
-        raise InputError(
-            f"save takes one of nnstat's own estimators and then a path, not a "
-            f"{type(model).__name__}. Pickle pipelines, searches and subclasses instead."
-        )
-    check_is_fitted(model)
+    require_own(model, "save", "Pickle pipelines, searches and subclasses instead.")
     arrays: Arrays = {}
     content = {"written_by": nnstat.__version__, "model": pack(model, arrays)}
     write_container(path, FORMAT_VERSION, content, arrays)

@@ -17,7 +17,7 @@ from nnstat._table.frames import as_labels
 UNSEEN = -1
 """The code of a level, or a gap, that training never had."""
 
-_DAYS_IN = {"year": 365.2425, "week": 7.0, "day": 1.0}
+DAYS_IN = {"year": 365.2425, "week": 7.0, "day": 1.0}
 _TRUTH = {"true": 1, "t": 1, "yes": 1, "y": 1, "false": 0, "f": 0, "no": 0, "n": 0}
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|key)|id[\W_].*|index|row[\W_]?(names?|number|no)?|unnamed: ?\d+|)"
@@ -42,7 +42,7 @@ class Column:
     """The calendar periods that a date is placed in, besides its place in time."""
 
     def __post_init__(self) -> None:
-        sound = len(self.levels) == len(self.shares) and set(self.cycles) <= set(_DAYS_IN)
+        sound = len(self.levels) == len(self.shares) and set(self.cycles) <= set(DAYS_IN)
         require(sound and isinstance(self.name, str), "column")
 
     @property
@@ -61,7 +61,7 @@ class Column:
 
     def expanded(self, values: Any) -> list[Any]:
         """The values, and for a date's days also their places in its cycles."""
-        angles = [2 * np.pi * (values / _DAYS_IN[cycle] % 1) for cycle in self.cycles]
+        angles = [2 * np.pi * (values / DAYS_IN[cycle] % 1) for cycle in self.cycles]
         return [values, *(wave(angle) for angle in angles for wave in (np.sin, np.cos))]
 
     def codes(self, series: pl.Series, quiet: bool = False) -> np.ndarray:
@@ -231,7 +231,7 @@ def _cycles(days: np.ndarray) -> tuple[str, ...]:
     if len(distinct) < 2:
         return ()
     span, step = distinct[-1] - distinct[0], np.diff(distinct).min()
-    return tuple(name for name, length in _DAYS_IN.items() if step <= length / 2 < span / 1.9)
+    return tuple(name for name, length in DAYS_IN.items() if step <= length / 2 < span / 1.9)
 
 
 def _plain(label: str) -> str:

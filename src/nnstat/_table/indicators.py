@@ -15,16 +15,22 @@ def indicator_names(column: Column) -> list[str]:
     return [*(names[code] for code in _commonest(column)), f"{column.name}_other"]
 
 
+def indicator_places(column: Column) -> np.ndarray:
+    """Each level's place among the column's features."""
+    places = np.arange(len(column.levels))
+    if len(places) > MOST_INDICATORS:
+        places[:] = MOST_INDICATORS - 1
+        places[_commonest(column)] = np.arange(MOST_INDICATORS - 1)
+    return places
+
+
 def write_indicators(column: Column, codes: np.ndarray, out: np.ndarray, first: int) -> int:
     """Fill the columns of `out` from `first` on, and return the next free one.
 
     An unseen level is the average of the levels, weighted as in training.
     """
     width = min(len(column.levels), MOST_INDICATORS)
-    places = np.arange(len(column.levels))
-    if len(places) > width:
-        places[:] = width - 1
-        places[_commonest(column)] = np.arange(width - 1)
+    places = indicator_places(column)
     out[np.arange(len(codes)), first + places[codes]] = 1
     if (unseen := codes == UNSEEN).any():
         out[unseen, first : first + width] = np.bincount(places, column.shares, width)

@@ -1,0 +1,25 @@
+"""nnstat export"""
+
+from typing import Annotated
+
+from nnstat._cli import console
+from nnstat._cli.flags import ModelFile, flag
+from nnstat._cli.interrupts import writing
+
+
+def export(
+    model_file: ModelFile,
+    onnx: Annotated[str, flag("FILE", "The ONNX file to write.")],
+) -> None:
+    """Write a saved model as an ONNX graph, with one input for each column."""
+    from nnstat._cli.loading import load_model
+    from nnstat._store.onnx import to_onnx
+    from nnstat._table.writing import check_destination
+
+    check_destination(onnx, (model_file,))
+    model = load_model(model_file)
+    with writing():
+        to_onnx(model, onnx)
+    console.note(
+        f"Wrote '{onnx}'. Its inputs have shape (rows, 1), and their doc strings say more."
+    )

@@ -1,0 +1,165 @@
+"""Writing an ONNX graph as arithmetic on tensors. All real numbers are float64."""
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+from nnstat._errors import InputError
+from nnstat._memory import require_memory
+
+REAL, WHOLE, TRUTH, TEXT = (
+    TensorProto.DOUBLE,
+    TensorProto.INT64,
+    TensorProto.BOOL,
+    TensorProto.STRING,
+)
+_OPSETS = {"": 20, "ai.onnx.ml": 2}
+_IR_VERSION = 9
+_MOST_BYTES = 2**31 - 2**26
+"""Of constants: a protocol buffer holds 2 GiB in all."""
+
+
+def _operator(kind: str, reflected: bool = False) -> Callable[["Tensor", Any], "Tensor"]:
+    def apply(self: "Tensor", other: Any) -> "Tensor":
+        other = float(other) if isinstance(other, int) else other
+        return self.graph.node(kind, *((other, self) if reflected else (self, other)))
+
+    return apply
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """A value in a graph. Operators and methods add nodes, and broadcast as NumPy's do."""
+
+    graph: "Graph"
+    name: str
+
+    __array_ufunc__ = None  # so that `array * tensor` comes here
+    __add__, __radd__ = _operator("Add"), _operator("Add", True)
+    __sub__, __rsub__ = _operator("Sub"), _operator("Sub", True)
+    __mul__, __rmul__ = _operator("Mul"), _operator("Mul", True)
+    __truediv__, __rtruediv__ = _operator("Div"), _operator("Div", True)
+    __matmul__, __gt__, __lt__ = _operator("MatMul"), _operator("Greater"), _operator("Less")
+
+    def __neg__(self) -> "Tensor":
+        return self.apply("Neg")
+
+    def apply(self, kind: str, *others: Any, **attributes: Any) -> "Tensor":
+        return self.graph.node(kind, self, *others, **attributes)
+
+    def cast(self, kind: int) -> "Tensor":
+        return self.apply("Cast", to=kind)
+
+    def clip(self, low: Any = -np.inf, high: Any = np.inf) -> "Tensor":
+        raised = self.apply("Max", np.asarray(low, float)) if np.isfinite(low).any() else self
+        return raised.apply("Min", np.asarray(high, float)) if np.isfinite(high).any() else raised
+
+    def choose(self, if_true: Any, if_false: Any) -> "Tensor":
+        return self.apply("Where", if_true, if_false)
+
+    def reduce(self, how: str, axis: int, keep: bool = True) -> "Tensor":
+        """`how` is Sum, Max, Min or Mean."""
+        return self.apply(f"Reduce{how}", [axis], keepdims=keep)
+
+    def argmax(self, axis: int, keep: bool = False) -> "Tensor":
+        return self.apply("ArgMax", axis=axis, keepdims=keep)
+
+    def take(self, places: Any, axis: int) -> "Tensor":
+        return self.apply("Gather", places, axis=axis)
+
+    def columns(self, start: int, stop: int) -> "Tensor":
+        return self.apply("Slice", [start], [stop], [1])
+
+    def shaped(self, *each_row: int) -> "Tensor":
+        """With each row in this shape."""
+        return self.apply("Reshape", [-1, *each_row])
+
+    def with_axis(self, axis: int) -> "Tensor":
+        return self.apply("Unsqueeze", [axis])
+
+
+def join(parts: Sequence[Tensor], axis: int = 1) -> Tensor:
+    return parts[0] if len(parts) == 1 else parts[0].apply("Concat", *parts[1:], axis=axis)
+
+
+class Graph:
+    def __init__(self, reserved: Iterable[str]) -> None:
+        """No inner value gets one of the `reserved` names, which are for inputs and outputs."""
+        taken = set(reserved)
+        self._names = (name for n in itertools.count() if (name := f"_{n}") not in taken)
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+        self._inputs: list[Any] = []
+        self._outputs: list[Any] = []
+        self._bytes = 0
+
+    def input(self, name: str, kind: int, meaning: str) -> Tensor:
+        self._inputs.append(helper.make_tensor_value_info(name, kind, ["rows", 1], meaning))
+        return Tensor(self, name)
+
+    def output(self, name: str, value: Tensor, kind: int, each_row: Any, meaning: str) -> None:
+        self._nodes.append(helper.make_node("Identity", [value.name], [name]))
+        shape = ["rows", *each_row]
+        self._outputs.append(helper.make_tensor_value_info(name, kind, shape, meaning))
+
+    def reserve(self, size: int) -> None:
+        """Refuse constants of this many more bytes, if the file or the memory cannot hold them."""
+        if self._bytes + size > _MOST_BYTES:
+            raise InputError(
+                "The model needs more than the 2 GiB that an ONNX file holds. Fit a smaller one."
+            )
+        require_memory(4 * size, "The ONNX graph", "Fit a smaller model, or use a larger machine.")
+
+    def constant(self, value: Any) -> Tensor:
+        """float32 weights are stored as they are, and widened when the graph is loaded."""
+        if isinstance(value, Tensor):
+            return value
+        array, tensor = np.asarray(value), Tensor(self, next(self._names))
+        self.reserve(array.nbytes)
+        self._bytes += array.nbytes
+        stored = array.astype(object) if array.dtype.kind == "U" else array
+        self._constants.append(numpy_helper.from_array(stored, tensor.name))
+        return tensor.cast(REAL) if array.dtype == np.float32 else tensor
+
+    def node(self, kind: str, *inputs: Any, **attributes: Any) -> Tensor:
+        return self.nodes(kind, 1, *inputs, **attributes)[0]
+
+    def nodes(self, kind: str, n_outputs: int, *inputs: Any, **attributes: Any) -> list[Tensor]:
+        given = [self.constant(each).name for each in inputs]
+        made = list(itertools.islice(self._names, n_outputs))
+        self._nodes.append(helper.make_node(kind, given, made, **attributes))
+        return [Tensor(self, name) for name in made]
+
+    def repeat(
+        self, most: int, state: Tensor, step: Callable[[Tensor, Tensor], tuple[Tensor, Any]]
+    ) -> Tensor:
+        """Up to `most` times, `state, go_on = step(turn, state)`."""
+        turn, going, before = itertools.islice(self._names, 3)
+        outer, self._nodes = self._nodes, []
+        after, go_on = step(Tensor(self, turn), Tensor(self, before))
+        go_on = self.node("And", Tensor(self, going), go_on)
+        inner, self._nodes = self._nodes, outer
+        value = helper.make_tensor_value_info
+        given = [value(turn, WHOLE, []), value(going, TRUTH, []), value(before, REAL, None)]
+        made = [value(go_on.name, TRUTH, []), value(after.name, REAL, None)]
+        body = helper.make_graph(inner, next(self._names), given, made)
+        return self.node("Loop", most, True, state, body=body)
+
+    def serialized(self, name: str, version: str, meaning: str, facts: dict[str, str]) -> bytes:
+        graph = helper.make_graph(
+            self._nodes, name, self._inputs, self._outputs, self._constants, meaning
+        )
+        model = helper.make_model(
+            graph,
+            ir_version=_IR_VERSION,
+            opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
+            producer_name="nnstat",
+            producer_version=version,
+            doc_string=meaning,
+        )
+        helper.set_model_props(model, facts)
+        return model.SerializeToString()

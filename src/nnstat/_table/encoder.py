@@ -1,6 +1,5 @@
 """From a user's table to the numbers that a model sees."""
 
-import numbers
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
@@ -10,13 +9,16 @@ import scipy.sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from nnstat._errors import InputError, listing, suggestion
+from nnstat._errors import InputError
 from nnstat._files.records import require
-from nnstat._table.columns import Column, Numbered, NumberedNames, describe
+from nnstat._table.background import Background, summarize
+from nnstat._table.columns import Column, Numbered, NumberedNames
 from nnstat._table.fingerprint import fingerprint
 from nnstat._table.frames import Table, as_frame, as_table
 from nnstat._table.indicators import indicator_names, write_indicators
+from nnstat._table.row_order import order_mark
 from nnstat._table.scaling import Scaling, learn_scaling, refuse_sparse_gaps
+from nnstat._table.schema import describe_columns, locate_columns
 from nnstat._table.targets import as_weights
 
 _DENSE_CELLS = 2**25
@@ -66,6 +68,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     _columns: Sequence[Column]
     _scaling: Scaling
+    _background: Background | None = None
+    _order: str = ""
+    """Tells the training rows' own order from another."""
 
     def __init__(self, *, categorical_features: Any = None, standardize: bool = True) -> None:
         self.categorical_features = categorical_features
@@ -117,19 +122,25 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
         `keep_constant` is for a first batch, in which a column may be constant by chance.
         """
-        columns = self._describe(table, weights)
+        columns = describe_columns(table, weights, self.categorical_features)
         if not any(column.number_names or column.levels for column in columns):
             why = "; ".join(f"{column.name!r}: {column.reason}" for column in columns[:5])
             raise InputError(f"No column of X can be used ({why}). Add columns that vary.")
         self._adopt(columns, table)
-        dense = self.standardize and table.n_rows * table.n_columns <= _DENSE_CELLS
-        parsed = self._parse(table, quiet=True)
-        if dense and scipy.sparse.issparse(parsed.numbers):
-            parsed = parsed._replace(numbers=parsed.numbers.toarray())
+        parsed = self._parse_as_in_training(table)
         self._scaling = learn_scaling(
             parsed.numbers, weights, self._number_names(), self.standardize, keep_constant
         )
-        self._fingerprint = fingerprint(self._retire_constants(parsed))
+        used = self._retire_constants(parsed)
+        self._fingerprint, self._order = fingerprint(used), order_mark(*used)
+        self._background = summarize(*parsed, weights, self._scaling, self._shares())
+        return parsed
+
+    def _parse_as_in_training(self, table: Table) -> Parsed:
+        parsed = self._parse(table, quiet=True)
+        dense = self.standardize and table.n_rows * table.n_columns <= _DENSE_CELLS
+        if dense and scipy.sparse.issparse(parsed.numbers):
+            return parsed._replace(numbers=parsed.numbers.toarray())
         return parsed
 
     def _adopt(self, columns: Sequence[Column], table: Table | None = None) -> None:
@@ -146,45 +157,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         encoder._adopt(Numbered(n_columns))
         encoder._scaling, encoder._fingerprint = Scaling.identity(n_columns), ""
         return encoder
-
-    def _describe(self, table: Table, weights: np.ndarray) -> Sequence[Column]:
-        declared = self._declared(table)
-        if table.is_numeric and not declared:
-            return Numbered(table.n_columns)
-        present = weights > 0
-        return tuple(
-            Column(f"x{j}", "number")
-            if table.is_numeric and j not in declared
-            else describe(
-                table.series(j).filter(present),
-                weights[present],
-                declared=j in declared,
-                alone=table.n_columns == 1 or table.names is None,
-            )
-            for j in range(table.n_columns)
-        )
-
-    def _declared(self, table: Table) -> set[int]:
-        given = self.categorical_features
-        if given is None:
-            return set()
-        items: list[Any] = [given] if isinstance(given, str | numbers.Integral) else list(given)
-        if len(items) == table.n_columns and all(isinstance(i, bool | np.bool_) for i in items):
-            return {j for j, chosen in enumerate(items) if chosen}
-        names = table.names or tuple(f"x{j}" for j in range(table.n_columns))
-        declared = set()
-        for item in items:
-            if isinstance(item, str):
-                (position,) = replace(table, names=names).positions([item])
-                advice = suggestion(item, names)
-            else:
-                whole = isinstance(item, int | np.integer) and not isinstance(item, bool)
-                position = item % len(names) if whole and -len(names) <= item < len(names) else None
-                advice = f"Positions run from 0 to {len(names) - 1}."
-            if position is None:
-                raise InputError(f"categorical_features has {item!r}, no column of X. {advice}")
-            declared.add(position)
-        return declared
 
     def _retire_constants(self, parsed: Parsed) -> Parsed:
         """Mark the columns that the scaling silences; return the values as `_parse` now would."""
@@ -229,25 +201,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return Parsed(np.ascontiguousarray(values.T), np.ascontiguousarray(stacked.T))
 
     def _locate(self, table: Table, owner: str) -> Sequence[int | None]:
-        if table.names is None or not hasattr(self, "feature_names_in_"):
-            if table.n_columns != self.n_features_in_:
-                raise InputError(
-                    f"X has {table.n_columns} features, but {owner} is expecting "
-                    f"{self.n_features_in_} features as input. Without names in both, columns go "
-                    "by position: pass those of the training table, in its order."
-                )
-            return range(table.n_columns)
-        positions = table.positions([column.name for column in self._columns])
-        pairs = zip(self._columns, positions, strict=True)
-        if lacking := [column.name for column, at in pairs if column.used and at is None]:
-            spare = [name for j, name in enumerate(table.names) if j not in positions]
-            advice = f" It also has {listing(spare)}: is one of them misnamed?" if spare else ""
-            raise InputError(
-                f"The table is missing {listing(lacking)}, which the model needs. Add the "
-                f"column{'s' if len(lacking) > 1 else ''}, with gaps where values are "
-                f"unknown.{advice}"
-            )
-        return positions
+        return locate_columns(table, self._columns, hasattr(self, "feature_names_in_"), owner)
 
     def _features(self, parsed: Parsed, dtype: np.dtype, quiet: bool = False) -> Any:
         """The full matrix of features: C-ordered, or CSR."""
@@ -322,12 +276,31 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         columns = () if isinstance(self._columns, Numbered) else self._columns
         return [c.name for c in columns if not c.used and c.kind not in ("identifier", "text")]
 
-    def _recognises(self, table: Table) -> bool:
-        """Whether these are the training rows, in any order."""
-        return fingerprint(self._without_unused(self._parse(table, True))) == self._fingerprint
+    def _shares(self) -> list[tuple[float, ...]]:
+        return [column.shares for column in self._categories()]
+
+    def _typical_rows(self) -> Parsed:
+        """Made-up rows with the training table's means."""
+        if self._background is None:
+            summary = Background.at_means(self._scaling, self._shares())
+        else:
+            summary = self._background.with_means_of(self._scaling)
+        return Parsed(summary.numbers, summary.codes)
+
+    def _recognises(self, table: Table, in_order: bool = False) -> bool:
+        """Whether these are the training rows: in any order, unless `in_order`."""
+        used = self._without_unused(self._parse_as_in_training(table))
+        same = fingerprint(used) == self._fingerprint
+        return same and (not in_order or order_mark(*used) == self._order)
 
     def _check_loaded(self) -> None:
         require(len(self._columns) == self.n_features_in_, "encoder")
         require(isinstance(self._scaling, Scaling), "encoder")
         require(len(self._number_names()) == self._n_numbers(), "encoder")
         require(all(column.used for column in self._categories()), "encoder")
+        if (summary := self._background) is not None:
+            require(isinstance(summary, Background), "background")
+            sizes = [len(shares) for shares in self._shares()]
+            require(summary.numbers.shape[1] == self._n_numbers(), "background")
+            require(summary.codes.shape[1] == len(sizes), "background")
+            require(((summary.codes >= 0) & (summary.codes < sizes)).all(), "background")

@@ -42,6 +42,8 @@ class CrossedHeldOut(HeldOut):
     with its log-odds scaled down as far as helps, and is kept so scaled.
     """
 
+    remembered = (*HeldOut.remembered, "honest_outputs", "honest_losses", "_least_in")
+
     def __init__(
         self, architecture: Architecture, sample: Sample, groups: np.ndarray | None
     ) -> None:
@@ -101,20 +103,18 @@ def train_member(
     alphas = (1.0,) * (len(architecture.hidden) + 1)
     problem = Problem(architecture, training, Penalties(alphas))
     held_out = CrossedHeldOut(architecture, testing, groups) if len(testing.rows) else None
-    steps = recipe.steps(len(training.rows))
+    steps = recipe.steps(training.n_rows)
     steps = replace(steps, patience=steps.patience if held_out else math.inf)
     start = _start(problem, recipe, generator)
     descent = Descent(problem, steps, start, int(generator.integers(2**40)), held_out)
 
     began = time.monotonic()
-    for done in descent.run():
+    for done in descent.run(until=task.share):
         if deadline < math.inf:
             # The last look at the fold must fit in too. A row of it costs about half a trained one.
-            spent, seen = time.monotonic() - began, done * steps.epochs * len(training.rows)
+            spent, seen = time.monotonic() - began, done * steps.epochs * training.n_rows
             reserve = spent * min(0.5, 0.5 * len(testing.rows) / max(seen, 1))
             descent.keep_up(spent / max(deadline - began - reserve, 1e-9))
-        if done >= task.share:
-            descent.finish_now()
         yield min(1.0, done / task.share)
 
     network = Network(architecture, np.array(descent.parameters))
@@ -125,6 +125,13 @@ def train_member(
     best_share = min(1.0, (int(np.argmin(held_out.losses)) + 1) * steps.look_every / steps.epochs)
     honest = held_out.honest_outputs, held_out.honest_losses
     return Member(network, testing.rows, *honest, best_share, descent.hurried)
+
+
+def timed_member(
+    task: Assignment, sample: Sample, groups: np.ndarray | None, *, seconds: float
+) -> Generator[float, None, Member]:
+    """For a member that may start later, and by another machine's clock."""
+    return train_member(task, sample, groups, time.monotonic() + seconds)
 
 
 def _start(problem: Problem, recipe: Recipe, generator: np.random.Generator) -> np.ndarray:

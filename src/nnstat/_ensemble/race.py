@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nnstat._cluster.calls import Call, at_once
 from nnstat._ensemble.folds import Fold
-from nnstat._ensemble.members import Assignment, Member, train_member
+from nnstat._ensemble.members import Assignment, Member, timed_member
 from nnstat._ensemble.preparation import Preparation
 from nnstat._ensemble.recipe import Menu
+from nnstat._files.checkpoint import run_resumably
 from nnstat._network.architecture import Architecture
 from nnstat._network.problem import Sample
-from nnstat._schedule import run_for_results
 
 _JUDGING_ROWS = 3000
 """The recipes are compared on enough folds to hold out this many rows, or on one round of them."""
@@ -85,8 +86,8 @@ class Race:
         shares: dict[int, float] | None = None,
     ) -> dict[int, list[Member]]:
         """One member for each recipe and fold, leaving time for as many again as are `to_come`."""
-        now, count = time.monotonic(), len(entrants) * len(folds)
-        deadline = now + (self.deadline - now) * max(count, 1) / max(count + to_come, 1)
+        left, count = self.deadline - time.monotonic(), len(entrants) * len(folds)
+        seconds = left * max(count, 1) / max(count + to_come, 1) * at_once(count)
         tasks = [
             Assignment(
                 self.menu.recipes[k],
@@ -98,8 +99,8 @@ class Race:
             for k in entrants
             for at, fold in enumerate(folds, first)
         ]
-        jobs = [train_member(each, self.sample, self.groups, deadline) for each in tasks]
-        done = iter(run_for_results(jobs, self.n_jobs, task))
+        calls = [Call(timed_member, t, self.sample, self.groups, seconds=seconds) for t in tasks]
+        done = iter(run_resumably(calls, Member, self.n_jobs, task))
         return {k: [next(done) for _ in folds] for k in entrants}
 
     def _architecture(self, entrant: int) -> Architecture:

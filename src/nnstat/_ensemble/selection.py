@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nnstat._cluster.calls import Call, run_calls
 from nnstat._ensemble.folds import Fold, make_folds
+from nnstat._files.checkpoint import run_resumably
 from nnstat._files.records import storable
 from nnstat._network.evidence import Tuned, tune
 from nnstat._network.problem import Problem
 from nnstat._network.quasi_newton import QuasiNewton, Search
 from nnstat._network.stopping import HeldOut
 from nnstat._network.training import Fit, Plan, train
-from nnstat._schedule import one_blas_thread, run_for_results
+from nnstat._schedule import one_blas_thread
 
 Hidden = tuple[int, ...]
 Starter = Callable[[Problem], np.ndarray]
@@ -62,9 +64,7 @@ def by_evidence(
 ) -> Selection:
     """`problems` go from the smallest up. `adapt` tunes their alphas too."""
     unbound = [replace(p, penalties=replace(p.penalties, output_bound=None)) for p in problems]
-    with one_blas_thread():
-        jobs = [tune(problem, starter(problem), adapt) for problem in unbound]
-        tuned = run_for_results(jobs, n_jobs, "Choosing the network")
+    tuned = _tuned(unbound, adapt, starter, n_jobs, "Choosing the network")
     scores = np.nan_to_num([each.log_evidence for each in tuned], nan=-np.inf)
     best = int(np.argmax(scores >= scores.max() - _EVIDENCE_MARGIN))
     candidates = tuple(
@@ -82,8 +82,8 @@ def by_held_out_loss(
     """Choose among the plans, and then, if `adapt`, among other alphas for the best of them."""
 
     def run(some: Sequence[Plan]) -> list[Fit]:
-        jobs = [train(plan, starter(plan.problem), seed) for plan in some]
-        return run_for_results(jobs, n_jobs, "Choosing the network")
+        calls = [Call(train, plan, starter(plan.problem), seed) for plan in some]
+        return run_resumably(calls, Fit, n_jobs, "Choosing the network")
 
     def best_of(fits: Sequence[Fit]) -> int:
         """The first that is within half a per cent of the lowest loss."""
@@ -115,31 +115,40 @@ def by_likelihood(
     problems: Sequence[Problem], adapt: bool, starter: Starter, seed: int, n_jobs: int | None
 ) -> int:
     """The first of some small problems whose cross-validated loss is as good as the lowest."""
-    with one_blas_thread():
-        jobs = [tune(problem, starter(problem), adapt) for problem in problems]
-        tuned = run_for_results(jobs, n_jobs, "Choosing the components")
+    tuned = _tuned(problems, adapt, starter, n_jobs, "Choosing the components")
     rows = problems[0].sample.rows
     folds = make_folds(5, len(rows), seed=seed)
 
-    def held_out_losses(
-        problem: Problem, found: Tuned, fold: Fold
-    ) -> Generator[float, None, np.ndarray]:
-        training, testing = (problem.sample.take(rows[side]) for side in fold)
-        problem = Problem(
-            problem.architecture, training, replace(problem.penalties, alphas=found.alphas)
-        )
-        solver, watch = (
-            QuasiNewton(problem, _FOLD_FIT, starter(problem)),
-            HeldOut(problem.architecture, testing),
-        )
-        yield from solver.run()
-        yield from watch.look(solver.parameters, 1.0)
-        return np.minimum(watch.row_losses, _WORST_LOSS * testing.weights)
-
-    jobs_ = [
-        held_out_losses(*pair, fold) for pair in zip(problems, tuned, strict=True) for fold in folds
+    calls = [
+        Call(_held_out_losses, problem, found.alphas, fold, starter(_part(problem, fold[0])))
+        for problem, found in zip(problems, tuned, strict=True)
+        for fold in folds
     ]
-    losses = np.concatenate(run_for_results(jobs_, n_jobs, "Choosing the components"))
+    losses = np.concatenate(run_calls(calls, n_jobs, "Choosing the components"))
     losses = losses.reshape(len(problems), -1)
     excess = losses - losses[losses.mean(axis=1).argmin()]
     return int(np.argmax(excess.mean(axis=1) <= excess.std(axis=1) / np.sqrt(len(rows))))
+
+
+def _tuned(
+    problems: Sequence[Problem], adapt: bool, starter: Starter, n_jobs: int | None, task: str
+) -> list[Tuned]:
+    with one_blas_thread():
+        calls = [Call(tune, problem, starter(problem), adapt) for problem in problems]
+        return run_resumably(calls, Tuned, n_jobs, task)
+
+
+def _part(problem: Problem, side: np.ndarray) -> Problem:
+    return replace(problem, sample=problem.sample.take(problem.sample.rows[side]))
+
+
+def _held_out_losses(
+    problem: Problem, alphas: tuple[float, ...], fold: Fold, start: np.ndarray
+) -> Generator[float, None, np.ndarray]:
+    problem = replace(problem, penalties=replace(problem.penalties, alphas=alphas))
+    testing = _part(problem, fold[1]).sample
+    solver = QuasiNewton(_part(problem, fold[0]), _FOLD_FIT, start)
+    watch = HeldOut(problem.architecture, testing)
+    yield from solver.run()
+    yield from watch.look(solver.parameters, 1.0)
+    return np.minimum(watch.row_losses, _WORST_LOSS * testing.weights)

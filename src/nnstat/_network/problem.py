@@ -4,8 +4,9 @@ The objective is  Σ_i w_i E_i + ½ Σ_l alpha_l ‖W_l‖² + ½ curvature·J.
 """
 
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -34,6 +35,15 @@ class Sample:
     def take(self, rows: np.ndarray) -> "Sample":
         return replace(self, rows=rows[self.truth[rows, -1] > 0].astype(np.int64))
 
+    def feed(self, batch: int) -> "Feed | None":
+        """The rows to take steps on, if these are only a sample of them."""
+        return None
+
+    @property
+    def n_rows(self) -> int:
+        """How many rows a pass of a stochastic solver has."""
+        return len(self.rows)
+
     @property
     def dtype(self) -> np.dtype:
         return self.truth.dtype
@@ -49,6 +59,19 @@ class Sample:
     @functools.cached_property
     def mass(self) -> float:
         return float(self.weights.sum())
+
+
+class Feed(Protocol):
+    """Rows that pass through `window` a chunk at a time."""
+
+    window: Sample
+    n_chunks: int
+
+    def chunks(self, epoch: int, first: int) -> Iterator[tuple[int, float]]:
+        """Bring in each chunk from the `first` on, and give its count of rows and their weight.
+
+        The count is a multiple of the batch, and those rows come first in `window.rows`.
+        """
 
 
 @dataclass(frozen=True, eq=False)

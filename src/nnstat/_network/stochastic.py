@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nnstat._errors import InputError
+from nnstat._files.checkpoint import present_snapshot
 from nnstat._files.records import require, require_array, storable
 from nnstat._kernels.network import rows, steps
-from nnstat._kernels.network.tape import AFTER_BATCH, BEFORE_EPOCH, EPOCH, STEP, Tape, aligned
+from nnstat._kernels.network.tape import AFTER_BATCH, BEFORE_EPOCH, EPOCH, ROWS, STEP, Tape, aligned
 from nnstat._network.objective import evaluate, full_batch, write_objective
 from nnstat._network.passes import Dropout
-from nnstat._network.problem import Problem
+from nnstat._network.problem import Feed, Problem
 from nnstat._network.stopping import HeldOut, Patience
 from nnstat._schedule import holding
 
@@ -69,6 +70,8 @@ class Momentum:
 class Descent:
     """One run of a stochastic solver. Afterwards `parameters` holds its result."""
 
+    _REMEMBERED = ("losses", "hurried", "_rows_seen", "_slowdown", "_patience", "_chunk", "_mass")
+
     def __init__(
         self,
         problem: Problem,
@@ -84,6 +87,11 @@ class Descent:
         self._seed = resume.seed if resume else seed
         self._rows_seen, self._slowdown = 0, 1.0
         self._patience = Patience(settings.patience, settings.tol)
+        self._chunk, self._mass = (
+            0,
+            0.0,
+        )  # the chunks of this epoch that are behind, and their weight
+        self._snapshot = present_snapshot()
         self._write_tape()
         start = start * problem.penalties.free(problem.architecture, start.dtype)
         self._work.parameters[:] = self.parameters[:] = start
@@ -92,14 +100,16 @@ class Descent:
 
     def _write_tape(self) -> None:
         settings, sample, size = self.settings, self.problem.sample, self.problem.architecture.size
-        order = sample.rows.copy()
-        batch = min(settings.batch, len(order))
-        self._steps_per_epoch = -(-len(order) // batch)
+        self._batch = batch = min(settings.batch, sample.n_rows)
+        self._steps_per_epoch = -(-sample.n_rows // batch)
+        self._feed = feed = sample.feed(batch)
+        problem = replace(self.problem, sample=feed.window) if feed else self.problem
+        self._order = order = feed.window.rows if feed else sample.rows.copy()
         tape = Tape(sample.dtype, len(order), batch)
-        if settings.shuffle and batch < len(order):
+        if feed or (settings.shuffle and batch < len(order)):
             tape.add(rows.shuffle, order, self._seed ^ 1 << 56, when=BEFORE_EPOCH)
         noise = Dropout(settings.dropout, self._seed)
-        self._work = work = write_objective(tape, self.problem, order, noise)
+        self._work = work = write_objective(tape, problem, order, noise)
         self._moments = first, second = aligned(size, tape.dtype), aligned(size, tape.dtype)
         self._dials = dials = self._set_dials()
         if settings.schedule == "cosine":
@@ -168,15 +178,14 @@ class Descent:
             self._dials[steps.ELAPSED], self.hurried = share - 0.2 * (1 - share), True
         self._finishing |= self.hurried and self._dials[steps.ELAPSED] >= 1
 
-    def finish_now(self) -> None:
-        self._finishing = True
-
-    def run(self) -> Iterator[float]:
+    def run(self, until: float = 1.0) -> Iterator[float]:
+        """Stop after the epoch that ends nearest to the share `until` of the schedule."""
         settings, start = self.settings, self.parameters.copy()
-        for epoch in range(settings.epochs):
+        self._recall()
+        for epoch in range(len(self.losses), settings.epochs):
             loss = yield from self._epoch(epoch)
             done = (epoch + 1) / settings.epochs
-            last = self._finishing
+            last = self._finishing or done + 0.5 / settings.epochs >= until
             if (settings.epochs - epoch - 1) % settings.look_every and not last:
                 yield done
                 continue
@@ -197,19 +206,63 @@ class Descent:
     def _epoch(self, epoch: int) -> Generator[float, None, float]:
         settings, work = self.settings, self._work
         fading = (self._rows_seen + 1) ** settings.power if settings.schedule == "invscaling" else 1
-        self._dials[steps.RATE] = settings.rate / self._slowdown / fading
-        work.running[0] = 0
-        for share in work.tape.play():
+        if not self._chunk:
+            self._dials[steps.RATE] = settings.rate / self._slowdown / fading
+            work.running[0] = 0
+        self._remember()
+        for share in self._play_chunks(self._feed, epoch) if self._feed else work.tape.play():
             yield (epoch + share) / settings.epochs
             if self._finishing:
                 break
-        self._rows_seen += len(self.problem.sample.rows)
+        if self._feed:
+            work.running[0] *= self.problem.sample.mass / (self._mass or math.inf)
+            work.decay[:] = self.problem.penalties.decay(self.problem.architecture, work.tape.dtype)
+            self._chunk, self._mass = 0, 0.0
+        self._rows_seen += self.problem.sample.n_rows
         penalty = 0.0 if settings.shrinkage else work.decay_term()
         loss = (float(work.running[0]) + penalty) / self.problem.sample.mass
         if not math.isfinite(loss):
             raise self._diverged(f"its loss was not finite in epoch {epoch + 1}")
         self.losses.append(loss)
         return loss
+
+    def _play_chunks(self, feed: Feed, epoch: int) -> Iterator[float]:
+        """The tape takes a chunk for the table, so the chunk gets its part of the objective."""
+        sample, work, dials = self.problem.sample, self._work, self._dials
+        decay = self.problem.penalties.decay(self.problem.architecture, work.tape.dtype)
+        for count, mass in feed.chunks(epoch, self._chunk):
+            if count:
+                work.tape.cursor[ROWS], part = count, count / sample.n_rows
+                work.decay[:] = decay if self.settings.shrinkage else part * decay
+                dials[steps.PER_WEIGHT] = 1 / (part * sample.mass)
+                dials[steps.PACE] = self._batch / (count * feed.n_chunks * self.settings.epochs)
+                self._mass += mass
+                for share in work.tape.play():
+                    yield (self._chunk + share) / feed.n_chunks
+            self._chunk += 1
+            self._remember()
+            yield self._chunk / feed.n_chunks
+
+    def _state(self) -> tuple[list[np.ndarray], list[tuple[object, str]]]:
+        """The arrays and attributes that say, between two plays of the tape, where the run is."""
+        work, held = self._work, self.held_out
+        arrays = [work.parameters, self.parameters, *self._moments, self._dials, work.running]
+        arrays += [work.tape.cursor] if self._feed else [work.tape.cursor, self._order]
+        places: list[tuple[object, str]] = [(self, name) for name in self._REMEMBERED]
+        return arrays, places + [(held, name) for name in (held.remembered if held else ())]
+
+    def _remember(self) -> None:
+        if self._snapshot and self._snapshot.is_due():
+            arrays, places = self._state()
+            self._snapshot.write((arrays, [getattr(*place) for place in places]))
+
+    def _recall(self) -> None:
+        if self._snapshot and (kept := self._snapshot.read()):
+            arrays, places = self._state()
+            for array, values in zip(arrays, kept[0], strict=True):
+                array[:] = values
+            for (owner, name), value in zip(places, kept[1], strict=True):
+                setattr(owner, name, value)
 
     def _refuse_blow_up(self, start: np.ndarray) -> Iterator[float]:
         """Saturating units keep the loss finite, so a blow-up is told from where the run began."""

@@ -32,6 +32,9 @@ class Patience:
 class HeldOut:
     """Scores a network on rows that it does not train on, and keeps its best weights."""
 
+    remembered: tuple[str, ...] = ("losses", "best", "best_outputs", "_least")
+    """The attributes that last from one look to the next."""
+
     def __init__(self, architecture: Architecture, sample: Sample) -> None:
         self.architecture, self.sample = architecture, sample
         self.losses: list[float] = []
@@ -68,6 +71,8 @@ class HeldOut:
 
 class ScoredHeldOut(HeldOut):
     """Also follows scikit-learn's score: accuracy, or R²."""
+
+    remembered = (*HeldOut.remembered, "scores")
 
     def __init__(self, architecture: Architecture, sample: Sample) -> None:
         super().__init__(architecture, sample)

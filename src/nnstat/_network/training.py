@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nnstat._cluster.calls import Call
+from nnstat._files.checkpoint import run_resumably
 from nnstat._files.records import storable
 from nnstat._network.architecture import Architecture, Network
 from nnstat._network.bounded import BoundedQuasiNewton
@@ -15,7 +17,7 @@ from nnstat._network.problem import Problem, Sample
 from nnstat._network.quasi_newton import QuasiNewton, Search
 from nnstat._network.stochastic import Descent, Momentum, Steps
 from nnstat._network.stopping import ScoredHeldOut
-from nnstat._schedule import holding, run_for_results
+from nnstat._schedule import holding
 
 
 class Plan(NamedTuple):
@@ -91,4 +93,4 @@ def train_starts(
     plan: Plan, starts: Sequence[tuple[np.ndarray, int]], n_jobs: int | None
 ) -> list[Fit]:
     """One fit for each pair of starting weights and seed, in parallel."""
-    return run_for_results([train(plan, *start) for start in starts], n_jobs, "Training")
+    return run_resumably([Call(train, plan, *start) for start in starts], Fit, n_jobs, "Training")

@@ -1,0 +1,72 @@
+"""Finding the cluster that joblib points to, and connecting to one by its address."""
+
+import contextlib
+import logging
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import joblib
+
+from nnstat._errors import InputError
+
+CONNECT_SECONDS = 4
+WORKER_SECONDS = 10
+
+
+def active_client() -> Any:
+    """The client of `joblib.parallel_config(backend="dask")`, or None.
+
+    Work that is on a worker already, as a fit inside a grid search is, stays there.
+    """
+    if "distributed" not in sys.modules or present_worker() is not None:
+        return None
+    return getattr(joblib.parallel.get_active_backend()[0], "client", None)
+
+
+def present_worker() -> Any:
+    """The worker whose task this thread runs, or None."""
+    if "distributed" in sys.modules:
+        with contextlib.suppress(ValueError):
+            return sys.modules["distributed"].get_worker()
+    return None
+
+
+@contextlib.contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    """Within this, work goes to the cluster whose scheduler is at `address`, if one is given."""
+    if address is None:
+        yield
+        return
+    try:
+        import distributed
+    except ImportError as error:
+        raise InputError(
+            "--scheduler needs Dask, which is not installed. Install nnstat with its dask extra, "
+            'as in pip install "nnstat[dask]", here and on every worker.'
+        ) from error
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures reach us as errors
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at '{address}' ({error}). Start one with `dask "
+            "scheduler`, and give the address that it prints, such as tcp://10.0.0.5:8786."
+        ) from error
+    with contextlib.closing(client), joblib.parallel_config(backend="dask", client=client):
+        require_workers(client)
+        yield
+
+
+def require_workers(client: Any) -> int:
+    """The number of threads in the cluster. One that can grow by itself is given its time."""
+    if not client.nthreads() and not getattr(client.cluster, "_adaptive", None):
+        try:
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except TimeoutError as error:
+            address = client.scheduler.address
+            raise InputError(
+                f"The Dask scheduler at '{address}' has no workers. Start some with `dask worker "
+                f"{address}`."
+            ) from error
+    return max(1, sum(client.nthreads().values()))

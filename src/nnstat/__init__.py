@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from nnstat._errors import NnstatWarning
 
 if TYPE_CHECKING:
-    from nnstat import datasets, plot, theory
+    from nnstat import datasets, explain, inference, plot, theory
     from nnstat._estimators.linear_svc import LinearSVC
     from nnstat._estimators.mdn import MDNRegressor
     from nnstat._estimators.mlp import MLPClassifier, MLPRegressor
@@ -17,9 +17,12 @@ if TYPE_CHECKING:
     from nnstat._estimators.svc import SVC
     from nnstat._estimators.svr import SVR
     from nnstat._estimators.tabular import TabularClassifier, TabularRegressor
+    from nnstat._report import report
     from nnstat._store import load, save
+    from nnstat._store.onnx import to_onnx
     from nnstat._table.encoder import TableEncoder
     from nnstat._table.reading import read_table
+    from nnstat.inference import infer
 
 __version__ = "0.1.0"
 
@@ -34,11 +37,14 @@ _HOMES = {
     "TableEncoder": "_table.encoder",
     "TabularClassifier": "_estimators.tabular",
     "TabularRegressor": "_estimators.tabular",
+    "infer": "inference",
     "load": "_store",
     "read_table": "_table.reading",
+    "report": "_report",
     "save": "_store",
+    "to_onnx": "_store.onnx",
 }
-_SUBMODULES = ("datasets", "plot", "theory")
+_SUBMODULES = ("datasets", "explain", "inference", "plot", "theory")
 
 __all__ = [
     "SVC",
@@ -53,11 +59,16 @@ __all__ = [
     "TabularClassifier",
     "TabularRegressor",
     "datasets",
+    "explain",
+    "infer",
+    "inference",
     "load",
     "plot",
     "read_table",
+    "report",
     "save",
     "theory",
+    "to_onnx",
 ]
 
 

@@ -8,14 +8,15 @@ from typing import Annotated
 import typer
 
 import nnstat
-from nnstat._cli import console
+from nnstat._cli import console, invocation
 from nnstat._cli.commands.demo import demo
 from nnstat._cli.commands.evaluate import evaluate
+from nnstat._cli.commands.export import export
 from nnstat._cli.commands.fit import fit
 from nnstat._cli.commands.inspect import inspect
 from nnstat._cli.commands.predict import predict
 
-COMMANDS = (fit, predict, evaluate, inspect, demo)
+COMMANDS = (fit, predict, evaluate, inspect, export, demo)
 
 USER_ERROR = 2
 
@@ -48,6 +49,7 @@ def _program(
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
+    invocation.remember(arguments)
     try:
         with console.session():
             status = _status_of(arguments)

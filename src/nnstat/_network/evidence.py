@@ -15,7 +15,7 @@ import scipy.linalg
 from nnstat._network.architecture import Architecture, Network
 from nnstat._network.heads import HEADS
 from nnstat._network.objective import evaluate, full_batch
-from nnstat._network.prediction import trace
+from nnstat._network.prediction import Trace, trace
 from nnstat._network.problem import Problem
 from nnstat._network.quasi_newton import QuasiNewton, Search
 from nnstat._schedule import holding, one_blas_thread
@@ -37,13 +37,31 @@ def evidence_is_cheap(architecture: Architecture, n_rows: int) -> bool:
     return n_rows <= 2500 and (n_rows * architecture.n_outputs + size) * size**2 <= 2e9
 
 
-def effective_parameters(network: Network, problem: Problem) -> float:
-    """γ: the number of parameters that the data, and not the decay, determine."""
-    architecture, double = network.architecture, np.dtype(float)
-    free = problem.penalties.free(architecture, double) > 0
-    prior = np.maximum(problem.penalties.decay(architecture, double)[free], _LEAST_ALPHA)
+def determination(
+    network: Network, problem: Problem, of_biases: float | None
+) -> tuple[float, float]:
+    """log det A − log det P, and γ: the parameters that the data, and not the decay, determine.
+
+    `of_biases` is the biases' prior precision, or None for next to none.
+    """
+    architecture, penalties, double = network.architecture, problem.penalties, np.dtype(float)
+    free = penalties.free(architecture, double) > 0
+    prior = np.maximum(penalties.decay(architecture, double), _LEAST_ALPHA)
+    prior[is_bias(architecture)] = of_biases or _LEAST_ALPHA
     with one_blas_thread():
-        return float(_spectrum(gauss_newton(network, problem)[np.ix_(free, free)], prior)[1].sum())
+        ratio, each = _spectrum(gauss_newton(network, problem)[np.ix_(free, free)], prior[free])
+    return ratio, float(each.sum())
+
+
+def is_bias(architecture: Architecture) -> np.ndarray:
+    marks = np.zeros(architecture.size, bool)
+    for layer in architecture.layers(marks):
+        layer[-1] = True
+    return marks
+
+
+def effective_parameters(network: Network, problem: Problem) -> float:
+    return determination(network, problem, None)[1]
 
 
 def gauss_newton(network: Network, problem: Problem) -> np.ndarray:
@@ -55,14 +73,19 @@ def gauss_newton(network: Network, problem: Problem) -> np.ndarray:
         seen = trace(network, sample.inputs, sample.rows[rows])
         roots = HEADS[architecture.head].root(seen.outputs, architecture)
         for delta in (roots * np.sqrt(sample.weights[rows, None, None])).transpose(2, 0, 1):
-            blocks = [_outer(seen.units[0][:, :-1], delta)] if architecture.skip else []
-            for depth, layer in reversed(list(enumerate(network.layers))):
-                blocks.insert(0, _outer(seen.units[depth], delta))
-                if depth:
-                    delta = seen.slopes[depth - 1] * (delta @ layer[:-1].T)
-            jacobian = np.hstack(blocks)
-            total += jacobian.T @ jacobian
+            part = jacobian(network, seen, delta)
+            total += part.T @ part
     return total
+
+
+def jacobian(network: Network, seen: Trace, delta: np.ndarray) -> np.ndarray:
+    """For each row, the gradient in the parameters of its outputs times its row of `delta`."""
+    blocks = [_outer(seen.units[0][:, :-1], delta)] if network.architecture.skip else []
+    for depth, layer in reversed(list(enumerate(network.layers))):
+        blocks.insert(0, _outer(seen.units[depth], delta))
+        if depth:
+            delta = seen.slopes[depth - 1] * (delta @ layer[:-1].T)
+    return np.hstack(blocks)
 
 
 def _outer(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -98,7 +121,7 @@ def tune(problem: Problem, start: np.ndarray, adapt: bool) -> Generator[float, N
         log_ratio, determined = _spectrum(gauss_newton(network, problem)[np.ix_(free, free)], prior)
         log_evidence = -objective / noise - 0.5 * log_ratio
         log_evidence -= 0.5 * n_values * np.log(2 * np.pi * noise) if noisy else 0.0
-        log_evidence += _log_twins(architecture, determined.sum())
+        log_evidence += log_twins(architecture, determined.sum())
         tuned = Tuned(network, tuple(alphas.tolist()), float(log_evidence))
 
         before = np.append(alphas, noise)
@@ -112,7 +135,7 @@ def tune(problem: Problem, start: np.ndarray, adapt: bool) -> Generator[float, N
     return tuned
 
 
-def _log_twins(architecture: Architecture, n_determined: float) -> float:
+def log_twins(architecture: Architecture, n_determined: float) -> float:
     """The log of the number of optima that give this same function; Laplace's method sees only one.
 
     The units in use can stand in any of a layer's places, with either sign. Idle units have no

@@ -1,6 +1,6 @@
 """Hashes by which a model knows its training rows again, in any order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,6 +31,8 @@ class Circumstances:
     """Empty if the model has learned from several tables in turn."""
     weights: str = ""
     groups: str = ""
+    order: str = field(default="", compare=False)
+    """Unlike the others, it changes with the order of the rows."""
 
     @classmethod
     def of(
@@ -47,6 +49,7 @@ class Circumstances:
             beside_rows(targets),
             "" if (weights == 1).all() else beside_rows(weights),
             "" if groups is None else beside_rows(_group_tags(groups, _words(targets))),
+            beside_rows(np.column_stack([np.arange(len(tags)) % 2**24, targets])),
         )
 
 

@@ -1,0 +1,152 @@
+"""Which method serves a model, and the fits that its bands, effects and tests share."""
+
+import copy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nnstat._notices import listener
+from nnstat._schedule import one_blas_thread
+from nnstat.inference._cost import MOST_ROWS
+from nnstat.inference._dependence import Probe, Ties, determined_note, probe, sources
+from nnstat.inference._effects import Contrasts
+from nnstat.inference._laplace import can_linearise, is_linear_by_choice, linearise
+from nnstat.inference._linearised import Linearised
+from nnstat.inference._members import of_ensemble, of_refits
+from nnstat.inference._reference import Blend, reference_of
+from nnstat.inference._relevance import test_variable
+from nnstat.inference._study import Given, Study
+from nnstat.inference._surface import Spread, Surface
+from nnstat.inference._terms import LINE, Terms
+
+_MOST_FITTED = 1 / 3
+"""A network that determines more parameters per row than this is too far from linear in them."""
+
+
+class Analysis:
+    def __init__(self, model: Any, study: Study, position: int, given: Given, seed: int) -> None:
+        self.model = copy.copy(model)  # A later fit replaces the model's attributes, not these.
+        self._position, self._given, self._seed = position, given, seed
+        self._linear = is_linear_by_choice(model)
+        self.sample = study.sampled(MOST_ROWS, seed)
+        self.basis = study if self._linear else self.sample
+        """The rows that estimates rest on."""
+        self._whole = len(self.sample.y) == len(study.y)
+        self._verdicts: dict[int, tuple[float | None, float | None, str]] = {}
+
+    @cached_property
+    def blend(self) -> Blend:
+        own = self._own()
+        if self._linear or not self.basis.robust:
+            return Blend((own,))
+        with one_blas_thread():
+            reference = reference_of(self._terms, [each.fit for each in self._probes])
+        return Blend.of(self.basis, own, reference)
+
+    def effects(self, contrasts: Contrasts, on_link: bool) -> tuple[np.ndarray, Spread]:
+        """A network's own effects, with errors that count their bias; an ensemble's, corrected."""
+
+        def read(surface: Surface) -> np.ndarray:
+            return contrasts.read(surface, self.basis, on_link, straight=self._linear)
+
+        blend = self.blend
+        with one_blas_thread():
+            own, blended, spread = blend.estimates(read, closely=True)
+        if hasattr(self.model, "_members"):
+            return blended, spread
+        error = np.hypot(spread.error, own - blended)
+        growth = np.divide(error, spread.error, out=np.ones(len(own)), where=spread.error > 0)
+        return own, Spread(error, spread.freedom * np.minimum(growth, 100) ** 4)
+
+    def obstacles(self, j: int, contrasts: Contrasts) -> list[str]:
+        """For each contrast, why the rows cannot tell it apart from other variables, or ""."""
+        variable, count = contrasts.variable, len(contrasts.names)
+        if note := self._determined(j, linearly=self._linear):
+            return [note] * count
+        if not self._linear and contrasts.levels is None:
+            for k, found in enumerate(self._sources):
+                if j in found and self._is_continuous(k) and self._is_continuous(j):
+                    name = self.sample.variables[k].name
+                    return [f"cannot vary alone, as {name!r} is determined by it"]
+        settings = contrasts.settings(self.basis)
+        rows = variable.replaced(self.sample.parsed.take(np.zeros(len(settings), int)), settings)
+        lines = self._terms.bases[j].features(LINE, rows)
+        if contrasts.levels is None:
+            lines[:, 1:] = 0
+        return [self._ties.blocks(j, line - lines[0]) for line in lines[1:]]
+
+    def test(self, j: int) -> tuple[float | None, float | None, str]:
+        if j not in self._verdicts:
+            if note := self._determined(j, linearly=False):
+                self._verdicts[j] = None, None, note
+            else:
+                with one_blas_thread():
+                    self._verdicts[j] = (*test_variable(self._terms, j, self._probes[j]), "")
+        return self._verdicts[j]
+
+    def methods(self) -> list[str]:
+        blend, study = self.blend, self.basis
+        if not isinstance(blend.surfaces[0], Linearised):
+            method = "the jackknife over networks that each left out a fold"
+        elif study.robust:
+            method = "the delta method, with a sandwich covariance corrected for leverage"
+            method += " and clustered by group" * (study.groups is not None)
+        else:
+            method = "the delta method, with the Laplace covariance of the weights (equal noise)"
+        text = f"Method for effects and bands: {method}."
+        if len(blend.surfaces) > 1:
+            whose = "Effects are the blend's."
+            if not hasattr(self.model, "_members"):
+                whose = "Effects are the network's, and their errors count its gap to the blend."
+            text += (
+                " To allow for bias, the model is blended with a smoother of single columns and "
+                f"pairs; by held-out error its own share is {blend.shares[0]:.0%}. {whose}"
+            )
+        else:
+            text += " The model's form is taken as true."
+        return [
+            text,
+            "Method for tests: the weighted generalised covariance measure, which looks for a "
+            "slope, a curve or an interaction. Holm's p-values allow for the number of tests.",
+        ]
+
+    def _own(self) -> Surface:
+        model, study = self.model, self.basis
+        if hasattr(model, "_members"):
+            return of_ensemble(model, study, self._given, self._position, self._seed)
+        if self._linear or (self._whole and can_linearise(model, len(study.y))):
+            with one_blas_thread():
+                surface = linearise(model, study, self._position, exactly=self._linear)
+            if self._linear or surface.n_determined <= _MOST_FITTED * study.size:
+                return surface
+        return of_refits(model, study, self._position, self._seed)
+
+    def _determined(self, j: int, linearly: bool) -> str:
+        note = self._ties.determine(j)
+        return note if note or linearly else determined_note(self._terms, self._sources[j])
+
+    def _is_continuous(self, j: int) -> bool:
+        return len(getattr(self._terms.bases[j], "distinct", ())) > 20
+
+    @cached_property
+    def _terms(self) -> Terms:
+        with one_blas_thread():
+            return Terms(self.sample)
+
+    @cached_property
+    def _ties(self) -> Ties:
+        return Ties(self._terms)
+
+    @cached_property
+    def _probes(self) -> list[Probe]:
+        found, count = [], len(self.sample.variables)
+        with one_blas_thread():
+            for j in range(count):
+                found.append(probe(self._terms, j))
+                listener().progress("Relating the columns", (j + 1) / count)
+        return found
+
+    @cached_property
+    def _sources(self) -> list[list[int]]:
+        return [sources(self._terms, j, found) for j, found in enumerate(self._probes)]

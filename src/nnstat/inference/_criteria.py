@@ -1,0 +1,71 @@
+"""How well one network fits for its size: effective parameters, the evidence, AIC and BIC."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nnstat._network import prediction
+from nnstat._network.evidence import determination, log_twins
+from nnstat._network.problem import Problem, Sample
+from nnstat.inference._laplace import FLOAT, in_double, penalties_of
+from nnstat.inference._study import Study
+
+_MOST_WORK = 1e11  # multiplications
+
+
+class Criteria(NamedTuple):
+    n_parameters: int
+    effective_parameters: float
+    log_likelihood: float
+    log_evidence: float | None
+    """None without a decay on every layer, as the prior is then improper."""
+    aic: float
+    bic: float
+
+
+def criteria_of(model: Any, study: Study) -> Criteria | None:
+    """In the target's own units. None for an ensemble, or a network too large for the curvature."""
+    if not hasattr(model, "_network"):
+        return None
+    network, penalties = in_double(model), penalties_of(model)
+    architecture = network.architecture
+    if (
+        len(study.y) * architecture.n_outputs + architecture.size
+    ) * architecture.size**2 > _MOST_WORK:
+        return None
+    inputs = model.encoder_._features(study.parsed, FLOAT, quiet=True)
+    problem = Problem(architecture, Sample.of(inputs, study.targets, study.weights), penalties)
+    means = architecture.mean(prediction.outputs([network], inputs)[0])
+    targets, mass = problem.sample.targets, problem.sample.mass
+    decay = penalties.decay(architecture, FLOAT)
+    penalty = 0.5 * decay @ network.parameters**2
+    gamma = determination(network, problem, None)[1]
+
+    noise = 1.0
+    if architecture.head == "regression":
+        squares, n_values = (
+            float(study.weights @ ((targets - means) ** 2).sum(axis=1)),
+            mass * means.shape[1],
+        )
+        noise = max(squares / max(n_values - gamma, 1.0), 1e-300)
+        units = mass * np.log(model._target_scale.spread).sum()
+        likeliest = (
+            -n_values / 2 * (np.log(2 * np.pi * max(squares / n_values, 1e-300)) + 1) - units
+        )
+        at_noise = -n_values / 2 * np.log(2 * np.pi * noise) - squares / 2 / noise - units
+    else:
+        if architecture.head == "softmax":
+            each = np.log(means[np.arange(len(means)), targets[:, 0].astype(int)] + 1e-300)
+        else:
+            assert study.link.log_likelihood is not None
+            each = study.link.log_likelihood(targets, means).sum(axis=1)
+        likeliest = at_noise = float(study.weights @ each)
+
+    evidence = None
+    if min(penalties.alphas) > 0:
+        log_ratio, determined = determination(network, problem, noise)
+        twins = log_twins(architecture, determined)
+        evidence = float(at_noise - penalty / noise - log_ratio / 2 + twins)
+    aic, bic = (float(price * gamma - 2 * likeliest) for price in (2, np.log(mass)))
+    count = int(penalties.free(architecture, FLOAT).sum())
+    return Criteria(count, gamma, float(likeliest), evidence, aic, bic)

@@ -1,0 +1,280 @@
+"""`infer`, and the object that it returns."""
+
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr
+from sklearn.utils import check_random_state
+
+from nnstat._errors import InputError, warn
+from nnstat._estimators.outputs import Output
+from nnstat._estimators.uncertainty import check_level
+from nnstat._notices import listener
+from nnstat._table.frames import as_frame
+from nnstat._table.variables import dense, find_variables, variables_of
+from nnstat.inference import _caveats as caveats
+from nnstat.inference._analysis import Analysis
+from nnstat.inference._criteria import Criteria, criteria_of
+from nnstat.inference._effects import Contrasts, contrasts_of
+from nnstat.inference._links import LOGIT
+from nnstat.inference._relevance import holm
+from nnstat.inference._study import Given, Study, study_of
+from nnstat.inference._summary import Block, summary_of
+from nnstat.inference._surface import Spread, Surface, chunks
+
+Columns = dict[str, list[Any]]
+_EFFECTS = ("variable", "contrast", "estimate", "std_error", "lower", "upper", "p_value", "note")
+
+
+def infer(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    groups: Any = None,
+    output: Any = None,
+    cov_type: str = "robust",
+    random_state: Any = None,
+) -> "Inference":
+    """Bands, average effects and tests for a fitted ``MLP`` or ``Tabular`` model.
+
+    Parameters
+    ----------
+    model : MLPRegressor, MLPClassifier, TabularRegressor or TabularClassifier
+    X, y, sample_weight
+        The training rows, in any order. Other rows are refused.
+    groups : array, optional
+        Clusters of dependent rows. Required if the model was fitted with them.
+    output : optional
+        The class or the target. By default the second of two classes, or the only target.
+    cov_type : {"robust", "model"}, default="robust"
+        "robust" allows for unequal noise, for groups and for the network's bias. "model" takes the
+        network's form as true and the noise as equal.
+    random_state : int, optional
+        For refits and for sampling a large table. None gives the same result each time.
+
+    Returns
+    -------
+    Inference
+
+    Examples
+    --------
+    >>> import nnstat
+    >>> penguins = nnstat.datasets.load_penguins().drop_nulls()
+    >>> model = nnstat.MLPRegressor(random_state=0).fit(penguins, "body_mass_g")
+    >>> tests = nnstat.infer(model, penguins, "body_mass_g").variable_tests(["flipper_length_mm"])
+    >>> tests["p_value"][0] < 0.001
+    True
+    """
+    if cov_type not in ("robust", "model"):
+        raise InputError(f"cov_type must be 'robust' or 'model'. Got {cov_type!r}.")
+    study, chosen, given = study_of(
+        model, X, y, sample_weight, groups, output, cov_type == "robust"
+    )
+    seed = 0 if random_state is None else int(check_random_state(random_state).randint(2**31))
+    inference = Inference(model, study, chosen, given, seed)
+    if inference._doubt:
+        warn(inference._doubt)
+    return inference
+
+
+class Inference:
+    """What `infer` returns. Each part is computed when it is first asked for.
+
+    Attributes
+    ----------
+    effective_parameters, log_evidence, aic, bic : float or None
+        Of a single network, in the target's units. None for an ensemble or a very large network,
+        and the evidence also without a decay.
+    """
+
+    def __init__(self, model: Any, study: Study, output: Output, given: Given, seed: int) -> None:
+        self._analysis = Analysis(model, study, output.position, given, seed)
+        self._model, self._study, self._output = self._analysis.model, study, output
+        self._like_pandas = given.table.is_pandas
+        self._doubt = caveats.beyond_validation(model, study)
+
+    def mean_interval(self, X: Any, level: float = 0.95) -> np.ndarray:
+        """Bounds for the mean, or the probability, in each row: shape (rows, 2).
+
+        They hold the model's prediction, but are not centred on it where it seems biased. For a new
+        observation, use the model's ``predict_interval``.
+        """
+        check_level(level)
+        rows, bounds = dense(self._model._parse(X)), []
+        self._model.encoder_._scaled(rows.numbers, np.dtype(float), quiet=False)  # warns
+        for part in chunks(len(rows.codes)):
+            read = partial(_read_rows, rows=rows.take(part))
+            own, centre, spread = self._analysis.blend.estimates(read)
+            reach = spread.half_width(level)
+            bounds.append(
+                np.column_stack([np.minimum(centre - reach, own), np.maximum(centre + reach, own)])
+            )
+        limits = getattr(self._model, "_bounds", (-np.inf, np.inf))
+        return self._study.link.mean(np.vstack(bounds)).clip(*limits)
+
+    def average_effects(
+        self, level: float = 0.95, scale: str = "response", reference: Any = None
+    ) -> Any:
+        """Each number's mean slope, and each level's mean difference from a reference level.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+        scale : {"response", "link"}, default="response"
+            "link" gives a classifier's effects in log-odds.
+        reference : dict, optional
+            From a column to its reference level. By default that is the first in sorted order.
+
+        Returns
+        -------
+        DataFrame
+            ``variable, contrast, estimate, std_error, lower, upper, p_value, note``
+        """
+        return as_frame(self._effects(level, scale, reference), self._like_pandas)
+
+    def variable_tests(self, variables: Any = None) -> Any:
+        """Whether each variable tells anything about the mean, given all the others.
+
+        Returns
+        -------
+        DataFrame
+            ``variable, statistic, p_value, p_adjusted, note``. The statistic is the normal deviate
+            with that p-value. Holm's adjustment is for the variables asked for.
+        """
+        return as_frame(self._tests(variables), self._like_pandas)
+
+    def summary(self) -> str:
+        """The fit, the effects, the tests and the method: text, or HTML in a notebook."""
+        quantity = "the probability of " * (self._study.link is LOGIT) + self._output.phrase
+        effects = Block(f"Average effects on {quantity}, with 95% intervals", self._effects())
+        tests = Block("Does each variable matter, given the others?", self._tests())
+        title = f"{type(self._model).__name__}: inference for {self._output.phrase}"
+        return summary_of(title, self._facts(), (effects, tests), self._notes())
+
+    @property
+    def effective_parameters(self) -> float | None:
+        return self._criteria.effective_parameters if self._criteria else None
+
+    @property
+    def log_evidence(self) -> float | None:
+        return self._criteria.log_evidence if self._criteria else None
+
+    @property
+    def aic(self) -> float | None:
+        return self._criteria.aic if self._criteria else None
+
+    @property
+    def bic(self) -> float | None:
+        return self._criteria.bic if self._criteria else None
+
+    def __repr__(self) -> str:
+        return (
+            f"<Inference for {self._output.phrase} on {len(self._study.y):,} rows: see summary()>"
+        )
+
+    @cached_property
+    def _criteria(self) -> Criteria | None:
+        return criteria_of(self._model, self._study)
+
+    def _effects(
+        self, level: float = 0.95, scale: str = "response", reference: Any = None
+    ) -> Columns:
+        check_level(level)
+        if scale not in ("response", "link"):
+            raise InputError(f"scale must be 'response' or 'link'. Got {scale!r}.")
+        every, rows = contrasts_of(self._analysis.basis, reference), []
+        for j, contrasts in enumerate(every):
+            listener().progress("Estimating effects", j / len(every))
+            rows += self._effect_rows(j, contrasts, level, scale == "link")
+        listener().progress("Estimating effects", 1.0)
+        return {title: [row[at] for row in rows] for at, title in enumerate(_EFFECTS)}
+
+    def _effect_rows(
+        self, j: int, contrasts: Contrasts, level: float, on_link: bool
+    ) -> list[tuple]:
+        name, notes = contrasts.variable.name, self._analysis.obstacles(j, contrasts)
+        if not contrasts.names:
+            return [(name, "", *[None] * 5, "constant in these rows")]
+        figures = np.empty((len(notes), 5))
+        if not all(notes):
+            estimates, spread = self._analysis.effects(contrasts, on_link)
+            reach = spread.half_width(level)
+            ends = (estimates - reach, estimates + reach)
+            figures = np.column_stack(
+                [estimates, spread.error, *ends, _p_values(estimates, spread)]
+            )
+        return [
+            (name, contrast, *([None] * 5 if note else numbers.tolist()), note)
+            for contrast, numbers, note in zip(contrasts.names, figures, notes, strict=True)
+        ]
+
+    def _tests(self, variables: Any = None) -> Columns:
+        used = self._study.variables
+        every = variables_of(self._model.encoder_)
+        wanted = used if variables is None else find_variables(every, variables, "variables")
+        results = []
+        for done, variable in enumerate(wanted):
+            listener().progress("Testing variables", done / len(wanted))
+            results.append(
+                self._analysis.test(used.index(variable))
+                if variable in used
+                else (None, None, f"not used: {variable.column.reason}")
+            )
+        listener().progress("Testing variables", 1.0)
+        statistics, p_values, notes = ([result[k] for result in results] for k in range(3))
+        adjusted = holm(np.array(p_values, float)).tolist()
+        return {
+            "variable": [variable.name for variable in wanted],
+            "statistic": statistics,
+            "p_value": p_values,
+            "p_adjusted": [None if np.isnan(p) else p for p in adjusted],
+            "note": notes,
+        }
+
+    def _facts(self) -> dict[str, str]:
+        study, model = self._study, self._model
+        facts = {"Dep. variable": self._output.phrase, "No. observations": f"{study.size:,.6g}"}
+        facts["Variables"] = str(len(study.variables))
+        facts["Covariance type"] = "robust" if study.robust else "model"
+        if study.groups is not None:
+            facts["Covariance type"] = f"robust, {len(study.clusters):,} groups"
+        if hasattr(model, "_members"):
+            return facts | {"Networks": str(len(model._members))}
+        facts["Hidden layers"] = ", ".join(map(str, model.hidden_layer_sizes_)) or "none"
+        if found := self._criteria:
+            evidence = (
+                "needs a decay" if found.log_evidence is None else f"{found.log_evidence:.2f}"
+            )
+            facts |= {
+                "Parameters": f"{found.n_parameters:,}",
+                "Effective parameters": f"{found.effective_parameters:.1f}",
+                "Log-likelihood": f"{found.log_likelihood:.2f}",
+                "Log evidence": evidence,
+                "AIC": f"{found.aic:.1f}",
+                "BIC": f"{found.bic:.1f}",
+            }
+        return facts
+
+    def _notes(self) -> list[str]:
+        """The caveats and the methods."""
+        model, notes = self._model, [caveats.ASSOCIATION, self._doubt, *self._analysis.methods()]
+        notes += caveats.about_the_rows(model, self._study, len(self._analysis.sample.y))
+        if hasattr(model, "_network") and self._criteria is None:
+            notes.append(
+                "The network is too large for effective parameters, evidence, AIC and BIC."
+            )
+        if idle := [f"{c.name} ({c.reason})" for c in model.encoder_._columns if not c.used]:
+            notes.append(f"Not used: {'; '.join(idle[:10])}{'; …' * (len(idle) > 10)}.")
+        return [note for note in notes if note]
+
+
+def _read_rows(surface: Surface, rows: Any) -> np.ndarray:
+    return surface.read(rows, on_link=True)
+
+
+def _p_values(estimates: np.ndarray, spread: Spread) -> np.ndarray:
+    deviates = np.abs(estimates) / np.maximum(spread.error, 1e-150 * np.abs(estimates) + 1e-300)
+    return 2 * stdtr(np.minimum(spread.freedom, 1e9), -deviates)

@@ -1,0 +1,97 @@
+"""An inference laid out as text and as HTML."""
+
+import html
+import textwrap
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+_WIDTH = 88
+_TITLES = {"std_error": "std err", "p_value": "P>|z|", "p_adjusted": "Holm", "statistic": "z"}
+
+
+class Block(NamedTuple):
+    title: str
+    columns: dict[str, list[Any]]
+
+
+class Summary(str):
+    """Text that a console shows as it is, and a notebook as tables."""
+
+    _html: str
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return self._html
+
+
+def summary_of(
+    title: str, facts: dict[str, str], blocks: Sequence[Block], notes: Sequence[str]
+) -> Summary:
+    tables = [(block.title, _cells(block.columns)) for block in blocks]
+    laid_out = [(name, _aligned(cells)) for name, cells in tables]
+    pairs = _side_by_side(facts)
+    width = max(_WIDTH, *(len(line) for _, lines in laid_out for line in lines), *map(len, pairs))
+    text = [title.center(width).rstrip(), "=" * width, *pairs]
+    for name, (head, *body) in laid_out:
+        text += ["=" * width, name, head, "-" * width, *body]
+    text += ["=" * width, "Notes:"]
+    for number, note in enumerate(notes, 1):
+        text += textwrap.wrap(f"[{number}] {note}", width, subsequent_indent="    ")
+
+    page = [_html_table(title, [[name, value] for name, value in facts.items()], headed=False)]
+    page += [_html_table(name, cells, headed=True) for name, cells in tables]
+    page += ["<ol>", *(f"<li>{html.escape(note)}</li>" for note in notes), "</ol>"]
+    summary = Summary("\n".join(text))
+    # The classes keep a notebook from reading "$x$" as a formula.
+    summary._html = '<div class="tex2jax_ignore mathjax_ignore">' + "\n".join(page) + "</div>"
+    return summary
+
+
+def _cells(columns: dict[str, list[Any]]) -> list[list[str]]:
+    """The titles and then the rows. A column with nothing in it is left out."""
+    shown = {name: [_spelt(name, v) for v in values] for name, values in columns.items()}
+    kept = [[_TITLES.get(name, name), *cells] for name, cells in shown.items() if any(cells)]
+    return [list(row) for row in zip(*kept, strict=True)] or [["(none)"]]
+
+
+def _spelt(column: str, value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return " ".join((value or "").split())
+    if column.startswith("p_"):
+        return f"{value:.3f}" if value >= 0.001 else "<0.001"
+    if column == "statistic":
+        return f"{value:.2f}"
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:#.4g}".rstrip(".")
+
+
+def _aligned(cells: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    sides = [str.ljust if _is_text(title) else str.rjust for title in cells[0]]
+    return [
+        "  ".join(side(cell, w) for cell, w, side in zip(row, widths, sides, strict=True)).rstrip()
+        for row in cells
+    ]
+
+
+def _is_text(title: str) -> bool:
+    return title in ("variable", "contrast", "note")
+
+
+def _side_by_side(facts: dict[str, str]) -> list[str]:
+    items, half = list(facts.items()), (len(facts) + 1) // 2
+    sides = []
+    for part in (items[:half], items[half:]):
+        width = max(_WIDTH // 2 - 2, *(len(name) + len(value) + 2 for name, value in part))
+        sides.append([f"{name}:{value:>{width - len(name) - 1}}" for name, value in part])
+    return [f"{a}    {b}".rstrip() for a, b in zip_longest(*sides, fillvalue="")]
+
+
+def _html_table(caption: str, cells: list[list[str]], headed: bool) -> str:
+    rows = [f"<caption>{html.escape(caption)}</caption>"]
+    for number, row in enumerate(cells):
+        tag = "th" if headed and number == 0 else "td"
+        rows.append("<tr>" + "".join(f"<{tag}>{html.escape(c)}</{tag}>" for c in row) + "</tr>")
+    return "<table>" + "\n".join(rows) + "</table>"

@@ -137,7 +137,7 @@ def test_mistakes_are_named_and_leave_no_file(cli, line, message):
     assert sorted(os.listdir()) == ["flats.csv", "new.csv", "odd.csv"]
 
 
-def test_the_demo_learns_and_leaves_no_litter(cli):
+def test_the_demo_learns_and_leaves_only_its_report(cli):
     scores = next(line for line in cli("demo").out.splitlines() if "this model" in line)
     assert float(scores.split()[-1]) >= 0.84
-    assert sorted(os.listdir()) == ["flats.csv", "new.csv"]
+    assert sorted(os.listdir()) == ["flats.csv", "new.csv", "penguins.html"]

@@ -17,8 +17,12 @@ def flag(metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False)
 
 
-Data = Annotated[str, typer.Argument(metavar="DATA", help="A table, or - for standard input.")]
+Data = Annotated[
+    str,
+    typer.Argument(metavar="DATA", help="A table, a folder of its parts, or - for standard input."),
+]
 ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A saved model.")]
+Scheduler = Annotated[str | None, flag("ADDRESS", "Work on the Dask cluster at this address.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 
 _READING = {

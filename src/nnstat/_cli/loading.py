@@ -1,5 +1,6 @@
 """Reading the table that a command was given, alone or for a model."""
 
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from nnstat._scoring.examples import Examples, Roles, examples_in, voice_doubts
 from nnstat._table.reading import Reading, read
 from nnstat._table.reading.options import Options
 from nnstat._table.reading.styles import Precedent, matching
+from nnstat._table.sources.files import whole_folder
 
 
 def load_model(path: str) -> Any:
@@ -28,6 +30,8 @@ def read_data(path: str, options: Options, precedent: Precedent | None = None) -
         raise InputError("DATA is - but nothing is piped in. Name a file, or pipe a table.")
     if is_container(path):
         raise InputError(f"'{path}' is a model, where a table is expected. Check the order.")
+    if os.path.isdir(os.path.expanduser(path)):
+        return whole_folder(path, options, precedent)
     return read(path, options, precedent)
 
 
@@ -59,12 +63,16 @@ def model_inputs(table: pl.DataFrame, columns: list[str], provenance: Provenance
     return pl.DataFrame({name: table[own] for name, own in zip(names, columns, strict=True)})
 
 
-def labelled_examples(
-    path: str, options: Options, provenance: Provenance, *, has_target_names: bool = True
-) -> Examples:
-    """The rows of a file on which a model can be scored."""
+def precedent_to_score(provenance: Provenance) -> Precedent:
     names = [target.name for target in provenance.targets]
-    reading = read_data(path, options, provenance.precedent_for([*names, *provenance.weight]))
+    return provenance.precedent_for([*names, *provenance.weight])
+
+
+def labelled_examples(
+    path: str, provenance: Provenance, has_target_names: bool, reading: Reading
+) -> Examples:
+    """The rows, if any, of a file or of a piece of it on which a model can be scored."""
+    names = [target.name for target in provenance.targets]
     columns = reading.table.columns
     targets = [found for name in names if (found := matching(name, columns))]
     if len(targets) < len(names):
@@ -80,8 +88,13 @@ def labelled_examples(
         weights = []
     inputs = inputs_in(reading, provenance, targets)
     voice_doubts(reading, [*inputs, *weights], targets)
-    examples = examples_in(reading.table, Roles(targets, weight=weights), inputs)
+    examples = examples_in(reading.table, Roles(targets, weight=weights), inputs, True)
     return replace(examples, inputs=model_inputs(examples.inputs, inputs, provenance))
+
+
+def no_rows_to_score(provenance: Provenance) -> InputError:
+    names = listing(target.name for target in provenance.targets)
+    return InputError(f"No row has a value of {names}, so there is nothing to score against.")
 
 
 def _targets_by_elimination(reading: Reading, provenance: Provenance) -> list[str]:

@@ -19,6 +19,7 @@ class Family:
     classification: str | None = None
     multi_label: str | None = None
     defaults: Mapping[str, Any] = field(default_factory=dict)
+    streams: bool = False
 
     @property
     def only_task(self) -> str | None:
@@ -27,15 +28,15 @@ class Family:
 
 
 FAMILIES = {
-    "auto": Family("TabularRegressor", "TabularClassifier", "MLPClassifier"),
-    "mlp": Family("MLPRegressor", "MLPClassifier", "MLPClassifier"),
-    "mdn": Family("MDNRegressor"),
+    "auto": Family("TabularRegressor", "TabularClassifier", "MLPClassifier", streams=True),
+    "mlp": Family("MLPRegressor", "MLPClassifier", "MLPClassifier", streams=True),
+    "mdn": Family("MDNRegressor", streams=True),
     "svm": Family("SVR", "SVC", defaults={"standardize": True, "C": "cv", "gamma": "cv"}),
     "linear-svm": Family(classification="LinearSVC", defaults={"standardize": True}),
     "perceptron": Family(classification="Perceptron", defaults={"standardize": True}),
 }
 
-_FLAGS = {"effort": "--effort", "time_limit": "--time-limit"}
+_FLAGS = {"effort": "--effort", "time_limit": "--time-limit", "checkpoint": "--checkpoint"}
 _CONSTANTS = {"true": True, "false": False, "none": None, "null": None, "inf": float("inf")}
 
 

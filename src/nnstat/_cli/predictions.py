@@ -1,13 +1,51 @@
 """The table that `predict` writes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from nnstat._cli.loading import inputs_in, model_inputs
+from nnstat._cli.provenance import Provenance
+from nnstat._cli.spreads import forecast_with_spreads
 from nnstat._errors import InputError
+from nnstat._scoring.examples import find_columns, voice_doubts
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.targets import Target
+from nnstat._table.reading import Reading
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """The checked flags of `predict`, as a function from some rows to their output."""
+
+    model: Any
+    provenance: Provenance
+    keep: Sequence[str]
+    interval: float | None
+    quantiles: Mapping[str, float]
+    threshold: float | None
+    reasons: int | None
+
+    def __call__(self, reading: Reading) -> tuple[pl.DataFrame, int]:
+        """The output, and how many of its first columns are copies."""
+        model, table, targets = self.model, reading.table, self.provenance.targets
+        kept = find_columns(self.keep, table.columns, "--keep")
+        inputs = inputs_in(reading, self.provenance, kept)
+        voice_doubts(reading, [*inputs, *kept])
+        rows = model_inputs(table, inputs, self.provenance)
+        answers, spreads = forecast_with_spreads(
+            model, rows, targets, self.interval, self.quantiles
+        )
+        copies = [table[name] for name in kept]
+        result = prediction_table(copies, targets, answers, self.threshold, spreads)
+        if self.reasons is not None:
+            from nnstat._cli.reasons import with_reasons
+
+            result = with_reasons(result, model, rows, targets, answers, self.reasons)
+        return result, len(kept)
 
 
 def check_threshold(threshold: float, targets: Sequence[Target], has_probabilities: bool) -> None:

@@ -8,7 +8,9 @@ import polars as pl
 
 from nnstat._errors import InputError
 from nnstat._scoring.examples import Examples
-from nnstat._scoring.metrics import Metrics, truth_of
+from nnstat._scoring.forecasts import Forecast, forecast, from_output
+from nnstat._scoring.metrics import truth_of
+from nnstat._scoring.tally import Tally
 from nnstat._scoring.targets import Target
 
 SCORED_LEVEL = 0.9
@@ -37,29 +39,32 @@ def check_spreads(model: Any, interval: float | None, quantiles: str | None) -> 
     return {f"q_{text}": level for text, level in zip(typed, levels, strict=True)}
 
 
-def spread_columns(
-    model: Any, inputs: pl.DataFrame, interval: float | None, quantiles: Mapping[str, float]
-) -> dict[str, np.ndarray]:
-    """Each column that the flags ask for, with shape (rows, targets)."""
-    columns = {}
-    if interval is not None:
-        columns["lower"], columns["upper"] = np.moveaxis(
-            model.predict_interval(inputs, interval), -1, 0
-        )
-    if quantiles:
-        distribution = model.predict_distribution(inputs)
-        columns |= {name: distribution.ppf(level) for name, level in quantiles.items()}
-    return {name: values.reshape(inputs.height, -1) for name, values in columns.items()}
+def forecast_with_spreads(
+    model: Any,
+    inputs: pl.DataFrame,
+    targets: Sequence[Target],
+    interval: float | None,
+    quantiles: Mapping[str, float],
+) -> tuple[list[Forecast], dict[str, np.ndarray]]:
+    """The predictions, and each column that the flags ask for, with shape (rows, targets)."""
+    if interval is None and not quantiles:
+        return forecast(model, inputs, targets), {}
+    point, distribution = model._point_and_distribution(inputs)
+    return from_output(point, model, targets), _columns(model, distribution, interval, quantiles)
 
 
-def spread_metrics(model: Any, examples: Examples, targets: Sequence[Target]) -> list[Metrics]:
-    """For each target: `nll`, `crps`, and the `coverage` and `width` of the 90% interval."""
+def tally_of(model: Any, examples: Examples, targets: Sequence[Target]) -> Tally:
+    """A distribution adds `nll`, `crps`, and the `coverage` and `width` of its 90% interval."""
     weights = np.ones(len(examples)) if examples.weights is None else examples.weights
-    inputs, truth = examples.inputs.filter(weights > 0), truth_of(examples, targets)[weights > 0]
-    distribution = model.predict_distribution(inputs)
-    lower, upper = spread_columns(model, inputs, SCORED_LEVEL, {}).values()
-    results = []
-    for k, y in enumerate(truth.T):
+    if not weights.any():
+        return Tally(len(examples))
+    if not has_spread(model):
+        return Tally.of(examples, targets, forecast(model, examples.inputs, targets))
+    point, distribution = model._point_and_distribution(examples.inputs)
+    model._doubt_spread()
+    lower, upper = _columns(model, distribution, SCORED_LEVEL, {}).values()
+    more, counts = [], weights > 0
+    for k, y in enumerate(truth_of(examples, targets).T):
         own = distribution._marginal(k)
         each = {
             "nll": -own.logpdf(y),
@@ -67,7 +72,18 @@ def spread_metrics(model: Any, examples: Examples, targets: Sequence[Target]) ->
             "coverage": (lower[:, k] <= y) & (y <= upper[:, k]),
             "width": upper[:, k] - lower[:, k],
         }
-        results.append(
-            {name: float(np.average(v, 0, weights[weights > 0])) for name, v in each.items()}
-        )
-    return results
+        more.append({n: float(np.average(v[counts], 0, weights[counts])) for n, v in each.items()})
+    return Tally.of(examples, targets, from_output(point, model, targets), more)
+
+
+def _columns(
+    model: Any, distribution: Any, interval: float | None, quantiles: Mapping[str, float]
+) -> dict[str, np.ndarray]:
+    columns = {}
+    if interval is not None:
+        bounds = model._interval_of(distribution, interval)
+        columns["lower"], columns["upper"] = np.moveaxis(bounds, -1, 0)
+    if quantiles:
+        model._doubt_spread()
+        columns |= {name: distribution.ppf(level) for name, level in quantiles.items()}
+    return {name: values.reshape(len(distribution), -1) for name, values in columns.items()}

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,19 +12,34 @@ from sklearn.base import clone
 
 from nnstat._cli import models
 from nnstat._cli.provenance import Provenance
+from nnstat._cluster.calls import Call, run_calls
+from nnstat._cluster.connection import active_client
 from nnstat._errors import InputError, counted, listing
 from nnstat._notices import Listener, listener, listening
 from nnstat._scoring.baselines import Baselines
 from nnstat._scoring.examples import Examples, Roles, examples_in, voice_doubts
 from nnstat._scoring.forecasts import Forecast, forecast, from_output, joined
 from nnstat._scoring.holdout import FOLDS, Fold, describe_holdout, folds_for
-from nnstat._scoring.metrics import scores, truth_of
-from nnstat._scoring.targets import Target, as_class_labels, choose_task, class_target, task_of
+from nnstat._scoring.metrics import truth_of
+from nnstat._scoring.tally import Tally
+from nnstat._scoring.targets import (
+    UNKNOWN_CLASS,
+    Target,
+    as_class_labels,
+    choose_task,
+    class_target,
+    task_of,
+)
 from nnstat._scoring.tasks import CLASSIFICATION, REGRESSION
+from nnstat._streaming.stream import Stream
 from nnstat._table.reading import Reading
+from nnstat._table.sources.pieces import after, placing
 
 _LEAST_ROWS = 4
 _ONE_SPLIT_ROWS = 20_000
+
+Answers = tuple[Examples, dict[str, list[Forecast]]]
+"""Some rows, and the forecasts for them of the model and of each baseline."""
 
 
 @dataclass(frozen=True)
@@ -41,17 +56,33 @@ class Request:
 
 
 class Training:
-    """Made from a table, with every mistake that shows beforehand refused; then `run`."""
+    """Made from a table, with every mistake that shows beforehand refused; then `run`.
 
-    def __init__(self, reading: Reading, request: Request) -> None:
+    With a stream, the table is its sample, and the examples stand for all of its rows.
+    """
+
+    def __init__(self, reading: Reading, request: Request, stream: Stream | None = None) -> None:
         self.roles = roles = request.roles.found_in(reading.table.columns)
         others = roles.reasons()
         inputs = [name for name in reading.table.columns if name not in others]
         if not inputs:
             raise InputError("No column is left to predict from. Check the separator and --drop.")
         voice_doubts(reading, [*inputs, *roles.weight, *roles.time], roles.target)
-        examples = examples_in(reading.table, roles, inputs)
+        with placing(stream.row_number if stream else after(0)):
+            examples = examples_in(reading.table, roles, inputs)
         self.examples, self.targets = _with_targets(examples, reading, request)
+        self._method, self._n_rows, self._stream = describe_holdout(examples), len(examples), None
+        if stream and not stream.is_whole:
+            self._stream = replace(stream, y_of=Call(_y_of, self.targets))
+            self._n_rows = stream.survey.n_read - stream.survey.n_unknown
+            self._method += ", on a sample"
+            groups, moments = stream.lottery.apart(stream.lots)
+            groups = groups if roles.group or not roles.time else None
+            self.examples = replace(
+                self.examples, weights=stream.weights, groups=groups, moments=moments
+            )
+        self.held_out: Answers
+        self.copies: list[tuple[Any, np.ndarray]] = []
         self.provenance = Provenance.of_training(reading, roles, self.targets)
         self._seed = request.seed
         self._categorical = [name for name in roles.categorical if name in inputs]
@@ -60,34 +91,41 @@ class Training:
         flags = {"random_state": request.seed, "categorical_features": self._categorical or None}
         self.model = models.build(request.model, job, {**request.flags, **flags}, request.settings)
 
-    def run(self, test: Examples | None = None) -> dict[str, Any]:
-        """Fit `model` to all rows. Return its scores on `test`, or else on held-out rows."""
+    def run(self, test: Iterable[Examples] | None = None) -> dict[str, Any]:
+        """Fit `model` to all rows. Return its scores on `test`'s pieces, or on held-out rows."""
         self._fit_all_rows()
         baselines = Baselines(self.examples, self.targets, self._categorical, self._seed)
-        if test is None:
-            test, answers = self._cross_validated(baselines)
-            method = describe_holdout(self.examples)
-        else:
-            answers = {"model": forecast(self.model, test.inputs, self.targets)}
-            answers |= baselines.forecasts(np.arange(len(self.examples)), test.inputs)
-            method = "the test table"
-        results = {name: scores(test, self.targets, answer) for name, answer in answers.items()}
+        tallies: dict[str, Tally] = {}
+        for piece in [None] if test is None else test:
+            held_out = self._tested(piece, baselines) if piece else self._cross_validated(baselines)
+            self.held_out = self.held_out if tallies else held_out
+            for name, answer in held_out[1].items():
+                tally = Tally.of(held_out[0], self.targets, answer)
+                tallies[name] = tallies.get(name, Tally()) + tally
+        results = {name: tally.scores() for name, tally in tallies.items()}
+        method = self._method if test is None else "the test table"
         summary = {
             "task": task_of(self.targets),
-            "rows": len(self.examples),
+            "rows": self._n_rows,
             **results.pop("model"),
-            "held_out": {"rows": len(test), "method": method},
+            "held_out": {"rows": tallies["model"].rows, "method": method},
             "baselines": {name: result["metrics"] for name, result in results.items()},
         }
         self.model._provenance = replace(self.provenance, summary=summary).as_dict()
+        if "checkpoint" in self.model.get_params():  # a later refit has no business in that folder
+            self.model.set_params(checkpoint=None)
         return summary
+
+    def _tested(self, test: Examples, baselines: Baselines) -> Answers:
+        answers = {"model": forecast(self.model, test.inputs, self.targets)}
+        return test, answers | baselines.forecasts(np.arange(len(self.examples)), test.inputs)
 
     def _fit_all_rows(self) -> None:
         if self.examples.moments is None or "cv" not in self.model.get_params():
-            _fit(self.model, self.examples, self.targets)
+            _fit(self.model, self.examples, self.targets, self._stream)
             return
         count = self.model.cv
-        _fit(self.model.set_params(cv=self._folds()), self.examples, self.targets)
+        _fit(self.model.set_params(cv=self._folds()), self.examples, self.targets, self._stream)
         self.model.set_params(cv=count)  # the lists of rows would only swell the model file
 
     def _folds(self) -> list[Fold]:
@@ -98,16 +136,16 @@ class Training:
         count = count if isinstance(count, int) and count > 1 else FOLDS
         return folds_for(self.examples, labels, self._seed, count)
 
-    def _cross_validated(self, baselines: Baselines) -> tuple[Examples, dict[str, list[Forecast]]]:
+    def _cross_validated(self, baselines: Baselines) -> Answers:
         folds, inputs = self._folds(), self.examples.inputs
-        if hasattr(self.model, "oof_prediction_"):
-            output = self.model.oof_prediction_
+        output = getattr(self.model, "oof_prediction_", self._stream and self._stream.held_out)
+        if output is not None:
             held = ~np.isnan(output.reshape(len(output), -1)).any(axis=1)
             folds = [(train, test[held[test]]) for train, test in folds if held[test].any()]
             own = [from_output(output[test], self.model, self.targets) for _, test in folds]
         else:
-            folds = folds[-1:] if len(self.examples) >= _ONE_SPLIT_ROWS else folds
-            own = [self._refitted(fold, at, len(folds)) for at, fold in enumerate(folds)]
+            folds = folds[-1:] if self._n_rows >= _ONE_SPLIT_ROWS else folds
+            own = self._refitted(folds)
         parts = []
         for at, (train, test) in enumerate(folds):
             listener().progress("Fitting the baselines", at / len(folds))
@@ -116,19 +154,42 @@ class Training:
         tested = self.examples[np.concatenate([test for _, test in folds])]
         return tested, {"model": joined(own), **answers}
 
-    def _refitted(self, fold: Fold, number: int, count: int) -> list[Forecast]:
-        """A copy's answers for the rows it did not see. The full fit has given the warnings."""
-        train, test = fold
-        copy = clone(self.model)
-        with warnings.catch_warnings(action="ignore"), listening(_Share(listener(), number, count)):
-            try:
-                _fit(copy, self.examples[train], self.targets)
-            except InputError as error:
-                raise InputError(
-                    f"Scoring needs a fit to {counted(len(train), 'row')} of the table, which "
-                    f"failed. {error} Or pass --test to score on another table."
-                ) from error
-            return forecast(copy, self.examples.inputs[test], self.targets)
+    def _refitted(self, folds: Sequence[Fold]) -> list[list[Forecast]]:
+        """For each fold, the answers of a copy that did not see it."""
+        lesson = self.model, self.examples, self.targets, self._stream
+        calls = [Call(_copy_without, *lesson, fold) for fold in folds]
+        if active_client() and len(folds) > 1 and not self._stream:
+            for call in calls if "checkpoint" in self.model.get_params() else ():
+                call.keywords["checkpoint"] = None  # the workers need not see that folder
+            results = run_calls(calls, 1, "Scoring on held-out rows")
+        else:
+            results = []
+            for number, call in enumerate(calls):
+                with listening(_Share(listener(), number, len(calls))):
+                    results.append(call())
+        self.copies = [(copy, test) for (copy, _), (_, test) in zip(results, folds, strict=True)]
+        return [answers for _, answers in results]
+
+
+def _copy_without(
+    model: Any,
+    examples: Examples,
+    targets: Sequence[Target],
+    stream: Stream | None,
+    fold: Fold,
+    **settings: Any,
+) -> tuple[Any, list[Forecast]]:
+    """A fitted copy, and its answers for the fold. The full fit has given the warnings."""
+    (train, test), copy = fold, clone(model).set_params(**settings)
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            _fit(copy, examples[train], targets, stream and stream.take(train))
+        except InputError as error:
+            raise InputError(
+                f"Scoring needs a fit to {counted(len(train), 'row')} of the table, which "
+                f"failed. {error} Or pass --test to score on another table."
+            ) from error
+        return copy, forecast(copy, examples.inputs[test], targets)
 
 
 class _Share(Listener):
@@ -169,7 +230,20 @@ def _with_targets(
     return replace(examples, targets=labels), targets
 
 
-def _fit(model: Any, examples: Examples, targets: Sequence[Target]) -> None:
+def _y_of(targets: Sequence[Target], cells: pl.DataFrame) -> pl.Series | pl.DataFrame:
+    """A streamed piece's targets, as `_with_targets` and `_fit` would hand them to the model."""
+    values = pl.DataFrame({t.name: t.numbers(cells[t.name]) for t in targets})
+    if targets[0].classes and values.min_horizontal().min() == UNKNOWN_CLASS:
+        raise InputError("The target has too many classes to stream. Check --target and --task.")
+    if len(targets) > 1 or not targets[0].classes:
+        return values if len(targets) > 1 else values.to_series()
+    return pl.Series(targets[0].name, targets[0].classes).gather(values.to_series().cast(pl.Int64))
+
+
+def _fit(model: Any, examples: Examples, targets: Sequence[Target], stream: Stream | None) -> None:
+    if stream is not None:
+        model.fit(stream, None)
+        return
     y: pl.Series | pl.DataFrame = examples.targets.to_series()
     if len(targets) > 1:
         y = pl.DataFrame(truth_of(examples, targets), examples.targets.columns, orient="row")

@@ -13,12 +13,13 @@ Account = Mapping[str, Any]
 _MOST_LINES = 12
 
 
-def how_read(source: str, table: Account) -> str:
+def how_read(source: str, table: Account, is_streamed: bool = False) -> str:
     guesses = "; ".join(entry["guess"] for entry in table["guesses"])
     special = [
         [column["name"], column["read_as"]] for column in table["columns"] if column["read_as"]
     ]
-    return "\n".join([f"Read {source}: {_shape(table)} ({guesses}).", *_first_lines(special)])
+    verb = "Streaming" if is_streamed else "Read"
+    return "\n".join([f"{verb} {source}: {_shape(table)} ({guesses}).", *_first_lines(special)])
 
 
 def table_in_full(source: str, table: Account) -> list[str]:

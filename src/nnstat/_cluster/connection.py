@@ -32,6 +32,15 @@ def present_worker() -> Any:
     return None
 
 
+def default_cluster() -> contextlib.AbstractContextManager[Any]:
+    """Within this, work goes where a Dask collection's would: to the default client, if any."""
+    if "distributed" in sys.modules and active_client() is None and present_worker() is None:
+        with contextlib.suppress(ValueError):
+            client = sys.modules["distributed"].default_client()
+            return joblib.parallel_config(backend="dask", client=client)
+    return contextlib.nullcontext()
+
+
 @contextlib.contextmanager
 def connected(address: str | None) -> Iterator[None]:
     """Within this, work goes to the cluster whose scheduler is at `address`, if one is given."""

@@ -5,16 +5,20 @@ from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
+import polars as pl
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from nnstat._ensemble.conformal import Conformal
+from nnstat._errors import InputError
 from nnstat._estimators.rules import Rule, check_parameters
 from nnstat._files.records import require
+from nnstat._streaming.budget import fits
 from nnstat._table.encoder import Parsed, TableEncoder
 from nnstat._table.fingerprint import Circumstances
 from nnstat._table.frames import Table, as_table
+from nnstat._table.sources.frames import is_dask, open_lazy
 from nnstat._table.targets import as_weights, separate_target, warn_if_misaligned
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -71,6 +75,7 @@ class TableEstimator(BaseEstimator):
         self, X: Any, y: Any, sample_weight: Any, going_on: bool = False
     ) -> tuple[Table, Any, np.ndarray]:
         """The table, the targets' values and the weights of a call to `fit`."""
+        self._refuse_large(X)
         table, y, names = separate_target(X, y)
         self._target_names = self._target_names if going_on else names
         warn_if_misaligned(table, sample_weight, "sample_weight")
@@ -99,7 +104,17 @@ class TableEstimator(BaseEstimator):
             check_is_fitted(self, "encoder_")
         if isinstance(X, Parsed):
             return X
+        self._refuse_large(X)
         return self.encoder_._parse(as_table(X), owner=type(self).__name__)
+
+    def _refuse_large(self, X: Any) -> None:
+        """For a method that would have to gather all of X."""
+        if is_dask(X) or (isinstance(X, pl.LazyFrame) and not fits(open_lazy(X).cells / 2, None)):
+            raise InputError(
+                f"{type(self).__name__} needs all these rows in memory, and does not stream them "
+                "here. The fit, predict and score of TabularRegressor, TabularClassifier and the "
+                "MLP and MDN classes do; or else pass a sample, as a pandas or polars frame."
+            )
 
     def _seed(self) -> int:
         """One number from which all of a fit's randomness follows."""

@@ -4,6 +4,13 @@ from typing import TypeVar
 
 T = TypeVar("T", bound=type)
 
+_LARGE_PARAMETERS = """
+    memory_limit : str or int, optional
+        The most memory for the process, such as "4GB". A lazy frame or a file that would not fit
+        in it, or in the free memory, is streamed.
+    checkpoint : path, optional
+        A folder in which the fit keeps its progress. Run again, it goes on to the same result."""
+
 _NETWORK_PARAMETERS = """\
 hidden_layer_sizes : "auto", int or sequence of int, default="auto"
         The units in each hidden layer; ``()`` is a linear model. "auto" compares networks with no,
@@ -118,9 +125,9 @@ stopped_by_time_ : bool
         ``variable, kind, used, reason`` for each column."""
 
 _PARTS = {
-    "{network parameters}": _NETWORK_PARAMETERS,
+    "{network parameters}": _NETWORK_PARAMETERS + _LARGE_PARAMETERS,
     "{network attributes}": _NETWORK_ATTRIBUTES,
-    "{ensemble parameters}": _ENSEMBLE_PARAMETERS,
+    "{ensemble parameters}": _ENSEMBLE_PARAMETERS + _LARGE_PARAMETERS,
     "{ensemble attributes}": _ENSEMBLE_ATTRIBUTES,
 }
 

@@ -17,11 +17,10 @@ from nnstat._ensemble.race import Race
 from nnstat._ensemble.recipe import Menu, menu_for
 from nnstat._errors import InputError, counted, listing
 from nnstat._estimators import rules
-from nnstat._estimators.base import TableEstimator
+from nnstat._estimators.large import RULES, LargeEstimator
 from nnstat._files.records import require
 from nnstat._network import prediction
 from nnstat._network.architecture import Architecture, Network
-from nnstat._network.problem import Sample
 from nnstat._notices import listener
 from nnstat._table.encoder import Parsed
 from nnstat._table.frames import Table
@@ -31,7 +30,7 @@ _CHUNK = 8192
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class EnsembleSettings(TableEstimator):
+class EnsembleSettings(LargeEstimator):
     effort: str = "balanced"
     time_limit: float | None = None
     cv: Any = 5
@@ -52,6 +51,7 @@ class EnsembleSettings(TableEstimator):
         "n_jobs": rules.JOBS,
         "random_state": rules.SEED,
         "verbose": rules.VERBOSITY,
+        **RULES,
     }
 
 
@@ -83,7 +83,8 @@ class EnsembleEstimator(EnsembleSettings):
         table, weights, seed = lesson.table, lesson.weights, self._seed()
         warn_if_misaligned(table, lesson.groups, "groups")
         groups = None if lesson.groups is None else as_groups(lesson.groups, table.n_rows)
-        menu = menu_for(self.effort, int(np.count_nonzero(weights)), table.n_columns)
+        n_rows = self._stream.survey.n_rows if self._stream else int(np.count_nonzero(weights))
+        menu = menu_for(self.effort, n_rows, table.n_columns)
         folds = self._folds(lesson, groups, menu.repeats, seed)
         parsed = self._learn_encoding(table, weights, standardize=True)
         self._circumstances = self._circumstances_of(parsed, lesson.targets, weights, groups)
@@ -92,7 +93,8 @@ class EnsembleEstimator(EnsembleSettings):
         self._preparation = preparation = learn_preparation(
             numbers, weights, shares, menu.most_knots, menu.most_indicators
         )
-        sample = Sample.of(preparation.inputs(numbers, parsed.codes), lesson.targets, weights)
+        inputs = preparation.inputs(numbers, parsed.codes)
+        sample = self._training_sample(inputs, lesson.targets, weights)
         deadline = math.inf if self.time_limit is None else lesson.began + 0.97 * self.time_limit
         outline = self._outline(menu, lesson)
         race = Race(menu, outline, preparation, sample, groups, seed, self.n_jobs, deadline)
@@ -103,7 +105,7 @@ class EnsembleEstimator(EnsembleSettings):
             sizes = listing(dict.fromkeys(network.architecture.hidden for network in self._members))
             listener().note(
                 f"Trained {counted(len(members), 'network')} with hidden layers {sizes} on "
-                f"{counted(len(sample.rows), 'row')} in {time.monotonic() - lesson.began:.1f} s."
+                f"{counted(sample.n_rows, 'row')} in {time.monotonic() - lesson.began:.1f} s."
             )
         return convene(held, weights)
 
@@ -137,6 +139,9 @@ class EnsembleEstimator(EnsembleSettings):
             parsed.numbers.toarray() if scipy.sparse.issparse(parsed.numbers) else parsed.numbers
         )
         return self.encoder_._scaled(values, np.dtype(float), quiet)
+
+    def _engine_inputs(self, parsed: Parsed, dtype: np.dtype) -> np.ndarray:
+        return self._preparation.inputs(self._numbers(parsed, quiet=True), parsed.codes)
 
     def _answer(
         self, X: Any, digest: Callable[[np.ndarray], Sequence[np.ndarray]]

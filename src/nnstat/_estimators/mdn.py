@@ -10,6 +10,7 @@ from nnstat._estimators.docstrings import documented
 from nnstat._estimators.network_fitting import Fitting
 from nnstat._estimators.network_regressor import NetworkRegressor
 from nnstat._estimators.network_settings import is_auto
+from nnstat._estimators.piecewise import piecewise
 from nnstat._network.architecture import Architecture
 from nnstat._network.mixture import automatic_floor, components, n_mixture_outputs
 from nnstat._network.spread import Spread
@@ -75,6 +76,7 @@ class MDNRegressor(NetworkRegressor):
         "point": rules.one_of("mean", "median", "mode", "component"),
     }
 
+    @piecewise
     def predict(self, X: Any) -> np.ndarray:
         """The `point` of each row's distribution: shape (rows,), or (rows, targets)."""
         rules.check_parameters(self, {"point": self._rules["point"]})

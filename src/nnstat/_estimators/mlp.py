@@ -16,6 +16,7 @@ from nnstat._estimators.classes import both_columns, head_for, weighted_by_class
 from nnstat._estimators.docstrings import documented
 from nnstat._estimators.network import NetworkEstimator, takes_steps
 from nnstat._estimators.network_regressor import NetworkRegressor
+from nnstat._estimators.piecewise import piecewise, scoring
 from nnstat._estimators.scaled_targets import TargetScale
 from nnstat._estimators.uncertainty import Sets
 from nnstat._network.architecture import Architecture
@@ -64,6 +65,7 @@ class MLPRegressor(NetworkRegressor):
         "loss": rules.one_of("squared_error", "poisson")
     }
 
+    @piecewise
     def predict(self, X: Any) -> np.ndarray:
         """The mean of the target for each row: shape (rows,), or (rows, targets)."""
         means = self._means(X)
@@ -154,6 +156,9 @@ class MLPClassifier(ClassifierMixin, Sets, NetworkEstimator):
 
     _needed = ("classes_", "_multilabel", "_alphas", "_history")
 
+    score = scoring(ClassifierMixin.score)
+
+    @piecewise
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each row, or a 0/1 matrix for several labels."""
         outputs = self._outputs(X)
@@ -162,10 +167,12 @@ class MLPClassifier(ClassifierMixin, Sets, NetworkEstimator):
         codes = outputs.argmax(axis=1) if outputs.shape[1] > 1 else (outputs[:, 0] > 0).astype(int)
         return self.classes_[codes]
 
+    @piecewise
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class or label: shape (rows, classes)."""
         return both_columns(self._means(X))
 
+    @piecewise
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The log of `predict_proba`, finite even where that rounds to 0."""
         outputs = self._outputs(X)

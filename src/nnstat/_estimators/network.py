@@ -3,27 +3,30 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from nnstat._cluster.calls import Call
 from nnstat._ensemble.selection import Candidate
 from nnstat._errors import InputError, counted, listing, warn
 from nnstat._estimators.base import fitting
+from nnstat._estimators.large import RULES, LargeEstimator, at_any_size
 from nnstat._estimators.layers import Layers, widths_of
 from nnstat._estimators.network_fitting import Fitting, Outcome, Rows
 from nnstat._estimators.network_settings import NetworkSettings, is_auto
-from nnstat._estimators.rules import check_parameters
+from nnstat._estimators.rules import Rule, check_parameters
+from nnstat._files.checkpoint import run_resumably
 from nnstat._files.records import require
 from nnstat._network import prediction
 from nnstat._network.architecture import Architecture, Network
 from nnstat._network.heads import HEADS
 from nnstat._network.stochastic import Momentum, Steps
-from nnstat._network.training import History, train
-from nnstat._schedule import run_for_results
-from nnstat._table.encoder import TableEncoder
+from nnstat._network.training import Fit, History, train
+from nnstat._schedule import finish
+from nnstat._table.encoder import Parsed, TableEncoder
 from nnstat._table.fingerprint import Circumstances
 from nnstat._table.frames import as_frame
 from nnstat._table.targets import separate_target
@@ -35,7 +38,9 @@ def takes_steps(estimator: NetworkSettings) -> bool:
     return True
 
 
-class NetworkEstimator(NetworkSettings):
+class NetworkEstimator(LargeEstimator, NetworkSettings):
+    _rules: ClassVar[dict[str, Rule]] = NetworkSettings._rules | RULES
+
     _network: Network
     _alphas: tuple[float, ...]
     _history: History
@@ -44,10 +49,6 @@ class NetworkEstimator(NetworkSettings):
 
     def _learn_targets(self, y: Any, weights: np.ndarray, partial: bool) -> None:
         """Fix the classes, or the targets' scale."""
-        raise NotImplementedError
-
-    def _code_targets(self, y: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The targets as the head takes them, and the weights with any class weights."""
         raise NotImplementedError
 
     def _outline(self, n_inputs: int) -> Architecture:
@@ -103,6 +104,7 @@ class NetworkEstimator(NetworkSettings):
         return as_frame(cells, self.encoder_._from_pandas)
 
     @fitting
+    @at_any_size
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
     ) -> Self:
@@ -111,8 +113,9 @@ class NetworkEstimator(NetworkSettings):
         Parameters
         ----------
         X : array, sparse matrix, or pandas or polars frame
+            A lazy frame, a Dask frame or the path of a file or folder is streamed if need be.
         y : array, or the name of a column of X
-        sample_weight : array, optional
+        sample_weight : array or column name, optional
             Frequencies: a row of weight 2 is that row twice.
         X_val, y_val : optional
             Your own rows for early stopping, in place of a part of X.
@@ -122,7 +125,7 @@ class NetworkEstimator(NetworkSettings):
         work.validation = self._validation_rows(X_val, y_val)
         if going_on:
             as_before = self.solver == "auto" and self.solver_ != "lbfgs"
-            return self._go_on(work, as_before or self._wants_steps(), partial=False)
+            return self._go_on(work, as_before or work.needs_steps(), partial=False)
         self._history = History()
         self._settle_head(work)
         self._adopt(outcome := work.afresh())
@@ -144,6 +147,9 @@ class NetworkEstimator(NetworkSettings):
     def _inputs(self, X: Any) -> Any:
         parsed = self._parse(X)
         return self.encoder_._features(parsed, self._network.parameters.dtype)
+
+    def _engine_inputs(self, parsed: Parsed, dtype: np.dtype) -> Any:
+        return self.encoder_._features(parsed, dtype, quiet=True)
 
     def _outputs(self, X: Any) -> np.ndarray:
         inputs = self._inputs(X)
@@ -209,7 +215,8 @@ class NetworkEstimator(NetworkSettings):
                 resume = self._momentum
             plan = plan._replace(settings=replace(plan.settings, epochs=1, schedule=schedule))
         seed = work.seed + (len(self._history.losses) << 32)
-        fits = run_for_results([train(plan, self._network.parameters, seed, resume)], 1, "Training")
+        call = Call(train, plan, self._network.parameters, seed, resume)
+        fits = [finish(call())] if partial else run_resumably([call], Fit, 1, "Training")
         self._adopt(outcome := Outcome(plan, fits, self._candidates), partial)
         return self._report(outcome, quiet=partial)
 
@@ -222,7 +229,7 @@ class NetworkEstimator(NetworkSettings):
         self.init_objectives_ = np.array([fit.objective for fit in outcome.fits])
         same = np.ndim(self.alpha) == 0 and len(set(self._alphas)) == 1
         self.alpha_ = self._alphas[0] if same else np.array(self._alphas)
-        n_rows = len(problem.sample.rows)
+        n_rows = problem.sample.n_rows
         self.solver_ = solver.solver if isinstance(solver, Steps) else "lbfgs"
         self.batch_size_ = solver.batch if isinstance(solver, Steps) else n_rows
         self.max_iter_ = solver.epochs if isinstance(solver, Steps) else solver.iterations

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from nnstat._ensemble import selection
-from nnstat._ensemble.folds import hold_out
+from nnstat._ensemble.folds import Fold, hold_out
 from nnstat._ensemble.selection import Candidate, Hidden, Selection
 from nnstat._errors import InputError
-from nnstat._estimators.network_settings import NetworkSettings, is_auto
+from nnstat._estimators.network_settings import is_auto
 from nnstat._network.architecture import Architecture, Network
 from nnstat._network.evidence import evidence_is_cheap
 from nnstat._network.problem import Problem, Sample
@@ -18,7 +18,11 @@ from nnstat._network.quasi_newton import Search
 from nnstat._network.starts import Start, starting_point
 from nnstat._network.stochastic import Steps
 from nnstat._network.training import Fit, Plan, train_starts
+from nnstat._streaming.feed import StreamedSample
 from nnstat._table.encoder import Parsed
+
+if TYPE_CHECKING:
+    from nnstat._estimators.network import NetworkEstimator
 
 _TOO_FEW_TO_JUDGE = 10
 """Fewer rows than this are a truth table, not a sample: the evidence would only flatten the fit."""
@@ -47,7 +51,7 @@ class Outcome(NamedTuple):
 class Fitting:
     """One call of `fit`. `outline` has the right inputs and head; the rest is settled here."""
 
-    settings: NetworkSettings
+    settings: "NetworkEstimator"
     outline: Architecture
     rows: Rows
     validation: Rows | None
@@ -107,10 +111,20 @@ class Fitting:
         if settings.dropout and settings.solver == "lbfgs":
             raise InputError("dropout needs a stochastic solver. Pass solver='adam', or dropout=0.")
         typical = replace(self.outline, hidden=(8,) if given is None else given)
-        small = evidence_is_cheap(typical, self.n_rows)
+        small = evidence_is_cheap(typical, self.n_rows) and settings._stream is None
         stated = given is not None and not is_auto(settings.alpha)
         light = small or (stated and self.n_rows * typical.size <= 5e6)
-        return small, settings._wants_steps() or (settings.solver == "auto" and not light)
+        return small, self.needs_steps() or (settings.solver == "auto" and not light)
+
+    def needs_steps(self) -> bool:
+        """Whether the settings, or a streamed table, call for a stochastic solver."""
+        is_streamed = self.settings._stream is not None
+        if is_streamed and self.settings.solver == "lbfgs":
+            raise InputError(
+                "solver='lbfgs' needs the whole table in memory, and this one is streamed. Pass "
+                "solver='adam', or raise memory_limit."
+            )
+        return is_streamed or self.settings._wants_steps()
 
     def _by_held_out_loss(self, plans: list[Plan], adapt: bool) -> Selection:
         seed, n_jobs = self._seeds()[0], self.settings.n_jobs
@@ -159,16 +173,21 @@ class Fitting:
         if stops and self.validation is not None:
             held = self._sample(dtype, held_out=True)
         elif stops:
-            classes = architecture.classifies and sample.targets.shape[1] == 1
-            labels = sample.targets[:, 0] if classes else None
-            split = hold_out(len(sample.rows), settings.validation_fraction, labels, self.seed)
+            split = self._split(sample, architecture)
             sample, held = (sample.take(sample.rows[side]) for side in split)
-        solver = settings._steps(len(sample.rows)) if stochastic else settings._search()
+        solver = settings._steps(sample.n_rows) if stochastic else settings._search()
         left_to_us = is_auto(settings.solver) and is_auto(settings.max_iter)
         if isinstance(solver, Steps) and stops and left_to_us:
             # Early stopping comes before the rate has fallen, so average out the steps' noise.
-            solver = replace(solver, averaging=3 * len(sample.rows) / solver.batch)
+            solver = replace(solver, averaging=3 * sample.n_rows / solver.batch)
         return Plan(Problem(architecture, sample, penalties), solver, held)
+
+    def _split(self, sample: Sample, architecture: Architecture) -> Fold:
+        share = self.settings.validation_fraction
+        if isinstance(sample, StreamedSample):
+            return sample.hold_out(share, self.seed)
+        classes = architecture.classifies and sample.targets.shape[1] == 1
+        return hold_out(sample.n_rows, share, sample.targets[:, 0] if classes else None, self.seed)
 
     def _sizes(self, small: bool) -> list[Hidden]:
         sizes = selection.SMALL_SIZES if small else selection.LARGE_SIZES
@@ -190,7 +209,8 @@ class Fitting:
             parsed, targets, weights = (held_out and self.validation) or self.rows
             quiet = not (held_out or self.new_to_encoder)
             inputs = self.settings.encoder_._features(parsed, dtype, quiet)
-            self._samples[held_out, dtype] = Sample.of(inputs, targets, weights)
+            make = Sample.of if held_out else self.settings._training_sample
+            self._samples[held_out, dtype] = make(inputs, targets, weights)
         return self._samples[held_out, dtype]
 
     def _seeds(self) -> list[int]:

@@ -12,6 +12,7 @@ from nnstat._estimators import rules
 from nnstat._estimators.base import fitting
 from nnstat._estimators.network import NetworkEstimator, takes_steps
 from nnstat._estimators.network_fitting import Outcome
+from nnstat._estimators.piecewise import scoring
 from nnstat._estimators.scaled_targets import TargetScale
 from nnstat._estimators.uncertainty import BOUNDS, Intervals
 from nnstat._network.spread import Spread, judge_spread
@@ -22,6 +23,8 @@ class NetworkRegressor(RegressorMixin, Intervals, NetworkEstimator):
     target_bounds: Any = None
 
     _rules: ClassVar[dict[str, rules.Rule]] = NetworkEstimator._rules | {"target_bounds": BOUNDS}
+
+    score = scoring(RegressorMixin.score)
 
     @available_if(takes_steps)
     @fitting

@@ -13,13 +13,15 @@ from nnstat._estimators.base import fitting
 from nnstat._estimators.classes import head_for, weighted_by_class
 from nnstat._estimators.docstrings import documented
 from nnstat._estimators.ensemble import EnsembleEstimator, Lesson
+from nnstat._estimators.large import at_any_size
+from nnstat._estimators.piecewise import piecewise, scoring
 from nnstat._estimators.rules import Rule
 from nnstat._estimators.scaled_targets import TargetScale
 from nnstat._estimators.uncertainty import BOUNDS, Intervals, Sets
 from nnstat._network.architecture import Architecture
 from nnstat._network.heads import as_logits
 from nnstat._network.mixture import Components, automatic_floor, components, n_mixture_outputs
-from nnstat._table.targets import as_class_target, require_two_classes
+from nnstat._table.targets import as_class_target, recode, require_two_classes
 from nnstat.distributions._gaussian import UNBOUNDED, GaussianMixture
 
 
@@ -57,17 +59,21 @@ class TabularRegressor(RegressorMixin, Intervals, EnsembleEstimator):
     _needed = ("_target_scale", "_sharpening")
     _rules: ClassVar[dict[str, Rule]] = EnsembleEstimator._rules | {"target_bounds": BOUNDS}
 
+    score = scoring(RegressorMixin.score)
+
     @fitting
+    @at_any_size
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Train the members, and calibrate them on their folds.
 
         Parameters
         ----------
         X : array, or pandas or polars frame
+            A lazy frame, a Dask frame or the path of a file or folder is streamed if need be.
         y : array, or the name of a column of X
-        sample_weight : array, optional
+        sample_weight : array or column name, optional
             Frequencies: a row of weight 2 counts twice.
-        groups : array, optional
+        groups : array or column name, optional
             Rows of one group, such as one patient's, stay on one side of every fold.
         """
         began = time.monotonic()
@@ -86,6 +92,7 @@ class TabularRegressor(RegressorMixin, Intervals, EnsembleEstimator):
         self.oof_prediction_ = panel.scatter(self._mean(panel.outputs), table.n_rows)
         return self
 
+    @piecewise
     def predict(self, X: Any) -> np.ndarray:
         """The mean of each row's distribution: shape (rows,), or (rows, targets)."""
         return self._answer(X, lambda outputs: [self._mean(outputs)])[0]
@@ -98,6 +105,13 @@ class TabularRegressor(RegressorMixin, Intervals, EnsembleEstimator):
     def _distribution(self, X: Any) -> GaussianMixture:
         weights, means, scales = self._answer(X, self._pooled)
         return GaussianMixture(weights, means, scales, self._bounds)
+
+    def _point_and_distribution(self, X: Any) -> tuple[np.ndarray, GaussianMixture]:
+        point, weights, means, scales = self._answer(X, lambda a: [self._mean(a), *self._pooled(a)])
+        return point, GaussianMixture(weights, means, scales, self._bounds)
+
+    def _code_targets(self, y: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self._target_scale.scaled(self._bounded_targets(y, weights)), weights
 
     def _pooled(self, outputs: np.ndarray) -> Components:
         architecture = self._members[0].architecture
@@ -151,7 +165,10 @@ class TabularClassifier(ClassifierMixin, Sets, EnsembleEstimator):
 
     _needed = ("classes_", "_prior", "_sharpening")
 
+    score = scoring(ClassifierMixin.score)
+
     @fitting
+    @at_any_size
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Train the members, and calibrate them on their folds. See `TabularRegressor.fit`."""
         began = time.monotonic()
@@ -170,18 +187,25 @@ class TabularClassifier(ClassifierMixin, Sets, EnsembleEstimator):
         self.oof_prediction_ = panel.scatter(chances, table.n_rows)
         return self
 
+    @piecewise
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each row."""
         codes = self.predict_proba(X).argmax(axis=1)
         return self.classes_[codes]
 
+    @piecewise
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class: shape (rows, classes)."""
         return np.exp(self.predict_log_proba(X))
 
+    @piecewise
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The log of `predict_proba`, finite even where that rounds to 0."""
         return self._answer(X, lambda outputs: [self._log_chances(outputs, self._sharpening)])[0]
+
+    def _code_targets(self, y: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        labels = as_class_target(y, len(weights))
+        return recode(labels, self.classes_, "There are too many classes to stream."), weights
 
     def _log_chances(self, outputs: np.ndarray, sharpening: float) -> np.ndarray:
         logits = as_logits(outputs.mean(axis=0, dtype=float))

@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from nnstat._ensemble.conformal import Conformal, surprise
 from nnstat._errors import InputError, warn
 from nnstat._estimators.base import TableEstimator
+from nnstat._estimators.piecewise import piecewise
 from nnstat._estimators.rules import NONE, Rule
 from nnstat._table.frames import Table
 from nnstat._table.targets import as_class_target, as_numeric_target, recode, separate_target
@@ -64,6 +65,7 @@ class Intervals(_Calibrated):
         self._doubt_spread()
         return distribution
 
+    @piecewise
     def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
         """Bounds that hold the target with probability `level`.
 
@@ -74,9 +76,7 @@ class Intervals(_Calibrated):
         ndarray of shape (rows, 2), or (rows, targets, 2)
         """
         check_level(level)
-        if self._conformal is None:
-            return np.stack(self.predict_distribution(X).interval(level), axis=-1)
-        return np.stack(self._distribution(X)._band(self._conformal.threshold(level)), axis=-1)
+        return self._interval_of(self._distribution(X), level)
 
     def conformalize(self, X: Any, y: Any) -> Self:
         """Calibrate `predict_interval`, in place, on rows that the model did not train on.
@@ -96,6 +96,16 @@ class Intervals(_Calibrated):
 
     def _distribution(self, X: Any) -> Distribution:
         raise NotImplementedError
+
+    def _point_and_distribution(self, X: Any) -> tuple[np.ndarray, Distribution]:
+        parsed = self._parse(X)
+        return self.predict(parsed), self._distribution(parsed)
+
+    def _interval_of(self, distribution: Distribution, level: float) -> np.ndarray:
+        if self._conformal is not None:
+            return np.stack(distribution._band(self._conformal.threshold(level)), axis=-1)
+        self._doubt_spread()
+        return np.stack(distribution.interval(level), axis=-1)
 
     def _doubt_spread(self) -> None:
         """Warn if the distribution is known to be too narrow."""
@@ -124,6 +134,7 @@ class Sets(_Calibrated):
     classes_: np.ndarray
 
     @available_if(_has_probabilities)
+    @piecewise
     def predict_set(self, X: Any, level: float = 0.9) -> np.ndarray:
         """A set of classes for each row that holds the true one with probability `level` or more.
 

@@ -83,11 +83,13 @@ def voice_doubts(reading: Reading, needed: Iterable[str], targets: Sequence[str]
             warn(doubt.message)
 
 
-def examples_in(table: pl.DataFrame, roles: Roles, inputs: Sequence[str]) -> Examples:
+def examples_in(
+    table: pl.DataFrame, roles: Roles, inputs: Sequence[str], may_be_empty: bool = False
+) -> Examples:
     """Faults are looked for before any row is left out, so that row numbers are the file's."""
     targets = pl.DataFrame([_plain(table[name]) for name in roles.target])
     known = pl.DataFrame([cells.is_not_null() for cells in targets]).fold(pl.Series.__and__)
-    if not known.any():
+    if not (known.any() or may_be_empty):
         raise InputError(f"No row has a value of {listing(roles.target)}. Check --target.")
     for name in (*roles.target, *inputs, *roles.weight):
         if table[name].dtype.is_float():
@@ -102,11 +104,16 @@ def examples_in(table: pl.DataFrame, roles: Roles, inputs: Sequence[str]) -> Exa
     )
     if known.all():
         return examples
-    warn(
-        f"Left out {counted(table.height - int(known.sum()), 'row')} of {table.height:,} where the "
-        f"target is missing, first row {(~known).arg_true()[0] + 1:,}."
-    )
+    first = (~known).arg_true()[0] + 1
+    warn_of_missing_targets(table.height - int(known.sum()), table.height, f"{first:,}")
     return examples[known.arg_true().to_numpy()]
+
+
+def warn_of_missing_targets(count: int, total: int, first: str) -> None:
+    warn(
+        f"Left out {counted(count, 'row')} of {total:,} where the target is missing, first row "
+        f"{first}."
+    )
 
 
 def _plain(cells: pl.Series) -> pl.Series:

@@ -46,7 +46,11 @@ def scores(
     }
     for metrics, extra in zip(each.values(), more, strict=False):
         metrics |= extra
-    names = each[targets[0].name]
+    return over_targets(each)
+
+
+def over_targets(each: dict[str, Metrics]) -> dict[str, Any]:
+    names = next(iter(each.values()))
     means = {name: float(np.mean([metrics[name] for metrics in each.values()])) for name in names}
     return {"metrics": means, **({"metrics_by_target": each} if len(each) > 1 else {})}
 
@@ -73,17 +77,18 @@ def _class_metrics(
     of_truth = np.where(truth == UNKNOWN_CLASS, 0, chances[np.arange(len(truth)), truth])
     metrics["log_loss"] = float(shares @ -np.log(np.maximum(of_truth, _LEAST_PROBABILITY)))
     if chances.shape[1] == 2:
-        metrics |= _two_class_metrics(truth == positive, chances[:, positive], shares)
+        happened, chance = truth == positive, chances[:, positive]
+        metrics |= ranking_metrics(happened, chance, shares)
+        metrics["brier"] = float(shares @ (chance - happened) ** 2)
     return metrics
 
 
-def _two_class_metrics(happened: np.ndarray, chance: np.ndarray, shares: np.ndarray) -> Metrics:
+def ranking_metrics(happened: np.ndarray, chance: np.ndarray, shares: np.ndarray) -> Metrics:
     from sklearn.metrics import average_precision_score, roc_auc_score
 
     rankings = {"roc_auc": roc_auc_score, "average_precision": average_precision_score}
     both = shares[happened].any() and shares[~happened].any()
-    metrics = {
+    return {
         name: float(measure(happened, chance, sample_weight=shares)) if both else math.nan
         for name, measure in rankings.items()
     }
-    return {**metrics, "brier": float(shares @ (chance - happened) ** 2)}

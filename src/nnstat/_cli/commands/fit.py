@@ -1,11 +1,13 @@
 """nnstat fit"""
 
+import os
 from typing import TYPE_CHECKING, Annotated
 
 from nnstat._cli import console, wording
-from nnstat._cli.flags import AsJson, Data, flag, with_reading_flags
+from nnstat._cli.flags import AsJson, Data, Scheduler, flag, with_reading_flags
 from nnstat._cli.interrupts import writing
 from nnstat._cli.models import FAMILIES, family_named, parse_settings
+from nnstat._errors import InputError
 
 if TYPE_CHECKING:
     from nnstat._table.reading.options import Options
@@ -19,6 +21,7 @@ def fit(
     data: Data,
     target: Annotated[list[str], flag("COL", "The column to predict. Repeatable.")],
     output: Annotated[Text, flag("MODEL", "Where to save. Default: DATA's name + .nnstat")] = None,
+    report: Annotated[Text, flag("HTML", "Also write a report on the model.")] = None,
     test: Annotated[Text, flag("DATA", "Score on this table instead of on folds.")] = None,
     as_json: AsJson = False,
     model: Annotated[str, flag("|".join(FAMILIES), "The kind of model. Default: auto")] = "auto",
@@ -34,34 +37,56 @@ def fit(
     time_limit: Annotated[float | None, flag("S", "Stop training after S seconds.")] = None,
     seed: Annotated[int, flag("N", "The seed of all random choices. Default: 0")] = 0,
     jobs: Annotated[int | None, flag("N", "Threads to use. Default: all cores.")] = None,
+    memory_limit: Annotated[Text, flag("SIZE", "Stream a table that needs more, as 4GB.")] = None,
+    checkpoint: Annotated[Text, flag("DIR", "Keep progress here, and go on from it.")] = None,
+    scheduler: Scheduler = None,
     *,
     options: "Options",
 ) -> None:
     """Fit a model to a table, score it on held-out rows and save it."""
     import nnstat
     from nnstat._cli.accounts import choices_of, table_account, targets_account, variables_of
-    from nnstat._cli.loading import labelled_examples, read_data
+    from nnstat._cli.piecewise import reopenable
+    from nnstat._cli.streams import Means, refusal_to_stream, table_to_fit, test_pieces
     from nnstat._cli.training import Request, Training
+    from nnstat._cluster.connection import connected
     from nnstat._scoring.examples import Roles
+    from nnstat._streaming.budget import checked_limit
     from nnstat._table.reading.source import label, plain_name
     from nnstat._table.writing import check_destination
 
-    family_named(model)
+    limit = checked_limit(memory_limit, "--memory-limit")
+    if not family_named(model).streams and limit is not None:
+        raise refusal_to_stream(model)
     columns = (drop, categorical, weight, group, time)
     roles = Roles(target, *(names or () for names in columns))
-    flags = {"effort": effort, "time_limit": time_limit, "n_jobs": jobs}
+    flags = {"effort": effort, "time_limit": time_limit, "n_jobs": jobs, "checkpoint": checkpoint}
     request = Request(roles, model, task, positive, seed, flags, parse_settings(settings or ()))
-    output = output or f"{'model' if data == '-' else plain_name(data).stem}.nnstat"
+    output = (
+        output or f"{'model' if data == '-' else plain_name(os.path.abspath(data)).stem}.nnstat"
+    )
     check_destination(output, filter(None, (data, test)))
+    if report is not None:
+        from nnstat._cli.reporting import check_report, report_on_fit
 
-    reading = read_data(data, options)
-    training = Training(reading, request)
-    examples = None if test is None else labelled_examples(test, options, training.provenance)
-    if not as_json:
-        console.say(wording.how_read(label(data), table_account(reading)) + "\n")
-    summary = training.run(examples)
+        check_report(report, filter(None, (data, test)), output)
+    if data == "-" and scheduler is not None and limit is not None:
+        raise InputError("The workers cannot stream standard input. Name a file that they see.")
+
+    with connected(scheduler), reopenable(data) as file:
+        means = Means(model, seed, limit, checkpoint is not None)
+        reading, stream = table_to_fit(data, file, options, roles, means)
+        training = Training(reading, request, stream)
+        pieces = None if test is None else test_pieces(test, options, training.provenance)
+        if not as_json:
+            table = table_account(reading) | ({"rows": stream.survey.n_read} if stream else {})
+            is_streamed = stream is not None and not stream.is_whole
+            console.say(wording.how_read(label(data), table, is_streamed) + "\n")
+        summary = training.run(pieces)
     with writing():
         nnstat.save(training.model, output)
+    if report is not None:
+        report_on_fit(report, training, reading, label(data))
 
     account = {
         **summary,
@@ -70,6 +95,7 @@ def fit(
         "columns": variables_of(training.model, training.roles.reasons()),
         **choices_of(training.model),
         "output": output,
+        **({} if report is None else {"report": report}),
     }
     if as_json:
         console.say_json(account)
@@ -78,5 +104,6 @@ def fit(
             f"{wording.what_is_predicted(account)}\n{wording.columns_used(account)}",
             wording.choices_made(account),
             wording.held_out_scores(account),
-            f"Saved the model to '{output}'.",
+            f"Saved the model to '{output}'."
+            + (f"\nWrote the report to '{report}'." if report else ""),
         )

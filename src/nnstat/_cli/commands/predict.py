@@ -4,7 +4,7 @@ import sys
 from typing import TYPE_CHECKING, Annotated
 
 from nnstat._cli import console
-from nnstat._cli.flags import Data, ModelFile, flag, with_reading_flags
+from nnstat._cli.flags import Data, ModelFile, Scheduler, flag, with_reading_flags
 from nnstat._cli.interrupts import writing
 from nnstat._errors import counted
 
@@ -27,17 +27,22 @@ def predict(
     threshold: Annotated[
         float | None, flag("P", "Predict the positive class from this probability on.")
     ] = None,
+    reasons: Annotated[
+        int | None, flag("K", "Add the K columns that move each prediction most.")
+    ] = None,
+    scheduler: Scheduler = None,
     *,
     options: "Options",
 ) -> None:
     """Predict for each row of a table, in its order."""
-    from nnstat._cli.loading import inputs_in, load_model, model_inputs, read_data
-    from nnstat._cli.predictions import as_written, check_threshold, prediction_table
+    from nnstat._cli.loading import load_model
+    from nnstat._cli.piecewise import over_pieces
+    from nnstat._cli.predictions import Predictor, check_threshold
     from nnstat._cli.provenance import Provenance
-    from nnstat._cli.spreads import check_spreads, spread_columns
-    from nnstat._scoring.examples import find_columns, voice_doubts
-    from nnstat._scoring.forecasts import forecast
-    from nnstat._table.writing import check_destination, write_csv, write_table, writer_for
+    from nnstat._cli.spreads import check_spreads
+    from nnstat._cli.staging import Staged
+    from nnstat._cluster.connection import connected
+    from nnstat._table.writing import check_destination, writer_for
 
     if output != "-":
         check_destination(output, (model_file, data))
@@ -47,22 +52,20 @@ def predict(
     levels = check_spreads(model, interval, quantiles)
     if threshold is not None:
         check_threshold(threshold, provenance.targets, hasattr(model, "predict_proba"))
+    if reasons is not None:
+        from nnstat._cli.reasons import check_reasons
 
-    reading = read_data(data, options, provenance.precedent_for((), verbatim=keep or ()))
-    table = reading.table
-    kept = find_columns(keep or (), table.columns, "--keep")
-    inputs = inputs_in(reading, provenance, kept)
-    voice_doubts(reading, [*inputs, *kept])
-    rows = model_inputs(table, inputs, provenance)
-    answers = forecast(model, rows, provenance.targets)
-    spreads = spread_columns(model, rows, interval, levels)
-    copies = [as_written(table[name]) for name in kept]
-    result = prediction_table(copies, provenance.targets, answers, threshold, spreads)
+        reasons = check_reasons(model, reasons)
 
-    console.clear_progress()
-    if output == "-":
-        write_csv(result, sys.stdout.buffer)
-    else:
-        with writing():
-            write_table(result, output)
-        console.note(f"Wrote {counted(result.height, 'row')} to '{output}'.")
+    predictor = Predictor(model, provenance, keep or (), interval, levels, threshold, reasons)
+    precedent = provenance.precedent_for((), verbatim=keep or ())
+    with Staged() as result:
+        with connected(scheduler):
+            result.take(over_pieces(data, options, precedent, predictor, "Predicting"))
+        console.clear_progress()
+        if output == "-":
+            result.write_text(sys.stdout.buffer)
+        else:
+            with writing():
+                result.write(output)
+            console.note(f"Wrote {counted(result.n_rows, 'row')} to '{output}'.")

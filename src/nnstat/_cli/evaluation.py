@@ -1,0 +1,41 @@
+"""A saved model's scores on a table of any length."""
+
+from typing import Any
+
+from nnstat._cli.loading import labelled_examples, no_rows_to_score, precedent_to_score
+from nnstat._cli.piecewise import over_pieces
+from nnstat._cli.provenance import Provenance
+from nnstat._cli.spreads import tally_of
+from nnstat._cluster.calls import Call
+from nnstat._scoring.tally import Tally
+from nnstat._scoring.targets import task_of
+from nnstat._table.fingerprint import fingerprint
+from nnstat._table.frames import as_table
+from nnstat._table.reading import Reading
+from nnstat._table.reading.options import Options
+from nnstat._table.sources.pieces import joined_fingerprints
+
+
+def evaluation(model: Any, path: str, options: Options) -> tuple[dict[str, Any], bool]:
+    """What --json prints, and whether the rows had weights."""
+    provenance = Provenance.of_model(model)
+    score, precedent = Call(_scored, model, provenance, path), precedent_to_score(provenance)
+    total, seen, is_weighted = Tally(), "", False
+    for tally, mark, has_weights in over_pieces(path, options, precedent, score, "Scoring"):
+        total, seen, is_weighted = total + tally, joined_fingerprints(seen, mark), has_weights
+    if not total.rows:
+        raise no_rows_to_score(provenance)
+    account = {"task": task_of(provenance.targets), "rows": total.rows, **total.scores()}
+    return account | {"training_rows": seen == model.encoder_._fingerprint}, is_weighted
+
+
+def _scored(
+    model: Any, provenance: Provenance, path: str, reading: Reading
+) -> tuple[Tally, str, bool]:
+    named, encoder = bool(getattr(model, "_target_names", ())), model.encoder_
+    examples, mark = labelled_examples(path, provenance, named, reading), ""
+    tally = tally_of(model, examples, provenance.targets)
+    if len(examples):
+        parsed = encoder._parse(as_table(examples.inputs), quiet=True)
+        mark = fingerprint(encoder._without_unused(parsed))
+    return tally, mark, examples.weights is not None

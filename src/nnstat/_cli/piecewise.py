@@ -1,0 +1,97 @@
+"""Doing a command's work on a table one piece at a time, as if on all of it at once."""
+
+import io
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from nnstat._cli.loading import read_data
+from nnstat._cluster.calls import Call, run_calls
+from nnstat._cluster.connection import active_client, require_workers
+from nnstat._files.container import is_container
+from nnstat._files.scratch import scratch_file, writing_scratch
+from nnstat._notices import listener
+from nnstat._table.reading import Reading
+from nnstat._table.reading.options import Options
+from nnstat._table.reading.source import label
+from nnstat._table.reading.styles import Precedent
+from nnstat._table.sources.files import open_files
+from nnstat._table.sources.frames import pieces_of
+from nnstat._table.sources.notes import Notes
+from nnstat._table.sources.pieces import Source, after
+
+T = TypeVar("T")
+
+SMALL_BYTES = 2**19
+_OPEN_FILES = "/proc/self/fd"
+
+
+def over_pieces(
+    path: str, options: Options, precedent: Precedent, do: Callable[[Reading], T], task: str
+) -> Iterator[T]:
+    """What `do` makes of each piece, in order. Its warnings come at the end, each kind once."""
+    with reopenable(path) as file:
+        is_small = os.path.isfile(file) and os.path.getsize(file) < SMALL_BYTES
+        source = None
+        if file != "-" and not is_small and not is_container(file):
+            source = open_files(file, options, precedent, label=label(path))
+        if source is None:
+            yield do(read_data(path, options, precedent))
+            return
+        notes, done = Notes(), 0
+        client = active_client() if path != "-" else None
+        for count, result in (_elsewhere if client else _here)(source, do, notes):
+            done += count
+            listener().progress(task, min(1.0, done * len(source.columns) / source.cells))
+            yield result
+        notes.voice(done)
+
+
+@contextmanager
+def reopenable(path: str) -> Iterator[str]:
+    """A path that can be read several times. A pipe is copied to a file, where one can be named."""
+    if path != "-" or sys.stdin.isatty() or not os.path.isdir(_OPEN_FILES):
+        yield path
+        return
+    piped = sys.stdin
+    if not hasattr(piped, "buffer"):
+        yield path
+        return
+    with scratch_file() as copy:
+        with writing_scratch():
+            shutil.copyfileobj(piped.buffer, copy)
+            copy.seek(0)
+        sys.stdin = io.TextIOWrapper(copy)
+        try:
+            yield f"{_OPEN_FILES}/{copy.fileno()}"
+        finally:
+            sys.stdin = piped
+
+
+def _here(source: Source, do: Callable[[Reading], T], notes: Notes) -> Iterator[tuple[int, T]]:
+    assert source.first is not None
+    for part, name in zip(source.parts, source.labels, strict=True):
+        for table, start, doubts in pieces_of(part, source.columns, name):
+            with notes.hearing(after(start, name)):
+                result = do(replace(source.first, table=table, doubts=list(doubts)))
+            yield table.height, result
+
+
+def _elsewhere(source: Source, do: Callable[[Reading], T], notes: Notes) -> Iterator[tuple[int, T]]:
+    """The workers read the parts, a few at a time, so that their results do not pile up here."""
+    step = 2 * require_workers(active_client())
+    for first in range(0, len(source.parts), step):
+        pairs = list(zip(source.parts, source.labels, strict=True))[first : first + step]
+        singles = [replace(source, parts=(part,), labels=(name,)) for part, name in pairs]
+        for results, heard in run_calls([Call(_all_of, single, do) for single in singles], 1):
+            notes.include(heard)
+            yield from results
+
+
+def _all_of(source: Source, do: Callable[[Reading], Any]) -> tuple[list[Any], Notes]:
+    notes = Notes()
+    return list(_here(source, do, notes)), notes

@@ -1,0 +1,91 @@
+"""Holding the pieces of an output table on disk until all are made, and then writing it whole."""
+
+import gzip
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, nullcontext
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import polars as pl
+
+from nnstat._cli.predictions import as_written
+from nnstat._files.atomic import replacing
+from nnstat._files.scratch import scratch_file, writing_scratch
+from nnstat._table.writing import write_csv, write_table
+
+_SHEET_ROWS = 2**20
+
+
+class Staged(ExitStack):
+    """Columns get the types that they would have had in one piece."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.n_rows = 0
+        self._first = self._empty = pl.DataFrame()
+        self._file: Any = None
+        self._sizes: list[int] = []
+        self._written_as: dict[str, set[Any]] = {}
+
+    def take(self, pieces: Iterable[tuple[pl.DataFrame, int]]) -> None:
+        """Each comes with the count of its first columns that were copied from the input."""
+        for piece, n_kept in pieces:
+            for cells in piece.get_columns()[:n_kept]:
+                if cells.count():
+                    self._written_as.setdefault(cells.name, set()).add(as_written(cells).dtype)
+            if not self.n_rows:
+                self._first, self._empty = piece, piece.clear()
+            else:
+                self._empty = pl.concat([self._empty, piece.clear()], how="vertical_relaxed")
+                self._file = self._file or self.enter_context(scratch_file())
+                with writing_scratch():
+                    self._sizes.append(self._file.write(piece.write_ipc(None).getbuffer()))
+            self.n_rows += piece.height
+
+    def write_text(self, stream: BinaryIO, separator: str = ",") -> None:
+        header = io.BytesIO()
+        write_csv(self._empty, header, separator)
+        for number, piece in enumerate(self._pieces()):
+            write_csv(piece, text := io.BytesIO(), separator)
+            stream.write(text.getbuffer()[header.tell() if number else 0 :])
+
+    def write(self, path: str) -> None:
+        suffix = Path(path).suffix.lower()
+        if not self._sizes or suffix == ".xlsx":
+            write_table(_enough_for_a_sheet(self._pieces()), path)
+            return
+        with replacing(path) as stream:
+            if suffix == ".parquet":
+                from polars.io.plugins import register_io_source
+
+                schema = self._typed(self._first).schema
+                register_io_source(lambda *_: self._pieces(), schema=schema).sink_parquet(stream)
+                return
+            packed: Any = nullcontext(stream)
+            if suffix == ".gz":
+                packed = gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0)
+            with packed as text:
+                self.write_text(text, "\t" if suffix == ".tsv" else ",")
+
+    def _pieces(self) -> Iterator[pl.DataFrame]:
+        yield self._typed(self._first)
+        if self._file:
+            self._file.seek(0)
+        for size in self._sizes:
+            yield self._typed(pl.read_ipc(io.BytesIO(self._file.read(size))))
+
+    def _typed(self, piece: pl.DataFrame) -> pl.DataFrame:
+        piece = piece.cast(self._empty.schema)  # type: ignore[arg-type]
+        agreed = {name: min(kinds) for name, kinds in self._written_as.items() if len(kinds) == 1}
+        texts = [cells for cells in piece if cells.name in agreed and cells.dtype == pl.String]
+        return piece.with_columns(as_written(cells).cast(agreed[cells.name]) for cells in texts)
+
+
+def _enough_for_a_sheet(pieces: Iterator[pl.DataFrame]) -> pl.DataFrame:
+    """All rows, or so many that the writer refuses them."""
+    held: Sequence[pl.DataFrame] = []
+    for piece in pieces:
+        if sum(map(len, held := [*held, piece])) > _SHEET_ROWS:
+            break
+    return pl.concat(held)

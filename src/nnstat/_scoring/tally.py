@@ -1,0 +1,117 @@
+"""Scores of a table that arrives in pieces, in memory that does not grow with it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+
+from nnstat._errors import InputError
+from nnstat._scoring.examples import Examples
+from nnstat._scoring.forecasts import Forecast
+from nnstat._scoring.metrics import Metrics, over_targets, ranking_metrics, scores, truth_of
+from nnstat._scoring.targets import Target
+
+_MOST_CHANCES = 500_000
+_DECIMALS = 3
+"""Beyond that many different probabilities, log-odds that agree to this many decimals are tied."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    """One target's metrics, and what joining them takes."""
+
+    metrics: Metrics
+    mean: float
+    deviation: float
+    chances: np.ndarray
+    """Rows of a probability, and the weight of the events and of the others that were given it."""
+
+    def joined(self, other: "_Column", share: float) -> "_Column":
+        """`share` is the other's, of the weight of both."""
+        ours, theirs = math.sqrt(1 - share), math.sqrt(share)
+        metrics = {k: (1 - share) * v + share * other.metrics[k] for k, v in self.metrics.items()}
+        gap = other.mean - self.mean
+        deviation = math.hypot(ours * self.deviation, theirs * other.deviation, ours * theirs * gap)
+        if "rmse" in metrics:
+            rmse = math.hypot(ours * self.metrics["rmse"], theirs * other.metrics["rmse"])
+            metrics |= {"rmse": rmse, "r2": 1 - (rmse / deviation) ** 2 if deviation else math.nan}
+        chances = _tied(np.vstack([self.chances, other.chances]))
+        return _Column(metrics, self.mean + share * gap, deviation, chances)
+
+    def ranked(self) -> Metrics:
+        chance, events, others = self.chances.T
+        happened, mass = np.arange(2 * len(chance)) < len(chance), np.concatenate([events, others])
+        return self.metrics | ranking_metrics(happened, np.tile(chance, 2), mass)
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    rows: int = 0
+    mass: float = 0.0
+    columns: dict[str, _Column] | None = None
+    is_joined: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        examples: Examples,
+        targets: Sequence[Target],
+        forecasts: Sequence[Forecast],
+        more: Sequence[Metrics] = (),
+    ) -> "Tally":
+        weights = np.ones(len(examples)) if examples.weights is None else examples.weights
+        if not weights.any():
+            return cls(len(examples))
+        found, columns = scores(examples, targets, forecasts, more), {}
+        each = found.get("metrics_by_target", {targets[0].name: found["metrics"]})
+        truths = truth_of(examples, targets).T
+        for target, truth, answer in zip(targets, truths, forecasts, strict=True):
+            chances = np.empty((0, 3))
+            if "roc_auc" in each[target.name] and answer.probabilities is not None:
+                events = weights * (truth == target.positive)
+                chance = answer.probabilities[:, target.positive]
+                chances = np.column_stack([chance, events, weights - events])
+            columns[target.name] = _Column(each[target.name], *_moments(truth, weights), chances)
+        return cls(len(examples), float(weights.sum()), columns)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        rows, mass = self.rows + other.rows, self.mass + other.mass
+        if self.columns is None or other.columns is None:
+            kept = self if other.columns is None else other
+            return Tally(rows, mass, kept.columns, kept.is_joined)
+        pairs = self.columns.items()
+        columns = {name: own.joined(other.columns[name], other.mass / mass) for name, own in pairs}
+        return Tally(rows, mass, columns, True)
+
+    def scores(self) -> dict[str, Any]:
+        """As `metrics.scores` gives for all the rows at once."""
+        if self.columns is None:
+            raise InputError(
+                "All the rows to be scored have weight 0. Give some a positive weight."
+            )
+        return over_targets(
+            {
+                name: column.ranked() if self.is_joined and len(column.chances) else column.metrics
+                for name, column in self.columns.items()
+            }
+        )
+
+
+def _moments(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    origin = values[weights.argmax()]  # so that a constant has no deviation at all
+    unit = float(np.abs(values - origin).max()) or 1.0
+    scaled = (values - origin) / unit
+    mean = np.average(scaled, weights=weights)
+    variance = np.average((scaled - mean) ** 2, weights=weights)
+    return float(origin + unit * mean), unit * math.sqrt(variance)
+
+
+def _tied(chances: np.ndarray) -> np.ndarray:
+    keys = chances[:, 0]
+    if len(keys) > _MOST_CHANCES:
+        keys = expit(logit(keys).round(_DECIMALS))
+    distinct, which = np.unique(keys, return_inverse=True)
+    return np.column_stack([distinct, *(np.bincount(which, mass) for mass in chances[:, 1:].T)])

@@ -1,0 +1,137 @@
+"""A surveyed table: the sample that stands for it, and the way to the rest of its rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nnstat._streaming.lots import N_LOTS, Layout, Lottery
+from nnstat._streaming.survey import (
+    KEY,
+    LEAST_ROWS,
+    MARKS,
+    PART,
+    ROW,
+    Survey,
+    place,
+    smallest,
+    survey,
+)
+from nnstat._table.indicators import MOST_INDICATORS
+from nnstat._table.reading.findings import Doubt
+from nnstat._table.sources.pieces import Source, stacked
+
+_MOST_FEATURES = 12_000_000
+"""In the sample, once its categories have become indicators."""
+
+
+def _as_they_are(targets: pl.DataFrame) -> Any:
+    return targets.to_series() if targets.width == 1 else targets
+
+
+@dataclass(eq=False)
+class Stream:
+    source: Source
+    survey: Survey
+    lottery: Lottery
+    table: pl.DataFrame
+    """The sample, in the source's order."""
+    places: np.ndarray
+    """Each of its rows' part, and its row there."""
+    counts: np.ndarray
+    """How many rows of the source each stands for."""
+    lots: np.ndarray
+    admitted: np.ndarray = field(default_factory=lambda: np.arange(N_LOTS + 1) < N_LOTS)
+    """Marks the lots to learn from. One more, which is never admitted, pads the spool."""
+    y_of: Callable[[pl.DataFrame], Any] = _as_they_are
+    """From the target columns of some rows to their y."""
+    held_out: np.ndarray | None = None
+    """An ensemble leaves here its out-of-fold predictions for the sample."""
+
+    @classmethod
+    def of(cls, source: Source, layout: Layout, hashes: bool) -> "Stream":
+        found = survey(source, layout, hashes)
+        uniform = smallest(found.uniform, max(LEAST_ROWS, _MOST_FEATURES // _width(found)))
+        extra = found.witnesses.filter(~found.witnesses[KEY].is_in(uniform[KEY].implode()))
+        table = stacked([uniform, extra]).sort(PART, ROW)
+        lottery, keys = Lottery.of(layout, uniform), table[KEY].to_numpy()
+        counts = _counts(found, table, np.isin(keys, uniform[KEY].to_numpy()))
+        found.uniform = found.witnesses = pl.DataFrame()
+        places, lots = table[[PART, ROW]].to_numpy(), lottery.lots(table, keys)
+        return cls(
+            source, found, lottery, _renumbered(table, layout).drop(MARKS), places, counts, lots
+        )
+
+    @property
+    def layout(self) -> Layout:
+        return self.lottery.layout
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the sample holds every row, so that there is nothing to stream."""
+        return self.table.height == self.survey.n_rows
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.counts * self.layout.weights_in(self.table)
+
+    def doubts(self) -> list[Doubt]:
+        """Those of all pieces, and those that settling a column's type has silenced in them."""
+        doubts, first = self.survey.notes.doubts(), self.source.first
+        voiced = {None, *(doubt.column for doubt in doubts)}
+        return doubts + [d for d in (first.doubts if first else ()) if d.column not in voiced]
+
+    def row_number(self, in_sample: int) -> str:
+        """What a message should call a row that it counts from 1 in the sample."""
+        return place(self.source, *self.places[min(in_sample, len(self.places)) - 1])
+
+    def take(self, rows: np.ndarray) -> "Stream":
+        """The lots of these rows of the sample. The others stay in it, and stand for no rows."""
+        counts = np.zeros_like(self.counts)
+        counts[rows] = self.counts[rows]
+        everyone = np.flatnonzero(self.counts)
+        admitted = narrowed(self.admitted, self.lots[everyone], self.lots[rows], self.layout)
+        return replace(self, counts=counts, admitted=admitted)
+
+
+def narrowed(
+    admitted: np.ndarray, before: np.ndarray, kept: np.ndarray, layout: Layout
+) -> np.ndarray:
+    """The lots that are left when a sample whose rows had the lots `before` keeps some of them."""
+    is_kept = np.isin(np.arange(len(admitted)), kept)
+    if layout.time and len(kept) < len(before):  # A lot that the sample missed may be a later one.
+        return is_kept
+    return is_kept | (admitted & ~np.isin(np.arange(len(admitted)), before))
+
+
+def _renumbered(table: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    """A column that only counts the source's rows must count the sample's, to be known as one."""
+    for name in set(layout.inputs) - {*layout.time, *layout.categorical}:
+        if table[name].dtype.is_integer():
+            lead = (table[name].cast(pl.Int64, strict=False) - table[ROW]).unique().to_list()
+            if lead in ([0], [1]) and table[ROW].is_unique().all():
+                table = table.with_columns(pl.int_range(table.height).alias(name))
+    return table
+
+
+def _width(found: Survey) -> int:
+    layout, table = found.layout, found.uniform
+    return sum(
+        min(table[name].n_unique(), MOST_INDICATORS)
+        if table[name].dtype == pl.String or name in layout.categorical
+        else 1
+        for name in layout.inputs
+    )
+
+
+def _counts(found: Survey, table: pl.DataFrame, is_uniform: np.ndarray) -> np.ndarray:
+    """A witness stands for itself, and the rest share the others. Each class has its true count."""
+    counts = np.where(is_uniform, (found.n_rows - (~is_uniform).sum()) / is_uniform.sum(), 1.0)
+    if found.classes.is_empty():
+        return counts
+    values = table[found.layout.targets[0]]
+    true = values.replace_strict(found.classes["value"].cast(values.dtype), found.classes["count"])
+    which = values.rank("dense").to_numpy()
+    return counts * true.to_numpy() / np.bincount(which, counts)[which]

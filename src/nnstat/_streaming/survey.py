@@ -1,0 +1,167 @@
+"""The first pass: a uniform sample of bounded size, and the rows that such a sample would miss.
+
+Those witnesses are the first row with each level, class and gap, and each column's extremes. With
+them, an encoder learned from the sample knows all that the table holds, and refuses what is faulty.
+Two surveys join into the survey of both, whichever way they are paired.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nnstat._cluster.calls import Call, summarise
+from nnstat._errors import InputError
+from nnstat._notices import listener
+from nnstat._streaming.lots import Layout
+from nnstat._table.frames import as_series
+from nnstat._table.sources.frames import pieces_of
+from nnstat._table.sources.notes import Notes
+from nnstat._table.sources.pieces import Piece, Source, after, placed, stacked
+
+KEY, PART, ROW = MARKS = ("\0key", "\0part", "\0row")
+
+MOST_ROWS, LEAST_ROWS = 100_000, 2000
+_MOST_CELLS = 2_500_000
+_MOST_LEVELS = 20_000
+
+
+@dataclass
+class Survey:
+    """Its frames have the `MARKS` beside the table's columns, and keep the table's order."""
+
+    layout: Layout
+    size: int
+    uniform: pl.DataFrame = field(default_factory=pl.DataFrame)
+    witnesses: pl.DataFrame = field(default_factory=pl.DataFrame)
+    classes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """Each value of a single target, with its count of rows, unless it has too many."""
+    crowded: frozenset[str] = frozenset()
+    """The columns with too many levels to follow."""
+    n_read: int = 0
+    n_rows: int = 0
+    """Those that have a target and a weight."""
+    n_unknown: int = 0
+    first_unknown: tuple[int, int] | None = None
+    digest: int = 0
+    notes: Notes = field(default_factory=Notes)
+
+    def add(self, piece: Piece, part: int, label: str, hashes: bool) -> None:
+        table, layout = piece.table, self.layout
+        rows = np.arange(piece.start, piece.start + table.height)
+        keys, known = layout.keys(part, rows), layout.known(table)
+        own = Survey(layout, self.size, n_read=table.height, n_unknown=int((~known).sum()))
+        own.notes.add(placed(piece.doubts, row=after(piece.start, label)))
+        if own.n_unknown:
+            own.first_unknown = part, int(rows[known.argmin()])
+        if hashes:
+            own.digest = int(
+                (_plain(table[layout.needed]).hash_rows().to_numpy() * (keys | 1)).sum()
+            )
+        marks = pl.Series(KEY, keys), pl.lit(part).alias(PART), pl.Series(ROW, rows)
+        table = _plain(table).with_columns(marks)
+        if not (counts := known & (layout.weights_in(table) != 0)).all():
+            table = table.filter(counts)
+        own.n_rows, own.witnesses, own.crowded = table.height, table, self.crowded
+        own._thin_witnesses()
+        is_full = self.uniform.height >= self.size
+        own.uniform = table.filter(table[KEY] < self.uniform[KEY].max()) if is_full else table
+        if len(layout.targets) == 1 and layout.targets[0] not in own.crowded:
+            own.classes = table[layout.targets[0]].alias("value").value_counts()
+        self.join(own)
+
+    def join(self, *later: "Survey") -> "Survey":
+        for other in later:
+            self.uniform = smallest(stacked([self.uniform, other.uniform]), self.size)
+            self.witnesses = stacked([self.witnesses, other.witnesses])
+            self.crowded |= other.crowded
+            self._thin_witnesses()
+            classes = stacked([self.classes, other.classes])
+            if classes.is_empty() or self.layout.targets[0] in self.crowded:
+                self.classes = pl.DataFrame()
+            else:
+                self.classes = classes.group_by("value").agg(pl.col("count").cast(pl.Int64).sum())
+            self.n_read, self.n_rows = self.n_read + other.n_read, self.n_rows + other.n_rows
+            self.n_unknown += other.n_unknown
+            self.first_unknown = self.first_unknown or other.first_unknown
+            self.digest = (self.digest + other.digest) % 2**64
+            self.notes.include(other.notes)
+        return self
+
+    def _thin_witnesses(self) -> None:
+        table, layout, chosen = self.witnesses, self.layout, set[int | None]()
+        for name in layout.needed if table.height else ():
+            cells = as_series(table[name], name)
+            if cells.null_count():
+                chosen.add(cells.is_null().arg_max())
+            if cells.dtype != pl.String:
+                chosen.update(
+                    (cells == end).arg_max()
+                    for end in (cells.min(), cells.max())
+                    if end is not None
+                )
+            has_levels = cells.dtype == pl.String or name in (*layout.categorical, *layout.targets)
+            if has_levels and name not in self.crowded:
+                if len(firsts := cells.arg_unique()) > _MOST_LEVELS:
+                    self.crowded |= {name}
+                else:
+                    chosen.update(firsts.to_list())
+        if table.height:
+            self.witnesses = table[sorted(row for row in chosen if row is not None)]
+
+
+def survey(source: Source, layout: Layout, hashes: bool) -> Survey:
+    """`hashes` asks for a digest of all rows, by which a checkpoint knows them."""
+    size = min(MOST_ROWS, max(LEAST_ROWS, _MOST_CELLS // len(source.columns)))
+    share = len(source.columns) / source.cells if len(source.parts) == 1 else 0.0
+    of_part = Call(_survey_part, layout, size, source.columns, source.labels, hashes, share)
+    found = summarise(of_part, source.parts, _joined, "Reading the table")
+    if found.n_unknown and not layout.skips_gaps:
+        raise InputError(
+            f"The target is missing in {found.n_unknown:,} of {found.n_read:,} rows, first in row "
+            f"{place(source, *found.first_unknown or (0, 0))}. Leave those rows out."
+        )
+    if not found.n_rows:
+        raise InputError("No row of the table has both a target and a weight above 0. Check them.")
+    return found
+
+
+def place(source: Source, part: int, row: int) -> str:
+    return f"{row + 1:,}" + (source.labels[part] and f" of {source.labels[part]}")
+
+
+def smallest(table: pl.DataFrame, count: int) -> pl.DataFrame:
+    """The rows with the smallest keys: a uniform sample."""
+    if table.height <= count:
+        return table
+    keys = table[KEY].to_numpy()
+    return table.filter(keys < np.partition(keys, count)[count]).rechunk()
+
+
+def _survey_part(
+    layout: Layout,
+    size: int,
+    columns: tuple[str, ...],
+    labels: tuple[str, ...],
+    hashes: bool,
+    share_per_row: float,
+    part: Any,
+    number: int,
+) -> Survey:
+    found = Survey(layout, size)
+    for piece in pieces_of(part, columns, labels[number]):
+        found.add(piece, number, labels[number], hashes)
+        if share_per_row:
+            listener().progress("Reading the table", min(1.0, found.n_read * share_per_row))
+    return found
+
+
+def _joined(*surveys: Survey) -> Survey:
+    """A new one, since a task that is tried again must find its arguments as they were."""
+    return Survey(surveys[0].layout, surveys[0].size).join(*surveys)
+
+
+def _plain(table: pl.DataFrame) -> pl.DataFrame:
+    coded = [cells.cast(pl.String) for cells in table if cells.dtype in (pl.Categorical, pl.Enum)]
+    return table.with_columns(coded) if coded else table

@@ -1,0 +1,1 @@
+"""Tables that are read a piece at a time: files, folders of them, lazy frames and Dask frames."""

@@ -11,12 +11,13 @@ import nnstat
 from nnstat._cli import console, invocation
 from nnstat._cli.commands.demo import demo
 from nnstat._cli.commands.evaluate import evaluate
+from nnstat._cli.commands.explain import explain
 from nnstat._cli.commands.export import export
 from nnstat._cli.commands.fit import fit
 from nnstat._cli.commands.inspect import inspect
 from nnstat._cli.commands.predict import predict
 
-COMMANDS = (fit, predict, evaluate, inspect, export, demo)
+COMMANDS = (fit, predict, evaluate, explain, inspect, export, demo)
 
 USER_ERROR = 2
 

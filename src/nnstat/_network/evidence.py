@@ -37,31 +37,13 @@ def evidence_is_cheap(architecture: Architecture, n_rows: int) -> bool:
     return n_rows <= 2500 and (n_rows * architecture.n_outputs + size) * size**2 <= 2e9
 
 
-def determination(
-    network: Network, problem: Problem, of_biases: float | None
-) -> tuple[float, float]:
-    """log det A − log det P, and γ: the parameters that the data, and not the decay, determine.
-
-    `of_biases` is the biases' prior precision, or None for next to none.
-    """
-    architecture, penalties, double = network.architecture, problem.penalties, np.dtype(float)
-    free = penalties.free(architecture, double) > 0
-    prior = np.maximum(penalties.decay(architecture, double), _LEAST_ALPHA)
-    prior[is_bias(architecture)] = of_biases or _LEAST_ALPHA
-    with one_blas_thread():
-        ratio, each = _spectrum(gauss_newton(network, problem)[np.ix_(free, free)], prior[free])
-    return ratio, float(each.sum())
-
-
-def is_bias(architecture: Architecture) -> np.ndarray:
-    marks = np.zeros(architecture.size, bool)
-    for layer in architecture.layers(marks):
-        layer[-1] = True
-    return marks
-
-
 def effective_parameters(network: Network, problem: Problem) -> float:
-    return determination(network, problem, None)[1]
+    """γ: the number of parameters that the data, and not the decay, determine."""
+    architecture, double = network.architecture, np.dtype(float)
+    free = problem.penalties.free(architecture, double) > 0
+    prior = np.maximum(problem.penalties.decay(architecture, double)[free], _LEAST_ALPHA)
+    with one_blas_thread():
+        return float(_spectrum(gauss_newton(network, problem)[np.ix_(free, free)], prior)[1].sum())
 
 
 def gauss_newton(network: Network, problem: Problem) -> np.ndarray:

@@ -9,17 +9,18 @@ import numpy as np
 from nnstat._notices import listener
 from nnstat._schedule import one_blas_thread
 from nnstat.inference._cost import MOST_ROWS
-from nnstat.inference._dependence import Probe, Ties, determined_note, probe, sources
+from nnstat.inference._dependence import Probe, Ties, determined_by, probe, sources
 from nnstat.inference._effects import Contrasts
 from nnstat.inference._laplace import can_linearise, is_linear_by_choice, linearise
 from nnstat.inference._linearised import Linearised
 from nnstat.inference._members import of_ensemble, of_refits
 from nnstat.inference._reference import Blend, reference_of
-from nnstat.inference._relevance import test_variable
+from nnstat.inference._relevance import judge
 from nnstat.inference._study import Given, Study
 from nnstat.inference._surface import Spread, Surface
 from nnstat.inference._terms import LINE, Terms
 
+_MOSTLY = 0.85
 _MOST_FITTED = 1 / 3
 """A network that determines more parameters per row than this is too far from linear in them."""
 
@@ -82,7 +83,11 @@ class Analysis:
                 self._verdicts[j] = None, None, note
             else:
                 with one_blas_thread():
-                    self._verdicts[j] = (*test_variable(self._terms, j, self._probes[j]), "")
+                    verdict = judge(self._terms, j, self._probes[j])
+                explained = self._probes[j].explained
+                weak = verdict.p_value > 0.05 and explained > _MOSTLY
+                note = f"little power: the others explain {min(explained, 0.99):.0%} of it" * weak
+                self._verdicts[j] = (*verdict, note)
         return self._verdicts[j]
 
     def methods(self) -> list[str]:
@@ -124,7 +129,9 @@ class Analysis:
 
     def _determined(self, j: int, linearly: bool) -> str:
         note = self._ties.determine(j)
-        return note if note or linearly else determined_note(self._terms, self._sources[j])
+        if note or linearly or not self._sources[j]:
+            return note
+        return determined_by(self._terms, self._sources[j])
 
     def _is_continuous(self, j: int) -> bool:
         return len(getattr(self._terms.bases[j], "distinct", ())) > 20

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nnstat._network import prediction
-from nnstat._network.evidence import determination, log_twins
+from nnstat._network.evidence import gauss_newton, log_twins
 from nnstat._network.problem import Problem, Sample
-from nnstat.inference._laplace import FLOAT, in_double, penalties_of
+from nnstat.inference._laplace import FLOAT, in_double, is_bias, penalties_of
 from nnstat.inference._study import Study
 
-_MOST_WORK = 1e11  # multiplications
+_MOST_WORK = 2e10  # multiplications
 
 
 class Criteria(NamedTuple):
@@ -39,7 +39,16 @@ def criteria_of(model: Any, study: Study) -> Criteria | None:
     targets, mass = problem.sample.targets, problem.sample.mass
     decay = penalties.decay(architecture, FLOAT)
     penalty = 0.5 * decay @ network.parameters**2
-    gamma = determination(network, problem, None)[1]
+    free = penalties.free(architecture, FLOAT) > 0
+    curvature = gauss_newton(network, problem)[np.ix_(free, free)]
+
+    def spectrum(of_biases: float) -> np.ndarray:
+        """The curvature's eigenvalues, in units of the prior precision."""
+        prior = np.where(is_bias(architecture), of_biases, decay)[free]
+        scale = np.maximum(prior, 1e-9 * np.diag(curvature) + 1e-100) ** -0.5
+        return np.linalg.eigvalsh(curvature * scale * scale[:, None]).clip(0)
+
+    gamma = _determined(spectrum(0.0))
 
     noise = 1.0
     if architecture.head == "regression":
@@ -63,9 +72,12 @@ def criteria_of(model: Any, study: Study) -> Criteria | None:
 
     evidence = None
     if min(penalties.alphas) > 0:
-        log_ratio, determined = determination(network, problem, noise)
-        twins = log_twins(architecture, determined)
-        evidence = float(at_noise - penalty / noise - log_ratio / 2 + twins)
+        values = spectrum(noise)
+        occam = log_twins(architecture, _determined(values)) - np.log1p(values).sum() / 2
+        evidence = float(at_noise - penalty / noise + occam)
     aic, bic = (float(price * gamma - 2 * likeliest) for price in (2, np.log(mass)))
-    count = int(penalties.free(architecture, FLOAT).sum())
-    return Criteria(count, gamma, float(likeliest), evidence, aic, bic)
+    return Criteria(int(free.sum()), gamma, float(likeliest), evidence, aic, bic)
+
+
+def _determined(eigenvalues: np.ndarray) -> float:
+    return float((eigenvalues / (1 + eigenvalues)).sum())

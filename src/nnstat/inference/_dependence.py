@@ -12,6 +12,7 @@ from nnstat.inference._terms import BEND, CURVE, LINE, Terms
 _PROBE_CURVES = 5
 _EXACT = 1e-10
 """A share of variance this small is rounding."""
+_FEW_PLACES = 10
 _LEAST_ROWS = 20
 """Among fewer, two columns may follow each other's order by chance."""
 
@@ -27,6 +28,12 @@ class Probe(NamedTuple):
     @property
     def surprises(self) -> np.ndarray:
         return self.features - self.fit.predictor
+
+    @property
+    def explained(self) -> float:
+        """The share of the variable's variance that the others account for."""
+        left, whole = (each[:, : self.n_lines] for each in (self.surprises, self.features))
+        return float(1 - (left**2).sum() / max((whole**2).sum(), 1e-300))
 
 
 def probe(terms: Terms, j: int) -> Probe:
@@ -56,7 +63,7 @@ class Ties:
         relation = self._null @ (change @ self._null[self.owners == j])
         if np.abs(relation).max(initial=0) < 1e-6 * np.abs(change).max():
             return ""
-        return _note(self._terms, [k for k in self._carriers(relation) if k != j])
+        return determined_by(self._terms, [k for k in self._carriers(relation) if k != j])
 
     def determine(self, j: int) -> str:
         """A note if variable j adds nothing to the span of the others."""
@@ -98,27 +105,28 @@ def sources(terms: Terms, j: int, found: Probe) -> list[int]:
 
 
 def _follows(ours: np.ndarray, theirs: np.ndarray, numeric: bool, ordered: bool) -> bool:
-    """Whether `ours` is a function of `theirs`: a table of values, steps, or a curve of few turns."""
+    """Whether `ours` is a function of `theirs`: a table, steps, or a curve of few turns."""
     known = ~(np.isnan(ours) | np.isnan(theirs))
     if known.sum() < max(_LEAST_ROWS, 0.99 * len(known)):
         return False
-    order = np.argsort(theirs[known], kind="stable")
-    ours, tied = ours[known][order], np.diff(theirs[known][order]) == 0
-    steps, counts = np.diff(ours), np.unique(ours, return_counts=True)[1]
-    if steps[tied].any() or len(ours) - counts.max() < _LEAST_ROWS / 4:
+    ours, theirs = ours[known], theirs[known]
+    places, first, which = np.unique(theirs, return_index=True, return_inverse=True)
+    table = ours[first]
+    if (table[which] != ours).any():
         return False
-    if (tied & (ours[1:] != np.unique(ours)[counts.argmax()])).sum() >= len(ours) / 4:
-        return True
+    values, counts = np.unique(ours, return_counts=True)
+    # Any column is a table of one with a new value in each row, or in each group of rows.
+    if not ordered or len(places) <= _FEW_PLACES:
+        repeats = np.bincount(which)[table != values[counts.argmax()]] - 1
+        return bool(repeats.sum() >= _LEAST_ROWS / 2)
+    steps, spans = np.diff(table), np.unique(table, return_counts=True)[1]
     signs = np.sign(steps[steps != 0])
     if numeric and len(signs) >= _LEAST_ROWS:
-        return ordered and np.count_nonzero(np.diff(signs)) <= 2
-    return ordered and len(signs) == len(counts) - 1 and len(counts) <= len(ours) / 4
+        return int(np.count_nonzero(np.diff(signs))) <= 2
+    broad = len(table) >= max(_LEAST_ROWS, 4 * len(values), spans.max() + 5)
+    return broad and len(signs) == len(values) - 1
 
 
-def _note(terms: Terms, others: list[int]) -> str:
+def determined_by(terms: Terms, others: list[int]) -> str:
     names = [terms.study.variables[k].name for k in others]
     return f"determined exactly by {listing(names, 4) if names else 'the other columns'}"
-
-
-def determined_note(terms: Terms, others: list[int]) -> str:
-    return _note(terms, others) if others else ""

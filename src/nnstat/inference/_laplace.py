@@ -7,8 +7,8 @@ import numpy as np
 
 from nnstat._errors import warn
 from nnstat._network import prediction
-from nnstat._network.architecture import Network
-from nnstat._network.evidence import is_bias, jacobian
+from nnstat._network.architecture import Architecture, Network
+from nnstat._network.evidence import jacobian
 from nnstat._network.problem import Penalties
 from nnstat._table.encoder import Parsed
 from nnstat.inference._linearised import Linearised, inverse_root
@@ -27,7 +27,7 @@ def is_linear_by_choice(model: Any) -> bool:
 
 def can_linearise(model: Any, n_rows: int) -> bool:
     """Laplace's method needs a minimum of the plain objective, and a curvature that fits."""
-    if not hasattr(model, "_network") or model.n_outputs_ > 1:
+    if not hasattr(model, "early_stopping_") or model.n_outputs_ > 1:
         return False
     size = model._network.architecture.size
     plain = not (model.early_stopping_ or model.curvature or model.output_bound is not None)
@@ -36,6 +36,13 @@ def can_linearise(model: Any, n_rows: int) -> bool:
 
 def penalties_of(model: Any) -> Penalties:
     return replace(model._penalties(model._network.architecture), alphas=model._alphas)
+
+
+def is_bias(architecture: Architecture) -> np.ndarray:
+    marks = np.zeros(architecture.size, bool)
+    for layer in architecture.layers(marks):
+        layer[-1] = True
+    return marks
 
 
 def in_double(model: Any) -> Network:

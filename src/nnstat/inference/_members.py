@@ -1,7 +1,7 @@
 """Uncertainty from networks that each left out a fold: the delete-a-group jackknife.
 
-Fits that leave out the share h of the rows vary h/(1 − h) times as much among themselves as the full
-fit does from sample to sample. Their random starts add to that, so it errs on the wide side.
+Fits that leave out the share h of the rows vary h/(1 − h) times as much among themselves as the
+full fit does from sample to sample. Their random starts add to that, so it errs on the wide side.
 """
 
 import warnings
@@ -50,7 +50,7 @@ class Members:
 
 
 def has_folds(model: Any) -> bool:
-    """Whether an ensemble's members are fit for the jackknife, as those of forward folds are not."""
+    """Whether an ensemble's members suit the jackknife. Those of forward folds saw all rows."""
     held = getattr(model, "_held_share", None)
     return bool(held) and len(model._members) >= 4 and not model.stopped_by_time_
 

@@ -17,9 +17,8 @@ from nnstat.inference._study import Study
 from nnstat.inference._surface import Spread, Surface
 from nnstat.inference._terms import CURVE, Terms
 
-FLOOR = 0.5
-"""The parameters granted to a curve that the evidence left out, since it may be faint, not absent."""
-CONF = 1.0
+_FOR_A_CURVE, _FOR_A_CONFOUNDER = 0.5, 1.0
+"""The parameters granted to a term that the evidence left out: it may be faint, not absent."""
 
 
 def reference_of(terms: Terms, predictors: Sequence[Smooth]) -> Linearised:
@@ -28,9 +27,9 @@ def reference_of(terms: Terms, predictors: Sequence[Smooth]) -> Linearised:
     found = smooth(terms, study.y, study.link)
     curvature = study.weights * study.link.slope(study.link.mean(found.predictor[:, 0]))
     sizes = np.bincount(terms.term_of + 1, np.einsum("i,ij,ij->j", curvature, *[terms.matrix] * 2))
-    granted = np.array([FLOOR * (term.kind == CURVE) for term in terms.terms])
+    granted = np.array([_FOR_A_CURVE * (term.kind == CURVE) for term in terms.terms])
     for predictor in predictors:
-        granted = np.maximum(granted, CONF * (predictor.precisions < np.inf))
+        granted = np.maximum(granted, _FOR_A_CONFOUNDER * (predictor.precisions < np.inf))
     floors = np.divide(sizes[1:], granted, out=np.full(len(granted), np.inf), where=granted > 0)
     fit = refit(terms, study.y, study.link, np.minimum(found.precisions, floors + 1e-9))
     chosen = np.flatnonzero(fit.precisions < np.inf)
@@ -56,11 +55,21 @@ class Blend(NamedTuple):
 
     @classmethod
     def of(cls, study: Study, own: Surface, reference: Surface) -> "Blend":
-        """The shares minimise the held-out squared error."""
+        """The model's share is one standard error below that with the least held-out error.
+
+        Its own errors leave its bias out, so it has to earn its share.
+        """
         gap, missed = own.held_out - reference.held_out, study.y - reference.held_out
         unit = np.abs(gap).max() or 1.0
         weighted = study.weights * gap / unit
-        share = float(np.clip(weighted @ (missed / unit) / (weighted @ (gap / unit) or 1), 0, 1))
+        size = weighted @ (gap / unit) or 1.0
+        best = weighted @ (missed / unit) / size
+        parts = weighted * (missed - best * gap) / unit
+        if study.groups is None:
+            error = np.sqrt((parts**2 / study.frequencies).sum()) / size
+        else:
+            error = np.linalg.norm(np.bincount(study.groups, parts)) / size
+        share = float(np.clip(best - error, 0, 1))
         return cls((own, reference), (share, 1 - share))
 
     def estimates(self, read: Callable[[Surface], np.ndarray], closely: bool = False) -> Estimates:

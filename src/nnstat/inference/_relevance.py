@@ -29,7 +29,7 @@ class Verdict(NamedTuple):
     p_value: float
 
 
-def test_variable(terms: Terms, j: int, probe: Probe) -> Verdict:
+def judge(terms: Terms, j: int, probe: Probe) -> Verdict:
     scores, surprises, n_lines = _Scores(terms, j), _tamed(probe.surprises), probe.n_lines
     logs = {"line": scores.jointly(surprises[:, :n_lines])}
     if surprises.shape[1] > n_lines:

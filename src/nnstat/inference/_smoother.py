@@ -12,7 +12,7 @@ import scipy.linalg
 from nnstat.inference._links import IDENTITY, LOGIT, Link
 from nnstat.inference._terms import LINE, Terms
 
-_ROUNDS, _UPDATES, _ENTRANTS = 12, 5, 8
+_ROUNDS, _UPDATES, _ENTRANTS = 16, 5, 8
 _FEW_LEVELS = 12
 """The levels of a category with more than this are shrunk toward each other."""
 _LINE_PRECISION = {"identity": 0.01, "log-odds": 0.1, "log": 0.1}
@@ -39,10 +39,8 @@ def smooth(terms: Terms, targets: np.ndarray, link: Link, without: int | None = 
     allowed = np.array([without not in term.owners for term in terms.terms])
     lines = np.array([term.kind == LINE for term in terms.terms])
     tuned = ~lines | (fit.widths > _FEW_LEVELS)
-    n_pairs = sum(len(term.owners) == 2 for term in terms.terms)
-    hurdles = (
-        _LEAST_GAIN + np.array([len(t.owners) - 1 for t in terms.terms]) * np.log1p(n_pairs) / 2
-    )
+    pairs = np.array([len(term.owners) == 2 for term in terms.terms])
+    hurdles = _LEAST_GAIN + pairs * np.log1p(pairs.sum()) / 2
     precisions = np.where(allowed & lines, _LINE_PRECISION[link.name], np.inf)
     untried = allowed & ~lines
     for _ in range(_ROUNDS):
@@ -61,6 +59,9 @@ def smooth(terms: Terms, targets: np.ndarray, link: Link, without: int | None = 
         fit.solve(precisions)
         gains, offers = fit.screened()
         excess = np.where(untried, gains - hurdles, -1)
+        # Among related columns a pair can mimic a curve, so a curve nearly as good goes first.
+        if excess[~pairs].max() > max(0, excess.max() / 8):
+            excess[pairs] = -1
         # Weak entrants wait, since a strong one may explain what they would.
         best = np.argsort(-excess, kind="stable")[: _ENTRANTS + len(terms.bases) // 2]
         best = best[excess[best] > max(0, excess.max() / 8)]

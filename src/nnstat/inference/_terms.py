@@ -6,7 +6,7 @@ category has its indicators. A pair has the products of both variables' features
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -50,12 +50,17 @@ class Basis:
             self.spread = np.where(spread > 0, spread, 1.0)
             self._place_knots(np.bincount(which, weights))
             self.kinds = [LINE, PLAIN, *([BEND] if len(self.distinct) > 2 else []), *self._knots]
-        self._maps: dict[str, np.ndarray] = {}
-        for kind in self.kinds:
-            self._maps[kind] = self._learn_map(kind, study.parsed)
+        self._maps = {kind: self._learn_map(kind, study.parsed) for kind in self.kinds}
+        self._last: dict[str, tuple[bytes, np.ndarray]] = {}
 
     def features(self, kind: str, rows: Parsed) -> np.ndarray:
-        return self._with_base(kind, rows) @ self._maps[kind]
+        """The last answer is kept, since an effect changes one variable at a time."""
+        variable = self.variable
+        key = variable.values(rows).tobytes() + rows.numbers[:, variable.numbers[1:]].tobytes()
+        last = self._last.get(kind)
+        if last is None or last[0] != key:
+            self._last[kind] = last = key, self._with_base(kind, rows) @ self._maps[kind]
+        return last[1]
 
     def width(self, kind: str) -> int:
         return self._maps[kind].shape[1]
@@ -96,7 +101,7 @@ class Basis:
         return np.hstack([self._raw(kind, rows), *line, np.ones((len(rows.codes), 1))])
 
     def _learn_map(self, kind: str, rows: Parsed) -> np.ndarray:
-        """Takes out the base. A curve's features come as principal components, of total variance 1."""
+        """Takes out the base. A curve comes as principal components, of total variance 1."""
         width, roots = self._raw(kind, rows.take(slice(0, 1))).shape[1], np.sqrt(self._shares)
         both = self._with_base(kind, rows) * roots[:, None]
         fitted = np.linalg.lstsq(both[:, width:], both[:, :width], rcond=1e-10)[0]
@@ -126,7 +131,7 @@ class Terms:
         plain = [Term(PLAIN, pair) for pair in pairs]
         room, n_first = _MOST_COLUMNS, 3 * len(self.bases)
         stages = (self._own(BEND), plain[:n_first], self._own(CURVE), rough[: n_first // 3])
-        for term in sum((*stages, plain[n_first:], self._own(DETAIL), rough[n_first // 3 :]), []):
+        for term in chain(*stages, plain[n_first:], self._own(DETAIL), rough[n_first // 3 :]):
             if 0 < (width := self._width(term)) <= room:
                 self.terms.append(term)
                 room -= width
@@ -157,13 +162,13 @@ class Terms:
     def _own(self, kind: str) -> list[Term]:
         return [Term(kind, (j,)) for j in range(len(self.bases)) if self._has(kind, j)]
 
-    def _sides(self, term: Term) -> list[tuple[int, str]]:
+    def _sides(self, term: Term) -> list[tuple[int, int]]:
         return [(j, term.kind if self._has(term.kind, j) else PLAIN) for j in term.owners]
 
     def _width(self, term: Term) -> int:
         return int(np.prod([self.bases[j].width(kind) for j, kind in self._sides(term)]))
 
-    def _pairs(self) -> list[tuple[int, ...]]:
+    def _pairs(self) -> list[tuple[int, int]]:
         """The likeliest first: by how well their products follow a linear fit's residuals."""
         study, count = self.study, len(self.bases)
         lines = self.values(study.parsed, range(count))

@@ -13,6 +13,8 @@ from nnstat._store.codec import Arrays, pack, unpack
 
 FORMAT_VERSION = 1
 
+_MISFITS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+
 is_model_file = is_container
 
 
@@ -59,7 +61,7 @@ def load(path: PathLike) -> Any:
     try:
         model = unpack(content["model"], arrays)
         check_is_fitted(model)
-    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+    except _MISFITS as error:
         raise InputError(
             f"The model file '{path}' holds no model that this nnstat can use ({error}). If a "
             "newer nnstat wrote it, upgrade; otherwise it has been altered."

@@ -13,6 +13,8 @@ from sklearn.base import BaseEstimator
 import nnstat
 from nnstat._errors import InputError, warn
 from nnstat._files.records import RECORDS
+from nnstat._store.annotations import check_fields
+from nnstat._store.checks import check_estimator, check_names
 
 Arrays = dict[str, np.ndarray]
 
@@ -107,9 +109,17 @@ def _arguments(splitter: Any) -> dict[str, Any]:
 def _estimator(name: str, fields: Callable[[], dict[str, Any]]) -> Any:
     # Importing the class registers its records. Parameters newer than the file keep their defaults.
     estimator = _own_class(name)()
-    vars(estimator).update(fields())
-    estimator._check_loaded()
+    state = fields()
+    check_names(type(estimator), state)
+    vars(estimator).update(state)
+    check_estimator(estimator)
     return estimator
+
+
+def _record(tag: str, fields: Callable[[], dict[str, Any]]) -> Any:
+    values = fields()
+    check_fields(RECORDS[tag], values)
+    return RECORDS[tag](**values)
 
 
 def _sparse(parts: list[Any]) -> Any:
@@ -127,7 +137,7 @@ def _random_state(parts: list[Any]) -> np.random.RandomState:
 
 
 _OBJECTS: dict[str, Callable[[str, Callable[[], dict[str, Any]]], Any]] = {
-    "record": lambda tag, fields: RECORDS[tag](**fields()),
+    "record": _record,
     "splitter": lambda name, fields: _splitter_class(name)(**fields()),
     "estimator": _estimator,
 }

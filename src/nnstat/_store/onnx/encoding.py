@@ -105,7 +105,9 @@ def _spellings(column: Column) -> dict[str, int]:
     """
     levels = [level for level in column.levels if level is not None]
     forms = (str, str.lower, str.upper, str.title, str.capitalize, lambda text: text.lstrip("0"))
-    texts = list(dict.fromkeys(["", *(form(level) for form in forms for level in levels)]))
+    texts = list(
+        dict.fromkeys(["", *column.slips, *(form(level) for form in forms for level in levels)])
+    )
     codes = column.codes(pl.Series(texts, dtype=pl.String), quiet=True).tolist()
     found: dict[str, int] = dict(zip(texts, codes, strict=True))
     floats = {f"{text}.0": code for text, code in found.items() if text.lstrip("-").isdigit()}

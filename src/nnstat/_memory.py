@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nnstat._errors import InputError
 
-_TRIFLE = 2**24
+_TRIFLE = 2**26
 """A job of fewer bytes is not worth the system calls that a check takes."""
 
 _MEMBERSHIPS = Path("/proc/self/cgroup")
@@ -27,15 +27,19 @@ def available_bytes() -> int:
     )
 
 
+def has_room(needed: float) -> bool:
+    return needed <= _TRIFLE or needed <= available_bytes()
+
+
 def require_memory(needed: float, what: str, remedy: str) -> None:
     """Refuse in words what would otherwise end with the process being killed.
 
     `what` is the subject of "… takes about 3 GiB of memory", and `remedy` is a sentence.
     """
-    if needed > _TRIFLE and needed > (room := available_bytes()):
+    if not has_room(needed):
         raise InputError(
             f"{what} takes about {spelt_size(needed)} of memory, and this process has "
-            f"{spelt_size(room)} left. {remedy}"
+            f"{spelt_size(available_bytes())} left. {remedy}"
         )
 
 

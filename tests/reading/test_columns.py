@@ -155,3 +155,12 @@ def test_one_row_is_read_as_in_training(training, later, value):
     precedent = Precedent(first.styles, (("row", "v"),), first.separator)
     second = read(file_of([later]).replace(b"v", b" V "), Options(), precedent)
     assert (second.table["V"].to_list(), second.doubts) == ([value], [])
+
+
+def test_day_counts_are_questioned_under_any_name_and_later_dates_are_read_alike():
+    counts = "".join(f"{43466 + 9 * k},{43466 + 9 * k}\n" for k in range(12))
+    trained = read(f"built,zip\n{counts}".encode(), Options())
+    assert [doubt.column for doubt in trained.doubts] == ["built"]
+    precedent = Precedent(trained.styles, (("built", "zip"),), ",")
+    later = read(b"built,zip\n2019-01-01,43000\n", Options(), precedent)
+    assert later.table.row(0) == (43466, 43000)

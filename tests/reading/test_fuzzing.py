@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from nnstat import read_table
 from nnstat._errors import InputError
+from nnstat._table.reading.formats.regular import uneven_grid
 
 pytestmark = pytest.mark.filterwarnings("ignore::nnstat.NnstatWarning")
 
@@ -85,3 +86,32 @@ def test_a_saved_table_comes_back(rows, separator, line_end, encoding, quoting):
     writer = csv.writer(text, delimiter=separator, lineterminator=line_end, quoting=quoting)
     writer.writerows([("count", "size", "label", "flag", "day"), *rows])
     assert read_table(text.getvalue().encode(encoding)).rows() == rows
+
+
+@fuzz
+@given(st.lists(st.sampled_from([",", ",", "\n", "\r\n", '"', '""', '"a,\nb"', "x", "é"])))
+def test_uneven_lines_are_split_as_the_csv_module_splits_them(pieces):
+    text = "".join(pieces)
+    if grid := uneven_grid(text.encode(), ",", 0):
+        reader, wanted, line = csv.reader(io.StringIO(text, newline=""), strict=True), [], 1
+        for fields in reader:
+            wanted.append((line, [field or None for field in fields]))
+            line = reader.line_num + 1
+        rows = zip(grid.lines, grid.cells.rows(), grid.fields, strict=True)
+        assert [(line, list(cells[:count])) for line, cells, count in rows] == wanted
+
+
+@fuzz
+@given(
+    odd=st.sampled_from([" a", "a ", "a\t", '" a"', '""', '"a\n"', "é", "NA", "nan", "?", "b b"]),
+    column=st.integers(0, 2),
+    line_end=st.sampled_from(["\n", "\r\n"]),
+)
+def test_one_odd_cell_in_a_long_file_is_read_as_in_a_short_one(odd, column, line_end):
+    row, usual = ["red"] * 3, ["red,green,blue", "green,blue,red", "blue,red,green"]
+    row[column] = odd
+    short, long = (
+        read_table(line_end.join(["u,v,w", *usual * n, ",".join(row), *usual * n]).encode())
+        for n in (1, 100)
+    )
+    assert long.row(300) == short.row(3)

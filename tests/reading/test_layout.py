@@ -1,5 +1,6 @@
 """A file as people save it gives the same table as a clean one."""
 
+import polars as pl
 import pytest
 
 from nnstat import NnstatWarning, read_table
@@ -173,3 +174,13 @@ def test_quotes_protect_separators_and_line_breaks():
 def test_broken_files_are_refused_with_the_cause(text, message):
     with pytest.raises(ValueError, match=message):
         read_table(text.encode())
+
+
+@pytest.mark.parametrize("foot", ["", "Source: a simulation\n"])
+def test_a_wide_file_whose_fractions_lie_in_its_middle(foot):
+    rows = [[(7 * row + at) % 11 for at in range(90)] for row in range(200)]
+    rows[100][77] = 0.5
+    lines = [[f"x{at}" for at in range(90)], *rows]
+    table = read_table(("".join(",".join(map(str, line)) + "\n" for line in lines) + foot).encode())
+    assert table.rows() == list(map(tuple, rows))
+    assert table.select(pl.col(pl.Float64)).columns == ["x77"]

@@ -1,6 +1,7 @@
 """One column of text on its way to a type."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,6 +33,7 @@ class Column:
     conventions: Conventions
     demanded: Kind | None = None
     before: Style | None = None
+    sample: Sequence[str | None] = ()
 
     @property
     def name(self) -> str:
@@ -44,6 +46,9 @@ class Column:
     @cached_property
     def probe(self) -> pl.Series:
         """A few values from all over the column, to rule a type out quickly."""
+        values = [cell for cell in self.sample if cell and not is_marker(cell)]
+        if len(values) > _PROBE / 2:
+            return pl.Series(values, dtype=pl.String)
         filled = self.cells.drop_nulls() if self.cells.null_count() else self.cells
         spread = filled[list(range(0, len(filled), 1 + len(filled) // _PROBE))].to_list()
         values = [cell for cell in spread if not is_marker(cell)]

@@ -10,7 +10,6 @@ from nnstat._table.reading.options import setting
 from nnstat._table.reading.styles import Style
 
 _DATE_LIKE = r"[0-9][-/.年][ 0-9]+[-/.月] ?[0-9]|(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)"
-_DATE_NAME = re.compile(r"Date|(?i:(?<![a-z])(date|datum|fecha|day|time|when)|stamp|_at$)")
 
 
 def as_formatted_dates(column: Column) -> Typed | None:
@@ -41,19 +40,6 @@ def as_dates(column: Column) -> Typed | None:
     if not column.accepts(values, "date"):
         return None
     return dates.without_empty_clock(values), Style("date", day_first=day_first)
-
-
-def question_serials(column: Column) -> None:
-    """Ask about numbers that, by their name and size, are a spreadsheet's counts of days."""
-    values = column.cells
-    named = values.dtype.is_numeric() and _DATE_NAME.search(column.name)
-    if named and values.count() and values.is_between(25_000, 55_000).all():
-        column.doubt(
-            f"holds numbers such as the one in {column.example(values.is_not_null())}, which may "
-            f"be a spreadsheet's dates. Pass {setting('dtypes', {column.name: 'date'})} or "
-            f"{setting('dtypes', {column.name: 'number'})} to settle it.",
-            grave=False,
-        )
 
 
 def _mostly_dates(probe: pl.Series) -> bool:

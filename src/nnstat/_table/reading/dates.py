@@ -19,7 +19,7 @@ _CLEAR_SHAPES = {
     r"^[0-9]{1,2} [a-z]{3,9} [0-9]{2}$": "%d %B %y",
     r"^[a-z]{3,9} [0-9]{1,2} [0-9]{4}$": "%B %d %Y",
 }
-_SPREADSHEET_EPOCH = -25_569  # 30 December 1899, in days from 1970
+SPREADSHEET_EPOCH = -25_569  # 30 December 1899, in days from 1970
 _ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
 
 
@@ -87,7 +87,7 @@ def by_format(cells: pl.Series, date_format: str) -> pl.Series:
 def from_serials(cells: pl.Series) -> pl.Series:
     """Dates that a spreadsheet left as counts of days, between 1927 and 2119."""
     days = cells.str.replace(",", ".").cast(pl.Float64, strict=False)
-    seconds = ((days + _SPREADSHEET_EPOCH) * 86_400).round()
+    seconds = ((days + SPREADSHEET_EPOCH) * 86_400).round()
     likely = pl.when(days.is_between(10_000, 80_000)).then(seconds * 1_000_000)
     return pl.select(likely.cast(pl.Int64, strict=False).cast(pl.Datetime("us"))).to_series()
 

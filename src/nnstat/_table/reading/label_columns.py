@@ -39,7 +39,7 @@ def truth_of(cells: pl.Series) -> pl.Series:
 
 
 def as_text(column: Column, levels: pl.Series) -> Typed:
-    """The cells as they are, but for gaps. `levels` are the distinct ones."""
+    """The cells as they are, but for gaps. `levels` are those of `survey`."""
     cells, before = column.cells, column.before
     short = levels if len(levels) < 100 else levels.filter(levels.is_in(list(AMONG_LABELS)))
     markers = [level for level in short.to_list() if level in AMONG_LABELS]

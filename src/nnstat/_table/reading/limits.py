@@ -1,10 +1,7 @@
 """The largest table that the reader accepts."""
 
-import os
-from contextlib import suppress
-from pathlib import Path
-
 from nnstat._errors import InputError
+from nnstat._memory import require_memory
 
 MAX_COLUMNS = 50_000
 MAX_CELL_BYTES = 1_000_000
@@ -33,23 +30,10 @@ def check_unpacked(size: int) -> None:
 
 
 def check_memory(needed: int) -> None:
-    """Refuse in words what would otherwise end with the process being killed."""
-    allowed = min(_memory_ceilings(), default=needed)
-    if needed > allowed:
-        raise InputError(
-            f"Reading it takes about {needed / 1024**3:,.1f} GiB of memory, and this process may "
-            f"use {allowed / 1024**3:,.1f} GiB. Use fewer rows or columns, or a larger machine."
-        )
+    require_memory(needed, "Reading it", "Use fewer rows or columns, or a larger machine.")
 
 
-def _memory_ceilings() -> list[int]:
-    ceilings = []
-    with suppress(AttributeError, ValueError, OSError):
-        ceilings.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with suppress(ValueError, OSError):
-        ceilings.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    with suppress(ImportError):
-        import resource
-
-        ceilings += [resource.getrlimit(r)[0] for r in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    return [ceiling for ceiling in ceilings if ceiling > 0]
+def check_grid(n_rows: int, n_columns: int) -> None:
+    """For cells of text, each of which takes its room however empty it is."""
+    check_columns(n_columns)
+    check_memory(32 * n_rows * n_columns)

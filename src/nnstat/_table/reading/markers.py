@@ -1,5 +1,7 @@
 """The ways in which people write that a value is missing."""
 
+import functools
+
 _SPREADSHEET_ERRORS = (
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#N/A N/A"),
     *("#NV", "#N/D", "#N/B", "#WERT!", "#VALEUR!", "#¡VALOR!"),
@@ -13,6 +15,7 @@ AMONG_LABELS = frozenset(
 _WORDS = {marker.casefold() for marker in AMONG_LABELS} | {"nat", "n.a.", "n.a", "(null)", "-nan"}
 
 
+@functools.lru_cache(maxsize=256)
 def is_marker(cell: str) -> bool:
     """Whether a cell among numbers, dates or booleans says that there is no value."""
     return cell.casefold() in _WORDS or not cell.strip("-–—*.?_ ")

@@ -40,6 +40,9 @@ def as_numbers(column: Column) -> Typed | None:
 def _mostly_numbers(column: Column) -> bool:
     if not column.has_digits:
         return False
+    cells = column.probe.to_list()
+    if sum(map(bool, map(numbers.POSSIBLE.match, cells))) < len(cells) / 3:
+        return False
     parts = numbers.taken_apart(column.probe.str.replace_all("_", "", literal=True))
     readable = [numbers.plain_spelling(parts, mark).count() for mark in ".,"]
     return max(readable) >= parts.height / 3

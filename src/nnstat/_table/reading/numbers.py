@@ -1,5 +1,7 @@
 """Numbers as people write them: with grouping, signs of currency, units and brackets."""
 
+import re
+
 import polars as pl
 
 _CURRENCY = (
@@ -8,6 +10,9 @@ _CURRENCY = (
 _MEASURE = r"%|‰|° ?[CF]?|[mµk]?g|[mck]m[²³23]?|m[²³]|m[lLs]|lbs?|kWh?|km/h|mph|[kMG]B"
 _BEFORE = rf"^([-+(]? ?)({_CURRENCY}) ?"
 _AFTER = rf"([0-9)-])(?: ?({_CURRENCY}|{_MEASURE})| (\p{{L}}[\p{{L}}/²³]{{0,7}}))(\)?)$"
+# A quick test that rules most words out. Python has no class for the signs of currencies.
+_SOME_CURRENCY = _CURRENCY.replace(r"\p{Sc}", r"(?:\$|[^ -~])")
+POSSIBLE = re.compile(rf"[-+(−–－＋\s]*(?:{_SOME_CURRENCY}|[\d.,]|(?i:inf))")
 _LOOKALIKES = dict(zip("０１２３４５６７８９．，－＋％−–’", "0123456789.,-+%--'", strict=True))
 
 # A single mark before exactly three digits: a decimal mark, or one between thousands.
@@ -27,6 +32,19 @@ def pattern(decimal: str) -> str:
 
 def taken_apart(cells: pl.Series) -> pl.DataFrame:
     """Each cell's `digits` with their marks, its `unit`, and whether it is `negative`."""
+    bare = cells.str.contains(r"^-?[0-9.,]+$").fill_null(True)
+    if not bare.any():
+        return _taken_apart(cells)
+    unit = pl.Series("unit", dtype=pl.String).extend_constant(None, len(cells))
+    negative, digits = cells.str.starts_with("-"), cells.str.strip_prefix("-")
+    parts = [unit, negative.alias("negative"), digits.alias("digits")]
+    if len(others := (~bare).arg_true()):
+        dressed = _taken_apart(cells[others])
+        parts = [part.scatter(others, dressed[part.name]) for part in parts]
+    return pl.DataFrame(parts)
+
+
+def _taken_apart(cells: pl.Series) -> pl.DataFrame:
     cell, rest = pl.col("cell"), pl.col("rest")
     tidy = cell.str.replace_many(_LOOKALIKES).str.replace_all(r"\s+", " ")
     unit = pl.coalesce(

@@ -1,6 +1,7 @@
 """The quick way for columns of numbers that a program wrote, all converted at once."""
 
 import re
+from typing import Any
 
 import polars as pl
 
@@ -8,16 +9,21 @@ from nnstat._table.reading.conventions import Conventions
 from nnstat._table.reading.markers import AMONG_LABELS
 from nnstat._table.reading.numbers import EITHER
 
-_WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,17})")
-_FRACTION = re.compile(r"-?[0-9]*\.[0-9]+([eE][-+]?[0-9]+)?|-?[0-9][eE][-+]?[0-9]+")
-_EITHER = re.compile(EITHER)
+_WHOLE = r"-?(?:0|[1-9][0-9]{0,17})"
+_FRACTION = r"-?[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?|-?[0-9][eE][-+]?[0-9]+"
+# These match a column's cells, each with a NUL after it, which no cell has.
+_ALL_WHOLE = re.compile(rf"(?:{_WHOLE}\0)+")
+_ALL_NUMBERS = re.compile(rf"(?:(?:{_FRACTION}|{_WHOLE})\0)++")
+_ALL_EITHER = re.compile(rf"(?:(?:-?{EITHER.strip('^$')}|{_WHOLE})\0)++")
+_GAPS = AMONG_LABELS | {None}
 _ROWS = 80
 
 
 def likely_types(text: pl.DataFrame, conventions: Conventions) -> dict[str, type[pl.DataType]]:
     """The columns in which a sample of rows shows only plain numbers."""
     sample = text[list(range(0, text.height, 1 + text.height // _ROWS))]
-    hopes = {cells.name: _likely_type(cells.to_list(), conventions) for cells in sample}
+    columns = zip(text.columns, zip(*sample.rows(), strict=True), strict=False)
+    hopes = {name: _likely_type(cells, conventions) for name, cells in columns}
     return {name: dtype for name, dtype in hopes.items() if dtype is not None}
 
 
@@ -46,16 +52,13 @@ def plain_numbers(
     return found
 
 
-def _likely_type(sample: list[str | None], conventions: Conventions) -> type[pl.DataType] | None:
-    cells = [cell for cell in sample if cell is not None and cell not in AMONG_LABELS]
-    if cells and cells[0][:1].isalpha():
+def _likely_type(sample: tuple[Any, ...], conventions: Conventions) -> type[pl.DataType] | None:
+    cells = "\0".join(set(sample) - _GAPS) + "\0"
+    if _ALL_WHOLE.fullmatch(cells):
+        return pl.Int64
+    if not _ALL_NUMBERS.fullmatch(cells):
         return None
-    fractions = [cell for cell in cells if not _WHOLE.fullmatch(cell)]
-    if not fractions:
-        return pl.Int64 if cells else None
-    if not all(map(_FRACTION.fullmatch, fractions)):
-        return None
-    shows_decimal_point = not all(_EITHER.match(cell.lstrip("-")) for cell in fractions)
+    shows_decimal_point = not _ALL_EITHER.fullmatch(cells)
     return pl.Float64 if shows_decimal_point or conventions.points_are_decimal else None
 
 

@@ -20,7 +20,7 @@ from nnstat._table.reading.findings import Job
 Source = str | os.PathLike[str] | IO[bytes] | IO[str] | bytes
 
 _CHUNK = 16 * 1024**2
-_KEPT_UNCHECKED = 16 * _CHUNK
+_KEPT_UNCHECKED = 4 * _CHUNK
 _PACKED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zip")
 _PACKINGS: dict[bytes, tuple[str, Callable[[IO[bytes]], Any]]] = {
     rb"\x1f\x8b": ("gzip", gzip.open),
@@ -70,7 +70,7 @@ def _raw(source: Source) -> bytes:
 
 def _from_file(path: Path) -> bytes:
     try:
-        limits.check_memory(path.stat().st_size)
+        limits.check_memory(2 * path.stat().st_size)
         return path.read_bytes()
     except FileNotFoundError:
         raise InputError(f"There is no such file. {_hint(path)}") from None
@@ -98,10 +98,10 @@ def _unpacked(opener: Callable[[], IO[bytes]]) -> bytes:
         while chunk := stream.read(_CHUNK):
             start, size = b"", size + len(chunk)
             limits.check_unpacked(size)
+            limits.check_memory(3 * size)
     limits.check_unpacked(size)
     if len(start) == size:
         return start
-    limits.check_memory(2 * size)
     with opener() as stream:
         return stream.read(size)
 

@@ -21,6 +21,8 @@ class Style:
     no: str | None = None
     yes: str | None = None
     keeps_markers: bool = False
+    may_count_days: bool = False
+    """Numbers that may be a spreadsheet's dates."""
 
     def describe(self) -> str:
         parts = [

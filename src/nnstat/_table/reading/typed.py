@@ -1,23 +1,26 @@
 """Giving every column of a table its type."""
 
+import functools
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 import polars as pl
 
 from nnstat._errors import InputError, suggestion
-from nnstat._table.reading import limits
 from nnstat._table.reading.column import Column, Typed
 from nnstat._table.reading.conventions import Conventions
-from nnstat._table.reading.date_columns import as_dates, as_formatted_dates, question_serials
+from nnstat._table.reading.date_columns import as_dates, as_formatted_dates
 from nnstat._table.reading.findings import Job
 from nnstat._table.reading.formats.definition import Content
 from nnstat._table.reading.label_columns import as_booleans, as_text, truth_of
+from nnstat._table.reading.levels import survey
 from nnstat._table.reading.markers import is_marker
 from nnstat._table.reading.number_columns import as_numbers
 from nnstat._table.reading.options import Kind, kind_of
 from nnstat._table.reading.plain import plain_numbers
+from nnstat._table.reading.serials import as_day_counts, question_serials
 from nnstat._table.reading.styles import Style, folded, matching
 
 _ATTEMPTS: tuple[tuple[Kind, Callable[[Column], Typed | None]], ...] = (
@@ -41,10 +44,11 @@ def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Styl
             del demanded[name]
     expected = {**{name: style.kind for name, style in before.items()}, **demanded}
 
+    originals, kinds = content.table.get_columns(), _kinds(content.table)
     text = pl.DataFrame(
-        cells.cast(pl.String)
-        for cells in content.table
-        if _needs_reading(cells, expected.get(cells.name), content.is_typed)
+        cells if cells.dtype == pl.String else cells.cast(pl.String)
+        for cells, name, kind in zip(originals, names, kinds, strict=True)
+        if _needs_reading(kind, expected.get(name), content.is_typed)
     )
     conventions = Conventions(text if content.is_typed else content.table, job.separator)
     numeric = pl.DataFrame(s for s in text if expected.get(s.name, "number") == "number")
@@ -52,35 +56,50 @@ def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Styl
     if numeric.width and job.expects_plain_numbers:
         quick = plain_numbers(numeric, conventions)
     texts = {cells.name: cells for cells in text if cells.name not in quick}
-    levels = pl.DataFrame(texts).select(pl.all().unique().drop_nulls().implode())
+    gaps = _given_gaps(job)
+    is_tidy = content.is_tidy and not gaps
+    surveys = survey(pl.DataFrame(texts), is_tidy, expected)
 
     columns, styles = [], {}
-    for cells in content.table:
-        name = cells.name
+    for cells, name, kind in zip(originals, names, kinds, strict=True):
         style: Style | None
         if name in quick:
             values, markers = quick[name]
-            style = Style("number", "." if values.dtype.is_float() else None)
+            style = _plain_style("number", values.dtype.is_float())
             if markers:
                 Column(cells, job, conventions).note_gaps(markers)
         elif name in texts:
-            column = Column(texts[name], job, conventions, demanded.get(name), before.get(name))
-            values, style = _typed(column, levels[name][0])
+            levels, sample = surveys[name]
+            known = demanded.get(name), before.get(name)
+            column = Column(texts[name], job, conventions, *known, sample)
+            if not is_tidy:
+                column.cells, levels = _tidied(column.cells, levels, gaps)
+            values, style = _typed(column, levels)
         else:
-            kind = kind_of(cells.dtype)
-            values = cells
-            style = Style(kind, "." if cells.dtype.is_float() else None) if kind else None
-        columns.append(_without_given_gaps(values, job).alias(name))
+            values, style = cells, _plain_style(kind, cells.dtype.is_float()) if kind else None
+        values = _without_given_gaps(values, gaps) if gaps else values
+        columns.append(values if values.name == name else values.alias(name))
         if style is not None:
             styles[name] = style
             _compare_units(name, style, before.get(name), job)
-        if name not in expected and not content.is_typed:
-            question_serials(Column(columns[-1], job, conventions))
+            is_guess = style.kind == "number" and name not in expected and not content.is_typed
+            if is_guess and question_serials(Column(columns[-1], job, conventions)):
+                styles[name] = replace(style, may_count_days=True)
     return pl.DataFrame(columns), styles
 
 
-def _needs_reading(cells: pl.Series, expected: Kind | None, is_typed: bool) -> bool:
-    kind = kind_of(cells.dtype)
+def _kinds(table: pl.DataFrame) -> list[Kind | None]:
+    dtypes = table.dtypes
+    known = {dtype: kind_of(dtype) for dtype in set(dtypes)}
+    return [known[dtype] for dtype in dtypes]
+
+
+@functools.cache
+def _plain_style(kind: Kind, is_float: bool) -> Style:
+    return Style(kind, "." if is_float else None)
+
+
+def _needs_reading(kind: Kind | None, expected: Kind | None, is_typed: bool) -> bool:
     is_raw = kind == "text" and not is_typed
     return is_raw or (kind is not None and expected not in (None, kind))
 
@@ -102,7 +121,6 @@ def _by_name(styles: Mapping[str, Style], names: list[str]) -> dict[str, Style]:
 
 
 def _typed(column: Column, levels: pl.Series) -> tuple[pl.Series, Style | None]:
-    column.cells, levels = _tidied(column.cells, levels, column.job)
     expected = column.expected
     if column.probe.is_empty() and expected != "text":
         if levels.len() and all(map(is_marker, levels)):
@@ -112,19 +130,19 @@ def _typed(column: Column, levels: pl.Series) -> tuple[pl.Series, Style | None]:
         ), None
     if expected == "number" and column.probe.str.contains("(?i)^(true|false)$").all():
         column.cells = truth_of(column.cells).cast(pl.Int64).cast(pl.String)
+    if expected == "number" and (days := as_day_counts(column)) is not None:
+        return days
     for kind, attempt in _ATTEMPTS:
         if expected in (None, kind) and (typed := attempt(column)) is not None:
             return typed
     return as_text(column, levels)
 
 
-def _tidied(cells: pl.Series, levels: pl.Series, job: Job) -> tuple[pl.Series, pl.Series]:
+def _tidied(cells: pl.Series, levels: pl.Series, gaps: list[str]) -> tuple[pl.Series, pl.Series]:
     """The cells without padding or the user's gap markers, and the distinct ones among them."""
-    if len(levels) < 100 and all(map(_SIMPLE.fullmatch, levels.to_list())) and not _given_gaps(job):
+    if len(levels) < 100 and all(map(_SIMPLE.fullmatch, levels.to_list())) and not gaps:
         return cells, levels
-    if levels.str.len_bytes().gt(limits.MAX_CELL_BYTES).any():
-        raise InputError(f"{limits.LONG_CELL} It is in column {cells.name!r}.")
-    gaps = ["", *_given_gaps(job)]
+    gaps = ["", *gaps]
     if levels.str.contains(_UNTIDY).any() or levels.is_in(gaps).any():
         visible = cells.str.replace_all(r"[\x{200B}\x{FEFF}\r]", "").str.strip_chars()
         cells = visible.str.replace_all("\xa0", " ").str.normalize("NFC").replace(gaps, None)
@@ -136,10 +154,9 @@ def _given_gaps(job: Job) -> list[str]:
     return list(dict.fromkeys(filter(None, (*(job.options.missing or ()), *job.precedent.missing))))
 
 
-def _without_given_gaps(values: pl.Series, job: Job) -> pl.Series:
+def _without_given_gaps(values: pl.Series, gaps: list[str]) -> pl.Series:
     """A marker such as -999 is a gap however the number is spelt."""
-    gaps = _given_gaps(job)
-    if gaps and values.dtype == pl.String:
+    if values.dtype == pl.String:
         return values.replace(gaps, None)
     for marker in gaps if values.dtype.is_numeric() else ():
         with suppress(ValueError):

@@ -15,6 +15,8 @@ FORMATS = (
     libsvm.FORMAT,
 )
 
+WRITERS = {suffix: write for entry in FORMATS for suffix, write in entry.writers.items()}
+
 _BY_NAME = {name: entry for entry in FORMATS for name in entry.names}
 _START = 1024**2
 

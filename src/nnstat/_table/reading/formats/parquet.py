@@ -1,6 +1,7 @@
 """Parquet, whose columns come with their types."""
 
 import io
+from typing import BinaryIO
 
 import polars as pl
 
@@ -18,7 +19,7 @@ def parse(data: bytes, job: Job) -> Content:
         scan = pl.scan_parquet(io.BytesIO(data))
         width = scan.collect_schema().len()
         limits.check_columns(width)
-        limits.check_memory(8 * width * scan.select(pl.len()).collect().item())
+        limits.check_memory(16 * width * scan.select(pl.len()).collect().item())
         table = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(
@@ -31,4 +32,17 @@ def parse(data: bytes, job: Job) -> Content:
     return Content(table, is_typed=True)
 
 
-FORMAT = Format("Parquet", ("parquet", "pq"), parse, signature=rb"PAR1[\x00-\x1f]", is_text=False)
+def write(table: pl.DataFrame, stream: BinaryIO) -> None:
+    buffer = io.BytesIO()  # so that a full disk is Python's error, with its reason
+    table.write_parquet(buffer)
+    stream.write(buffer.getbuffer())
+
+
+FORMAT = Format(
+    "Parquet",
+    ("parquet", "pq"),
+    parse,
+    signature=rb"PAR1[\x00-\x1f]",
+    is_text=False,
+    writers={".parquet": write},
+)

@@ -1,16 +1,14 @@
 """Spreadsheets: xlsx, and the xls and ods that the same library opens."""
 
 import io
-import re
-import zipfile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 import polars as pl
 
 from nnstat._errors import InputError, listing, suggestion
-from nnstat._table.reading import limits
 from nnstat._table.reading.findings import Job
-from nnstat._table.reading.formats.definition import Content, Format
+from nnstat._table.reading.formats.definition import Content, Format, flat
+from nnstat._table.reading.formats.sheet_extent import check_extent
 from nnstat._table.reading.layout import Grid, table_in
 from nnstat._table.reading.options import setting
 from nnstat._table.reading.styles import matching
@@ -18,12 +16,14 @@ from nnstat._table.reading.styles import matching
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
+
 
 def parse(data: bytes, job: Job) -> Content:
     import fastexcel
 
     try:
-        _check_extent(data)
+        check_extent(data)
         book = fastexcel.read_excel(data)
         cells = _cells(book, _chosen_sheet(book, job))
     except (InputError, KeyboardInterrupt, MemoryError):
@@ -35,20 +35,6 @@ def parse(data: bytes, job: Job) -> Content:
         ) from error
     skipped = job.options.skip_rows or 0
     return Content(table_in(Grid.regular(cells[skipped:], skipped + 1), job))
-
-
-def _check_extent(data: bytes) -> None:
-    """Sheets are loaded as full rectangles, so one far-off cell can ask for all the memory."""
-    if not data.startswith(b"PK"):
-        return
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    for name in archive.namelist():
-        if name.startswith("xl/worksheets/") and name.endswith(".xml"):
-            with archive.open(name) as sheet:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
-            if corner:
-                width = sum((letter - 64) * 26**at for at, letter in enumerate(corner[1][::-1]))
-                limits.check_memory(32 * width * int(corner[2]))
 
 
 def _chosen_sheet(book: "ExcelReader", job: Job) -> str:
@@ -107,10 +93,46 @@ def _cells(book: "ExcelReader", name: str) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
+def write(table: pl.DataFrame, stream: BinaryIO) -> None:
+    import xlsxwriter
+
+    columns = [_for_sheet(flat(cells)) for cells in table]
+    texts = (cells.str.len_chars() for cells in columns if cells.dtype == pl.String)
+    too_long = any((lengths > _SHEET_CELL).any() for lengths in texts)
+    if table.height > _SHEET_ROWS or table.width > _SHEET_COLUMNS or too_long:
+        raise InputError(
+            f"A sheet holds {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} "
+            "characters in a cell, and this table has more. Write .csv or .parquet instead."
+        )
+    buffer = io.BytesIO()
+    book = xlsxwriter.Workbook(buffer, {"in_memory": True, "nan_inf_to_errors": True})
+    sheet = book.add_worksheet()
+    patterns = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
+    for at, cells in enumerate(columns):
+        sheet.write_string(0, at, cells.name)
+        pattern = patterns.get(cells.dtype.base_type())  # type: ignore[arg-type]
+        look = book.add_format({"num_format": pattern}) if pattern else None
+        sheet.set_column(at, at, max(len(cells.name), len(pattern or ""), 10) + 2)
+        put = sheet.write_string if cells.dtype == pl.String else sheet.write
+        for row, cell in enumerate(cells, 1):
+            if cell is not None:
+                put(row, at, cell, look)
+    book.close()
+    stream.write(buffer.getbuffer())
+
+
+def _for_sheet(cells: pl.Series) -> pl.Series:
+    """A sheet keeps 15 digits and no time zone."""
+    if cells.dtype.is_integer() and (cells.cast(pl.Float64).abs() >= 1e15).any():
+        return cells.cast(pl.String)
+    return cells.dt.replace_time_zone(None) if cells.dtype == pl.Datetime else cells
+
+
 FORMAT = Format(
     "workbook",
     ("xlsx", "xls", "xlsm", "ods", "excel"),
     parse,
     signature=rb"PK\x03\x04|\xd0\xcf\x11\xe0",
     is_text=False,
+    writers={".xlsx": write},
 )

@@ -27,7 +27,9 @@ def body_of(grid: Grid, header: Row | None, sketch: Sketch, job: Job) -> Grid:
 
 def blank_positions(table: pl.DataFrame) -> list[int]:
     """The rows that hold nothing. Each column narrows the search, and a full one ends it."""
-    positions = None
+    positions, first = None, table.to_series(0) if table.width else pl.Series()
+    if not first.null_count() and (first.dtype != pl.String or str(first.min()) >= "!"):
+        return []
     for cells in sorted(table, key=lambda cells: (cells.null_count(), cells.dtype == pl.String)):
         cells = cells if positions is None else cells[positions]
         if cells.dtype == pl.String:
@@ -63,7 +65,10 @@ def _without_repeats(grid: Grid, header: Row, sketch: Sketch, job: Job) -> Grid:
     if len(named) < 2 and not sketch.measured:
         return grid
     at = next((at for at in named if is_word(header.cells[at])), named[0])
-    alike = grid.cells.to_series(at).str.contains(header.cells[at], literal=True).arg_true()
+    alike = grid.cells.to_series(at).str.contains(header.cells[at], literal=True)
+    if not alike.any():
+        return grid
+    alike = alike.arg_true()
     for other in named[:3]:
         cells = grid.cells.to_series(other)[alike].str.strip_chars(" \t\ufeff")
         alike = alike.filter(cells == header.cells[other])

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -43,6 +43,12 @@ class Grid:
         lines = pl.int_range(first_line, first_line + cells.height, dtype=pl.Int32, eager=True)
         return cls(cells, lines, pl.repeat(cells.width, cells.height, eager=True))
 
+    @classmethod
+    def uneven(cls, cells: pl.DataFrame, lines: Any, fields: Any) -> "Grid":
+        """From cells in which empty text also stands for nothing."""
+        cells = cells.select(pl.when(pl.all() != "").then(pl.all())).rechunk()
+        return cls(cells, pl.Series(lines, dtype=pl.Int32), pl.Series(fields, dtype=pl.Int32))
+
     def __getitem__(self, rows: slice) -> "Grid":
         return Grid(self.cells[rows], self.lines[rows], self.fields[rows])
 
@@ -55,8 +61,10 @@ class Grid:
     def rows(self, positions: list[int]) -> list[Row]:
         if not positions:
             return []
-        cells = ([(cell or "").strip() for cell in row] for row in self.cells[positions].rows())
-        return list(map(Row, cells, positions, self.lines[positions], self.fields[positions]))
+        is_run = positions == list(range(positions[0], positions[0] + len(positions)))
+        which: Any = slice(positions[0], positions[-1] + 1) if is_run else positions
+        cells = ([(cell or "").strip() for cell in row] for row in self.cells[which].rows())
+        return list(map(Row, cells, positions, self.lines[which], self.fields[which]))
 
 
 class Sketch:

@@ -116,6 +116,7 @@ class LinearSVC(SupportVectorClassifier, PlaneClassifier):
         table, y, weights = self._receive(X, y, sample_weight)
         features = self._learn_features(table, weights)
         codes, weights, _ = self._learn_classes(y, weights)
+        self._require_room(features.shape[1])
         squared, seed = self.loss == "squared_hinge", self._seed()
         settings = LinearSettings(squared, bool(self.fit_intercept), self.tol, self.max_iter, seed)
         solver, planes = LinearSolver(features, weights, settings), []

@@ -11,13 +11,14 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from nnstat._errors import InputError
+from nnstat._errors import InputError, counted
 from nnstat._estimators.base import TableEstimator
 from nnstat._estimators.rules import NONE, Rule, one_of
 from nnstat._estimators.uncertainty import Sets
 from nnstat._files.records import require, require_array
 from nnstat._margin.kernels import Moments
 from nnstat._margin.rows import as_rows, scores
+from nnstat._memory import require_memory
 from nnstat._table.frames import Table
 from nnstat._table.targets import as_class_target, class_factors, require_two_classes
 
@@ -34,6 +35,13 @@ class MarginEstimator(TableEstimator):
         is_ready = values.dtype == FLOAT and not (self.standardize or has_gaps or parsed.codes.size)
         if is_ready and weights.all():  # The encoder has checked each value, and would change none.
             return values if scipy.sparse.issparse(values) else np.ascontiguousarray(values)
+        if not scipy.sparse.issparse(values):
+            width = self.encoder_._n_features()
+            require_memory(
+                2 * FLOAT.itemsize * table.n_rows * width,
+                f"Encoding {counted(table.n_rows, 'row')} as {width:,} features",
+                "Leave out the categories with most levels, or use fewer rows.",
+            )
         return self.encoder_._features(parsed, FLOAT, quiet=True)
 
     def _features_of(self, X: Any) -> Any:
@@ -41,7 +49,7 @@ class MarginEstimator(TableEstimator):
         return self.encoder_._features(parsed, FLOAT)
 
     def _n_encoded(self) -> int:
-        return len(self.encoder_.get_feature_names_out())
+        return self.encoder_._n_features()
 
     def _scaling_advice(self, features: Any, weights: np.ndarray) -> str:
         """A sentence that names the widest column, if scales are what slows a solver."""
@@ -101,6 +109,14 @@ class PlaneClassifier(MarginClassifier):
         return self.classes_[
             (values > 0).astype(int) if values.ndim == 1 else values.argmax(axis=1)
         ]
+
+    def _require_room(self, width: int) -> None:
+        planes = len(self._positive_codes())
+        require_memory(
+            FLOAT.itemsize * width * (2 * planes + 4),
+            f"Fitting {counted(planes, 'plane')} to {width:,} features",
+            "Group the rare classes, or drop the columns that are empty.",
+        )
 
     def _plane_values(self, features: Any) -> np.ndarray:
         values = scores(as_rows(features), self.coef_) + self.intercept_

@@ -15,6 +15,7 @@ from nnstat._estimators.base import TableEstimator
 from nnstat._estimators.rules import AUTO, BOOLEAN, FRACTION, NONE, NOT_NEGATIVE, POSITIVE, Rule
 from nnstat._kernels.network.activations import ACTIVATIONS
 from nnstat._network.architecture import Architecture
+from nnstat._network.footprint import require_room
 from nnstat._network.problem import Penalties
 from nnstat._network.quasi_newton import Search
 from nnstat._network.stochastic import Steps
@@ -158,6 +159,7 @@ class NetworkSettings(TableEstimator):
                 f"The network would have {architecture.size:,} parameters, and the limit is "
                 f"{MOST_PARAMETERS:,}. Lower hidden_layer_sizes, or use fewer columns."
             )
+        require_room(architecture, quasi_newton=self.solver == "lbfgs", n_networks=self.n_init)
         if not self._suits_alpha(architecture.hidden):
             raise InputError(
                 f"alpha has {counted(len(self.alpha), 'value')}, but the network has "

@@ -175,6 +175,7 @@ class Perceptron(PlaneClassifier):
         return codes, class_factors(self.class_weight, Labels(self.classes_, codes), weights)
 
     def _start(self, width: int) -> None:
+        self._require_room(width)
         planes = len(self._positive_codes())
         self.coef_, self.intercept_ = np.zeros((planes, width)), np.zeros(planes)
         self.n_updates_, self._averaging = 0, None

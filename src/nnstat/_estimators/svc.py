@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,10 +16,12 @@ from nnstat._estimators.svm_base import KernelMachine
 from nnstat._files.records import require
 from nnstat._margin.calibration import FEWEST_TO_HOLD_OUT, couple, fit_sigmoid, log_odds_of
 from nnstat._margin.folds import FOLDS, deal, held_out_decisions
+from nnstat._margin.footprint import require_pairs
 from nnstat._margin.gram import Gram
 from nnstat._margin.tasks import Classification, Fit
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SVC(SupportVectorClassifier, KernelMachine):
     """A support vector classifier, with a hard or a soft margin.
 
@@ -93,6 +96,11 @@ class SVC(SupportVectorClassifier, KernelMachine):
     (5.0, [0, 1])
     """
 
+    probability: bool = False
+    class_weight: Any = None
+    decision_function_shape: str = "ovr"
+    break_ties: bool = False
+
     _rules: ClassVar[dict[str, Rule]] = KernelMachine._rules | {
         "probability": rules.BOOLEAN,
         "class_weight": CLASS_WEIGHT,
@@ -101,53 +109,13 @@ class SVC(SupportVectorClassifier, KernelMachine):
     }
     _no_solution = "The classes are not separable"
 
-    def __init__(
-        self,
-        *,
-        C: float | str = 1.0,
-        kernel: str | Callable[..., Any] = "rbf",
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        shrinking: bool = True,
-        probability: bool = False,
-        tol: float = 1e-3,
-        cache_size: float = 200,
-        class_weight: Any = None,
-        verbose: int = False,
-        max_iter: int = -1,
-        decision_function_shape: str = "ovr",
-        break_ties: bool = False,
-        random_state: Any = None,
-        standardize: bool = False,
-        categorical_features: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.C = C
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.shrinking = shrinking
-        self.probability = probability
-        self.tol = tol
-        self.cache_size = cache_size
-        self.class_weight = class_weight
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.decision_function_shape = decision_function_shape
-        self.break_ties = break_ties
-        self.random_state = random_state
-        self.standardize = standardize
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a table, or to a kernel matrix. Weights are frequencies."""
         table, y, weights = self._receive(X, y, sample_weight)
         features = self._learn_features(table, weights)
         codes, full_weights, self.class_weight_ = self._learn_classes(y, weights)
+        require_pairs(len(self.classes_), table.n_rows)
         task = Classification(codes, full_weights, len(self.classes_))
         is_binary = len(self.classes_) == 2
         gram, fit = self._solve(features, task, weights, is_binary or self.probability)

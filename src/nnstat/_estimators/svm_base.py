@@ -1,7 +1,7 @@
 """What SVC and SVR share: the kernel, the search, the verdict and the fitted attributes."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from nnstat._files.records import require
 from nnstat._margin.dual import Outcome, Settings
 from nnstat._margin.expansion import Expansion
 from nnstat._margin.folds import deal
+from nnstat._margin.footprint import require_cache
 from nnstat._margin.gram import FormulaGram, Gram, gram_of
 from nnstat._margin.kernels import KERNELS, Kernel, Moments
 from nnstat._margin.search import search
@@ -30,7 +31,23 @@ _OFFSETS_DOMINATE = 50
 """The ratio of the pooled variance to the columns' own at which gamma="scale" is called off."""
 
 
-class KernelMachine(MarginEstimator):
+@dataclass(eq=False, repr=False, kw_only=True)
+class KernelSettings(MarginEstimator):
+    C: Any = 1.0
+    kernel: Any = "rbf"
+    degree: int = 3
+    gamma: Any = "scale"
+    coef0: float = 0.0
+    shrinking: bool = True
+    tol: float = 1e-3
+    cache_size: float = 200
+    verbose: int = False
+    max_iter: int = -1
+    random_state: Any = None
+    standardize: bool = False
+    categorical_features: Any = None
+    n_jobs: int | None = None
+
     _rules: ClassVar[dict[str, Rule]] = {
         "C": rules.real("a positive number, inf", lambda v: v > 0) | one_of("cv"),
         "kernel": one_of(*KERNELS) | Rule("a function", callable),
@@ -46,19 +63,12 @@ class KernelMachine(MarginEstimator):
         "n_jobs": rules.JOBS,
         "random_state": rules.SEED,
     }
+
+
+class KernelMachine(KernelSettings):
     _no_solution: ClassVar[str]
     """Says what it means that C=inf has no solution."""
 
-    C: Any
-    kernel: Any
-    degree: int
-    gamma: Any
-    coef0: float
-    tol: float
-    cache_size: float
-    verbose: int
-    max_iter: int
-    n_jobs: int | None
     _expansion: Expansion
 
     @property
@@ -158,6 +168,7 @@ class KernelMachine(MarginEstimator):
     ) -> tuple[Gram, Fit]:
         """Set the fitted attributes. `weights` are without the classes' factors."""
         kernel, settings = self._kernel_for(features, weights), self._settings()
+        require_cache(settings, max(task.sizes()))
         C = None if isinstance(self.C, str) else float(self.C)
         free_gamma = kernel.has_gamma and self.gamma == "cv"
         if C is None or free_gamma:

@@ -1,7 +1,6 @@
 """ε-insensitive support vector regression."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,6 +16,7 @@ from nnstat._margin.tasks import Regression
 from nnstat._table.targets import as_numeric_target
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SVR(RegressorMixin, KernelMachine):
     """Support vector regression: errors within ``±epsilon`` are free, and others cost C a unit.
 
@@ -56,43 +56,10 @@ class SVR(RegressorMixin, KernelMachine):
     [7.0]
     """
 
+    epsilon: float = 0.1
+
     _rules: ClassVar[dict[str, Rule]] = KernelMachine._rules | {"epsilon": rules.NOT_NEGATIVE}
     _no_solution = "No function comes within epsilon of every row"
-
-    def __init__(
-        self,
-        *,
-        kernel: str | Callable[..., Any] = "rbf",
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        C: float | str = 1.0,
-        epsilon: float = 0.1,
-        shrinking: bool = True,
-        cache_size: float = 200,
-        verbose: int = False,
-        max_iter: int = -1,
-        random_state: Any = None,
-        standardize: bool = False,
-        categorical_features: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.C = C
-        self.epsilon = epsilon
-        self.shrinking = shrinking
-        self.cache_size = cache_size
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.standardize = standardize
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
 
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -15,6 +15,7 @@ from nnstat._kernels.processor import VECTOR_BYTES
 from nnstat._margin.kernels import Kernel
 from nnstat._margin.rows import as_matrix, as_rows, middle_row, rows_from, scores
 from nnstat._margin.team import ALONE, Team
+from nnstat._memory import has_room
 
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -26,6 +27,8 @@ KERNEL_WORK = 16
 
 _PIECE_WORK = 2**22
 """The fewest multiply-adds that are worth handing to another thread."""
+
+LARGEST_WORKING_SET = 8192
 
 _FEWEST_AHEAD = 128
 _MOST_PANEL_CELLS = 2**21
@@ -75,15 +78,15 @@ class Workspace:
 
     def room(self, dtype: np.dtype) -> int:
         """The largest working set whose kernel matrix stays within the allowance."""
-        return min(max(64, math.isqrt(self.allowance // dtype.itemsize)), 8192)
+        return min(max(64, math.isqrt(self.allowance // dtype.itemsize)), LARGEST_WORKING_SET)
 
     def lines(self, count: int, size: int, dtype: np.dtype) -> np.ndarray:
         needed = count * size * dtype.itemsize
         if needed > len(self._bytes):
             self._bytes = np.empty(0, np.uint8)
-            self._bytes = _aligned(
-                np.empty(max(needed, min(8 * needed, self.allowance)) + 64, np.uint8)
-            )
+            ample = max(needed, min(8 * needed, self.allowance))
+            taken = ample if has_room(2 * ample) else needed
+            self._bytes = _aligned(np.empty(taken + 64, np.uint8))
         return self._bytes[:needed].view(dtype).reshape(count, size)
 
 

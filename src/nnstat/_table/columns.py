@@ -13,6 +13,8 @@ import polars as pl
 from nnstat._errors import InputError, counted, listing, warn
 from nnstat._files.records import require, storable
 from nnstat._table.frames import as_labels
+from nnstat._table.limits import check_levels
+from nnstat._table.spellings import bare, find_slips
 
 UNSEEN = -1
 """The code of a level, or a gap, that training never had."""
@@ -40,6 +42,8 @@ class Column:
     """Each level's share of the training weight."""
     cycles: tuple[str, ...] = ()
     """The calendar periods that a date is placed in, besides its place in time."""
+    slips: tuple[str, ...] = ()
+    """Rare spellings of levels, which training met and read as those levels."""
 
     def __post_init__(self) -> None:
         sound = len(self.levels) == len(self.shares) and set(self.cycles) <= set(DAYS_IN)
@@ -191,10 +195,20 @@ def _describe_labels(labels: pl.Series, weights: np.ndarray, declared: bool) -> 
         reason = f"looks like {what}, with {len(distinct):,} values in {len(present):,} rows"
         warn(f"Column {name!r} is left out: it {reason}.{hint or ' ' + _KEEP}")
         return Column(name, kind, False, reason)
-    levels = (*distinct, *([None] if labels.null_count() else []))
+    check_levels(name, len(distinct))
+    column = _category(labels, weights, (*distinct, *([None] if labels.null_count() else [])))
+    if declared or not (
+        slips := find_slips(name, dict(zip(distinct, column.shares, strict=False)))
+    ):
+        return column
+    kept = tuple(level for level in column.levels if level not in slips)
+    return replace(_category(labels, weights, kept), slips=tuple(slips))
+
+
+def _category(labels: pl.Series, weights: np.ndarray, levels: tuple[str | None, ...]) -> Column:
     if len(levels) == 1:
-        return Column(name, "category", False, "constant")
-    column = Column(name, "category", levels=levels, shares=(0.0,) * len(levels))
+        return Column(labels.name, "category", False, "constant")
+    column = Column(labels.name, "category", levels=levels, shares=(0.0,) * len(levels))
     shares = np.bincount(column.codes(labels), weights, len(levels)) / weights.sum()
     return replace(column, shares=tuple(shares.tolist()))
 
@@ -235,4 +249,5 @@ def _cycles(days: np.ndarray) -> tuple[str, ...]:
 
 
 def _plain(label: str) -> str:
-    return (label.lstrip("0") or "0") if label.isdigit() else label.casefold()
+    form = bare(label)
+    return (form.lstrip("0") or "0") if label.isdigit() else form

@@ -9,10 +9,10 @@ MOST_INDICATORS = 256
 
 
 def indicator_names(column: Column) -> list[str]:
-    names = [f"{column.name}_{'missing' if level is None else level}" for level in column.levels]
-    if len(names) <= MOST_INDICATORS:
-        return names
-    return [*(names[code] for code in _commonest(column)), f"{column.name}_other"]
+    pooled = len(column.levels) > MOST_INDICATORS
+    levels = [column.levels[code] for code in _commonest(column)] if pooled else column.levels
+    names = [f"{column.name}_{'missing' if level is None else level}" for level in levels]
+    return [*names, f"{column.name}_other"] if pooled else names
 
 
 def indicator_places(column: Column) -> np.ndarray:

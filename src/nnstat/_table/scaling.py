@@ -11,7 +11,9 @@ import scipy.sparse
 from nnstat._errors import InputError, counted, warn
 from nnstat._files.records import require_array, storable
 from nnstat._kernels.table import columns as kernels
+from nnstat._memory import require_memory
 
+_BYTES_A_COLUMN = 100
 _FAR_RANGES = 3
 """A value is far out when it lies this many training ranges beyond the training values."""
 
@@ -75,7 +77,10 @@ def learn_scaling(
     numbers: Any, weights: np.ndarray, names: Sequence[str], standardize: bool, keep_constant: bool
 ) -> Scaling:
     """Sparse columns are scaled but not centred, which would fill them in."""
-    sparse = scipy.sparse.issparse(numbers)
+    sparse, width = scipy.sparse.issparse(numbers), numbers.shape[1]
+    require_memory(
+        _BYTES_A_COLUMN * width, f"A table of {width:,} columns", "Drop the columns that are empty."
+    )
     if sparse:
         low, high, gaps, mean, spread = _summarize_sparse(numbers, weights, names)
     else:

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 
 from nnstat._errors import InputError, counted, listing, warn
 from nnstat._table.frames import Table, as_labels, as_series, as_table
+from nnstat._table.limits import MAX_CLASSES, check_classes
 
 
 class Labels(NamedTuple):
@@ -87,6 +88,8 @@ def as_class_target(y: Any, n_rows: int, several: bool = False) -> Labels:
         )
     if series.dtype.is_temporal():
         raise InputError(f"Unknown label type: the target {series.name!r} holds dates. Use text.")
+    if len(series) > MAX_CLASSES:
+        check_classes(series.name, series.n_unique())
     if values.dtype == object and series.dtype == pl.String:
         classes = series.unique().sort()
         codes = classes.search_sorted(series).to_numpy().astype(np.int64)

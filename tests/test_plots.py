@@ -12,6 +12,7 @@ from nnstat import (
     MLPRegressor,
     Perceptron,
     TabularRegressor,
+    explain,
     plot,
 )
 from nnstat.plot._canvas import BLUE, ORANGE
@@ -101,3 +102,36 @@ def test_calibration_plots_observed_against_promised(ax):
 def test_a_model_that_lacks_what_a_figure_needs_is_refused(draw):
     with pytest.raises(ValueError, match="Perceptron"):
         draw(Perceptron().fit(X, SIDE))
+
+
+def test_residuals_are_observed_minus_predicted(ax):
+    model = MLPRegressor((), alpha=1.0).fit(X, y := X[:, 0] ** 2 + X[:, 1])
+    points = plot.residuals(model, X, y, ax=ax).collections[0].get_offsets()
+    assert_allclose(points, np.column_stack([model.predict(X), y - model.predict(X)]))
+    assert "training rows" in ax.get_title()
+    with pytest.raises(ValueError, match="needs a regressor"):
+        plot.residuals(Perceptron().fit(X, SIDE), X, SIDE)
+
+
+def test_importance_and_effect_draw_what_explain_finds(ax):
+    table = pl.DataFrame({r"$\bad{$": X[:, 0], "_side": np.where(SIDE, "$a$", "_b")})
+    y = pl.Series("$y$", X.sum(axis=1))
+    model = MLPRegressor((), alpha=1.0).fit(table, y)
+    bars = plot.importance(model, table[:99], y[:99], ax=ax).patches
+    found = explain.importance(model, table[:99], y[:99])
+    assert_allclose([bar.get_width() for bar in bars], found["importance"])
+    for name, side in ((r"$\bad{$", "get_ydata"), ("_side", "get_xdata")):
+        ax.figure.canvas.draw()
+        ax.clear()
+        drawn = plot.effect(model, table, name, ax=ax).lines[0]
+        assert_allclose(getattr(drawn, side)(), explain.effect(model, table, name)["effect"])
+    assert [label.get_text() for label in ax.get_yticklabels()] == [r"\$a\$", " _b"]
+    assert ax.get_xlabel() == r"effect on \$y\$"
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_letter_that_the_default_font_lacks_is_taken_from_another(ax):
+    table = pl.DataFrame({"ℊ": X[:, 0]})  # matplotlib ships it in STIX, and not in DejaVu Sans
+    plot.effect(MLPRegressor((), alpha=1.0).fit(table, X[:, 0]), table, "ℊ", ax=ax)
+    ax.figure.canvas.draw()
+    assert len(ax.xaxis.label.get_fontfamily()) == 2

@@ -20,15 +20,17 @@ def target_names(model: Any) -> tuple[str, ...]:
     """Nameless targets are y, or y0, y1, …"""
     if names := getattr(model, "_target_names", ()):
         return tuple(names)
+    if getattr(model, "kernel", "") == "precomputed":
+        return ("y",)
     # Estimators record the count in different ways, but all show it in the answer for a row.
     with warnings.catch_warnings(action="ignore"):
-        count = int(np.size(model.predict(np.full((1, model.n_features_in_), None))))
+        count = int(np.size(model.predict(model.encoder_._typical_rows().take(slice(1)))))
     return ("y",) if count == 1 else tuple(f"y{at}" for at in range(count))
 
 
 def choose_output(model: Any, output: Any) -> Output:
     """The second of two classes or the only target, unless `output` names another."""
-    names = target_names(model) if getattr(model, "kernel", "") != "precomputed" else ("y",)
+    names = target_names(model)
     of_classes = hasattr(model, "classes_") and len(names) == 1
     labels = model.classes_.tolist() if of_classes else list(names)
     kind = "class" if of_classes else "target"

@@ -16,7 +16,6 @@ from nnstat._table.columns import Column, Numbered, NumberedNames
 from nnstat._table.fingerprint import fingerprint
 from nnstat._table.frames import Table, as_frame, as_table
 from nnstat._table.indicators import indicator_names, write_indicators
-from nnstat._table.row_order import order_mark
 from nnstat._table.scaling import Scaling, learn_scaling, refuse_sparse_gaps
 from nnstat._table.schema import describe_columns, locate_columns
 from nnstat._table.targets import as_weights
@@ -31,7 +30,7 @@ class Parsed(NamedTuple):
     numbers: Any
     codes: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Parsed":
+    def take(self, rows: np.ndarray | slice) -> "Parsed":
         return Parsed(self.numbers[rows], self.codes[rows])
 
 
@@ -69,8 +68,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     _columns: Sequence[Column]
     _scaling: Scaling
     _background: Background | None = None
-    _order: str = ""
-    """Tells the training rows' own order from another."""
 
     def __init__(self, *, categorical_features: Any = None, standardize: bool = True) -> None:
         self.categorical_features = categorical_features
@@ -131,8 +128,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self._scaling = learn_scaling(
             parsed.numbers, weights, self._number_names(), self.standardize, keep_constant
         )
-        used = self._retire_constants(parsed)
-        self._fingerprint, self._order = fingerprint(used), order_mark(*used)
+        self._fingerprint = fingerprint(self._retire_constants(parsed))
         self._background = summarize(*parsed, weights, self._scaling, self._shares())
         return parsed
 
@@ -287,11 +283,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             summary = self._background.with_means_of(self._scaling)
         return Parsed(summary.numbers, summary.codes)
 
-    def _recognises(self, table: Table, in_order: bool = False) -> bool:
-        """Whether these are the training rows: in any order, unless `in_order`."""
+    def _recognises(self, table: Table) -> bool:
+        """Whether these are the training rows, in any order."""
         used = self._without_unused(self._parse_as_in_training(table))
-        same = fingerprint(used) == self._fingerprint
-        return same and (not in_order or order_mark(*used) == self._order)
+        return fingerprint(used) == self._fingerprint
 
     def _check_loaded(self) -> None:
         require(len(self._columns) == self.n_features_in_, "encoder")

@@ -73,3 +73,12 @@ def dense(parsed: Parsed) -> Parsed:
     """With the numbers as a float64 array, which `Variable` needs."""
     numbers = parsed.numbers.toarray() if scipy.sparse.issparse(parsed.numbers) else parsed.numbers
     return parsed._replace(numbers=np.asarray(numbers, float))
+
+
+def values_of(variable: Variable, parsed: Parsed) -> np.ndarray:
+    """`Variable.values`, of rows that may be sparse or of single precision."""
+    if variable.code is not None:
+        return variable.values(parsed)
+    if scipy.sparse.issparse(parsed.numbers):
+        return parsed.numbers[:, variable.numbers.start].toarray().ravel().astype(float)
+    return variable.values(parsed).astype(float)

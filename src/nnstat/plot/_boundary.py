@@ -15,10 +15,12 @@ from nnstat._errors import InputError, NnstatWarning, listing
 from nnstat._table.frames import Table, as_table
 from nnstat._table.targets import as_class_target, recode, separate_target
 from nnstat.plot._canvas import GREY, canvas, colours, literal
+from nnstat.plot._fonts import legible
 
 _GRID = 250
 
 
+@legible
 def boundary(
     model: Any,
     X: Any,

@@ -1,6 +1,6 @@
 """What a model promises against what happens."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,9 +9,36 @@ from nnstat._errors import InputError
 from nnstat._estimators.uncertainty import Intervals
 from nnstat._table.frames import Table
 from nnstat._table.targets import as_class_target, as_numeric_target, recode, separate_target
-from nnstat.plot._canvas import BLUE, GREY, canvas, chosen_target, literal
+from nnstat.plot._canvas import (
+    BLUE,
+    GREY,
+    alike,
+    canvas,
+    chosen_target,
+    flag_training_rows,
+    literal,
+)
+from nnstat.plot._fonts import legible
+
+_LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 
+class Promises(NamedTuple):
+    """Frequencies that were promised, and those that were observed on so many rows."""
+
+    promised: np.ndarray
+    observed: np.ndarray
+    rows: np.ndarray
+
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """Wilson's 95% interval, which stays inside 0 to 1."""
+        share, count = self.observed, self.rows
+        centre = (share + 1.92 / count) / (1 + 3.84 / count)
+        half = 1.96 * np.sqrt(share * (1 - share) / count + 0.96 / count**2) / (1 + 3.84 / count)
+        return centre - half, centre + half
+
+
+@legible
 def calibration(model: Any, X: Any, y: Any, *, output: Any = None, ax: Axes | None = None) -> Axes:
     """Observed against promised frequencies, with 95% bars. Give it unseen rows.
 
@@ -26,42 +53,67 @@ def calibration(model: Any, X: Any, y: Any, *, output: Any = None, ax: Axes | No
     """
     table, y, _ = separate_target(X, y)
     if isinstance(model, Intervals):
-        promised, events, titles = _coverage(model, table, y, output)
+        ax = _coverage(ax, model, table, y, output)
     elif hasattr(model, "predict_proba") and not getattr(model, "_multilabel", False):
-        promised, events, titles = _reliability(model, table, y, output)
+        ax = _reliability(ax, model, table, y, output)
     else:
         raise InputError(
             f"plot.calibration needs intervals or class probabilities, and this "
             f"{type(model).__name__} has neither. For an SVC, pass probability=True."
         )
+    return flag_training_rows(ax, model, table)
+
+
+def intervals_of(model: Any, X: Any, position: int) -> np.ndarray:
+    """One target's intervals at each level: shape (levels, rows, 2)."""
+    bounds = np.array([model.predict_interval(X, level) for level in _LEVELS])
+    return bounds.reshape(*bounds.shape[:2], -1, 2)[:, :, position]
+
+
+def coverage_of(intervals: np.ndarray, observed: np.ndarray, weights: np.ndarray) -> Promises:
+    inside = (intervals[..., 0] <= observed) & (observed <= intervals[..., 1])
+    shares = np.average(inside, 1, weights)
+    return Promises(np.array(_LEVELS), shares, np.full(len(_LEVELS), _worth(weights)))
+
+
+def reliability_of(chances: np.ndarray, happened: np.ndarray, weights: np.ndarray) -> Promises:
+    points = [
+        (*np.average([chances[rows], happened[rows]], 1, weights[rows]), _worth(weights[rows]))
+        for rows in alike(chances, weights, 25)
+    ]
+    return Promises(*np.array(points).T)
+
+
+def draw_coverage(ax: Axes | None, promises: Promises, name: str) -> Axes:
+    return _draw(ax, promises, "level of the interval", f"share of {name} covered")
+
+
+def draw_reliability(ax: Axes | None, promises: Promises, name: str) -> Axes:
+    return _draw(ax, promises, f"probability of {name}", "observed frequency")
+
+
+def _draw(ax: Axes | None, promises: Promises, across: str, up: str) -> Axes:
     ax = canvas(ax)
-    share, count = np.array([(event.mean(), len(event)) for event in events]).T
-    # Wilson's interval, which stays inside 0 to 1.
-    centre = (share + 1.92 / count) / (1 + 3.84 / count)
-    half = 1.96 * np.sqrt(share * (1 - share) / count + 0.96 / count**2) / (1 + 3.84 / count)
     ax.plot([0, 1], [0, 1], color=GREY, linestyle="dashed", linewidth=1)
-    ax.vlines(promised, centre - half, centre + half, color=BLUE, alpha=0.4)
-    ax.plot(promised, share, "o-", color=BLUE, markersize=4)
-    ax.set(xlabel=titles[0], ylabel=titles[1], xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    if hasattr(model, "encoder_") and model._was_trained_on(table):
-        ax.set_title("On the training rows, which flatter the model", fontsize=10)
+    ax.vlines(promises.promised, *promises.bounds(), color=BLUE, alpha=0.4)
+    ax.plot(promises.promised, promises.observed, "o-", color=BLUE, markersize=4)
+    ax.set(xlabel=across, ylabel=up, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     return ax
 
 
-Curve = tuple[list[float], list[np.ndarray], tuple[str, str]]
+def _worth(weights: np.ndarray) -> float:
+    """The number of equal rows that would tell as much."""
+    return float(weights.sum() ** 2 / (weights @ weights))
 
 
-def _coverage(model: Intervals, table: Table, y: Any, output: Any) -> Curve:
+def _coverage(ax: Axes | None, model: Intervals, table: Table, y: Any, output: Any) -> Axes:
     targets = as_numeric_target(y, table.n_rows)
     k, name = chosen_target(model, targets.shape[1], output)
-    levels, events = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95], []
-    for level in levels:
-        lower, upper = model.predict_interval(table, level).reshape(table.n_rows, -1, 2)[:, k].T
-        events.append((lower <= targets[:, k]) & (targets[:, k] <= upper))
-    return levels, events, ("level of the interval", f"share of {name} covered")
+    promises = coverage_of(intervals_of(model, table, k), targets[:, k], np.ones(table.n_rows))
+    return draw_coverage(ax, promises, name)
 
 
-def _reliability(model: Any, table: Table, y: Any, output: Any) -> Curve:
+def _reliability(ax: Axes | None, model: Any, table: Table, y: Any, output: Any) -> Axes:
     classes, chances = model.classes_.tolist(), model.predict_proba(table.source)
     codes = recode(
         as_class_target(y, table.n_rows), model.classes_, "Plot only the model's classes."
@@ -74,6 +126,4 @@ def _reliability(model: Any, table: Table, y: Any, output: Any) -> Curve:
         position = 1 if output is None else classes.index(output)
         asked, name = np.full(len(codes), position), literal(classes[position])
     chance = chances[np.arange(len(codes)), asked]
-    bins = np.array_split(np.argsort(chance), int(np.clip(len(codes) // 25, 1, 10)))
-    promised, events = [chance[b].mean() for b in bins], [(codes == asked)[b] for b in bins]
-    return promised, events, (f"probability of {name}", "observed frequency")
+    return draw_reliability(ax, reliability_of(chance, codes == asked, np.ones(len(codes))), name)

@@ -1,17 +1,21 @@
 """The look that all figures share."""
 
+import re
 from typing import Any
 
+import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
 from nnstat._errors import InputError
 from nnstat._estimators.network import NetworkEstimator
+from nnstat._table.frames import Table
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
 _COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#F0E442", "#000000")
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def colours(count: int) -> list[Any]:
@@ -29,10 +33,25 @@ def canvas(ax: Axes | None) -> Axes:
     return ax
 
 
-def literal(text: object) -> str:
+def literal(text: object, most: int = 60) -> str:
     """A user's name or label, which matplotlib would otherwise read as a formula or hide."""
-    escaped = str(text).replace("$", r"\$")
+    plain = _UNPRINTABLE.sub(" ", str(text))
+    if len(plain) > most:  # Long names tend to differ at one end or the other.
+        plain = f"{plain[: most - most // 3 - 1]}…{plain[-(most // 3) :]}"
+    escaped = plain.replace("$", r"\$")
     return f" {escaped}" if escaped.startswith("_") else escaped
+
+
+def flag_training_rows(ax: Axes, model: Any, table: Table) -> Axes:
+    if hasattr(model, "encoder_") and model._was_trained_on(table):
+        ax.set_title("On the training rows, which flatter the model", fontsize=10)
+    return ax
+
+
+def alike(values: np.ndarray, weights: np.ndarray, least: int) -> list[np.ndarray]:
+    """The rows with weight, by rising value, in up to ten stretches of `least` rows or more."""
+    rows = np.flatnonzero(weights)
+    return np.array_split(rows[np.argsort(values[rows])], int(np.clip(len(rows) // least, 1, 10)))
 
 
 def one_network(model: Any, figure: str) -> NetworkEstimator:

@@ -12,10 +12,12 @@ from nnstat._estimators.uncertainty import Intervals
 from nnstat._table.frames import Table, as_table
 from nnstat._table.targets import as_numeric_target, separate_target
 from nnstat.plot._canvas import ORANGE, canvas, chosen_target, colours, literal
+from nnstat.plot._fonts import legible
 
 _MOST_CURVES = 8
 
 
+@legible
 def density(
     model: Any, X: Any, y: Any = None, *, output: Any = None, ax: Axes | None = None
 ) -> Axes:

@@ -9,10 +9,12 @@ from matplotlib.lines import Line2D
 
 from nnstat._estimators.network import NetworkEstimator
 from nnstat.plot._canvas import BLUE, GREY, ORANGE, canvas, literal, one_network, target_names
+from nnstat.plot._fonts import legible
 
 _MOST_UNITS = 24
 
 
+@legible
 def network(model: Any, *, ax: Axes | None = None) -> Axes:
     """The units and the edges: blue is positive, orange negative, and wider is larger.
 

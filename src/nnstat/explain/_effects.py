@@ -1,0 +1,264 @@
+"""Accumulated local effects (Apley and Zhu): how the prediction moves along one variable.
+
+The variable's values are stations on a line. The step between two neighbours is measured only on
+rows that lie there, so no row is taken far from where it is. The steps are then added up.
+"""
+
+import functools
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from nnstat._errors import InputError
+from nnstat._estimators.uncertainty import check_level
+from nnstat._table.columns import DAYS_IN
+from nnstat._table.encoder import Parsed
+from nnstat._table.frames import as_frame, as_table
+from nnstat._table.targets import as_weights, warn_if_misaligned
+from nnstat._table.variables import Variable, dense, find_variables, values_of
+from nnstat.explain._mixing import sampled
+from nnstat.explain._subject import Subject
+
+_STEPS = {"date": 48}
+_USUAL_STEPS = 20
+_MOST_ROWS = 4000
+_LEAST_ROWS_PER_STEP = 4
+_MOST_BANDED_STATIONS = 300
+_MOST_BANDED_CELLS = 2**25
+
+
+class Curve(NamedTuple):
+    variable: Variable
+    values: list[Any] | np.ndarray
+    """Numbers, booleans, dates or levels."""
+    effects: np.ndarray
+    half_widths: np.ndarray | None
+    shares: np.ndarray
+    """Of the rows, at or near each value."""
+    response: str
+    """What the effects are on, in words."""
+
+    def as_columns(self) -> dict[str, Any]:
+        half = np.nan if self.half_widths is None else self.half_widths
+        bounds = {"lower": self.effects - half, "upper": self.effects + half}
+        return {"value": self.values, "effect": self.effects, **bounds}
+
+
+class Line(NamedTuple):
+    stations: np.ndarray
+    """Numbers in rising order, or the codes of levels."""
+    shares: np.ndarray
+    steps: list[np.ndarray]
+    """The rows on which each step is measured."""
+
+
+def effect(
+    model: Any,
+    X: Any,
+    variable: Any,
+    *,
+    level: float = 0.95,
+    sample_weight: Any = None,
+    output: Any = None,
+) -> Any:
+    """How the prediction changes along one variable, with the others as they are in the rows.
+
+    The effect is in the target's units, or for a classifier in probability (without probabilities,
+    in decision value), and averages 0 over the rows. It describes the model, not causes.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    X : table
+        The training rows, for a band.
+    variable : name or position
+        A number, a boolean, a date or a category.
+    level : float, default=0.95
+        Of the band, at each value by itself.
+    sample_weight : array, optional
+        Frequencies.
+    output : optional
+        Which class or target. Needed with several targets or more than two classes.
+
+    Returns
+    -------
+    DataFrame
+        ``value, effect, lower, upper``. The bounds are null where no valid band exists.
+
+    Examples
+    --------
+    >>> import nnstat
+    >>> model = nnstat.MLPRegressor.from_weights([[[3], [1]]], [[0]], activation="identity")
+    >>> nnstat.explain.effect(model, [[0, 5], [2, 7]], "x0")["effect"].to_list()
+    [-3.0, 3.0]
+    """
+    table = as_table(X)
+    curve = curve_on(model, table, variable, level, sample_weight, output)
+    frame = as_frame(curve.as_columns(), table.is_pandas)
+    return frame if table.is_pandas else frame.fill_nan(None)
+
+
+def curve_on(
+    model: Any, X: Any, variable: Any, level: float, sample_weight: Any, output: Any
+) -> Curve:
+    """From a user's own arguments."""
+    subject, table = Subject(model, output), as_table(X)
+    check_level(level)
+    found = find_variables(subject.variables, variable, "variable")
+    if len(found) != 1:
+        raise InputError("An effect is of one variable. Ask for each in turn.")
+    if not (column := found[0].column).used:
+        raise InputError(
+            f"The model does not use {column.name!r} ({column.reason}), so it has no effect. "
+            "Choose another variable."
+        )
+    warn_if_misaligned(table, sample_weight, "sample_weight")
+    weights = as_weights(sample_weight, table.n_rows)
+    return Effects(subject, subject.read(table), weights).curve(found[0], level)
+
+
+class Effects:
+    """The curves of one model on one table, which share the work behind their bands."""
+
+    def __init__(
+        self, subject: Subject, parsed: Parsed, weights: np.ndarray, banded: bool = True
+    ) -> None:
+        self._subject, self._parsed, self._weights, self._banded = subject, parsed, weights, banded
+
+    def curve(self, variable: Variable, level: float = 0.95) -> Curve:
+        values = values_of(variable, self._parsed)
+        known = values >= 0 if variable.code is not None else ~np.isnan(values)
+        if not len(present := np.flatnonzero(known & (self._weights > 0))):
+            raise InputError(
+                f"X has no value of {variable.name!r} that the model knows. Pass rows with some."
+            )
+        if variable.code is None:
+            line = _number_line(variable, values, present, self._weights)
+        else:
+            line = self._level_line(variable, values, present)
+        effects, half_widths = self._along(variable, line, level)
+        order = np.argsort(line.stations)
+        return Curve(
+            variable,
+            _as_the_users(variable, line.stations[order]),
+            effects[order],
+            None if half_widths is None else half_widths[order],
+            line.shares[order],
+            self._subject.response_name,
+        )
+
+    @functools.cached_property
+    def _bands(self) -> Any:
+        from nnstat.inference._bands import bands_for
+
+        if not (self._banded and self._subject.has_learned):
+            return None
+        if np.prod(self._parsed.numbers.shape) > _MOST_BANDED_CELLS:
+            return None
+        return bands_for(self._subject.model, dense(self._parsed), self._subject.output.position)
+
+    def _along(
+        self, variable: Variable, line: Line, level: float
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        if not line.steps:
+            return np.zeros(1), None
+        most = max(_LEAST_ROWS_PER_STEP, self._subject.most_rows(_MOST_ROWS) // len(line.steps))
+        samples = [sampled(self._weights[members], most) for members in line.steps]
+        own = np.concatenate([rows[at] for rows, (at, _) in zip(line.steps, samples, strict=True)])
+        shares = np.concatenate([weights / weights.sum() for _, weights in samples])
+        step = np.repeat(np.arange(len(samples)), [len(at) for at, _ in samples])
+        # Each row appears at the start of its step, and again at the end.
+        ends = line.stations[np.concatenate([step, step + 1])]
+        rows = _moved(variable, dense(self._parsed.take(np.tile(own, 2))), ends, line)
+        differences = scipy.sparse.csr_array(
+            (np.concatenate([-shares, shares]), (np.tile(step, 2), np.arange(len(ends))))
+        )
+
+        def accumulated(steps: np.ndarray) -> np.ndarray:
+            heights = np.concatenate([np.zeros_like(steps[:1]), steps.cumsum(axis=0)])
+            return heights - line.shares @ heights
+
+        answers = self._subject.evaluate(
+            len(ends), lambda at: self._subject.response(rows.take(at))
+        )
+        effects = accumulated(differences @ answers)
+        if len(line.stations) > _MOST_BANDED_STATIONS or self._bands is None:
+            return effects, None
+        return effects, self._bands.half_widths(rows, accumulated(differences.toarray()), level)
+
+    def _level_line(self, variable: Variable, codes: np.ndarray, present: np.ndarray) -> Line:
+        """Levels whose rows are alike in the other variables are neighbours."""
+        ordered = present[np.argsort(codes[present], kind="stable")]
+        levels, starts = np.unique(codes[ordered], return_index=True)
+        members = np.split(ordered, starts[1:])
+        order = self._by_likeness(variable, members) if len(levels) > 2 else np.arange(len(levels))
+        members = [members[at] for at in order]
+        mass = np.array([self._weights[rows].sum() for rows in members])
+        steps = [np.concatenate(pair) for pair in itertools.pairwise(members)]
+        return Line(levels[order], mass / mass.sum(), steps)
+
+    def _by_likeness(self, variable: Variable, members: list[np.ndarray]) -> np.ndarray:
+        """The order of the levels' mean features along their first principal axis."""
+        encoder = self._subject.model.encoder_
+        most = max(_LEAST_ROWS_PER_STEP, self._subject.most_rows(_MOST_ROWS) // len(members))
+        scaling = encoder._scaling
+        spans = np.where(scaling.high > scaling.low, scaling.high - scaling.low, 1)
+        sizes = [min(len(c.levels), _USUAL_STEPS) for c in encoder._categories()]
+        centres = []
+        for rows in members:
+            at, weights = sampled(self._weights[rows], most)
+            own, shares = dense(self._parsed.take(rows[at])), weights / weights.sum()
+            places = np.nan_to_num((own.numbers - scaling.mean) / spans, posinf=0, neginf=0)
+            mixes = [
+                np.bincount(own.codes[:, code] % size, shares, size) / 4
+                for code, size in enumerate(sizes)
+                if code != variable.code
+            ]
+            centres.append(np.concatenate([shares @ places, *mixes, [0.0]]))
+        centred = np.array(centres) - np.mean(centres, axis=0)
+        axis = np.linalg.svd(centred, full_matrices=False)[0][:, 0]
+        return np.argsort(axis.round(9), kind="stable")
+
+
+def _number_line(
+    variable: Variable, values: np.ndarray, present: np.ndarray, weights: np.ndarray
+) -> Line:
+    """Stations at the quantiles, or at every value if there are few."""
+    present = present[np.argsort(values[present], kind="stable")]
+    values, weights = values[present], weights[present]
+    stations, count = np.unique(values), _STEPS.get(variable.column.kind, _USUAL_STEPS)
+    if len(stations) > count + 1:
+        levels = np.linspace(0, 1, count + 1)
+        stations = np.unique(np.quantile(values, levels, weights=weights, method="inverted_cdf"))
+    if len(stations) == 1:
+        return Line(stations, np.ones(1), [])
+    # A row between two stations is shared between them, so that the line's mean over rows is 0.
+    step = np.clip(np.searchsorted(stations, values) - 1, 0, len(stations) - 2)
+    onward = (values - stations[step]) / np.diff(stations)[step]
+    shares = np.bincount(step, weights * (1 - onward), len(stations))
+    shares += np.bincount(step + 1, weights * onward, len(stations))
+    firsts, lasts = (np.searchsorted(values, stations, side) for side in ("left", "right"))
+    steps = [present[first:last] for first, last in zip(firsts[:-1], lasts[1:], strict=True)]
+    return Line(stations, shares / shares.sum(), steps)
+
+
+def _moved(variable: Variable, rows: Parsed, values: np.ndarray, line: Line) -> Parsed:
+    """A date keeps its place in cycles too short for the steps, which would show them as noise."""
+    moved = variable.replaced(rows, values)
+    for number, cycle in enumerate(variable.column.cycles):
+        if DAYS_IN[cycle] < 4 * np.median(np.diff(line.stations)):
+            first = variable.numbers.start + 1 + 2 * number
+            moved.numbers[:, first : first + 2] = rows.numbers[:, first : first + 2]
+    return moved
+
+
+def _as_the_users(variable: Variable, stations: np.ndarray) -> list[Any] | np.ndarray:
+    column = variable.column
+    if variable.code is not None:
+        return [column.levels[code] for code in stations]
+    if column.kind == "date":
+        return (stations * 86_400e3).round().astype("M8[ms]").astype("M8[us]")
+    is_boolean = column.kind == "boolean" and np.isin(stations, (0, 1)).all()
+    return stations.astype(bool) if is_boolean else stations

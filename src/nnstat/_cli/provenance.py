@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 from nnstat._errors import InputError
-from nnstat._estimators.outputs import target_names
 from nnstat._scoring.examples import Roles
-from nnstat._scoring.targets import Target, spelt
+from nnstat._scoring.forecasts import targets_of
+from nnstat._scoring.targets import Target
 from nnstat._table.reading import Reading
 from nnstat._table.reading.styles import Precedent, Style, matching
 
@@ -21,6 +21,8 @@ class Provenance:
     precedent: Precedent
     weight: tuple[str, ...] = ()
     summary: dict[str, Any] = field(default_factory=dict)
+    group: tuple[str, ...] = ()
+    time: tuple[str, ...] = ()
 
     @classmethod
     def of_training(cls, reading: Reading, roles: Roles, targets: Sequence[Target]) -> "Provenance":
@@ -32,7 +34,8 @@ class Provenance:
         precedent = Precedent(
             reading.styles, orders, reading.separator, reading.has_header, missing
         )
-        return cls(tuple(targets), inputs, precedent, tuple(roles.weight))
+        folding = tuple(roles.group), tuple(roles.time)
+        return cls(tuple(targets), inputs, precedent, tuple(roles.weight), {}, *folding)
 
     @classmethod
     def of_model(cls, model: Any) -> "Provenance":
@@ -40,16 +43,16 @@ class Provenance:
         has_names = hasattr(model, "feature_names_in_")
         inputs = tuple(model.encoder_._required()) if has_names else None
         if not (kept := getattr(model, "_provenance", None)):
-            return cls(
-                _own_targets(model), inputs, _own_precedent(model) if inputs else Precedent()
-            )
+            return cls(targets_of(model), inputs, _own_precedent(model) if inputs else Precedent())
         try:
             reading = kept["reading"]
             styles = {name: _record(Style, style) for name, style in reading["styles"].items()}
             orders = tuple(map(tuple, reading["orders"]))
             precedent = replace(_record(Precedent, reading), styles=styles, orders=orders)
             targets = tuple(_record(Target, target) for target in kept["targets"])
-            return cls(targets, inputs, precedent, tuple(kept["weight"]), dict(kept["summary"]))
+            weight, summary = tuple(kept["weight"]), dict(kept["summary"])
+            group, time = tuple(kept.get("group", ())), tuple(kept.get("time", ()))
+            return cls(targets, inputs, precedent, weight, summary, group, time)
         except (LookupError, TypeError, AttributeError) as error:
             raise InputError("The model's record of its table is damaged. Fit it again.") from error
 
@@ -58,6 +61,8 @@ class Provenance:
             "targets": [asdict(target) for target in self.targets],
             "reading": asdict(self.precedent),
             "weight": self.weight,
+            "group": self.group,
+            "time": self.time,
             "summary": self.summary,
         }
 
@@ -75,14 +80,6 @@ def _record(kind: Any, content: dict[str, Any]) -> Any:
     """Fields that a later version added are passed over."""
     known = {f.name: content[f.name] for f in fields(kind) if f.name in content}
     return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in known.items()})
-
-
-def _own_targets(model: Any) -> tuple[Target, ...]:
-    """The targets of a model that was saved from Python."""
-    classes = tuple(model.classes_.tolist()) if hasattr(model, "classes_") else ()
-    names = target_names(model)
-    classes = (0, 1) if classes and len(names) > 1 else classes
-    return tuple(Target(name, classes, tuple(map(spelt, classes))) for name in names)
 
 
 def _own_precedent(model: Any) -> Precedent:

@@ -5,9 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
+import scipy.sparse
 from sklearn.linear_model import LogisticRegression, RidgeCV
 
+from nnstat._ensemble.folds import Fold
+from nnstat._notices import listener
 from nnstat._scoring.examples import Examples
 from nnstat._scoring.forecasts import Forecast, joined
 from nnstat._scoring.metrics import truth_of
@@ -20,14 +22,14 @@ _LEAST_ROWS = 500
 _CLIP = 20
 """Standard deviations. One wild input would otherwise make the linear model look useless."""
 
-Predictor = Callable[[np.ndarray], Forecast]
+Predictor = Callable[[Any], Forecast]
 
 
 class Baselines:
     """The linear model learns from a bounded sample, so that it stays cheap beside the network."""
 
     def __init__(
-        self, examples: Examples, targets: Sequence[Target], categorical: Sequence[str], seed: int
+        self, examples: Examples, targets: Sequence[Target], categorical: Sequence[Any], seed: int
     ) -> None:
         self._examples, self._targets = examples, targets
         self._truth = truth_of(examples, targets)
@@ -40,7 +42,7 @@ class Baselines:
         width = len(self._encoder.get_feature_names_out())
         self._most_rows = int(np.clip(_MOST_CELLS // width, _LEAST_ROWS, _MOST_ROWS))
 
-    def forecasts(self, train: np.ndarray, inputs: pl.DataFrame) -> dict[str, list[Forecast]]:
+    def forecasts(self, train: np.ndarray, inputs: Any) -> dict[str, list[Forecast]]:
         """Each baseline's answers for `inputs`, having learned from the rows `train`."""
         rows = self._sample(train, self._most_rows)
         pairs = list(zip(self._targets, self._truth.T, strict=True))
@@ -48,26 +50,38 @@ class Baselines:
         with warnings.catch_warnings(action="ignore"):
             features = self._features(self._examples.inputs[rows])
             linear = [_linear(t, features, truth[rows], self._weights[rows]) for t, truth in pairs]
-            batches = map(self._features, inputs.iter_slices(self._most_rows))
+            starts = range(0, inputs.shape[0], self._most_rows)
+            batches = (self._features(inputs[at : at + self._most_rows]) for at in starts)
             return {
                 "linear": joined([[predict(batch) for predict in linear] for batch in batches]),
-                "constant": [predict(np.empty(inputs.height)) for predict in constants],
+                "constant": [predict(np.empty(inputs.shape[0])) for predict in constants],
             }
+
+    def on_folds(self, folds: Sequence[Fold]) -> dict[str, list[Forecast]]:
+        """The answers for each fold's held-out rows, one fold after another."""
+        parts = []
+        for at, (train, test) in enumerate(folds):
+            listener().progress("Fitting the baselines", at / len(folds))
+            parts.append(self.forecasts(train, self._examples.inputs[test]))
+        return {name: joined([part[name] for part in parts]) for name in parts[0]}
 
     def _sample(self, rows: np.ndarray, most: int) -> np.ndarray:
         rows = rows[self._weights[rows] > 0] if self._weights[rows].any() else rows
         return rows if len(rows) <= most else np.sort(self._random.choice(rows, most, False))
 
-    def _features(self, inputs: pl.DataFrame) -> np.ndarray:
-        return np.clip(self._encoder.transform(inputs), -_CLIP, _CLIP)
+    def _features(self, inputs: Any) -> Any:
+        features = self._encoder.transform(inputs)
+        values = features.data if scipy.sparse.issparse(features) else features
+        np.clip(values, -_CLIP, _CLIP, out=values)
+        return features
 
 
 def _constant(target: Target, truth: np.ndarray, weights: np.ndarray) -> Predictor:
     shares = weights / weights.sum() if weights.any() else np.full(len(truth), 1 / len(truth))
     if not target.classes:
-        return lambda rows: Forecast(np.full(len(rows), shares @ truth))
+        return lambda rows: Forecast(np.full(rows.shape[0], shares @ truth))
     chances = np.bincount(truth.astype(int), shares, len(target.classes))
-    return lambda rows: Forecast.likeliest(np.tile(chances, (len(rows), 1)))
+    return lambda rows: Forecast.likeliest(np.tile(chances, (rows.shape[0], 1)))
 
 
 def _linear(
@@ -83,7 +97,7 @@ def _linear(
     logistic: Any = LogisticRegression(tol=1e-3).fit(features, truth.astype(int), weights)
 
     def predict(rows: np.ndarray) -> Forecast:
-        chances = np.zeros((len(rows), len(target.classes)))
+        chances = np.zeros((rows.shape[0], len(target.classes)))
         chances[:, logistic.classes_] = logistic.predict_proba(rows)
         return Forecast.likeliest(chances)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from nnstat._scoring.targets import Target
+from nnstat._estimators.outputs import target_names
+from nnstat._scoring.targets import Target, spelt
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,15 @@ class Forecast:
         return cls(probabilities.argmax(axis=1), probabilities)
 
 
-def forecast(model: Any, inputs: pl.DataFrame, targets: Sequence[Target]) -> list[Forecast]:
+def targets_of(model: Any) -> tuple[Target, ...]:
+    """The targets as the model itself knows them."""
+    classes = tuple(model.classes_.tolist()) if hasattr(model, "classes_") else ()
+    names = target_names(model)
+    classes = (0, 1) if classes and len(names) > 1 else classes
+    return tuple(Target(name, classes, tuple(map(spelt, classes))) for name in names)
+
+
+def forecast(model: Any, inputs: Any, targets: Sequence[Target]) -> list[Forecast]:
     if not targets[0].classes:
         return from_output(model.predict(inputs), model, targets)
     if hasattr(model, "predict_proba"):

@@ -1,14 +1,19 @@
 """nnstat demo"""
 
+from pathlib import Path
+
 from nnstat._cli import console, wording
+from nnstat._errors import InputError
 
 _TARGET = "body_mass_g"
+_REPORT = "penguins.html"
 _SHOWN = ("species", "sex", "flipper_length_mm", _TARGET)
 
 
 def demo() -> None:
-    """Fit a model of penguins' mass to an embedded table. Writes no files."""
+    """Fit a model of penguins' mass to an embedded table. Writes penguins.html."""
     from nnstat._cli.accounts import targets_account, variables_of
+    from nnstat._cli.reporting import report_on_fit
     from nnstat._cli.training import Request, Training
     from nnstat._scoring.examples import Roles
     from nnstat._table.reading import read
@@ -38,7 +43,24 @@ def demo() -> None:
         wording.held_out_scores(account),
         "Some of the penguins:\n"
         + console.aligned([[*_SHOWN, "prediction", "90% interval"], *rows], (2, 3, 4, 5)),
-        "With a table of your own:\n"
-        "  nnstat fit table.csv --target COLUMN\n"
+    )
+    try:
+        _check_report()
+        report_on_fit(_REPORT, training, reading, "penguins.csv")
+        console.say(f"\nWrote a report on the model to '{_REPORT}'. Open it in a browser.")
+    except InputError as error:
+        console.note(f"No report was written. {error}")
+    console.say(
+        "\nWith a table of your own:\n"
+        "  nnstat fit table.csv --target COLUMN --report table.html\n"
         "  nnstat predict table.nnstat new.csv --interval 0.9 --output predictions.csv",
     )
+
+
+def _check_report() -> None:
+    """Nobody chose the name, so only an earlier report of the demo's own may be replaced."""
+    from nnstat._files.atomic import check_writable
+
+    check_writable(path := Path(_REPORT))
+    if path.is_file() and b"<code>nnstat demo</code>" not in path.read_bytes():
+        raise InputError(f"'{_REPORT}' is already there. Move it, or run the demo elsewhere.")

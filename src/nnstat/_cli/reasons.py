@@ -1,0 +1,70 @@
+"""The columns that `predict --reasons` adds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nnstat._errors import InputError, counted, warn
+from nnstat._scoring.forecasts import Forecast
+from nnstat._scoring.targets import Target
+from nnstat._table.encoder import Parsed
+from nnstat.explain._contributions import shapley_values
+from nnstat.explain._subject import Subject, check_explainable
+
+_MOST_CELLS = 2**24
+
+
+def check_reasons(model: Any, count: int) -> int:
+    """The number of reasons that can be given."""
+    if count < 1:
+        raise InputError(f"--reasons is a count of columns, such as 3, and not {count}.")
+    check_explainable(model)
+    if count > (used := len(model.encoder_._required())):
+        warn(f"The model uses {counted(used, 'column')}, so it gives no more reasons than that.")
+    return min(count, used)
+
+
+def with_reasons(
+    result: pl.DataFrame,
+    model: Any,
+    rows: pl.DataFrame,
+    targets: Sequence[Target],
+    forecasts: Sequence[Forecast],
+    count: int,
+) -> pl.DataFrame:
+    """Add `reason_k` and `contribution_k` for the variables that move each prediction most."""
+    parsed, added = model._parse(rows), []
+    names = pl.Series(model.encoder_._required())
+    for target, answer in zip(targets, forecasts, strict=True):
+        places, amounts = np.zeros((rows.height, count), int), np.zeros((rows.height, count))
+        for output, own in _outputs(target, answer, len(targets) > 1):
+            places[own], amounts[own] = _largest(Subject(model, output), parsed.take(own), count)
+        suffix = f"_{target.name}" if len(targets) > 1 else ""
+        for k in range(count):
+            added.append(names.gather(places[:, k]).alias(f"reason_{k + 1}{suffix}"))
+            added.append(pl.Series(f"contribution_{k + 1}{suffix}", amounts[:, k]))
+    if clash := {cells.name for cells in added} & set(result.columns):
+        raise InputError(f"--keep: {min(clash)!r} is also a column of the output. Rename it.")
+    return result.with_columns(added)
+
+
+def _outputs(target: Target, answer: Forecast, several: bool) -> list[tuple[Any, np.ndarray]]:
+    """What is explained in which rows: the positive of two classes, or the predicted of more."""
+    every = np.arange(len(answer.point))
+    if several or not target.classes:
+        return [(target.name, every)]
+    if len(target.classes) == 2:
+        return [(target.classes[target.positive], every)]
+    return [(target.classes[at], every[answer.point == at]) for at in np.unique(answer.point)]
+
+
+def _largest(subject: Subject, parsed: Parsed, count: int) -> tuple[np.ndarray, np.ndarray]:
+    places, amounts = [], []
+    every = np.arange(len(parsed.codes))
+    for rows in np.array_split(every, len(every) * subject.width // _MOST_CELLS + 1):
+        _, values = shapley_values(subject, parsed.take(rows))
+        places.append(np.argsort(-np.abs(values), axis=1, kind="stable")[:, :count])
+        amounts.append(np.take_along_axis(values, places[-1], axis=1))
+    return np.vstack(places), np.vstack(amounts)

@@ -1,0 +1,64 @@
+"""One HTML file that says how good a model is, and what it has learned."""
+
+from typing import Any
+
+from nnstat._errors import InputError
+from nnstat._files.atomic import PathLike, check_writable
+from nnstat._report.arguments import examples_from, python_call
+from nnstat._report.evidence import gather
+from nnstat._report.page import render, write
+from nnstat._report.study import Study
+from nnstat._scoring.forecasts import targets_of
+from nnstat.explain._subject import check_explainable
+
+
+def report(
+    model: Any,
+    X: Any,
+    y: Any,
+    path: PathLike,
+    *,
+    X_test: Any = None,
+    y_test: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    output: Any = None,
+) -> None:
+    """Write a report on a fitted model, as one HTML file that needs no network.
+
+    It gives a verdict against a constant and a linear model, warnings, the errors, interval
+    coverage, importance, effects, inference and stability. The model is not changed.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    X, y : table, and array or column name
+        The training rows.
+    path : str or path
+    X_test, y_test : optional
+        Unseen rows to score on. Without them, scores come from folds of X, for which copies of the
+        model may be fitted. If y names a column, y_test may be left out.
+    sample_weight, groups : array, optional
+        Those of the training rows. Rows of one group are held out together.
+    output : optional
+        The class or target that is explained. By default the second of two classes, the commonest
+        of more, or the first target.
+    """
+    check_explainable(model)
+    check_writable(path)
+    targets = targets_of(model)
+    examples = examples_from(model, targets, X, y, sample_weight, groups)
+    given = {"X_test": X_test, "y_test": y_test, "sample_weight": sample_weight, "groups": groups}
+    if y_test is None and X_test is not None and _names_columns(y, len(examples)):
+        y_test = y
+    if (X_test is None) != (y_test is None):
+        raise InputError("X_test and y_test go together. Pass both, or neither.")
+    test = None if X_test is None else examples_from(model, targets, X_test, y_test)
+    passed = [name for name, value in given.items() if value is not None]
+    command = python_call(model, path, repr(y) if isinstance(y, str) else "y", passed, output)
+    study = Study(model, examples, targets, command, output)
+    write(render(study, gather(study, test)), path)
+
+
+def _names_columns(y: Any, n_rows: int) -> bool:
+    return isinstance(y, str) or (isinstance(y, list | tuple) and len(y) != n_rows)

@@ -1,0 +1,87 @@
+"""From the arguments of `report` to examples, and back to the code that would repeat the call."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nnstat._errors import InputError, counted
+from nnstat._files.atomic import PathLike
+from nnstat._scoring.examples import Examples
+from nnstat._scoring.refits import takes_groups
+from nnstat._scoring.targets import Target
+from nnstat._table.frames import as_table
+from nnstat._table.targets import (
+    as_class_target,
+    as_groups,
+    as_numeric_target,
+    as_weights,
+    separate_target,
+    warn_if_misaligned,
+)
+
+_LONGEST_VALUE = 200
+
+
+def examples_from(
+    model: Any,
+    targets: Sequence[Target],
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    groups: Any = None,
+) -> Examples:
+    table, y, given = separate_target(X, y)
+    names, n_rows = [target.name for target in targets], table.n_rows
+    if targets[0].classes and len(targets) == 1:
+        labels = as_class_target(y, n_rows)
+        answers = pl.Series(names[0], labels.classes.tolist()).gather(labels.codes).to_frame()
+    else:
+        values = as_numeric_target(y, n_rows)
+        if values.shape[1] != len(names):
+            raise InputError(
+                f"y has {counted(values.shape[1], 'column')}, but the model has "
+                f"{counted(len(names), 'target')}. Pass one column for each."
+            )
+        own = given if set(given) == set(names) else names
+        answers = pl.DataFrame([pl.Series(name, values[:, own.index(name)]) for name in names])
+    warn_if_misaligned(table, sample_weight, "sample_weight")
+    warn_if_misaligned(table, groups, "groups")
+    return Examples(
+        own_columns(model, table),
+        answers,
+        None if sample_weight is None else as_weights(sample_weight, n_rows),
+        None if groups is None else as_groups(groups, n_rows),
+    )
+
+
+def own_columns(model: Any, X: Any) -> Any:
+    """Just the training table's columns, in its order, so that no baseline sees more than those."""
+    table = as_table(X)
+    positions = model.encoder_._locate(table, type(model).__name__)
+    if table.is_numeric and not hasattr(model, "feature_names_in_"):
+        return table.source
+    absent = pl.Series(np.full(table.n_rows, np.nan))
+    pairs = zip(model.encoder_._columns, positions, strict=True)
+    return pl.DataFrame({c.name: absent if at is None else table.series(at) for c, at in pairs})
+
+
+def python_call(model: Any, path: PathLike, y: str, given: Sequence[str], output: Any) -> str:
+    defaults = type(model)().get_params()
+    values = {name: repr(value) for name, value in model.get_params().items()}
+    settings = [
+        f"{name}={value if len(value) <= _LONGEST_VALUE else '...'}"
+        for name, value in values.items()
+        if value != repr(defaults[name])
+    ]
+    for_fit = {"sample_weight", *(["groups"] if takes_groups(model) else [])}
+    fitted = "".join(f", {name}={name}" for name in given if name in for_fit)
+    passed = "".join(f", {name}={name}" for name in given)
+    passed += "" if output is None else f", output={output!r}"
+    return (
+        f"import nnstat\n\nmodel = nnstat.{type(model).__name__}({', '.join(settings)})\n"
+        f"model.fit(X, {y}{fitted})\n"
+        f"nnstat.report(model, X, {y}, {os.path.basename(path)!r}{passed})"
+    )

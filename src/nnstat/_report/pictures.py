@@ -1,0 +1,34 @@
+"""Figures as images that are part of the page."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from nnstat._report.blocks import Picture
+
+_WIDTH = 4.4
+_LOOK = {
+    "svg.fonttype": "none",  # Text stays text, so the browser finds a font for any script.
+    "svg.hashsalt": "nnstat",
+    "font.size": 9,
+    "axes.edgecolor": "#888888",
+    "xtick.color": "#555555",
+    "ytick.color": "#555555",
+}
+
+
+def picture(draw: Callable[[Axes], Any], description: str, height: float = 3.1) -> Picture:
+    with style.context(["default", _LOOK]), warnings.catch_warnings(action="ignore"):
+        figure, drawn = Figure((_WIDTH, height), layout="constrained"), io.BytesIO()
+        draw(ax := figure.add_subplot())
+        for label in (ax.xaxis.label, ax.yaxis.label):
+            label.set_wrap(True)
+        figure.savefig(drawn, format="svg", dpi=160, metadata={"Date": None, "Creator": None})
+    content = base64.b64encode(drawn.getvalue()).decode()
+    return Picture(f"data:image/svg+xml;base64,{content}", description)

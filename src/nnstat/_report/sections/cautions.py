@@ -1,0 +1,154 @@
+"""Signs that the scores promise more than the model will deliver."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from nnstat._errors import counted
+from nnstat._report.blocks import Caution, in_words, percent
+from nnstat._report.evidence import Evidence
+from nnstat._report.leaks import determination, looks_like_an_identifier
+from nnstat._report.repeats import repeated_share
+from nnstat._report.study import Study, weights_of
+from nnstat._scoring.metrics import scores
+from nnstat._table.variables import dense, values_of
+from nnstat.explain._mixing import sampled
+
+_GIVEAWAY = 0.95
+_MOST_ROWS = 5000
+_MOST_CHECKED = 2000
+"""Columns, to bound the time on a very wide matrix."""
+_FEW_ROWS, _ROWS_PER_COLUMN, _FEW_OF_A_CLASS = 100, 10, 20
+_MANY_REPEATS = 0.1
+
+
+def cautions(study: Study, evidence: Evidence) -> list[Caution]:
+    return [
+        *(Caution("The rows given", doubt) for doubt in evidence.doubts),
+        *(list(_giveaways(study)) or _perfection(study, evidence)),
+        *_identifiers(study),
+        *_imbalance(study),
+        *_scarcity(study),
+        *_repeats(study),
+        *_circumstances(study),
+        *(Caution("Reading the file", doubt) for doubt in study.reading.get("doubts", ())),
+    ]
+
+
+def _giveaways(study: Study) -> Iterator[Caution]:
+    kept, _ = sampled(weights_of(study.examples), study.subject.most_rows(_MOST_ROWS))
+    rows, target = dense(study.parsed.take(kept)), study.target
+    truth = study.truth[kept, study.at]
+    telling = [
+        variable.name
+        for variable in study.subject.used[:_MOST_CHECKED]
+        if determination(variable, variable.values(rows), truth, bool(target.classes)) > _GIVEAWAY
+    ]
+    if telling:
+        alone = "alone" if len(telling) == 1 else "each"
+        verb = "determines" if len(telling) == 1 else "determine"
+        yield Caution(
+            "A likely leak",
+            f"{in_words(telling)} {alone} all but {verb} {target.name}. If a column is derived "
+            "from the target, or is known only afterwards, no score here will hold in use: leave "
+            "it out and fit again.",
+        )
+
+
+def _perfection(study: Study, evidence: Evidence) -> Iterator[Caution]:
+    if not evidence.answers or len(evidence.rows) < 2 * _FEW_ROWS:
+        return
+    own = scores(evidence.rows, study.targets, evidence.answers["model"])["metrics"]
+    if own.get("r2", 0) > 0.999 or own.get("accuracy", 0) == 1:
+        yield Caution(
+            "A possible leak",
+            "The held-out scores are all but perfect. Check that the target cannot be computed "
+            "from columns that will be unknown when a prediction is needed.",
+        )
+
+
+def _identifiers(study: Study) -> Iterator[Caution]:
+    columns = [variable.column for variable in study.subject.variables]
+    for kind, title in (("identifier", "An identifier column"), ("text", "Free text")):
+        if names := [column.name for column in columns if column.kind == kind]:
+            what = "another value in most rows" if kind == "text" else "values that only name rows"
+            yield Caution(title, f"The model leaves out {in_words(names)}, for having {what}.")
+    if used := [
+        variable.name
+        for variable in study.subject.used[:_MOST_CHECKED]
+        if looks_like_an_identifier(variable, values_of(variable, study.parsed))
+    ]:
+        yield Caution(
+            "An identifier column",
+            f"The model uses {in_words(used)}, in which every row has a value of its own, like a "
+            "serial number. What it learns from that may not hold for new rows.",
+        )
+
+
+def _imbalance(study: Study) -> Iterator[Caution]:
+    if not (labels := study.target.labels):
+        return
+    shares = (mass := study.class_weights(study.at)) / mass.sum()
+    if len(rare := np.flatnonzero(shares < 0.3 / len(labels))):
+        names = in_words([f"{labels[at]} ({percent(shares[at])})" for at in rare])
+        yield Caution(
+            "Class imbalance",
+            f"Few rows have {study.target.name} = {names}. Always answering "
+            f"{labels[shares.argmax()]} is right {percent(shares.max())} of the time, so accuracy "
+            "says little: read the other scores, and the share of each class that is found.",
+        )
+
+
+def _scarcity(study: Study) -> Iterator[Caution]:
+    rows, used = int(np.count_nonzero(weights_of(study.examples))), len(study.subject.used)
+    facts = []
+    if rows < max(_FEW_ROWS, _ROWS_PER_COLUMN * used):
+        facts.append(f"{counted(rows, 'row')} for {counted(used, 'column')}")
+    if labels := study.target.labels:
+        counts = study.class_weights(study.at, counted=True)
+        if counts.min() < _FEW_OF_A_CLASS:
+            facts.append(f"{counted(int(counts.min()), 'row')} of {labels[counts.argmin()]}")
+    if (groups := study.examples.groups) is not None:
+        count = len(np.unique(groups))
+        facts += [counted(count, "group")] * (count < _FEW_OF_A_CLASS)
+    if facts:
+        yield Caution(
+            "Too few rows",
+            f"The table has only {in_words(facts)}. Scores, importance and effects could come out "
+            "quite differently on another sample.",
+        )
+
+
+def _repeats(study: Study) -> Iterator[Caution]:
+    if study.examples.groups is None and (share := repeated_share(study)) > _MANY_REPEATS:
+        yield Caution(
+            "Repeated rows",
+            f"{percent(share)} of the rows equal another in every column and the target. If they "
+            "are copies rather than separate cases, random folds flatter the model: remove them, "
+            "or hold them out together as groups.",
+        )
+
+
+def _circumstances(study: Study) -> Iterator[Caution]:
+    model = study.model
+    class_weight = getattr(model, "class_weight", None)
+    if class_weight is not None:
+        what = "probabilities" if study.subject.has_probabilities else "decisions"
+        yield Caution(
+            "Class weights",
+            f"The model was fitted with class_weight={class_weight!r}, which shifts its {what} "
+            "towards the classes of more weight, and away from how often they occur. The "
+            "baselines have no such weights, and neither have the scores.",
+        )
+    if getattr(model, "stopped_by_time_", False):
+        yield Caution("A fit cut short", "time_limit stopped the training. More time may help.")
+    if study.is_training and (known := model._circumstances) is not None:
+        weighted = bool(known.weights) and class_weight is None
+        omitted = ["weights"] * (weighted and study.examples.weights is None)
+        omitted += ["groups"] * (bool(known.groups) and study.examples.groups is None)
+        if omitted:
+            yield Caution(
+                "The rows given",
+                f"The model was fitted with {in_words(omitted)}, which this report was not given. "
+                "Its scores and baselines treat the rows as equal and independent.",
+            )

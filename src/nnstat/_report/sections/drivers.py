@@ -1,0 +1,112 @@
+"""Which variables matter, and how the prediction moves with each."""
+
+import contextlib
+import functools
+
+import numpy as np
+
+from nnstat._errors import InputError
+from nnstat._report.blocks import Aside, Block, Gallery, Grid, Picture, Section, amount, in_words
+from nnstat._report.evidence import Evidence
+from nnstat._report.findings import is_affordable
+from nnstat._report.pictures import picture
+from nnstat._report.study import Study, weights_of
+from nnstat._report.trials import Trial, trial_for
+from nnstat._scoring.metrics import truth_of
+from nnstat.explain._effects import Curve, Effects
+from nnstat.explain._importance import Importances, measure
+from nnstat.plot._effect import MOST_LEVELS, draw_effect
+from nnstat.plot._importance import MOST_BARS, draw_importance
+
+MOST_EFFECTS = 8
+
+
+def drivers(study: Study, evidence: Evidence) -> list[Section]:
+    trial = trial_for(study, evidence)
+    ranked = importances_in(study, trial)
+    return [_importance(ranked, trial), _effects(study, curves_of(study, ranked))]
+
+
+def importances_in(study: Study, trial: Trial) -> Importances:
+    """Of the variables that the model uses, in the mean over the witnesses."""
+    parts, sizes = [], []
+    for model, rows in trial.witnesses:
+        truth = truth_of(rows, study.targets)[:, study.at]
+        truth = truth.astype(int) if study.target.classes else truth
+        weights = weights_of(rows) * (truth >= 0 if study.target.classes else 1)
+        subject, parsed = study.subject_of(model), model._parse(rows.inputs)
+        effort = 1 / len(trial.witnesses)
+        parts.append(
+            measure(subject, parsed, truth, weights, rows.groups, study.all_classes, effort)
+        )
+        sizes.append(weights.sum())
+    shares = np.array(sizes) / sum(sizes)
+    used = np.flatnonzero([variable.column.used for variable in study.subject.variables])
+    rises = shares @ np.array([part.rises[used] for part in parts])
+    errors = np.hypot.reduce(shares[:, None] * np.array([part.errors[used] for part in parts]))
+    names = [variable.name for variable in study.subject.used]
+    return Importances(names, rises, errors, parts[0].loss).ranked()
+
+
+def curves_of(study: Study, ranked: Importances, most: int = MOST_EFFECTS) -> list[Curve]:
+    """For the most important variables. One that has only gaps here has no curve."""
+    by_name = {variable.name: variable for variable in study.subject.used}
+    # A band takes rows as independent, unless the members were fitted to whole groups.
+    banded = is_affordable(study) and not study.has_new_groups
+    effects = Effects(study.subject, study.parsed, weights_of(study.examples), banded)
+    curves = []
+    for name in ranked.names[:most]:
+        with contextlib.suppress(InputError):
+            curves.append(effects.curve(by_name[name]))
+    return curves
+
+
+def _importance(ranked: Importances, trial: Trial) -> Section:
+    names, rises, errors = ranked.names[:MOST_BARS], ranked.rises, ranked.errors
+    clear = [name for at, name in enumerate(ranked.names) if rises[at] > 2 * errors[at]]
+    where = "held-out" if trial.is_held_out else "training"
+    text = f"On {where} rows, no column clearly matters: shuffling any one changes little."
+    if clear:
+        text = f"On {where} rows, the model relies most on {in_words(clear[:3])}."
+    if 0 < len(clear) < len(ranked.names):
+        rest = [name for at, name in enumerate(ranked.names) if rises[at] <= 2 * errors[at]]
+        text += f" It does not clearly need {in_words(rest)}, given the others."
+    rows = [[name, amount(rises[at]), amount(errors[at], 2)] for at, name in enumerate(names)]
+    drawn = picture(
+        lambda ax: draw_importance(ax, ranked), "Importance of each column", 0.9 + 0.27 * len(names)
+    )
+    method = Aside(
+        f"The rise in the mean {ranked.loss} when one column is shuffled, with 95% intervals. "
+        f"{trial.description} Columns that can stand in for each other each look less important."
+    )
+    grid = Grid(["Column", "Importance", "Standard error"], rows, (1, 2))
+    return Section("importance", "Importance", [text, Gallery([drawn, grid]), method])
+
+
+def _effects(study: Study, curves: list[Curve]) -> Section:
+    used = len(study.subject.used)
+    which = "each column" if len(curves) == used else f"the top {len(curves)} of {used:,} columns"
+    blocks: list[Block] = [
+        f"How the predicted {study.subject.response_name} moves with {which}, relative to its "
+        "average. These are associations in the model, not what a change would cause.",
+        Gallery([_drawn(curve) for curve in curves]),
+    ]
+    bands = "This model has no valid band on these rows, so none is drawn."
+    if any(curve.half_widths is not None for curve in curves):
+        bands = "Bands are 95% intervals, at each value by itself."
+    elif not is_affordable(study):
+        bands = "Bands are left out, as they would take long on a table of this size."
+    method = (
+        "Accumulated local effects: each step is measured only on rows that lie there. The marks "
+        f"under a line are quantiles. {bands}"
+    )
+    return Section("effects", "Effects", [*blocks, Aside(method)])
+
+
+def _drawn(curve: Curve) -> Picture:
+    levels = min(len(curve.effects), MOST_LEVELS) if curve.variable.code is not None else 0
+    span = amount(float(np.ptp(curve.effects)))
+    description = f"Effect of {curve.variable.name} on {curve.response}, which spans {span}"
+    return picture(
+        functools.partial(draw_effect, curve=curve), description, max(2.7, 0.8 + 0.17 * levels)
+    )

@@ -1,0 +1,150 @@
+"""Where the model goes wrong: residuals or confusion, calibration, and interval coverage."""
+
+import numpy as np
+
+from nnstat._report.blocks import Aside, Block, Gallery, Grid, Section, amount, percent
+from nnstat._report.evidence import Evidence
+from nnstat._report.pictures import picture
+from nnstat._report.study import Study, weights_of
+from nnstat._report.trials import trial_for
+from nnstat._scoring.forecasts import Forecast
+from nnstat._scoring.metrics import truth_of
+from nnstat.explain._mixing import sampled
+from nnstat.plot._calibration import (
+    coverage_of,
+    draw_coverage,
+    draw_reliability,
+    intervals_of,
+    reliability_of,
+)
+from nnstat.plot._canvas import literal
+from nnstat.plot._residuals import draw_agreement, draw_residuals
+
+_MOST_IN_A_MATRIX = 10
+_MOST_CLASSES = 30
+_MOST_COVERED = 2000
+_QUOTED = (0.5, 0.8, 0.9, 0.95)
+
+
+def errors(study: Study, evidence: Evidence) -> Section:
+    title = "Confusion and calibration" if study.target.classes else "Residuals"
+    if not evidence.answers:
+        return Section("errors", title, ["There are no held-out predictions to show."])
+    truth = truth_of(evidence.rows, study.targets)[:, study.at]
+    answer, weights = evidence.answers["model"][study.at], weights_of(evidence.rows)
+    if study.target.classes:
+        weights = weights * (truth >= 0)
+        blocks = _confusion(study, truth.astype(int), answer, weights)
+        return Section("errors", title, blocks + _calibration(study, truth, answer, weights))
+    name, rows = study.target.name, (answer.point, truth, weights)
+    low, high = np.quantile(
+        truth - answer.point, [0.05, 0.95], weights=weights, method="inverted_cdf"
+    )
+    pictures = [
+        picture(lambda ax: draw_agreement(ax, *rows, name), f"Observed against predicted {name}"),
+        picture(lambda ax: draw_residuals(ax, *rows, name), f"Residuals against predicted {name}"),
+    ]
+    text = (
+        f"On the held-out rows, observed minus predicted {name} has a mean of "
+        f"{amount(np.average(truth - answer.point, weights=weights))}, and lies between "
+        f"{amount(low)} and {amount(high)} nine times in ten."
+    )
+    hint = "A bend in the mean residual shows bias, and a funnel shows noise of changing size."
+    return Section("errors", title, [text, Gallery(pictures), Aside(hint)])
+
+
+def _confusion(
+    study: Study, truth: np.ndarray, answer: Forecast, weights: np.ndarray
+) -> list[Block]:
+    labels = study.target.labels
+    counts = np.zeros((len(labels), len(labels)))
+    np.add.at(counts, (truth, answer.point.astype(int)), weights)
+    with np.errstate(invalid="ignore"):
+        shares, right = (
+            counts / counts.sum(axis=1, keepdims=True),
+            counts.diagonal() / counts.sum(0),
+        )
+    found = shares.diagonal()
+    key = Aside(
+        "Recall is the share of a class that is found, and precision the share of its predictions "
+        "that are right."
+    )
+    if len(labels) <= _MOST_IN_A_MATRIX:
+        rows = [
+            [label, *map(_count, counts[at]), percent(found[at]), percent(right[at])]
+            for at, label in enumerate(labels)
+        ]
+        titles = ["True class", *labels, "Recall", "Precision"]
+        shades = [[0, *np.nan_to_num(own), 0, 0] for own in shares]
+        text = "The held-out rows of each true class, by the class that was predicted for them:"
+        return [text, Grid(titles, rows, range(1, len(titles)), shades=shades), key]
+    mistakes = counts - np.diag(counts.diagonal())
+    rivals = [labels[own.argmax()] if own.any() else "" for own in mistakes]
+    rows = [
+        [labels[at], _count(counts[at].sum()), percent(found[at]), percent(right[at]), rivals[at]]
+        for at in np.argsort(found, kind="stable")[:_MOST_CLASSES]
+    ]
+    titles = ["True class", "Rows", "Recall", "Precision", "Most often taken for"]
+    text = f"On the held-out rows, {len(rows)} of the {len(labels)} classes, the hardest first:"
+    return [text, Grid(titles, rows, (1, 2, 3)), key]
+
+
+def _count(weight: float) -> str:
+    return f"{weight:,.0f}" if weight == round(weight) else amount(weight)
+
+
+def _calibration(
+    study: Study, truth: np.ndarray, answer: Forecast, weights: np.ndarray
+) -> list[Block]:
+    if answer.probabilities is None:
+        return ["This model gives no probabilities, so it has no calibration to check."]
+    asked, name = np.full(len(truth), study.event), study.subject.output.phrase
+    if study.all_classes:
+        asked, name = answer.probabilities.argmax(axis=1), "the predicted class"
+    chances = answer.probabilities[np.arange(len(truth)), asked]
+    promises = reliability_of(chances, truth == asked, weights)
+    gap = np.average(np.abs(promises.promised - promises.observed), weights=promises.rows)
+    drawn = picture(
+        lambda ax: draw_reliability(ax, promises, literal(name)), f"Calibration of {name}"
+    )
+    text = (
+        f"Among held-out rows with a like probability of {name}, that probability differs from "
+        f"the observed frequency by {100 * gap:.1f} percentage points on average. A calibrated "
+        "model lies on the dashed line, give or take the 95% bars."
+    )
+    return [text, Gallery([drawn])]
+
+
+def coverage(study: Study, evidence: Evidence) -> Section:
+    if not hasattr(study.model, "predict_interval"):
+        text = f"This {type(study.model).__name__} gives no intervals, so there is none to check."
+        return Section("coverage", "Interval coverage", [text])
+    trial, parts = trial_for(study, evidence), []
+    for model, rows in trial.witnesses:
+        kept, _ = sampled(np.sign(weights_of(rows)), _MOST_COVERED // len(trial.witnesses))
+        rows = rows[kept]
+        truth = truth_of(rows, study.targets)[:, study.at]
+        intervals = intervals_of(model, model._parse(rows.inputs), study.at)
+        parts.append((intervals.transpose(1, 0, 2), truth, weights_of(rows)))
+    bounds, truth, weights = map(np.concatenate, zip(*parts, strict=True))
+    promises = coverage_of(bounds.transpose(1, 0, 2), truth, weights)
+    widths = np.median(bounds[..., 1] - bounds[..., 0], axis=0)
+    every = zip(promises.promised, promises.observed, *promises.bounds(), widths, strict=True)
+    table = [
+        [f"{level:.0%}", percent(share), f"{low:.0%} to {high:.0%}", amount(width)]
+        for level, share, low, high, width in every
+        if level in _QUOTED
+    ]
+    at, name = list(promises.promised).index(0.9), study.target.name
+    low, high = (side[at] for side in promises.bounds())
+    judged = (
+        "too few" if high < 0.9 else "more than needed" if low > 0.9 else "in line with its level"
+    )
+    text = f"The 90% interval holds {name} in {percent(promises.observed[at])} of {len(truth):,} "
+    text += f"held-out rows, which is {judged}." if trial.is_held_out else "training rows."
+    method = trial.description
+    if study.model._conformal is not None and trial.witnesses[0].model._conformal is None:
+        method += " The copies lack the calibration that conformalize gave the model itself."
+    drawn = picture(lambda ax: draw_coverage(ax, promises, literal(name)), "Coverage at each level")
+    grid = Grid(["Level", "Covered", "95% range", "Median width"], table, (1, 2, 3), [2])
+    return Section("coverage", "Interval coverage", [text, Gallery([drawn, grid]), Aside(method)])

@@ -1,0 +1,64 @@
+"""Average effects and a test for each variable, where they are valid."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from nnstat._report.blocks import Aside, Block, Grid, Heading, Section, amount
+from nnstat._report.study import Study
+
+_MOST_LINES = 80
+
+
+def inference(study: Study) -> Section:
+    notes, effects, tests, result = study.findings
+    if result is None:
+        return Section("inference", "Inference", notes)
+    blocks: list[Block] = [
+        Heading("Does a column matter, given the others?"),
+        *_grid(
+            ["Column", "Statistic", "p", "Adjusted p"],
+            [
+                [t["variable"], amount(t["statistic"]), _p(t["p_value"]), _p(t["p_adjusted"])]
+                for t in tests
+            ],
+            tests,
+            "p_adjusted",
+        ),
+        Heading(f"Average effects on {study.subject.response_name}"),
+        "The mean change for one more unit of a number, or for a level against its reference.",
+        *_grid(
+            ["Column", "Contrast", "Estimate", "Standard error", "95% interval", "p"],
+            [_effect_line(effect) for effect in effects],
+            effects,
+            "p_value",
+        ),
+        Aside(" ".join(["Rows in bold are significant at 5%.", *notes])),
+    ]
+    return Section("inference", "Inference", blocks)
+
+
+def _effect_line(effect: dict[str, Any]) -> list[str]:
+    estimate, error = amount(effect["estimate"]), amount(effect["std_error"], 2)
+    interval = f"{amount(effect['lower'])} to {amount(effect['upper'])}".replace("– to –", "–")
+    contrast = effect["contrast"] or ""
+    return [effect["variable"], contrast, estimate, error, interval, _p(effect["p_value"])]
+
+
+def _grid(
+    titles: list[str], lines: list[list[str]], records: Sequence[dict[str, Any]], decisive: str
+) -> list[Block]:
+    numeric = range(1 + ("Contrast" in titles), len(titles))
+    strong = [at for at, r in enumerate(records) if r[decisive] is not None and r[decisive] < 0.05]
+    if any(record["note"] for record in records):
+        titles = [*titles, "Note"]
+        lines = [[*line, r["note"] or ""] for line, r in zip(lines, records, strict=True)]
+    rest = len(lines) - _MOST_LINES
+    more = [Aside(f"And {rest:,} more lines, which nnstat.infer gives.")] if rest > 0 else []
+    return [Grid(titles, lines[:_MOST_LINES], numeric, strong), *more]
+
+
+def _p(value: float | None) -> str:
+    if value is None or math.isnan(value):
+        return "–"
+    return "<0.001" if value < 0.001 else f"{value:.3f}"

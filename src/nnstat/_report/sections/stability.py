@@ -1,0 +1,68 @@
+"""How far an ensemble's members, or the copies of one model, disagree."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from nnstat._estimators.ensemble import EnsembleEstimator
+from nnstat._report.blocks import Aside, Gallery, Section, amount, percent
+from nnstat._report.evidence import Evidence
+from nnstat._report.pictures import picture
+from nnstat._report.study import Study, weights_of
+from nnstat._report.trials import trial_for
+from nnstat._table.encoder import Parsed
+from nnstat.explain._mixing import sampled
+from nnstat.plot._canvas import canvas, literal
+from nnstat.plot._residuals import scatter_sample
+
+_MOST_ROWS = 2000
+
+
+def stability(study: Study, evidence: Evidence) -> Section:
+    kept, weights = sampled(weights_of(study.examples), study.subject.most_rows(_MOST_ROWS))
+    copies = [witness.model for witness in trial_for(study, evidence).witnesses]
+    if isinstance(study.model, EnsembleEstimator):
+        answers = _of_members(study, study.parsed.take(kept))
+        who = f"The ensemble's {answers.shape[1]} members"
+        meaning = (
+            "Each had its own start and its own part of the rows, and their average is steadier."
+        )
+    elif len(copies) > 1:
+        inputs = study.examples.inputs[kept]
+        answers = np.column_stack([study.subject_of(c).response(c._parse(inputs)) for c in copies])
+        who = f"This is a single model, with no members. Its {len(copies)} copies from the folds"
+        meaning = "Each was fitted to its own part of the rows."
+    else:
+        text = "This is a single model, so it has no members to compare."
+        return Section("stability", "Stability", [text])
+    name, centres, spreads = (
+        study.subject.response_name,
+        answers.mean(axis=1),
+        answers.std(1, ddof=1),
+    )
+    typical, large = np.quantile(spreads, [0.5, 0.95], weights=weights, method="inverted_cdf")
+    across = np.sqrt(np.cov(centres, aweights=weights, ddof=0))
+    scale = f", or {percent(typical / across)} of that between rows" if across else ""
+    text = (
+        f"{who} differ in the predicted {name} by a standard deviation of {amount(typical, 2)} in "
+        f"a typical row{scale}. In one row of twenty it exceeds {amount(large, 2)}."
+    )
+
+    def draw(ax: Axes) -> None:
+        scatter_sample(canvas(ax), centres, spreads, np.ones(len(kept)))
+        ax.set(xlabel=f"predicted {literal(name)}", ylabel="standard deviation", ylim=(0, None))
+
+    method = f"{meaning} They share most of their rows, so this is no standard error."
+    drawn = picture(draw, "Disagreement against the prediction", 2.7)
+    return Section("stability", "Stability", [text, Gallery([drawn]), Aside(method)])
+
+
+def _of_members(study: Study, rows: Parsed) -> np.ndarray:
+    """(rows, members)"""
+    model, position = study.model, study.subject.output.position
+
+    def alone(outputs: np.ndarray) -> np.ndarray:
+        if study.target.classes:
+            return np.exp(model._log_chances(outputs, model._sharpening)[:, position])
+        return model._mean(outputs).reshape(outputs.shape[1], -1)[:, position]
+
+    return np.column_stack(model._answer(rows, lambda every: [alone(own[None]) for own in every]))

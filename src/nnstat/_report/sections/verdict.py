@@ -1,0 +1,185 @@
+"""How good the model is, in plain words, beside a constant and a linear model."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from nnstat._errors import counted
+from nnstat._report.blocks import (
+    Aside,
+    Block,
+    Caution,
+    Grid,
+    Lead,
+    Section,
+    Tiles,
+    amount,
+    in_words,
+    percent,
+)
+from nnstat._report.evidence import Evidence
+from nnstat._report.study import Study, weights_of
+from nnstat._scoring.forecasts import Forecast
+from nnstat._scoring.metrics import Metrics, scores, truth_of
+
+_RIVALS = {"model": "This model", "linear": "Linear model", "constant": "Constant"}
+_METRICS = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "accuracy": "Accuracy",
+    "log_loss": "Log loss",
+    "roc_auc": "ROC AUC",
+    "average_precision": "Average precision",
+    "brier": "Brier score",
+}
+_MOST_TARGETS = 12
+_SLIGHT = 0.01
+"""A smaller share of the loss is no clear gain, however many rows show it."""
+
+
+class Gain(NamedTuple):
+    """The share of a rival's mean loss that the model saves, and half its 95% interval."""
+
+    share: float
+    margin: float
+
+    @property
+    def sign(self) -> int:
+        return int(np.sign(self.share)) if abs(self.share) > max(self.margin, _SLIGHT) else 0
+
+    def in_words(self, rival: str) -> str:
+        if not math.isfinite(self.share):
+            return f"above that of {rival}, which has none"
+        side = "below" if self.share >= 0 else "above"
+        margin = f" (± {percent(self.margin)})" if math.isfinite(self.margin) else ""
+        return f"{percent(abs(self.share))}{margin} {side} that of {rival}"
+
+
+def verdict(study: Study, evidence: Evidence, cautions: Sequence[Caution]) -> Section:
+    shown = [Aside(text)] if (text := study.what_is_shown()) else []
+    if not evidence.answers:
+        advice = f"{evidence.method} Pass test rows to score the model."
+        return Section("verdict", "Verdict", [Lead("There is no held-out score."), advice, *shown])
+    each = {name: _by_target(study, evidence, name) for name in _RIVALS}
+    own = each["model"][study.target.name]
+    loss, gains = _gains(study, evidence)
+    blocks: list[Block] = [
+        Lead(_judgement(gains)),
+        f"On {counted(len(evidence.rows), 'row')} that it did not train on, {_plainly(study, own)} "
+        f"Its {loss} is {gains['constant'].in_words('a constant guess')}, and "
+        f"{gains['linear'].in_words('a linear model')}.",
+    ]
+    if cautions:
+        titles = in_words(list(dict.fromkeys(caution.title.lower() for caution in cautions)))
+        blocks.append(Caution("Read the warnings", f"They concern: {titles}."))
+    weighted = "" if evidence.rows.weights is None else " Rows count by their weights."
+    constant = "the classes' shares" if study.target.classes else "the mean"
+    linear = "logistic" if study.target.classes else "ridge"
+    blocks += [
+        Tiles(_tiles(own, gains, loss)),
+        _table(study, each),
+        Aside(
+            f"Held-out scores: {evidence.method}.{weighted} The constant is {constant}, and the "
+            f"linear model is {linear} regression on the same columns, fitted to at most 10,000 "
+            "rows. Each ± is a 95% interval for the choice of scored rows."
+        ),
+    ]
+    return Section("verdict", "Verdict", blocks + shown)
+
+
+def _by_target(study: Study, evidence: Evidence, name: str) -> dict[str, Metrics]:
+    result = scores(evidence.rows, study.targets, evidence.answers[name])
+    return result.get("metrics_by_target", {study.target.name: result["metrics"]})
+
+
+def _gains(study: Study, evidence: Evidence) -> tuple[str, dict[str, Gain]]:
+    truth = truth_of(evidence.rows, study.targets)[:, study.at]
+    answers = {name: answer[study.at] for name, answer in evidence.answers.items()}
+    name = "squared error"
+    if study.target.classes:
+        name = "error rate" if answers["model"].probabilities is None else "log loss"
+
+    def losses(answer: Forecast) -> np.ndarray:
+        if name == "log loss" and answer.probabilities is not None:
+            chances = answer.probabilities[np.arange(len(truth)), truth.astype(int)] * (truth >= 0)
+            return -np.log(np.maximum(chances.astype(float), 1e-15))
+        if study.target.classes:
+            return (answer.point != truth).astype(float)
+        return ((answer.point - truth) / (np.abs(truth).max() or 1)) ** 2
+
+    own = losses(answers.pop("model"))
+    return name, {rival: _gain(own, losses(answer), evidence) for rival, answer in answers.items()}
+
+
+def _gain(own: np.ndarray, theirs: np.ndarray, evidence: Evidence) -> Gain:
+    """The delta method for a ratio of paired means, with each group as one unit."""
+    weights, groups = weights_of(evidence.rows), evidence.rows.groups
+    if not (total := weights @ theirs):
+        return Gain(-math.inf, 0) if weights @ own else Gain(0, 0)
+    ratio = float(weights @ own / total)
+    influence = (weights * (own - ratio * theirs) / total)[weights > 0]
+    if groups is not None:
+        influence = np.bincount(np.unique(groups[weights > 0], return_inverse=True)[1], influence)
+    if (units := len(influence)) < 2:
+        return Gain(1 - ratio, math.inf)
+    error = math.sqrt(influence @ influence * units / (units - 1))
+    return Gain(1 - ratio, float(stdtrit(units - 1, 0.975)) * error)
+
+
+def _judgement(gains: dict[str, Gain]) -> str:
+    constant, linear = gains["constant"].sign, gains["linear"].sign
+    if constant <= 0:
+        first = "does worse than" if constant else "does not clearly beat"
+        rest = ", and a linear model does better." if linear < 0 else "."
+        return f"The model {first} a constant guess{rest}"
+    return {
+        1: "The model clearly beats both a constant guess and a linear model.",
+        0: "The model beats a constant guess, but is not clearly better than a linear model.",
+        -1: "The model beats a constant guess, but a linear model does better.",
+    }[linear]
+
+
+def _plainly(study: Study, own: Metrics) -> str:
+    name = study.target.name
+    if study.target.classes:
+        return f"it gets {name} right {percent(own['accuracy'])} of the time."
+    miss, share = amount(own["mae"]), percent(own["r2"]) if own["r2"] > 0 else "none"
+    return f"it is off by {miss} on average, and explains {share} of the variance of {name}."
+
+
+def _tiles(own: Metrics, gains: dict[str, Gain], loss: str) -> list[tuple[str, str]]:
+    names = [name for name in ("r2", "rmse", "accuracy", "roc_auc", "log_loss") if name in own]
+    tiles = [(_spelt(name, own[name]), f"held-out {_in_a_sentence(name)}") for name in names[:2]]
+    for rival, title in (("constant", "a constant"), ("linear", "a linear model")):
+        if math.isfinite(share := gains[rival].share):
+            change = f"{'−' if share > 0 else '+' * (share < 0)}{percent(abs(share))}"
+            tiles.append((change, f"{loss} against {title}"))
+    return tiles
+
+
+def _table(study: Study, each: dict[str, dict[str, Metrics]]) -> Grid:
+    metrics, several = list(each["model"][study.target.name]), len(study.targets) > 1
+    names = list(dict.fromkeys([study.target.name, *each["model"]]))[:_MOST_TARGETS]
+    rows = [
+        [f"{name}: {title.lower()}" if several else title]
+        + [_spelt(metric, each[rival][name][metric]) for metric in metrics]
+        for name in names
+        for rival, title in _RIVALS.items()
+    ]
+    corner = f"{len(names)} of {len(study.targets)} targets" * (len(names) < len(study.targets))
+    titles = [corner, *(_METRICS[metric] for metric in metrics)]
+    return Grid(titles, rows, range(1, len(titles)), range(0, len(rows), len(_RIVALS)))
+
+
+def _in_a_sentence(metric: str) -> str:
+    return _METRICS[metric] if _METRICS[metric].isupper() else _METRICS[metric].lower()
+
+
+def _spelt(metric: str, value: float) -> str:
+    if metric in ("rmse", "mae") or not abs(value) < 100:
+        return amount(value, 4)
+    return f"{100 * value:.1f}%" if metric == "accuracy" else f"{value:.3f}".replace("-", "−")

@@ -1,0 +1,125 @@
+"""What a report is about."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from nnstat._estimators.outputs import choose_output
+from nnstat._report.findings import Findings, findings_of
+from nnstat._scoring.examples import Examples
+from nnstat._scoring.metrics import truth_of
+from nnstat._scoring.targets import Target
+from nnstat._table.encoder import Parsed
+from nnstat.explain._subject import Subject
+
+
+def weights_of(examples: Examples) -> np.ndarray:
+    return np.ones(len(examples)) if examples.weights is None else examples.weights
+
+
+@dataclass
+class Study:
+    model: Any
+    examples: Examples
+    targets: Sequence[Target]
+    command: str
+    output: Any = None
+    """The class or target that was asked for, if any."""
+    source: str = ""
+    """The name of the file that the rows came from."""
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    """How that file was read, as `nnstat inspect --json` gives it."""
+    set_aside: Mapping[str, str] = field(default_factory=dict)
+    """The file's columns that are no inputs, with the flag that made them so."""
+    sampled_from: int = 0
+    """The number of training rows, if the examples are only a sample of them."""
+
+    def __post_init__(self) -> None:
+        several, first = len(self.targets) > 1, self.targets[0]
+        if self.output is not None:
+            position = choose_output(self.model, self.output).position
+        elif several or not first.classes:
+            position = 0
+        elif len(first.classes) == 2:
+            position = first.positive
+        else:
+            position = int(self.class_weights(0).argmax())
+        self.at = position if several else 0
+        """The place of the target that is shown."""
+        self.event = 1 if several else position
+        """The place of the class that is shown."""
+        self.target = self.targets[self.at]
+
+    @property
+    def all_classes(self) -> bool:
+        """Whether no one class was asked for, of more than two."""
+        return self.output is None and len(self.target.classes) > 2
+
+    @functools.cached_property
+    def is_training(self) -> bool:
+        return not self.sampled_from and bool(self.model._was_trained_on(self.examples.inputs))
+
+    @property
+    def may_be_training(self) -> bool:
+        """A model that learned from batches cannot know its rows again, but for their number."""
+        known, recorded = self.model._circumstances, self.model._provenance.get("summary", {})
+        unsure = known is not None and not known.targets
+        return self.is_training or (unsure and recorded.get("rows") in (None, len(self.examples)))
+
+    @property
+    def has_new_groups(self) -> bool:
+        """Whether the rows have groups that the model was not told of."""
+        known = self.model._circumstances
+        return self.examples.groups is not None and not (known and known.groups)
+
+    @functools.cached_property
+    def findings(self) -> Findings:
+        return findings_of(self)
+
+    @functools.cached_property
+    def parsed(self) -> Parsed:
+        return self.subject.read(self.examples.inputs)
+
+    @functools.cached_property
+    def truth(self) -> np.ndarray:
+        return truth_of(self.examples, self.targets)
+
+    @functools.cached_property
+    def subject(self) -> Subject:
+        return self.subject_of(self.model)
+
+    def subject_of(self, model: Any) -> Subject:
+        """The model, or a copy of it, with the class spelt as the user's file spells it."""
+        target = self.target
+        if len(self.targets) > 1 or not target.classes:
+            subject = Subject(model, choose_output(model, target.name).label)
+        else:
+            subject = Subject(model, target.classes[self.event])
+        phrase = f"{target.name} = {target.labels[self.event]}" if target.classes else target.name
+        subject.output = subject.output._replace(phrase=phrase)
+        return subject
+
+    def class_weights(self, at: int, counted: bool = False) -> np.ndarray:
+        """The weight of each class of one target, or if `counted` its rows that have any."""
+        codes, weights = self.truth[:, at].astype(int), weights_of(self.examples)
+        weights = (weights > 0 if counted else weights) * (codes >= 0)
+        return np.bincount(np.maximum(codes, 0), weights, len(self.targets[at].classes))
+
+    def what_is_shown(self) -> str:
+        """A sentence, where there was a choice."""
+        how = "--class" if self.source else "output="
+        if len(self.targets) > 1:
+            return (
+                f"The model has {len(self.targets)} targets. Where one is needed, "
+                f"{self.target.name} is shown; {how.replace('class', 'target')} chooses."
+            )
+        if len(self.target.classes) > 2:
+            why = "" if self.output is not None else ", the commonest,"
+            return (
+                f"The model has {len(self.target.classes)} classes. Where one is needed, "
+                f"{self.target.labels[self.event]}{why} is shown; {how} chooses."
+            )
+        return ""

@@ -1,0 +1,157 @@
+"""What the report says, and that it never flatters."""
+
+import os
+
+import numpy as np
+import polars as pl
+import pytest
+import scipy.sparse
+from sklearn.metrics import log_loss, r2_score
+from sklearn.model_selection import TimeSeriesSplit
+
+import nnstat
+
+rng = np.random.default_rng(0)
+X = pl.DataFrame({"a": rng.uniform(-2, 2, 400), "b": rng.normal(size=400)})
+NOISE = rng.normal(size=400)
+BOWL = X["a"].to_numpy() ** 2 + 0.5 * NOISE
+R2 = 2
+
+
+def memoriser():
+    return nnstat.SVR(C=100, gamma=300)
+
+
+@pytest.fixture(scope="module")
+def ensemble():
+    return nnstat.TabularRegressor(effort="fast", cv=2, random_state=0).fit(X[:50], BOWL[:50])
+
+
+def test_a_model_that_memorised_noise_is_shown_no_skill(report):
+    model = memoriser().fit(X, NOISE)
+    before = model.predict(X)
+    page = report(model, X, NOISE)
+    assert model.score(X, NOISE) > 0.9 and page.scores()[R2] < 0
+    assert "worse than a constant" in page.section("verdict")
+    assert "no column clearly matters" in page.section("importance")
+    assert "gives no intervals" in page.section("coverage")
+    assert "no valid standard errors" in page.section("inference")
+    assert (model.predict(X) == before).all()
+
+
+def test_test_rows_give_the_scores_and_the_coverage(report):
+    table = X.with_columns(y=BOWL)
+    model = nnstat.MLPRegressor(4, alpha=0.1, random_state=0).fit(table[:200], "y")
+    page = report(model, table[:200], "y", X_test=table[200:])
+    assert page.scores()[R2] == round(model.score(X[200:], BOWL[200:]), 3)
+    assert "beats both" in page.section("verdict") and page.scores("Linear model")[R2] < 0.1
+    lower, upper = model.predict_interval(X[200:], 0.9).T
+    covered = np.mean((lower <= BOWL[200:]) & (BOWL[200:] <= upper))
+    assert f"90% {100 * covered:.0f}"[:5] in page.section("coverage")
+    assert "relies most on a." in page.section("importance")
+    assert "Bands are 95%" in page.section("effects") and "None." in page.section("warnings")
+    assert "Adjusted p" in page.section("inference")
+    assert "MLPRegressor(alpha=0.1, hidden_layer_sizes=4, random_state=0)" in page
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"), [(slice(40), "all training"), (slice(160, 240), "40")]
+)
+def test_training_rows_among_the_test_rows_are_not_scored(report, rows, message):
+    model = memoriser().fit(X[:200], NOISE[:200])
+    with pytest.warns(nnstat.NnstatWarning, match=message):
+        page = report(model, X[:200], NOISE[:200], X_test=X[rows], y_test=NOISE[rows])
+    assert page.scores()[R2] < 0.1 and "training rows" in page.section("warnings")
+
+
+def test_an_ensembles_own_folds_are_used_only_for_its_rows_in_their_order(report, ensemble):
+    page = report(ensemble, X[:50], BOWL[:50])
+    assert page.scores()[R2] == round(r2_score(BOWL[:50], ensemble.oof_prediction_), 3)
+    assert "4 members" in page.section("stability")
+    for anchor in ("coverage", "importance"):
+        assert "Measured on training rows" in page.section(anchor)
+        assert "held-out" not in page.section(anchor)
+    turned = report(ensemble, X[:50].reverse(), BOWL[:50][::-1])
+    assert "copies of the model" in turned.section("verdict") and turned.scores()[R2] > 0.3
+
+
+def test_a_splitter_that_skips_rows_is_followed(report):
+    model = nnstat.TabularRegressor(effort="fast", cv=TimeSeriesSplit(2), random_state=0)
+    page = report(model.fit(X[:90], BOWL[:90]), X[:90], BOWL[:90])
+    assert page.scores()[R2] == round(r2_score(BOWL[30:90], model.oof_prediction_[30:]), 3)
+    assert "30 rows, with a copy fitted without them" in page.section("coverage")
+
+
+def test_groups_are_held_out_together(report):
+    groups = np.arange(60).repeat(5)
+    twins, y = X[groups], NOISE[groups]
+    model = memoriser().fit(twins, y)
+    assert "Repeated rows" in report(model, twins, y).section("warnings")
+    page = report(model, twins, y, groups=groups)
+    assert page.scores()[R2] < 0.1 and "by group" in page.section("verdict")
+
+
+def test_rows_count_by_their_weights(report):
+    weights = (X["a"] > 0).to_numpy() * 2.0
+    y = np.where(weights, X["b"] + 0.4 * NOISE, 50)
+    model = nnstat.SVR(kernel="linear").fit(X, y, sample_weight=weights)
+    assert report(model, X, y, sample_weight=weights).scores()[0] == pytest.approx(0.4, abs=0.05)
+
+
+def test_each_hazard_of_a_table_is_named(report):
+    y = np.where(BOWL > 3.4, "rare", "usual")
+    table = X.with_columns(
+        outcome_code=pl.Series(y == "rare"),
+        row_id=pl.int_range(400),
+        serial=pl.int_range(400).shuffle(0) + 0.0,
+    )
+    with pytest.warns(nnstat.NnstatWarning, match="row_id"):
+        model = nnstat.LinearSVC(standardize=True, class_weight="balanced").fit(table, y)
+    found = report(model, table, y).section("warnings")
+    for words in ("leak. outcome_code alone", "leaves out row_id", "uses serial", "imbalance"):
+        assert words in found
+    assert "class_weight='balanced'" in found
+
+
+def test_many_classes_need_no_output_and_the_choice_is_named(report):
+    y = np.array(list("pqr"))[np.digitize(X["a"] + 0.5 * NOISE, [-1, 1.2])]
+    model = nnstat.MLPClassifier((), alpha=1.0).fit(X[:80], y[:80])
+    test = {"X_test": X[80:], "y_test": y[80:]}
+    page = report(model, X[:80], y[:80], **test)
+    assert page.scores()[1] == round(log_loss(y[80:], model.predict_proba(X[80:])), 3)
+    counts = [np.sum((y[80:] == "p") & (model.predict(X[80:]) == label)) for label in "pqr"]
+    assert "Precision p {} {} {}".format(*counts) in page.section("errors")
+    assert "q, the commonest, is shown" in page.section("verdict")
+    assert "Too few rows" in page.section("warnings")
+    assert "y = r" in report(model, X[:80], y[:80], output="r", **test).section("effects")
+
+
+def test_several_targets_are_all_scored(report):
+    targets = pl.DataFrame({"bowl": BOWL, "line": X["b"] + NOISE})
+    model = nnstat.MLPRegressor((), alpha=1.0).fit(X, targets)
+    page = report(model, X, targets[:, ::-1], output="line")
+    assert page.scores("bowl: this model")[R2] < 0.05 < 0.4 < page.scores("line: this model")[R2]
+    assert "not clearly better than a linear model" in page.section("verdict")
+
+
+def test_sparse_rows_and_a_class_of_one_row_are_reported_on(report):
+    rows = scipy.sparse.random(120, 4, 0.5, "csr", random_state=0)
+    y = (rows[:, 2].toarray().ravel() > 0.3).astype(int)
+    y[0] = 7
+    page = report(nnstat.SVC(C=30).fit(rows, y), rows, y)
+    assert page.scores()[0] > 90 and "1 row of 7" in page.section("warnings")
+
+
+def test_other_rows_than_the_training_table_are_pointed_out(report):
+    with pytest.warns(nnstat.NnstatWarning, match="not recognised"):
+        page = report(memoriser().fit(X, NOISE), X[:100], NOISE[:100])
+    assert page.scores()[R2] < 0.1 and "needs the model's own" in page.section("inference")
+
+
+def test_a_failure_leaves_the_earlier_file_as_it_was(tmp_path, ensemble):
+    (path := tmp_path / "report.html").write_text("earlier")
+    with pytest.raises(ValueError, match="go together"):
+        nnstat.report(ensemble, X, BOWL, path, X_test=X)
+    with pytest.raises(ValueError, match="no folder"):
+        nnstat.report(ensemble, X, BOWL, tmp_path / "absent" / "report.html")
+    assert path.read_text() == "earlier" and os.listdir(tmp_path) == ["report.html"]

@@ -9,6 +9,8 @@ from nnstat._errors import InputError
 _TRIFLE = 2**26
 """A job of fewer bytes is not worth the system calls that a check takes."""
 
+_TIGHT, _M_ARENA_MAX = 2**34, -8
+
 _MEMBERSHIPS = Path("/proc/self/cgroup")
 _CGROUPS = Path("/sys/fs/cgroup")
 _CGROUP_FILES = {
@@ -41,6 +43,20 @@ def require_memory(needed: float, what: str, remedy: str) -> None:
             f"{what} takes about {spelt_size(needed)} of memory, and this process has "
             f"{spelt_size(available_bytes())} left. {remedy}"
         )
+
+
+def spare_address_space() -> None:
+    """Under a tight `ulimit -v`, keep glibc from reserving 64 MiB for each thread that starts.
+
+    Polars starts so many that, on two cores, they would reserve a third of 2 GiB.
+    """
+    with suppress(ImportError, AttributeError, OSError):  # Other systems need no such step.
+        import resource
+
+        if 0 <= resource.getrlimit(resource.RLIMIT_AS)[0] < _TIGHT:
+            import ctypes
+
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def spelt_size(size: float) -> str:

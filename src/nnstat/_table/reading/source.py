@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from nnstat._errors import InputError, listing, suggestion
+from nnstat._memory import has_room, spelt_size
 from nnstat._table.reading import limits
 from nnstat._table.reading.findings import Job
 
@@ -98,7 +99,11 @@ def _unpacked(opener: Callable[[], IO[bytes]]) -> bytes:
         while chunk := stream.read(_CHUNK):
             start, size = b"", size + len(chunk)
             limits.check_unpacked(size)
-            limits.check_memory(3 * size)
+            if not has_room(3 * size):
+                raise InputError(
+                    f"It unpacks to over {spelt_size(size)}, which is too much to read in the memory "
+                    "that this process has left. Use fewer rows or columns, or a larger machine."
+                )
     limits.check_unpacked(size)
     if len(start) == size:
         return start

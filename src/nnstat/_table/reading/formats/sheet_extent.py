@@ -38,7 +38,7 @@ def _check_sheet(sheet: IO[bytes], texts: int) -> None:
         width = sum((letter - 64) * 26**at for at, letter in enumerate(last_column[::-1]))
         require_memory(
             texts + _BYTES_A_PLACE * width * last_row + _BYTES_A_VALUE * n_values,
-            "Reading it",
+            "Reading even a part of it" if len(chunk) == _CHUNK else "Reading it",
             f"A sheet reaches as far as {last_column.decode()}{last_row}: delete any stray cells, "
             "or save it as CSV."
             if width * last_row > 2 * n_values

@@ -9,6 +9,7 @@ from nnstat._errors import InputError
 _TRIFLE = 2**26
 """A job of fewer bytes is not worth the system calls that a check takes."""
 
+_UNLIMITED = 2**62
 _TIGHT, _M_ARENA_MAX = 2**34, -8
 
 _MEMBERSHIPS = Path("/proc/self/cgroup")
@@ -25,7 +26,7 @@ def available_bytes() -> int:
     import psutil
 
     return max(
-        0, min(psutil.virtual_memory().available, *_under_ulimit(), *_under_cgroups(), 2**62)
+        0, min(psutil.virtual_memory().available, *_under_ulimit(), *_under_cgroups(), _UNLIMITED)
     )
 
 
@@ -85,6 +86,8 @@ def _under_cgroups() -> Iterator[int]:
             group = Path(place.lstrip("/"))
             for folder in (_CGROUPS / controller / above for above in (group, *group.parents)):
                 with suppress(OSError, ValueError, KeyError):  # no limit is spelt 'max'
-                    room = int((folder / limit).read_text()) - int((folder / usage).read_text())
+                    if (most := int((folder / limit).read_text())) >= _UNLIMITED:
+                        continue
+                    room = most - int((folder / usage).read_text())
                     stat = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
                     yield room + sum(int(stat[f"{prefix}{s}_file"]) for s in ("active", "inactive"))

@@ -108,10 +108,10 @@ def test_uneven_lines_are_split_as_the_csv_module_splits_them(pieces):
     line_end=st.sampled_from(["\n", "\r\n"]),
 )
 def test_one_odd_cell_in_a_long_file_is_read_as_in_a_short_one(odd, column, line_end):
-    row, usual = ["red"] * 3, ["red,green,blue", "green,blue,red", "blue,red,green"]
+    row, usual = ["red"] * 3, [f"red{k},green{k},blue" for k in range(300)]
     row[column] = odd
     short, long = (
-        read_table(line_end.join(["u,v,w", *usual * n, ",".join(row), *usual * n]).encode())
-        for n in (1, 100)
+        read_table(line_end.join(["u,v,w", *usual[:n], ",".join(row), *usual[-n:]]).encode())
+        for n in (3, 300)
     )
     assert long.row(300) == short.row(3)

@@ -1,6 +1,7 @@
 """One column of text on its way to a type."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,7 +47,8 @@ class Column:
     @cached_property
     def probe(self) -> pl.Series:
         """A few values from all over the column, to rule a type out quickly."""
-        values = [cell for cell in self.sample if cell and not is_marker(cell)]
+        markers = {cell for cell in set(self.sample) if not cell or is_marker(cell)}
+        values = [cell for cell in self.sample if cell not in markers]
         if len(values) > _PROBE / 2:
             return pl.Series(values, dtype=pl.String)
         filled = self.cells.drop_nulls() if self.cells.null_count() else self.cells
@@ -59,7 +61,8 @@ class Column:
     @cached_property
     def has_digits(self) -> bool:
         """Whether enough cells have digits for the column to be numbers or dates."""
-        return sum(map(bool, map(_DIGIT.search, self.probe.to_list()))) >= len(self.probe) / 3
+        counts = Counter(self.probe.to_list())
+        return sum(n for cell, n in counts.items() if _DIGIT.search(cell)) >= len(self.probe) / 3
 
     def example(self, where: pl.Series) -> str:
         """The first of some cells, as in "row 3 ('n.d.')"."""

@@ -20,7 +20,7 @@ _ANSWERS = {
 def as_booleans(column: Column) -> Typed | None:
     """True and false in any spelling. A column of plain yes and no keeps its own two words."""
     if column.expected is None:
-        words = {cell.lower() for cell in column.probe.to_list()}
+        words = {cell.lower() for cell in set(column.probe.to_list())}
         if not words <= _ANSWERS.keys() or not words & {*_BOOLEANS, "yes", "no"}:
             return None
         one_spelling = len(words) == len({_ANSWERS[word] for word in words})
@@ -85,7 +85,8 @@ def _code_width(levels: pl.Series) -> int | None:
 
 
 def _two_answers(levels: pl.Series) -> tuple[str | None, str | None]:
-    answers = {_ANSWERS.get(level.lower()): level for level in levels.head(3)}
-    if len(levels) == 2 and answers.keys() == {False, True}:
+    pair = levels.to_list() if len(levels) == 2 else []
+    answers = {_ANSWERS.get(level.lower()): level for level in pair}
+    if answers.keys() == {False, True}:
         return answers[False], answers[True]
     return None, None

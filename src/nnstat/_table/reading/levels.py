@@ -11,52 +11,47 @@ from nnstat._table.reading.markers import AMONG_LABELS
 
 _ROWS = 100
 
+Sample = Sequence[str | None]
+
 
 class Survey(NamedTuple):
     levels: pl.Series
-    sample: Sequence[str | None] = ()
-    """Cells from all over the column, if it is tidy."""
+    sample: Sample
+    """Cells from all over the column."""
 
 
 def survey(text: pl.DataFrame, is_tidy: bool, expected: Container[str]) -> dict[str, Survey]:
-    """Finding all levels costs more than splitting the file, so some columns give only a few.
+    """Finding very many levels costs far more than splitting the file, so some columns give a few.
 
-    Tidy text whose sample has three words is neither codes nor yes and no. If it has no marker of
-    a gap either, its other cells can change nothing.
+    Tidy text whose sample is all different words is neither codes nor yes and no. If it has no
+    marker of a gap either, its other cells can change nothing.
     """
     if not text.width:
         return {}
-    _check_lengths(text)
-    samples, words = {}, {}
-    if is_tidy:
-        rows = text.gather_every(1 + text.height // _ROWS).rows()
-        samples = dict(zip(text.columns, zip(*rows, strict=True), strict=True))
-        plain = (name for name in samples if name not in expected)
-        words = {name: found for name in plain if (found := _words_in(samples[name]))}
-    if words:
-        marked = text.select(pl.col(list(words)).is_in(list(AMONG_LABELS)).any()).row(0, named=True)
-        words = {name: found for name, found in words.items() if not marked[name]}
-    levels = {name: pl.Series(name, found, pl.String) for name, found in words.items()}
+    rows = text[list(range(0, text.height, 1 + text.height // _ROWS))].rows()
+    samples = dict(zip(text.columns, zip(*rows, strict=True), strict=True))
+    crowded = [n for n in samples if is_tidy and n not in expected and is_crowded(samples[n])]
+    if crowded:
+        cells = pl.col(crowded)
+        odd = cells.is_in(list(AMONG_LABELS)) | (cells.str.len_bytes() > limits.MAX_CELL_BYTES)
+        crowded = [each.name for each in text.select(odd.any()) if not each[0]]
+    levels = {name: pl.Series(name, samples[name], pl.String).drop_nulls() for name in crowded}
     if len(levels) < text.width:
-        others = text.drop(list(levels)) if levels else text
-        levels |= {
-            each.name: each[0] for each in others.select(pl.all().unique().drop_nulls().implode())
-        }
-    return {name: Survey(found, samples.get(name, ())) for name, found in levels.items()}
+        others = text.drop(crowded) if crowded else text
+        found = others.select(pl.all().unique().implode())
+        levels |= {each.name: _checked(each[0], each.name) for each in found}
+    return {name: Survey(levels[name], samples[name]) for name in samples}
 
 
-def _check_lengths(text: pl.DataFrame) -> None:
-    if text.estimated_size() <= limits.MAX_CELL_BYTES:
-        return
-    for name, size in text.select(pl.all().str.len_bytes().max()).row(0, named=True).items():
-        if size is not None and size > limits.MAX_CELL_BYTES:
-            raise InputError(f"{limits.LONG_CELL} It is in column {name!r}.")
+def is_crowded(sample: Sample) -> bool:
+    """Whether most cells differ, as names and identifiers do, and they are not numbers."""
+    words = [cell for cell in sample if cell]
+    return len(set(words)) > max(10, 0.8 * len(words)) and not words[0].isdigit()
 
 
-def _words_in(sample: Sequence[str | None]) -> list[str]:
-    words = [cell for cell in dict.fromkeys(sample) if cell]
-    return (
-        words
-        if len(words) > 2 and not words[0].isdigit() and AMONG_LABELS.isdisjoint(words)
-        else []
-    )
+def _checked(levels: pl.Series, name: str) -> pl.Series:
+    levels = levels.drop_nulls() if levels.null_count() else levels
+    may_be_long = levels.estimated_size() > limits.MAX_CELL_BYTES
+    if may_be_long and levels.str.len_bytes().gt(limits.MAX_CELL_BYTES).any():
+        raise InputError(f"{limits.LONG_CELL} It is in column {name!r}.")
+    return levels

@@ -101,7 +101,7 @@ def _unpacked(opener: Callable[[], IO[bytes]]) -> bytes:
             limits.check_unpacked(size)
             if not has_room(3 * size):
                 raise InputError(
-                    f"It unpacks to over {spelt_size(size)}, which is too much to read in the memory "
+                    f"It unpacks to over {spelt_size(size)}, which is too much for the memory "
                     "that this process has left. Use fewer rows or columns, or a larger machine."
                 )
     limits.check_unpacked(size)

@@ -51,7 +51,8 @@ def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Styl
         if _needs_reading(kind, expected.get(name), content.is_typed)
     )
     conventions = Conventions(text if content.is_typed else content.table, job.separator)
-    numeric = pl.DataFrame(s for s in text if expected.get(s.name, "number") == "number")
+    others = [name for name in text.columns if expected.get(name, "number") != "number"]
+    numeric = text.drop(others) if others else text
     quick = {}
     if numeric.width and job.expects_plain_numbers:
         quick = plain_numbers(numeric, conventions)
@@ -74,6 +75,7 @@ def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Styl
             column = Column(texts[name], job, conventions, *known, sample)
             if not is_tidy:
                 column.cells, levels = _tidied(column.cells, levels, gaps)
+                column.sample = sample if column.cells is texts[name] else ()
             values, style = _typed(column, levels)
         else:
             values, style = cells, _plain_style(kind, cells.dtype.is_float()) if kind else None

@@ -16,6 +16,7 @@ from nnstat._table.reading.layout import Grid, table_in
 from nnstat._table.reading.layout.body import blank_positions
 from nnstat._table.reading.layout.grid import is_word
 from nnstat._table.reading.layout.names import distinct, tidy
+from nnstat._table.reading.levels import is_crowded
 from nnstat._table.reading.plain import likely_types
 from nnstat._table.reading.styles import folded
 
@@ -82,7 +83,7 @@ def clean_content(data: bytes, separator: str, job: Job) -> Content | None:
         floats = (cells for cells in whole.get_columns() if plain.get(cells.name) is pl.Float64)
         with_gaps = [cells.fill_nan(None) for cells in floats if math.isnan(cells.sum())]
         whole = whole.with_columns(with_gaps) if with_gaps else whole
-    wordy = len(plain) < whole.width
+    wordy = any(is_crowded(table[name].to_list()) for name in table.columns if name not in plain)
     return Content(whole, is_tidy=wordy and scanning.is_tidy(data, separator, whole.height + 1))
 
 

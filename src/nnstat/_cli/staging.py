@@ -2,7 +2,7 @@
 
 import gzip
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,7 +14,7 @@ from nnstat._files.atomic import replacing
 from nnstat._files.scratch import scratch_file, writing_scratch
 from nnstat._table.writing import write_csv, write_table
 
-_SHEET_ROWS = 2**20
+_SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".gz": ",", ".tsv": "\t"}
 
 
 class Staged(ExitStack):
@@ -52,8 +52,8 @@ class Staged(ExitStack):
 
     def write(self, path: str) -> None:
         suffix = Path(path).suffix.lower()
-        if not self._sizes or suffix == ".xlsx":
-            write_table(_enough_for_a_sheet(self._pieces()), path)
+        if not self._sizes or suffix not in (*_SEPARATORS, ".parquet"):
+            write_table(pl.concat(self._pieces()), path)
             return
         with replacing(path) as stream:
             if suffix == ".parquet":
@@ -66,7 +66,7 @@ class Staged(ExitStack):
             if suffix == ".gz":
                 packed = gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0)
             with packed as text:
-                self.write_text(text, "\t" if suffix == ".tsv" else ",")
+                self.write_text(text, _SEPARATORS[suffix])
 
     def _pieces(self) -> Iterator[pl.DataFrame]:
         yield self._typed(self._first)
@@ -80,12 +80,3 @@ class Staged(ExitStack):
         agreed = {name: min(kinds) for name, kinds in self._written_as.items() if len(kinds) == 1}
         texts = [cells for cells in piece if cells.name in agreed and cells.dtype == pl.String]
         return piece.with_columns(as_written(cells).cast(agreed[cells.name]) for cells in texts)
-
-
-def _enough_for_a_sheet(pieces: Iterator[pl.DataFrame]) -> pl.DataFrame:
-    """All rows, or so many that the writer refuses them."""
-    held: Sequence[pl.DataFrame] = []
-    for piece in pieces:
-        if sum(map(len, held := [*held, piece])) > _SHEET_ROWS:
-            break
-    return pl.concat(held)

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nnstat._cli import models
 from nnstat._cli.loading import labelled_examples, no_rows_to_score, precedent_to_score, read_data
@@ -62,7 +62,8 @@ def table_to_fit(
     roles = roles.found_in(list(source.columns))
     inputs = [name for name in source.columns if name not in roles.reasons()]
     named = inputs, roles.target, roles.weight, roles.group, roles.time, roles.categorical
-    layout = Layout(*map(tuple, named), skips_gaps=True, seed=means.seed)  # type: ignore[misc]
+    columns: list[Any] = [tuple(names) for names in named]
+    layout = replace(Layout(*columns), skips_gaps=True, seed=means.seed)
     doubt_limit(means.limit)
     stream = Stream.of(source, layout, means.has_checkpoint)
     if stream.is_whole and not source.is_partitioned:

@@ -1,6 +1,5 @@
 """From a table and the flags of `fit` to a fitted model and its held-out scores."""
 
-import inspect
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,6 +20,7 @@ from nnstat._scoring.examples import Examples, Roles, examples_in, voice_doubts
 from nnstat._scoring.forecasts import Forecast, forecast, from_output, joined
 from nnstat._scoring.holdout import FOLDS, Fold, describe_holdout, folds_for
 from nnstat._scoring.metrics import truth_of
+from nnstat._scoring.refits import fit_to
 from nnstat._scoring.tally import Tally
 from nnstat._scoring.targets import (
     UNKNOWN_CLASS,
@@ -76,8 +76,8 @@ class Training:
             self._stream = replace(stream, y_of=Call(_y_of, self.targets))
             self._n_rows = stream.survey.n_read - stream.survey.n_unknown
             self._method += ", on a sample"
-            groups, moments = stream.lottery.apart(stream.lots)
-            groups = groups if roles.group or not roles.time else None
+            units, moments = stream.lottery.apart(stream.lots)
+            groups = units if roles.group or not roles.time else None
             self.examples = replace(
                 self.examples, weights=stream.weights, groups=groups, moments=moments
             )
@@ -137,8 +137,8 @@ class Training:
         return folds_for(self.examples, labels, self._seed, count)
 
     def _cross_validated(self, baselines: Baselines) -> Answers:
-        folds, inputs = self._folds(), self.examples.inputs
-        output = getattr(self.model, "oof_prediction_", self._stream and self._stream.held_out)
+        folds, sampled = self._folds(), self._stream.held_out if self._stream else None
+        output = getattr(self.model, "oof_prediction_", sampled)
         if output is not None:
             held = ~np.isnan(output.reshape(len(output), -1)).any(axis=1)
             folds = [(train, test[held[test]]) for train, test in folds if held[test].any()]
@@ -146,13 +146,8 @@ class Training:
         else:
             folds = folds[-1:] if self._n_rows >= _ONE_SPLIT_ROWS else folds
             own = self._refitted(folds)
-        parts = []
-        for at, (train, test) in enumerate(folds):
-            listener().progress("Fitting the baselines", at / len(folds))
-            parts.append(baselines.forecasts(train, inputs[test]))
-        answers = {name: joined([part[name] for part in parts]) for name in parts[0]}
         tested = self.examples[np.concatenate([test for _, test in folds])]
-        return tested, {"model": joined(own), **answers}
+        return tested, {"model": joined(own), **baselines.on_folds(folds)}
 
     def _refitted(self, folds: Sequence[Fold]) -> list[list[Forecast]]:
         """For each fold, the answers of a copy that did not see it."""
@@ -241,14 +236,7 @@ def _y_of(targets: Sequence[Target], cells: pl.DataFrame) -> pl.Series | pl.Data
 
 
 def _fit(model: Any, examples: Examples, targets: Sequence[Target], stream: Stream | None) -> None:
-    if stream is not None:
+    if stream is None:
+        fit_to(model, examples, targets)
+    else:
         model.fit(stream, None)
-        return
-    y: pl.Series | pl.DataFrame = examples.targets.to_series()
-    if len(targets) > 1:
-        y = pl.DataFrame(truth_of(examples, targets), examples.targets.columns, orient="row")
-    takes_groups = (
-        examples.groups is not None and "groups" in inspect.signature(model.fit).parameters
-    )
-    groups = {"groups": examples.groups} if takes_groups else {}
-    model.fit(examples.inputs, y, sample_weight=examples.weights, **groups)

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from nnstat._cluster.calls import Call, at_once
+from nnstat._cluster.connection import active_client
 from nnstat._ensemble.folds import Fold
 from nnstat._ensemble.members import Assignment, Member, timed_member
 from nnstat._ensemble.preparation import Preparation
 from nnstat._ensemble.recipe import Menu
 from nnstat._files.checkpoint import run_resumably
 from nnstat._network.architecture import Architecture
+from nnstat._network.footprint import require_room
 from nnstat._network.problem import Sample
 
 _JUDGING_ROWS = 3000
@@ -99,6 +101,9 @@ class Race:
             for k in entrants
             for at, fold in enumerate(folds, first)
         ]
+        if tasks and active_client() is None:
+            # A member holds its fold's outputs about eight times over, as it judges them.
+            require_room(tasks[0].architecture, 8 * len(tasks[0].fold[1]), n_networks=len(tasks))
         calls = [Call(timed_member, t, self.sample, self.groups, seconds=seconds) for t in tasks]
         done = iter(run_resumably(calls, Member, self.n_jobs, task))
         return {k: [next(done) for _ in folds] for k in entrants}

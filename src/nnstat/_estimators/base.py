@@ -36,9 +36,14 @@ def fitting(method: Method) -> Method:
         before = dict(vars(self))
         try:
             return method(self, *arguments, **keywords)
-        except BaseException:
+        except BaseException as error:
             self.__dict__.clear()
             self.__dict__.update(before)
+            if isinstance(error, MemoryError):
+                raise InputError(
+                    "This fit does not fit in memory. Use fewer rows, columns or levels, or a "
+                    "smaller model; a network can also stream its table from a file."
+                ) from error
             raise
 
     return cast(Method, guarded)

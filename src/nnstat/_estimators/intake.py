@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from nnstat._cluster.connection import active_client, default_cluster
@@ -84,7 +85,7 @@ def _stream_for(model: Any, given: Arrival) -> Stream | None:
 
 def as_one_frame(given: Arrival) -> Arrival:
     """Dask series beside a Dask frame become columns of it."""
-    frame, names = given.X, {}
+    frame, names = given.X, dict[str, Any]()
     for field in ("y", "weights", "groups"):
         if is_dask(frame) and is_dask(values := getattr(given, field)):
             columns = [values] if values.ndim == 1 else [values[name] for name in values.columns]
@@ -108,7 +109,7 @@ def _layout(model: Any, source: Source, given: Arrival) -> Layout:
     if items and all(str(item) in ("True", "False") for item in items):
         items = [at for at, chosen in enumerate(items) if chosen]
     at = Table(None, inputs).positions([item for item in items if isinstance(item, str)])
-    at += [item for item in items if isinstance(item, numbers.Integral) and item < len(inputs)]
+    at += [int(item) for item in items if isinstance(item, int | np.integer) and item < len(inputs)]
     categorical = tuple(inputs[j] for j in at if j is not None and j >= -len(inputs))
     return Layout(inputs, targets, weights, groups, (), categorical, seed=model._seed())
 

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import inspect
 import os
 import uuid
 from collections.abc import Callable, Iterator
@@ -27,7 +28,7 @@ from nnstat._streaming.spool import Encoded, Order, fingerprint_of, release, spo
 from nnstat._streaming.stream import Stream
 from nnstat._table.encoder import Parsed
 from nnstat._table.fingerprint import Circumstances, fingerprint
-from nnstat._table.frames import as_table
+from nnstat._table.frames import Table, as_table
 from nnstat._table.targets import as_class_target, class_factors
 
 RULES = {
@@ -98,13 +99,14 @@ class LargeEstimator(LargeSettings):
     def _forget_sample(self, stream: Stream, whole_fingerprint: str) -> None:
         """Nothing may take the sample for the training table."""
         self._circumstances = Circumstances()
-        stream.held_out = vars(self).pop("oof_prediction_", None)
+        stream.held_out = self.__dict__.pop("oof_prediction_", None)
         self.encoder_ = encoder = copy.copy(self.encoder_)
         encoder._fingerprint = whole_fingerprint
 
 
 def at_any_size(fit: Method) -> Method:
     """Give `fit` a table in memory: all of X, or else a sample while `_stream` has the rest."""
+    takes_groups = "groups" in inspect.signature(fit).parameters
 
     @functools.wraps(fit)
     def fitting(
@@ -114,7 +116,7 @@ def at_any_size(fit: Method) -> Method:
         checkpoint = None if self.checkpoint is None else Checkpoint(self.checkpoint, terms)
         given = Arrival(X, y, sample_weight, more.get("groups"))
         with keeping(checkpoint), arriving(self, given) as rows:
-            more |= {"groups": rows.groups} if "groups" in fit.__kwdefaults__ else {}
+            more |= {"groups": rows.groups} if takes_groups else {}
             with _streaming(self, rows.stream) if rows.stream else contextlib.nullcontext():
                 fit(self, rows.X, rows.y, rows.weights, **more)
             if rows.is_pandas:
@@ -126,11 +128,11 @@ def at_any_size(fit: Method) -> Method:
 
 @contextlib.contextmanager
 def _streaming(model: LargeEstimator, stream: Stream) -> Iterator[None]:
-    model._stream, model._orders = stream, ()
+    vars(model).update(_stream=stream, _orders=())
     try:
         yield
     finally:
-        orders = model._orders
+        orders: tuple[Order, ...] = model._orders
         del model._stream, model._orders
         found = [each for order in orders for each in _released(order) if each]
     if not found:  # Every result came from a checkpoint, so no worker has read the table.
@@ -156,14 +158,21 @@ def _encoded(
     table: pl.DataFrame,
     wanted: np.ndarray,
 ) -> Encoded:
-    parsed = model.encoder_._parse(as_table(table[list(layout.inputs)]), quiet=True)
-    mark = fingerprint(model.encoder_._without_unused(parsed))
-    if not wanted.any():
-        return Encoded(np.empty((0, 1)), np.empty((0, 1)), mark)
+    encoder, inputs = model.encoder_, table[list(layout.inputs)]
+    are_plain = set(inputs.dtypes) <= {pl.Float32(), pl.Float64()}
+    if are_plain and all(column.kind == "number" and column.used for column in encoder._columns):
+        parsed = encoder._parse(Table(inputs.to_numpy(order="c")), quiet=True)
+    else:
+        parsed = encoder._parse(as_table(inputs), quiet=True)
+    mark, truth = fingerprint(encoder._without_unused(parsed)), np.empty((0, 0))
     if not wanted.all():
         table, parsed = table.filter(wanted), parsed.take(wanted)
-    y = y_of(table[list(layout.targets)])
-    targets, weights = model._code_targets(y, layout.weights_in(table))
-    weights = weights if factors is None else weights * factors[targets]
-    truth = np.column_stack([targets, weights])
-    return Encoded(model._engine_inputs(parsed, dtype), truth, mark)
+    if table.height:
+        y = y_of(table[list(layout.targets)])
+        targets, weights = model._code_targets(y, layout.weights_in(table))
+        truth = np.column_stack([targets, weights * (1 if factors is None else factors[targets])])
+
+    def inputs_of(rows: slice) -> np.ndarray:
+        return model._engine_inputs(Parsed(parsed.numbers[rows], parsed.codes[rows]), dtype)
+
+    return Encoded(inputs_of, truth, mark)

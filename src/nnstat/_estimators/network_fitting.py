@@ -13,6 +13,7 @@ from nnstat._errors import InputError
 from nnstat._estimators.network_settings import is_auto
 from nnstat._network.architecture import Architecture, Network
 from nnstat._network.evidence import evidence_is_cheap
+from nnstat._network.footprint import require_room
 from nnstat._network.problem import Problem, Sample
 from nnstat._network.quasi_newton import Search
 from nnstat._network.starts import Start, starting_point
@@ -180,6 +181,9 @@ class Fitting:
         if isinstance(solver, Steps) and stops and left_to_us:
             # Early stopping comes before the rate has fallen, so average out the steps' noise.
             solver = replace(solver, averaging=3 * sample.n_rows / solver.batch)
+        require_room(
+            architecture, len(sample.rows), quasi_newton=not stochastic, n_networks=settings.n_init
+        )
         return Plan(Problem(architecture, sample, penalties), solver, held)
 
     def _split(self, sample: Sample, architecture: Architecture) -> Fold:

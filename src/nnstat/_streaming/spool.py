@@ -7,7 +7,7 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -26,7 +26,7 @@ _KEPT_ON_A_WORKER = 2
 
 
 class Encoded(NamedTuple):
-    inputs: np.ndarray
+    inputs_of: Callable[[slice], np.ndarray]
     truth: np.ndarray
     fingerprint: str
 
@@ -107,26 +107,27 @@ class Spool:
     def _encoded(self) -> Iterator[list[np.ndarray]]:
         order, done = self._order, 0
         source, layout = order.source, order.lottery.layout
-        step = max(1, _SLICE_CELLS // sum(order.widths))
         for number, (part, label) in enumerate(zip(source.parts, source.labels, strict=True)):
-            for whole, start, _ in pieces_of(part, source.columns, label):
-                for first in range(0, whole.height, step):
-                    table, rows = whole.slice(first, step), np.arange(first, first + step) + start
-                    if not (known := layout.known(table)).all():
-                        table = table.filter(known)
-                    if table.height:
-                        yield self._encode(table, number, rows[: len(known)][known], label)
-                done += whole.height
+            for table, start, _ in pieces_of(part, source.columns, label):
+                done += table.height
+                if len(rows := np.flatnonzero(known := layout.known(table))):
+                    table = table if known.all() else table.filter(known)
+                    yield from self._slices(table, number, start + rows, label)
                 listener().progress("Encoding the table", min(1.0, done / order.n_rows))
 
-    def _encode(self, table: pl.DataFrame, part: int, rows: np.ndarray, label: str) -> list[Any]:
+    def _slices(
+        self, table: pl.DataFrame, part: int, rows: np.ndarray, label: str
+    ) -> Iterator[list[np.ndarray]]:
+        """A few rows at a time, since indicators can make them a hundred times wider."""
         order, layout = self._order, self._order.lottery.layout
         lots = order.lottery.lots(table, layout.keys(part, rows))
         wanted = order.admitted[lots] & (layout.weights_in(table) != 0)
         with placing(lambda number: after(int(rows[number - 1]), label)(1)):
-            inputs, truth, fingerprint = order.encode(table, wanted)
+            inputs_of, truth, fingerprint = order.encode(table, wanted)
         self.fingerprint = joined_fingerprints(self.fingerprint, fingerprint)
-        return [inputs, truth, lots[wanted]]
+        lots, step = lots[wanted], max(1, _SLICE_CELLS // sum(order.widths))
+        for some in (slice(first, first + step) for first in range(0, len(lots), step)):
+            yield [inputs_of(some), truth[some], lots[some]]
 
 
 _spools: dict[str, Spool] = {}

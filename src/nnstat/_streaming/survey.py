@@ -46,6 +46,7 @@ class Survey:
     first_unknown: tuple[int, int] | None = None
     digest: int = 0
     notes: Notes = field(default_factory=Notes)
+    _thinned: int = 0
 
     def add(self, piece: Piece, part: int, label: str, hashes: bool) -> None:
         table, layout = piece.table, self.layout
@@ -73,15 +74,15 @@ class Survey:
 
     def join(self, *later: "Survey") -> "Survey":
         for other in later:
-            self.uniform = smallest(stacked([self.uniform, other.uniform]), self.size)
+            self.uniform = stacked([self.uniform, other.uniform])
             self.witnesses = stacked([self.witnesses, other.witnesses])
+            self.classes = stacked([self.classes, other.classes])
             self.crowded |= other.crowded
-            self._thin_witnesses()
-            classes = stacked([self.classes, other.classes])
-            if classes.is_empty() or self.layout.targets[0] in self.crowded:
-                self.classes = pl.DataFrame()
-            else:
-                self.classes = classes.group_by("value").agg(pl.col("count").cast(pl.Int64).sum())
+            if (
+                self.uniform.height > 1.5 * self.size
+                or self.witnesses.height > 2 * self._thinned + 500
+            ):
+                self.thin()
             self.n_read, self.n_rows = self.n_read + other.n_read, self.n_rows + other.n_rows
             self.n_unknown += other.n_unknown
             self.first_unknown = self.first_unknown or other.first_unknown
@@ -89,26 +90,46 @@ class Survey:
             self.notes.include(other.notes)
         return self
 
+    def thin(self) -> None:
+        """Drop the rows that later ones have displaced. Doing so early or late changes nothing."""
+        self.uniform = smallest(self.uniform, self.size)
+        self._thin_witnesses()
+        self._thinned = self.witnesses.height
+        if self.layout.targets[0] in self.crowded:
+            self.classes = pl.DataFrame()
+        elif self.classes.height:
+            self.classes = self.classes.group_by("value").agg(pl.col("count").cast(pl.Int64).sum())
+
     def _thin_witnesses(self) -> None:
-        table, layout, chosen = self.witnesses, self.layout, set[int | None]()
-        for name in layout.needed if table.height else ():
-            cells = as_series(table[name], name)
-            if cells.null_count():
-                chosen.add(cells.is_null().arg_max())
+        table, layout, chosen = self.witnesses, self.layout, set[int]()
+        if table.is_empty():
+            return
+        for name in layout.needed:
+            cells = table[name] if table[name].dtype.is_numeric() else as_series(table[name], name)
             if cells.dtype != pl.String:
-                chosen.update(
-                    (cells == end).arg_max()
-                    for end in (cells.min(), cells.max())
-                    if end is not None
-                )
+                chosen.update(_extremes_and_gap(cells))
+            elif cells.null_count():
+                chosen.add(cells.is_null().arg_true()[0])
             has_levels = cells.dtype == pl.String or name in (*layout.categorical, *layout.targets)
             if has_levels and name not in self.crowded:
                 if len(firsts := cells.arg_unique()) > _MOST_LEVELS:
                     self.crowded |= {name}
                 else:
                     chosen.update(firsts.to_list())
-        if table.height:
-            self.witnesses = table[sorted(row for row in chosen if row is not None)]
+        self.witnesses = table[sorted(chosen)]
+
+
+def _as_floats(cells: pl.Series) -> pl.Series:
+    return (cells.to_physical() if cells.dtype.is_temporal() else cells).cast(pl.Float64)
+
+
+def _extremes_and_gap(cells: pl.Series) -> list[int]:
+    values = (cells if cells.dtype.is_float() else _as_floats(cells)).to_numpy()
+    if not np.isnan(values[lowest := int(values.argmin())]):  # which finds the first NaN, if any
+        return [lowest, int(values.argmax())]
+    if np.isnan(values).all():
+        return [lowest]
+    return [lowest, int(np.nanargmin(values)), int(np.nanargmax(values))]
 
 
 def survey(source: Source, layout: Layout, hashes: bool) -> Survey:
@@ -117,6 +138,7 @@ def survey(source: Source, layout: Layout, hashes: bool) -> Survey:
     share = len(source.columns) / source.cells if len(source.parts) == 1 else 0.0
     of_part = Call(_survey_part, layout, size, source.columns, source.labels, hashes, share)
     found = summarise(of_part, source.parts, _joined, "Reading the table")
+    found.thin()
     if found.n_unknown and not layout.skips_gaps:
         raise InputError(
             f"The target is missing in {found.n_unknown:,} of {found.n_read:,} rows, first in row "

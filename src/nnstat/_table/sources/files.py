@@ -60,7 +60,7 @@ def open_files(
     if not is_folder and not _can_stream(top, options):
         return None
     paths = _parts_in(top) if is_folder else [top]
-    keys = _keys_of([p.relative_to(top).parts[:-1] for p in paths], options, precedent, is_folder)
+    keys = _keys_of([p.relative_to(top).parts[:-1] for p in paths], options, precedent)
     declared = {k: v for k, v in options.dtypes.items() if matching(k, keys.table.columns) is None}
     own = replace(options, dtypes=declared)
     kind = ParquetRows if _is_parquet(paths[0]) else TextFile
@@ -147,15 +147,17 @@ def _parts_in(folder: Path) -> list[Path]:
 
 
 def _keys_of(
-    folders: list[tuple[str, ...]], options: Options, precedent: Precedent | None, wanted: bool
+    folders: list[tuple[str, ...]], options: Options, precedent: Precedent | None
 ) -> Reading:
     """One row for each file, from folders named like year=2024, typed as any text would be."""
-    rows = [dict(map(unquote, n.split("=", 1)) for n in names if "=" in n) for names in folders]  # type: ignore[misc]
-    names = list(dict.fromkeys(name for row in rows for name in row)) if wanted else []
+    pairs = ([name.partition("=") for name in names if "=" in name] for names in folders)
+    rows = [{unquote(key): unquote(value) for key, _, value in found} for found in pairs]
+    names = list(dict.fromkeys(name for row in rows for name in row))
     cells = {name: [row.get(name) for row in rows] for name in names}
     table = pl.DataFrame(cells, dict.fromkeys(names, pl.String))
     own = {k: v for k, v in options.dtypes.items() if matching(k, names)}
-    job, styles = Job(Options(missing=options.missing, dtypes=own), precedent or Precedent()), {}
+    job = Job(Options(missing=options.missing, dtypes=own), precedent or Precedent())
+    styles: dict[str, Style] = {}
     if names:
         table, styles = with_types(Content(table.select(pl.all().replace(_NO_KEY, None))), job)
     return Reading(table, styles, [], [], options, None, True)

@@ -24,7 +24,7 @@ from nnstat._table.reading.options import Options
 from nnstat._table.reading.styles import Precedent, Style
 from nnstat._table.sources.pieces import Piece, after, placed, renumbered
 
-BLOCK_BYTES = 8 * 2**20
+BLOCK_BYTES = 2**24
 
 _HEAD_BYTES, _HEAD_LINES = 2**18, 100
 _PROBES, _PROBE_BYTES = 24, 2**15

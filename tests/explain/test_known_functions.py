@@ -1,5 +1,6 @@
 """Each explanation, on models whose answer can be worked out by hand."""
 
+import doctest
 import itertools
 import math
 
@@ -152,3 +153,16 @@ def test_a_plane_contributes_its_coefficient_times_the_distance_from_the_weighte
     assert_allclose(found.sum(axis=1), model.decision_function(rows[:3]), atol=1e-4)
     other = explain.contributions(model, rows[:3], output=False).to_numpy()
     assert_allclose(other, -found)
+
+
+def test_a_column_that_is_mostly_zero_still_gets_a_whole_curve():
+    rows = X * [1, 0, 0] * (np.arange(len(X)) % 12 == 0)[:, None]
+    found = explain.effect(FOLD, rows, 0)
+    assert len(found) >= 20
+    assert_allclose(found["effect"], found["value"].abs() - np.abs(rows[:, 0]).mean(), atol=0.01)
+
+
+@pytest.mark.parametrize("function", [explain.importance, explain.effect, explain.contributions])
+def test_a_docstrings_example_gives_what_it_shows(function):
+    test = doctest.DocTestParser().get_doctest(function.__doc__, {}, function.__name__, None, 0)
+    assert test.examples and doctest.DocTestRunner().run(test).failed == 0

@@ -9,6 +9,7 @@ from cli.conftest import cli, flats  # noqa: F401
 from numpy.testing import assert_allclose
 
 import nnstat
+from nnstat._cli.commands import demo
 
 # ruff: noqa: F811
 LINE = "--model mlp --set hidden_layer_sizes=() --set alpha=0.001"
@@ -17,7 +18,8 @@ LINE = "--model mlp --set hidden_layer_sizes=() --set alpha=0.001"
 def test_the_fits_report_has_its_scores_its_reading_and_its_command(cli, page_at, tmp_path):
     table = flats().with_columns(street=pl.int_range(120) // 4)
     table.write_csv("streets.csv", separator=";", decimal_comma=True)
-    line = "fit streets.csv --target rent --drop dear --group street --model svm --report r.html"
+    svm = "--model svm --set C=500 --set gamma=0.1"
+    line = f"fit streets.csv --target rent --drop dear --group street {svm} --report r.html"
     fitted, page = cli(f"{line} --json").json, page_at(tmp_path / "r.html")
     assert page.scores()[0] == pytest.approx(fitted["metrics"]["rmse"], rel=1e-3)
     assert "by group" in page.section("verdict") and line in page.section("reproduce")
@@ -76,3 +78,9 @@ def test_reasons_for_many_classes_are_those_of_the_predicted_one(cli):
     nnstat.save(nnstat.MLPClassifier((), alpha=0.1).fit(table, "band"), "m")
     found = cli("predict m new.csv --reasons 1").table
     assert found["prediction"].n_unique() == 3 and (found["contribution_1"] > 0).all()
+
+
+def test_the_demo_replaces_no_file_that_is_not_its_own(cli, tmp_path):
+    (tmp_path / "penguins.html").write_text("<code>nnstat fit penguins.csv</code>")
+    with pytest.raises(ValueError, match="already there"):
+        demo._check_report()

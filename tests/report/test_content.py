@@ -47,7 +47,7 @@ def test_test_rows_give_the_scores_and_the_coverage(report):
     assert "beats both" in page.section("verdict") and page.scores("Linear model")[R2] < 0.1
     lower, upper = model.predict_interval(X[200:], 0.9).T
     covered = np.mean((lower <= BOWL[200:]) & (BOWL[200:] <= upper))
-    assert f"90% {100 * covered:.0f}"[:5] in page.section("coverage")
+    assert f"90% {covered:.1%}" in page.section("coverage")
     assert "relies most on a." in page.section("importance")
     assert "Bands are 95%" in page.section("effects") and "None." in page.section("warnings")
     assert "Adjusted p" in page.section("inference")

@@ -89,12 +89,13 @@ def amount(value: Any, digits: int = 3) -> str:
     return f"{value:,.{decimals}f}".replace("-", "−")
 
 
-def percent(share: float) -> str:
-    """Never 0% or 100% by rounding."""
+def percent(share: float, decimals: int = 0) -> str:
+    """With more decimals near 0% and 100%."""
     if math.isnan(share):
         return "–"
     gap = min(abs(share), abs(1 - share))
-    decimals = 0 if gap == 0 or gap >= 0.1 else max(1, min(4, -math.floor(math.log10(gap)) - 2))
+    if 0 < gap < 0.1:
+        decimals = max(1, min(4, -math.floor(math.log10(gap)) - 2))
     return f"{100 * share:,.{decimals}f}%".replace("-", "−")
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import textwrap
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,7 @@ from matplotlib.figure import Figure
 from nnstat._report.blocks import Picture
 
 _WIDTH = 4.4
+_LETTERS_PER_INCH = 15
 _LOOK = {
     "svg.fonttype": "none",  # Text stays text, so the browser finds a font for any script.
     "svg.hashsalt": "nnstat",
@@ -27,8 +29,8 @@ def picture(draw: Callable[[Axes], Any], description: str, height: float = 3.1) 
     with style.context(["default", _LOOK]), warnings.catch_warnings(action="ignore"):
         figure, drawn = Figure((_WIDTH, height), layout="constrained"), io.BytesIO()
         draw(ax := figure.add_subplot())
-        for label in (ax.xaxis.label, ax.yaxis.label):
-            label.set_wrap(True)
+        for label, inches in ((ax.xaxis.label, _WIDTH - 1.2), (ax.yaxis.label, height - 0.4)):
+            label.set_text(textwrap.fill(label.get_text(), int(_LETTERS_PER_INCH * inches)))
         figure.savefig(drawn, format="svg", dpi=160, metadata={"Date": None, "Creator": None})
     content = base64.b64encode(drawn.getvalue()).decode()
     return Picture(f"data:image/svg+xml;base64,{content}", description)

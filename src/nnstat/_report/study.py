@@ -70,10 +70,16 @@ class Study:
         return self.is_training or (unsure and recorded.get("rows") in (None, len(self.examples)))
 
     @property
+    def is_grouped(self) -> bool:
+        """Whether the user named groups. A streamed sample has some anyway, to draw folds by."""
+        by_lot = self.sampled_from and "--group" not in self.set_aside.values()
+        return self.examples.groups is not None and not by_lot
+
+    @property
     def has_new_groups(self) -> bool:
         """Whether the rows have groups that the model was not told of."""
         known = self.model._circumstances
-        return self.examples.groups is not None and not (known and known.groups)
+        return self.is_grouped and not (known and known.groups)
 
     @functools.cached_property
     def findings(self) -> Findings:
@@ -110,7 +116,7 @@ class Study:
 
     def what_is_shown(self) -> str:
         """A sentence, where there was a choice."""
-        how = "--class" if self.source else "output="
+        how = "nnstat explain --class" if self.source else "output="
         if len(self.targets) > 1:
             return (
                 f"The model has {len(self.targets)} targets. Where one is needed, "

@@ -34,6 +34,14 @@ class Background:
         require_array(self.numbers, (len(self.codes), self.numbers.shape[1]), "d", "background")
         require_array(self.codes, self.codes.shape, "i", "background")
 
+    def check(self, n_numbers: int, shares: Sequence[Sequence[float]]) -> None:
+        """Raise ValueError unless it suits a table of so many numbers, and of these categories."""
+        sizes = [len(own) for own in shares]
+        require(
+            (self.numbers.shape[1], self.codes.shape[1]) == (n_numbers, len(sizes)), "background"
+        )
+        require(((self.codes >= 0) & (self.codes < sizes)).all(), "background")
+
     @classmethod
     def at_means(cls, scaling: Scaling, shares: Sequence[Sequence[float]]) -> "Background":
         """For a model with no summary: the numbers' means, and levels in their shares."""

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nnstat._errors import InputError
 from nnstat._files.records import require
+from nnstat._memory import require_memory
 from nnstat._table.background import Background, summarize
 from nnstat._table.columns import Column, Numbered, NumberedNames
 from nnstat._table.fingerprint import fingerprint
@@ -222,7 +223,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     ) -> np.ndarray:
         """The scaled numbers, then the flags of their gaps, then `room` columns of zeros."""
         size, flagged = self._n_numbers(), self._flagged()
-        out = np.zeros((len(values), size + len(flagged) + room), dtype)
+        width = size + len(flagged) + room
+        require_memory(
+            len(values) * width * dtype.itemsize,
+            f"Encoding {len(values):,} rows as {width:,} features",
+            "Leave out the categories with most levels, or use fewer rows.",
+        )
+        out = np.zeros((len(values), width), dtype)
         self._scaling.apply(values, out, self._number_names(), quiet)
         if len(flagged):
             out[:, size : size + len(flagged)] = np.isnan(values[:, flagged])
@@ -293,9 +300,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         require(isinstance(self._scaling, Scaling), "encoder")
         require(len(self._number_names()) == self._n_numbers(), "encoder")
         require(all(column.used for column in self._categories()), "encoder")
-        if (summary := self._background) is not None:
-            require(isinstance(summary, Background), "background")
-            sizes = [len(shares) for shares in self._shares()]
-            require(summary.numbers.shape[1] == self._n_numbers(), "background")
-            require(summary.codes.shape[1] == len(sizes), "background")
-            require(((summary.codes >= 0) & (summary.codes < sizes)).all(), "background")
+        if self._background is not None:
+            require(isinstance(self._background, Background), "background")
+            self._background.check(self._n_numbers(), self._shares())

@@ -225,13 +225,9 @@ class Effects:
 def _number_line(
     variable: Variable, values: np.ndarray, present: np.ndarray, weights: np.ndarray
 ) -> Line:
-    """Stations at the quantiles, or at every value if there are few."""
     present = present[np.argsort(values[present], kind="stable")]
     values, weights = values[present], weights[present]
-    stations, count = np.unique(values), _STEPS.get(variable.column.kind, _USUAL_STEPS)
-    if len(stations) > count + 1:
-        levels = np.linspace(0, 1, count + 1)
-        stations = np.unique(np.quantile(values, levels, weights=weights, method="inverted_cdf"))
+    stations = _stations(values, weights, _STEPS.get(variable.column.kind, _USUAL_STEPS))
     if len(stations) == 1:
         return Line(stations, np.ones(1), [])
     # A row between two stations is shared between them, so that the line's mean over rows is 0.
@@ -242,6 +238,19 @@ def _number_line(
     firsts, lasts = (np.searchsorted(values, stations, side) for side in ("left", "right"))
     steps = [present[first:last] for first, last in zip(firsts[:-1], lasts[1:], strict=True)]
     return Line(stations, shares / shares.sum(), steps)
+
+
+def _stations(values: np.ndarray, weights: np.ndarray, n_steps: int) -> np.ndarray:
+    """The quantiles of some sorted values, or all of them if few differ."""
+    distinct, starts = np.unique(values, return_index=True)
+    if len(distinct) <= n_steps + 1:
+        return distinct
+    # A very common value, such as the zero of an amount, must leave stations for the others.
+    mass = np.add.reduceat(weights, starts)
+    for _ in range(n_steps):
+        mass = np.minimum(mass, mass.sum() / n_steps)
+    levels = np.linspace(0, 1, n_steps + 1)
+    return np.unique(np.quantile(distinct, levels, weights=mass, method="inverted_cdf"))
 
 
 def _moved(variable: Variable, rows: Parsed, values: np.ndarray, line: Line) -> Parsed:

@@ -34,7 +34,7 @@ def effect(
 def draw_effect(ax: Axes | None, curve: Curve) -> Axes:
     ax, name = canvas(ax), literal(curve.variable.name)
     response = f"effect on {literal(curve.response)}"
-    if curve.variable.column.kind in ("category", "boolean"):
+    if has_levels(curve):
         count = len(curve.effects)
         more = f" (the commonest {MOST_LEVELS} of {count:,})" if count > MOST_LEVELS else ""
         _dots(ax, curve)
@@ -43,6 +43,10 @@ def draw_effect(ax: Axes | None, curve: Curve) -> Axes:
         _line(ax, curve)
         ax.set(xlabel=name, ylabel=response)
     return ax
+
+
+def has_levels(curve: Curve) -> bool:
+    return curve.variable.column.kind in ("category", "boolean")
 
 
 def _line(ax: Axes, curve: Curve) -> None:

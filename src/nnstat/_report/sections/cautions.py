@@ -120,7 +120,7 @@ def _scarcity(study: Study) -> Iterator[Caution]:
 
 
 def _repeats(study: Study) -> Iterator[Caution]:
-    if study.examples.groups is None and (share := repeated_share(study)) > _MANY_REPEATS:
+    if not study.is_grouped and (share := repeated_share(study)) > _MANY_REPEATS:
         yield Caution(
             "Repeated rows",
             f"{percent(share)} of the rows equal another in every column and the target. If they "

@@ -1,11 +1,12 @@
 """Which variables matter, and how the prediction moves with each."""
 
 import contextlib
-import functools
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from nnstat._errors import InputError
+from nnstat._estimators.ensemble import EnsembleEstimator
 from nnstat._report.blocks import Aside, Block, Gallery, Grid, Picture, Section, amount, in_words
 from nnstat._report.evidence import Evidence
 from nnstat._report.findings import is_affordable
@@ -15,7 +16,8 @@ from nnstat._report.trials import Trial, trial_for
 from nnstat._scoring.metrics import truth_of
 from nnstat.explain._effects import Curve, Effects
 from nnstat.explain._importance import Importances, measure
-from nnstat.plot._effect import MOST_LEVELS, draw_effect
+from nnstat.plot._canvas import literal
+from nnstat.plot._effect import MOST_LEVELS, draw_effect, has_levels
 from nnstat.plot._importance import MOST_BARS, draw_importance
 
 MOST_EFFECTS = 8
@@ -52,13 +54,17 @@ def curves_of(study: Study, ranked: Importances, most: int = MOST_EFFECTS) -> li
     """For the most important variables. One that has only gaps here has no curve."""
     by_name = {variable.name: variable for variable in study.subject.used}
     # A band takes rows as independent, unless the members were fitted to whole groups.
-    banded = is_affordable(study) and not study.has_new_groups
+    banded = _can_afford_bands(study) and not study.has_new_groups
     effects = Effects(study.subject, study.parsed, weights_of(study.examples), banded)
     curves = []
     for name in ranked.names[:most]:
         with contextlib.suppress(InputError):
             curves.append(effects.curve(by_name[name]))
     return curves
+
+
+def _can_afford_bands(study: Study) -> bool:
+    return isinstance(study.model, EnsembleEstimator) or is_affordable(study)
 
 
 def _importance(ranked: Importances, trial: Trial) -> Section:
@@ -89,12 +95,12 @@ def _effects(study: Study, curves: list[Curve]) -> Section:
     blocks: list[Block] = [
         f"How the predicted {study.subject.response_name} moves with {which}, relative to its "
         "average. These are associations in the model, not what a change would cause.",
-        Gallery([_drawn(curve) for curve in curves]),
+        Gallery([_drawn(study, curve) for curve in curves]),
     ]
     bands = "This model has no valid band on these rows, so none is drawn."
     if any(curve.half_widths is not None for curve in curves):
         bands = "Bands are 95% intervals, at each value by itself."
-    elif not is_affordable(study):
+    elif not _can_afford_bands(study):
         bands = "Bands are left out, as they would take long on a table of this size."
     method = (
         "Accumulated local effects: each step is measured only on rows that lie there. The marks "
@@ -103,10 +109,18 @@ def _effects(study: Study, curves: list[Curve]) -> Section:
     return Section("effects", "Effects", [*blocks, Aside(method)])
 
 
-def _drawn(curve: Curve) -> Picture:
-    levels = min(len(curve.effects), MOST_LEVELS) if curve.variable.code is not None else 0
+def _drawn(study: Study, curve: Curve) -> Picture:
+    """Under the variable's name, and with short labels, as the section names what is predicted."""
+    name, subject = curve.variable.name, study.subject
+    kind = "probability" if subject.has_probabilities else "decision value"
+
+    def draw(ax: Axes) -> None:
+        draw_effect(ax, curve._replace(response=kind if subject.classifies else "the prediction"))
+        ax.set_title(literal(name, most=40), loc="left", fontsize=10, fontweight="bold")
+        named = ax.yaxis.label if has_levels(curve) else ax.xaxis.label
+        named.set_text(named.get_text().removeprefix(literal(name)))
+
+    levels = min(len(curve.effects), MOST_LEVELS) if has_levels(curve) else 0
     span = amount(float(np.ptp(curve.effects)))
-    description = f"Effect of {curve.variable.name} on {curve.response}, which spans {span}"
-    return picture(
-        functools.partial(draw_effect, curve=curve), description, max(2.7, 0.8 + 0.17 * levels)
-    )
+    description = f"Effect of {name} on {curve.response}, which spans {span}"
+    return picture(draw, description, max(2.7, 0.9 + 0.17 * levels))

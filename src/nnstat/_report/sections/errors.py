@@ -71,7 +71,7 @@ def _confusion(
     )
     if len(labels) <= _MOST_IN_A_MATRIX:
         rows = [
-            [label, *map(_count, counts[at]), percent(found[at]), percent(right[at])]
+            [label, *map(_count, counts[at]), percent(found[at], 1), percent(right[at], 1)]
             for at, label in enumerate(labels)
         ]
         titles = ["True class", *labels, "Recall", "Precision"]
@@ -81,11 +81,18 @@ def _confusion(
     mistakes = counts - np.diag(counts.diagonal())
     rivals = [labels[own.argmax()] if own.any() else "" for own in mistakes]
     rows = [
-        [labels[at], _count(counts[at].sum()), percent(found[at]), percent(right[at]), rivals[at]]
+        [
+            labels[at],
+            _count(counts[at].sum()),
+            percent(found[at], 1),
+            percent(right[at], 1),
+            rivals[at],
+        ]
         for at in np.argsort(found, kind="stable")[:_MOST_CLASSES]
     ]
     titles = ["True class", "Rows", "Recall", "Precision", "Most often taken for"]
-    text = f"On the held-out rows, {len(rows)} of the {len(labels)} classes, the hardest first:"
+    which = f"{len(rows)} of the {len(labels)}" if len(rows) < len(labels) else "the"
+    text = f"On the held-out rows, {which} classes, the hardest first:"
     return [text, Grid(titles, rows, (1, 2, 3)), key]
 
 
@@ -131,7 +138,7 @@ def coverage(study: Study, evidence: Evidence) -> Section:
     widths = np.median(bounds[..., 1] - bounds[..., 0], axis=0)
     every = zip(promises.promised, promises.observed, *promises.bounds(), widths, strict=True)
     table = [
-        [f"{level:.0%}", percent(share), f"{low:.0%} to {high:.0%}", amount(width)]
+        [f"{level:.0%}", percent(share, 1), f"{low:.0%} to {high:.0%}", amount(width)]
         for level, share, low, high, width in every
         if level in _QUOTED
     ]
@@ -140,7 +147,9 @@ def coverage(study: Study, evidence: Evidence) -> Section:
     judged = (
         "too few" if high < 0.9 else "more than needed" if low > 0.9 else "in line with its level"
     )
-    text = f"The 90% interval holds {name} in {percent(promises.observed[at])} of {len(truth):,} "
+    text = (
+        f"The 90% interval holds {name} in {percent(promises.observed[at], 1)} of {len(truth):,} "
+    )
     text += f"held-out rows, which is {judged}." if trial.is_held_out else "training rows."
     method = trial.description
     if study.model._conformal is not None and trial.witnesses[0].model._conformal is None:

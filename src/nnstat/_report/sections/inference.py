@@ -1,5 +1,6 @@
 """Average effects and a test for each variable, where they are valid."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -7,13 +8,17 @@ from typing import Any
 from nnstat._report.blocks import Aside, Block, Grid, Heading, Section, amount
 from nnstat._report.study import Study
 
-_MOST_LINES = 80
+_MOST_LINES, _MOST_LEVELS = 120, 12
 
 
 def inference(study: Study) -> Section:
     notes, effects, tests, result = study.findings
     if result is None:
         return Section("inference", "Inference", notes)
+    each = itertools.groupby(effects, lambda effect: effect["variable"])
+    every, effects = effects, [e for _, own in each for e in itertools.islice(own, _MOST_LEVELS)]
+    if len(effects) < len(every):
+        notes = [f"Of a column's contrasts, only the first {_MOST_LEVELS} are shown.", *notes]
     blocks: list[Block] = [
         Heading("Does a column matter, given the others?"),
         *_grid(

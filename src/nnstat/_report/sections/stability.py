@@ -9,8 +9,8 @@ from nnstat._report.evidence import Evidence
 from nnstat._report.pictures import picture
 from nnstat._report.study import Study, weights_of
 from nnstat._report.trials import trial_for
-from nnstat._table.encoder import Parsed
 from nnstat.explain._mixing import sampled
+from nnstat.inference._members import ensemble_means
 from nnstat.plot._canvas import canvas, literal
 from nnstat.plot._residuals import scatter_sample
 
@@ -21,7 +21,8 @@ def stability(study: Study, evidence: Evidence) -> Section:
     kept, weights = sampled(weights_of(study.examples), study.subject.most_rows(_MOST_ROWS))
     copies = [witness.model for witness in trial_for(study, evidence).witnesses]
     if isinstance(study.model, EnsembleEstimator):
-        answers = _of_members(study, study.parsed.take(kept))
+        means = ensemble_means(study.model, study.subject.output.position)
+        answers = means(study.parsed.take(kept))[:, 1:]
         who = f"The ensemble's {answers.shape[1]} members"
         meaning = (
             "Each had its own start and its own part of the rows, and their average is steadier."
@@ -54,15 +55,3 @@ def stability(study: Study, evidence: Evidence) -> Section:
     method = f"{meaning} They share most of their rows, so this is no standard error."
     drawn = picture(draw, "Disagreement against the prediction", 2.7)
     return Section("stability", "Stability", [text, Gallery([drawn]), Aside(method)])
-
-
-def _of_members(study: Study, rows: Parsed) -> np.ndarray:
-    """(rows, members)"""
-    model, position = study.model, study.subject.output.position
-
-    def alone(outputs: np.ndarray) -> np.ndarray:
-        if study.target.classes:
-            return np.exp(model._log_chances(outputs, model._sharpening)[:, position])
-        return model._mean(outputs).reshape(outputs.shape[1], -1)[:, position]
-
-    return np.column_stack(model._answer(rows, lambda every: [alone(own[None]) for own in every]))

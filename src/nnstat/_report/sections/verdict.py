@@ -79,13 +79,15 @@ def verdict(study: Study, evidence: Evidence, cautions: Sequence[Caution]) -> Se
     weighted = "" if evidence.rows.weights is None else " Rows count by their weights."
     constant = "the classes' shares" if study.target.classes else "the mean"
     linear = "logistic" if study.target.classes else "ridge"
+    units = "groups" if study.is_grouped and evidence.rows.groups is not None else "rows"
     blocks += [
         Tiles(_tiles(own, gains, loss)),
         _table(study, each),
         Aside(
             f"Held-out scores: {evidence.method}.{weighted} The constant is {constant}, and the "
             f"linear model is {linear} regression on the same columns, fitted to at most 10,000 "
-            "rows. Each ± is a 95% interval for the choice of scored rows."
+            f"rows. Each ± is a 95% interval for the choice of scored {units}, taken as "
+            "independent."
         ),
     ]
     return Section("verdict", "Verdict", blocks + shown)

@@ -1,0 +1,70 @@
+"""Seconds for each explanation and the report (--data), and the coverage of effects' bands."""
+
+import argparse
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+import nnstat
+from nnstat import explain
+
+EXPLAINED_ROWS = 300
+
+
+def measure(name, model, table, target, variable, folder):
+    rows = table.head(EXPLAINED_ROWS)
+    calls = {
+        "fit": lambda: model.fit(table, target),
+        "importance": lambda: explain.importance(model, table, target),
+        "effect": lambda: explain.effect(model, table, variable),
+        "interactions": lambda: explain.interactions(model, table),
+        f"contributions of {len(rows)} rows": lambda: explain.contributions(model, rows),
+        "report": lambda: nnstat.report(model, table, target, folder / f"{name}.html"),
+    }
+    for title, call in calls.items():
+        began = time.perf_counter()
+        call()
+        print(f"{name:10}{title:28}{time.perf_counter() - began:7.1f} s", flush=True)
+
+
+def band_coverage(model, n_sets):
+    """Of the true curves of sin 2x₀ + x₁² at R² = 0.5, on 300 rows, leaving out the end values."""
+    terms, shares = (lambda x: np.sin(2 * x), np.square), []
+    for seed in range(n_sets):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(300, 2))
+        model.fit(X, terms[0](X[:, 0]) + terms[1](X[:, 1]) + random.normal(0, 2.5**0.5, 300))
+        curves = [explain.effect(model, X, j)[1:-1].drop_nulls() for j in range(2)]
+        truths = [f(curves[j]["value"]) - f(X[:, j]).mean() for j, f in enumerate(terms)]
+        if len(curves[0]):
+            pairs = zip(truths, curves, strict=True)
+            shares.append([t.is_between(c["lower"], c["upper"]).mean() for t, c in pairs])
+    each = np.mean(shares, axis=1)
+    error = each.std(ddof=1) / len(each) ** 0.5
+    print(f"{type(model).__name__:18}{each.mean():.1%} ± {error:.1%} on {len(each)} data sets")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="holds tabular/adult.csv.gz")
+    parser.add_argument("--reports", type=Path, help="a folder to keep the reports in")
+    arguments = parser.parse_args()
+    if arguments.data is None:
+        band_coverage(nnstat.MLPRegressor(random_state=0), 40)
+        band_coverage(nnstat.TabularRegressor(effort="fast", random_state=0), 40)
+        return
+    penguins = nnstat.datasets.load_penguins().drop_nulls("body_mass_g")
+    adult = nnstat.read_table(arguments.data / "tabular" / "adult.csv.gz")
+    regressor = nnstat.TabularRegressor(random_state=0)
+    classifier = nnstat.TabularClassifier(random_state=0)
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+        folder = arguments.reports or Path(scratch)
+        measure("penguins", regressor, penguins, "body_mass_g", "flipper_length_mm", folder)
+        measure("adult", classifier, adult, "income", "age", folder)
+
+
+if __name__ == "__main__":
+    main()

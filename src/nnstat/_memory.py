@@ -91,3 +91,6 @@ def _under_cgroups() -> Iterator[int]:
                     room = most - int((folder / usage).read_text())
                     stat = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
                     yield room + sum(int(stat[f"{prefix}{s}_file"]) for s in ("active", "inactive"))
+
+
+spare_address_space()  # on import, which comes before the reader starts polars' threads

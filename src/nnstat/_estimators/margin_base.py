@@ -35,13 +35,6 @@ class MarginEstimator(TableEstimator):
         is_ready = values.dtype == FLOAT and not (self.standardize or has_gaps or parsed.codes.size)
         if is_ready and weights.all():  # The encoder has checked each value, and would change none.
             return values if scipy.sparse.issparse(values) else np.ascontiguousarray(values)
-        if not scipy.sparse.issparse(values):
-            width = self.encoder_._n_features()
-            require_memory(
-                2 * FLOAT.itemsize * table.n_rows * width,
-                f"Encoding {counted(table.n_rows, 'row')} as {width:,} features",
-                "Leave out the categories with most levels, or use fewer rows.",
-            )
         return self.encoder_._features(parsed, FLOAT, quiet=True)
 
     def _features_of(self, X: Any) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from benchmarks import training_peers as peers
+from benchmarks.peak import spin
 from benchmarks.timing import interleaved, machine, print_table, restart_on_one_core
 from benchmarks.training_peers import Case, Layers
 
@@ -60,21 +61,25 @@ def main() -> None:
     options = parser.parse_args()
     restart_on_one_core()
     speeds, losses = [], []
+    spin()
     for case in CASES:
         X, y = make_data(case)
         makers = {"nnstat": peers.with_nnstat} | {name: PEERS[name] for name in options.peers}
         fits = {name: make(case, X, y) for name, make in makers.items()}
         interleaved({name: fits[name] for name in fits.keys() & {"nnstat", "JAX"}}, 1)  # compiles
-        results = interleaved(fits, options.rounds)
+        results = interleaved(fits | {"peak": spin}, options.rounds)
+        seconds, flops = results.pop("peak")
         ours, name = results["nnstat"][0], "-".join(map(str, case.widths))
         ratios = [f"{results[peer][0] / ours:.2f}" for peer in options.peers]
-        speed = f"{gigaflops(case) / ours:.1f}"
+        speed = f"{gigaflops(case) / ours:.1f} of {flops / seconds / 1e9:.1f}"
         speeds.append([name, case.batch, case.epochs, f"{ours:.3f}", speed, *ratios])
         losses.append(
             [name, *(f"{training_loss(found, X, y):.4f}" for _, found in results.values())]
         )
     print(f"{machine()}; sgemm {sgemm_speed():.1f} GFLOP/s. Times as fast as each peer:")
-    print_table(["network", "batch", "epochs", "seconds", "GFLOP/s", *options.peers], speeds)
+    print_table(
+        ["network", "batch", "epochs", "seconds", "GFLOP/s, of peak", *options.peers], speeds
+    )
     print("Final training loss:")
     print_table(["network", "nnstat", *options.peers], losses)
 

@@ -1,5 +1,6 @@
 """Each compiled kernel against plain NumPy. `test_processors` repeats these for other targets."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -197,3 +198,20 @@ def test_mixture_quantiles_and_crps():
         "ij,ijk,ik->i", w, pairs, w
     )
     assert_allclose(mixture.crps(y), expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize("activation", ["relu", "silu"])
+def test_a_few_rows_get_the_bits_of_a_batch_on_any_thread_and_follow_the_weights(activation):
+    shape, generator = (
+        Architecture(5, (130, 7), 2, activation, "regression"),
+        np.random.default_rng(0),
+    )
+    network = Network(shape, generator.normal(size=shape.size).astype(np.float32))
+    inputs = generator.normal(size=(200, 5)).astype(np.float32)
+    for _ in range(2):
+        (whole,) = prediction.outputs([network], inputs)
+        parts = np.split(inputs, [1, 33, 36, *range(40, 200)])
+        with ThreadPoolExecutor(4) as pool:
+            singly = list(pool.map(lambda rows: prediction.outputs([network], rows)[0], parts))
+        np.testing.assert_array_equal(np.vstack(singly), whole)
+        network.parameters[:] *= 0.5

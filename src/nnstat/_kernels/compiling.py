@@ -37,18 +37,20 @@ def kernel(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        key = tuple(
-            (a.dtype, a.ndim, a.flags.c_contiguous, a.flags.writeable)
-            if isinstance(a, np.ndarray)
-            else type(a)
-            for a in arguments
-        )
-        if key not in variants:
+        key = tuple([_kind(argument) for argument in arguments])
+        if (variant := variants.get(key)) is None:
             signature = tuple(numba.typeof(argument) for argument in arguments)
-            variants[key] = _compile(numba.njit, function, signature, nogil=True)
-        return variants[key](*arguments)
+            variants[key] = variant = _compile(numba.njit, function, signature, nogil=True)
+        return variant(*arguments)
 
     return call
+
+
+def _kind(argument: Any) -> Any:
+    if not isinstance(argument, np.ndarray):
+        return type(argument)
+    flags = argument.flags
+    return argument.dtype, argument.ndim, flags.c_contiguous, flags.writeable
 
 
 class operation:

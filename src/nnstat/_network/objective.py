@@ -8,7 +8,7 @@ import numpy as np
 from nnstat._kernels.network import steps
 from nnstat._kernels.network.tape import AFTER_BATCH, Tape, aligned
 from nnstat._network.curvature import add_curvature
-from nnstat._network.passes import Dropout, add_backward, add_forward, add_loss
+from nnstat._network.passes import Dropout, add_backward, add_forward, add_loss, needs_slopes
 from nnstat._network.problem import Problem
 
 
@@ -36,7 +36,8 @@ def write_objective(
     """`noise` makes the pass a stochastic solver's, with dropout and fresh curvature probes."""
     architecture, sample, penalties = problem.architecture, problem.sample, problem.penalties
     parameters, gradient = (aligned(architecture.size, tape.dtype) for _ in range(2))
-    forward = add_forward(tape, architecture, parameters, sample.inputs, order, noise)
+    slopes = backward and needs_slopes(architecture, noise)
+    forward = add_forward(tape, architecture, parameters, sample.inputs, order, noise, slopes)
     loss = add_loss(tape, architecture, forward, sample.truth, order)
     if backward:
         add_backward(tape, architecture, parameters, gradient, forward, loss.delta)

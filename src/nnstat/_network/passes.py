@@ -7,8 +7,9 @@ import scipy.sparse
 
 from nnstat._files.records import require
 from nnstat._kernels.network import lookups, losses, rows
+from nnstat._kernels.network.activations import ACTIVATIONS
 from nnstat._kernels.network.layers import PACKED_WIDTH, hidden_layer
-from nnstat._kernels.network.products import ADD, MULTIPLY, REPLACE, combine, correlate
+from nnstat._kernels.network.products import ADD, GATE, MULTIPLY, REPLACE, combine, correlate
 from nnstat._kernels.network.tape import AFTER_BATCH, BEFORE_BATCH, Tape, aligned
 from nnstat._network.architecture import Architecture
 from nnstat._network.heads import HEADS
@@ -19,14 +20,21 @@ class Dropout(NamedTuple):
     seed: int = 0
 
 
+class Places(NamedTuple):
+    """Where each row lies in each embedding."""
+
+    shares: np.ndarray
+    belows: np.ndarray
+    square: np.ndarray
+
+
 class Forward(NamedTuple):
     units: list[np.ndarray]
     """The inputs and each hidden layer's values. Each ends in a line of ones."""
     slopes: list[np.ndarray]
-    """h'(a) of each hidden layer, which backpropagation turns into its δ."""
+    """h'(a) of each hidden layer, which backpropagation turns into its δ; if they were kept."""
     outputs: np.ndarray
-    places: np.ndarray
-    """Each row's place in each embedding."""
+    places: Places | None
 
 
 class Loss(NamedTuple):
@@ -85,6 +93,11 @@ def with_ones(tape: Tape, n_lines: int) -> np.ndarray:
     return lines
 
 
+def needs_slopes(architecture: Architecture, dropout: Dropout | None) -> bool:
+    """For backpropagation. A rectifier's slopes can be read off its values."""
+    return not ACTIVATIONS[architecture.activation].rectifies or bool(dropout and dropout.rate)
+
+
 def add_forward(
     tape: Tape,
     architecture: Architecture,
@@ -92,6 +105,7 @@ def add_forward(
     inputs: Any,
     order: np.ndarray,
     dropout: Dropout | None = None,
+    keep_slopes: bool = False,
 ) -> Forward:
     *hidden, last = architecture.layers(parameters)
     first, places = _add_inputs(tape, architecture, parameters, inputs, order)
@@ -101,10 +115,11 @@ def add_forward(
     for depth, layer in enumerate(hidden):
         width = layer.shape[1]
         units.append(with_ones(tape, width))
-        slopes.append(tape.buffer(width))
+        if keep_slopes:
+            slopes.append(tape.buffer(width))
         scratch = aligned(len(layer) * PACKED_WIDTH, tape.dtype)
-        lines = (units[-1], slopes[-1], layer, units[-2], *layer.shape, scratch)
-        tape.add(step, *lines, np.array([rate], float), seed + (depth << 44))
+        lines = (units[-1], (slopes or units)[-1], layer, units[-2], *layer.shape, scratch)
+        tape.add(step, *lines, np.array([rate], float), seed + (depth << 44), keep_slopes)
     outputs = tape.buffer(architecture.n_outputs)
     add_product(tape, outputs, last, units[-1])
     if architecture.skip:
@@ -114,21 +129,25 @@ def add_forward(
 
 def _add_inputs(
     tape: Tape, architecture: Architecture, parameters: np.ndarray, inputs: Any, order: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The first layer's lines, and those of the places."""
+) -> tuple[np.ndarray, Places | None]:
+    """The first layer's lines, and the places."""
     n_direct, n_embedded = architecture.n_inputs, len(architecture.embeddings)
     require(inputs.shape[1] == n_direct + n_embedded, "inputs")
     lines = with_ones(tape, architecture.widths[0])
     if not n_embedded:
         add_gather(tape, lines, inputs, order)
-        return lines, lines[:0]
-    places = tape.buffer(n_embedded)
+        return lines, None
+    shares, widest = tape.buffer(n_embedded), max(each.size for each in architecture.embeddings)
+    belows = aligned(shares.size, np.int32)
+    places = Places(shares, belows, aligned(16 * (2 * widest + 16), tape.dtype))
     add_gather(tape, lines, inputs, order, range(n_direct))
-    add_gather(tape, places, inputs, order, range(n_direct, n_direct + n_embedded))
+    add_gather(tape, shares, inputs, order, range(n_direct, n_direct + n_embedded))
     steps, (layout, gains) = architecture.embedded(parameters), _layout(architecture, tape.dtype)
     knots = aligned(len(steps), tape.dtype)
     tape.add(lookups.lay_out, knots, steps, layout, gains, n_embedded, when=BEFORE_BATCH)
-    tape.add(lookups.look_up, lines[n_direct:], places, knots, layout, n_embedded)
+    tape.add(
+        lookups.look_up, lines[n_direct:], shares, belows, knots, layout, n_embedded, places.square
+    )
     return lines, places
 
 
@@ -166,9 +185,11 @@ def add_backward(
     for depth in reversed(range(len(layers))):
         add_gradient(tape, gradients[depth], forward.units[depth], delta)
         if depth:
-            add_back_product(tape, forward.slopes[depth - 1], layers[depth][:-1], delta, MULTIPLY)
-            delta = forward.slopes[depth - 1]
-    if architecture.embeddings:
+            below = forward.slopes[depth - 1] if forward.slopes else forward.units[depth][:-1]
+            mode = MULTIPLY if forward.slopes else GATE
+            add_back_product(tape, below, layers[depth][:-1], delta, mode)
+            delta = below
+    if forward.places:
         _add_embedding_gradient(tape, architecture, layers[0], gradient, forward.places, delta)
 
 
@@ -177,12 +198,13 @@ def _add_embedding_gradient(
     architecture: Architecture,
     first_layer: np.ndarray,
     gradient: np.ndarray,
-    places: np.ndarray,
+    places: Places,
     delta: np.ndarray,
 ) -> None:
     weights, steps = first_layer[architecture.n_inputs : -1], architecture.embedded(gradient)
     lines, knots = tape.buffer(len(weights)), aligned(len(steps), tape.dtype)
     layout, gains = _layout(architecture, tape.dtype)
     add_back_product(tape, lines, weights, delta)
-    tape.add(lookups.hand_back, knots, places, lines, layout, len(places))
-    tape.add(lookups.gather_up, steps, knots, layout, gains, len(places), when=AFTER_BATCH)
+    shares, belows, square = places
+    tape.add(lookups.hand_back, knots, shares, belows, lines, layout, len(layout), square)
+    tape.add(lookups.gather_up, steps, knots, layout, gains, len(layout), when=AFTER_BATCH)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,11 +12,43 @@ from nnstat._network.passes import Forward, add_collect, add_forward
 from nnstat._schedule import run_jobs, thread_count
 
 _WORTH_A_THREAD = 2e7  # multiplications
+_FEW_ROWS = 32
+
+
+class _Standing:
+    """A tape for a few rows, kept because writing one takes far longer than playing it.
+
+    It reads the network's own parameters, so it follows changes to them.
+    """
+
+    def __init__(self, network: Network, width: int) -> None:
+        self._inputs = np.zeros((_FEW_ROWS, width), network.parameters.dtype)
+        self._tape, forward = _forward(network, self._inputs, np.arange(_FEW_ROWS))
+        self._outputs = add_collect(self._tape, forward.outputs, _FEW_ROWS)
+
+    def outputs(self, inputs: np.ndarray) -> np.ndarray:
+        n_rows = len(inputs)
+        self._inputs[:n_rows] = inputs
+        self._tape.play_first(n_rows)
+        return self._outputs[:n_rows].astype(np.float64)
+
+
+_idle: WeakKeyDictionary[Network, _Standing] = WeakKeyDictionary()
+
+
+def _few_outputs(network: Network, inputs: np.ndarray) -> np.ndarray:
+    """A tape is taken out while it plays, so that no two threads share one."""
+    standing = _idle.pop(network, None) or _Standing(network, inputs.shape[1])
+    result = standing.outputs(inputs)
+    _idle[network] = standing
+    return result
 
 
 def outputs(networks: Sequence[Network], inputs: Any, n_jobs: int | None = 1) -> list[np.ndarray]:
     """Each network's last-layer values a, as float64 (rows, outputs)."""
     n_rows = inputs.shape[0]
+    if 0 < n_rows <= _FEW_ROWS and isinstance(inputs, np.ndarray):
+        return [_few_outputs(network, inputs) for network in networks]
     work = n_rows * sum(network.architecture.size for network in networks) / _WORTH_A_THREAD
     threads = min(thread_count(n_jobs), int(work)) if work >= 2 else 1
     shares = np.array_split(np.arange(n_rows), threads) if threads > 1 else [np.arange(n_rows)]
@@ -40,7 +73,7 @@ class Trace(NamedTuple):
 
 def trace(network: Network, inputs: Any, rows: np.ndarray) -> Trace:
     """All that the forward pass computes."""
-    tape, forward = _forward(network, inputs, rows)
+    tape, forward = _forward(network, inputs, rows, keep_slopes=True)
     groups = (forward.units, forward.slopes, [forward.outputs])
     tables = [[add_collect(tape, lines, len(rows)) for lines in group] for group in groups]
     tape.play_through()
@@ -48,6 +81,10 @@ def trace(network: Network, inputs: Any, rows: np.ndarray) -> Trace:
     return Trace(units, slopes, last)
 
 
-def _forward(network: Network, inputs: Any, rows: np.ndarray) -> tuple[Tape, Forward]:
+def _forward(
+    network: Network, inputs: Any, rows: np.ndarray, keep_slopes: bool = False
+) -> tuple[Tape, Forward]:
     tape = Tape(network.parameters.dtype, len(rows), max(1, len(rows)), block=128)
-    return tape, add_forward(tape, network.architecture, network.parameters, inputs, rows)
+    return tape, add_forward(
+        tape, network.architecture, network.parameters, inputs, rows, None, keep_slopes
+    )

@@ -65,13 +65,15 @@ class Activation(NamedTuple):
     """False where the second derivative is zero almost everywhere and still the function bends."""
     gain: float = 1.0
     """The variance of the starting weights, as a multiple of Glorot's."""
+    rectifies: bool = False
+    """Marks max(a, 0), which the products can apply themselves, in both directions."""
 
 
 ACTIVATIONS = {
     "identity": Activation(identity),
     "logistic": Activation(logistic, gain=4.0),
     "tanh": Activation(tanh),
-    "relu": Activation(relu, smooth=False),
+    "relu": Activation(relu, smooth=False, rectifies=True),
     "leaky_relu": Activation(leaky_relu, smooth=False),
     "gaussian_cdf": Activation(gaussian_cdf, gain=2.0),
     "silu": Activation(silu),

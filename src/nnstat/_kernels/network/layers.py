@@ -8,7 +8,7 @@ import functools
 from nnstat._kernels.compiling import inline, operation
 from nnstat._kernels.network.activations import ACTIVATIONS
 from nnstat._kernels.network.chance import draw, scrambled, streams
-from nnstat._kernels.network.products import REPLACE, TILE_LINES, combine_patch
+from nnstat._kernels.network.products import RECTIFY, REPLACE, TILE_LINES, combine_patch
 from nnstat._kernels.network.tape import START, STEP, STRIDE, WIDTH
 from nnstat._kernels.simd import Pointer, full, lanes, load, prefetch, shifted, store, where
 
@@ -32,11 +32,12 @@ def _pack(scratch: Pointer, weights: Pointer, n_in: int, n_out: int) -> None:
 
 @functools.cache
 def hidden_layer(name: str, dropout: bool) -> operation:
-    """The operation that writes z = h(weightsᵀ·source) to `units` and h' to `slopes`.
+    """The operation that writes z = h(weightsᵀ·source) to `units`, and h' to `slopes`.
 
-    With `dropout`, a unit is dropped with probability `rate[0]`, and the rest are scaled up.
+    Where `wanted` is 0 it leaves the slopes out, and a rectifier then acts inside the product. With
+    `dropout`, a unit is dropped with probability `rate[0]`, and the rest are scaled up.
     """
-    function = ACTIVATIONS[name].derivatives
+    function, rectifies = ACTIVATIONS[name].derivatives, ACTIVATIONS[name].rectifies
 
     def layer(
         cursor: Pointer,
@@ -49,10 +50,12 @@ def hidden_layer(name: str, dropout: bool) -> operation:
         scratch: Pointer,
         rate: Pointer,
         seed: int,
+        wanted: int,
     ) -> None:
         stride, width = cursor[STRIDE], cursor[WIDTH]
         state = streams(units, scrambled(scrambled(seed + cursor[STEP]) + cursor[START]))
         threshold, boost = full(units, (rate[0] - 0.5) * 2.0**32), full(units, 1 / (1 - rate[0]))
+        mode = RECTIFY if rectifies and not (dropout or wanted) else REPLACE
         first, tallest = 0, TILE_LINES if width >= _PATCH_LANES else 10 * TILE_LINES
         while first < n_out:
             height, strip, step = min(tallest, n_out - first), shifted(weights, first), n_out
@@ -61,9 +64,9 @@ def hidden_layer(name: str, dropout: bool) -> operation:
                 strip, step = scratch, max(8, lanes(weights))
             for lane in range(0, width, _PATCH_LANES):
                 breadth, i = min(_PATCH_LANES, width - lane), first * stride + lane
-                sizes = (height, n_in, 1, step, REPLACE, breadth, stride)
+                sizes = (height, n_in, 1, step, mode, breadth, stride)
                 combine_patch(shifted(units, i), strip, shifted(source, lane), sizes)
-                for line in range(height):
+                for line in range(height if mode == REPLACE else 0):
                     start, side = i + line * stride, lanes(units)
                     last = start + breadth - side
                     for at in range(start, last + 1, 4 * side):
@@ -82,8 +85,9 @@ def hidden_layer(name: str, dropout: bool) -> operation:
                                     factor = where(uniform >= threshold, boost, 0)
                                     value, slope = value * factor, slope * factor
                                 store(units, at + k * side, value)
-                                store(slopes, at + k * side, slope)
-                                prefetch(slopes, at + k * side + TILE_LINES * stride)
+                                if wanted:
+                                    store(slopes, at + k * side, slope)
+                                    prefetch(slopes, at + k * side + TILE_LINES * stride)
             first += height
 
     return operation(layer)

@@ -9,8 +9,9 @@ knots stay alike unless the data part them, and a sharp step costs a single para
 import numpy as np
 
 from nnstat._kernels.compiling import operation
-from nnstat._kernels.network.tape import COUNT, STRIDE
-from nnstat._kernels.simd import Pointer, shifted
+from nnstat._kernels.network.squares import add_lines_to_rows, rows_to_lines
+from nnstat._kernels.network.tape import STRIDE, WIDTH
+from nnstat._kernels.simd import Pointer, lanes, load, shifted, store
 
 OFFSET, KNOTS, SIZE, ORDERED, N_FIELDS = range(5)
 
@@ -56,18 +57,37 @@ def gather_up(
 
 @operation
 def look_up(
-    cursor: Pointer, out: Pointer, places: Pointer, table: Pointer, layout: Pointer, n_columns: int
+    cursor: Pointer,
+    out: Pointer,
+    places: Pointer,
+    belows: Pointer,
+    table: Pointer,
+    layout: Pointer,
+    n_columns: int,
+    square: Pointer,
 ) -> None:
-    """Places must lie from 0 to the column's last knot. Each column has at least two knots."""
-    stride = cursor[STRIDE]
+    """Leaves the knot at or below each place in `belows`, and the way to the next in `places`.
+
+    Each column has at least two knots. `square` has room for a vector of each value of two knots,
+    and for one square more.
+    """
+    stride, side = cursor[STRIDE], lanes(out)
     for column in range(n_columns):
-        field, line = shifted(layout, column * N_FIELDS), shifted(places, column * stride)
-        knots, size, last = shifted(table, field[OFFSET]), field[SIZE], field[KNOTS] - 2
-        for lane in range(cursor[COUNT]):
-            below = max(0, min(int(line[lane]), last))
-            share, left = line[lane] - np.float32(below), shifted(knots, below * size)
+        field = shifted(layout, column * N_FIELDS)
+        line, below = shifted(places, column * stride), shifted(belows, column * stride)
+        knots, size, ordered = shifted(table, field[OFFSET]), field[SIZE], field[ORDERED]
+        last = np.int32(field[KNOTS] - 1 - ordered)
+        for lane in range(cursor[WIDTH]):
+            below[lane] = max(np.int32(0), min(np.int32(line[lane]), last))
+            line[lane] -= np.float32(below[lane])
+        for lane in range(0, cursor[WIDTH], side):
+            for first in range(0, size + size * ordered, side):
+                corner, chosen = shifted(square, first * side), shifted(below, lane)
+                rows_to_lines(corner, side, shifted(knots, first), chosen, size)
+            share = load(line, lane)
             for k in range(size):
-                out[k * stride + lane] = left[k] + share * (left[size + k] - left[k])
+                left, right = load(square, k * side), load(square, (k + size * ordered) * side)
+                store(out, k * stride + lane, left + share * (right - left))
         out = shifted(out, size * stride)
 
 
@@ -75,20 +95,30 @@ def look_up(
 def hand_back(
     cursor: Pointer,
     table: Pointer,
-    places: Pointer,
+    shares: Pointer,
+    belows: Pointer,
     delta: Pointer,
     layout: Pointer,
     n_columns: int,
+    square: Pointer,
 ) -> None:
-    """Add each row's δ to the gradient of the two knots beside it."""
-    stride = cursor[STRIDE]
+    """Add each row's δ to the gradient of the knots beside it, as `look_up` found them."""
+    stride, side = cursor[STRIDE], lanes(table)
     for column in range(n_columns):
-        field, line = shifted(layout, column * N_FIELDS), shifted(places, column * stride)
-        knots, size, last = shifted(table, field[OFFSET]), field[SIZE], field[KNOTS] - 2
-        for lane in range(cursor[COUNT]):
-            below = max(0, min(int(line[lane]), last))
-            share, left = line[lane] - np.float32(below), shifted(knots, below * size)
+        field = shifted(layout, column * N_FIELDS)
+        knots, size, ordered = shifted(table, field[OFFSET]), field[SIZE], field[ORDERED]
+        span = size + size * ordered
+        for k in range(span, span + side):
+            store(square, k * side, 0)
+        for lane in range(0, cursor[WIDTH], side):
+            share = load(shares, column * stride + lane)
             for k in range(size):
-                left[k] += delta[k * stride + lane] - share * delta[k * stride + lane]
-                left[size + k] += share * delta[k * stride + lane]
+                whole = load(delta, k * stride + lane)
+                store(square, (k + size * ordered) * side, share * whole)
+                store(square, k * side, whole - share * whole)
+            for first in range(0, span, side):
+                corner, chosen = shifted(square, first * side), column * stride + lane
+                add_lines_to_rows(
+                    corner, side, shifted(knots, first), shifted(belows, chosen), size
+                )
         delta = shifted(delta, size * stride)

@@ -22,8 +22,14 @@ from nnstat._kernels.simd import (
     vector_at,
 )
 
-# What `combine` does with the values that its output already holds.
-REPLACE, ADD, MULTIPLY = range(3)
+# What `combine` writes, given its sum s and the value v that its output already holds.
+(
+    REPLACE,  # s
+    ADD,  # s + v
+    MULTIPLY,  # s·v
+    RECTIFY,  # max(s, 0)
+    GATE,  # s where v > 0, else 0
+) = range(5)
 
 TILE_LINES = 6
 
@@ -58,6 +64,15 @@ def _accumulate(builder: Any, cell: Any, left: Any, right: Any) -> None:
     builder.store(call_llvm(builder, "fmuladd", left, right, builder.load(cell)), cell)
 
 
+def _merges(builder: Any, zero: Any) -> dict[int, Callable[[Any, Any], Any]]:
+    return {
+        ADD: builder.fadd,
+        MULTIPLY: builder.fmul,
+        RECTIFY: lambda s, _: builder.select(builder.fcmp_ordered(">", zero, s), zero, s),
+        GATE: lambda s, v: builder.select(builder.fcmp_ordered(">", v, zero), s, zero),
+    }
+
+
 @intrinsic
 def combine_patch(typing: Any, out: Pointer, weights: Pointer, source: Pointer, sizes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -86,7 +101,7 @@ def combine_patch(typing: Any, out: Pointer, weights: Pointer, source: Pointer, 
                 for row, out_line in zip(cells, out_lines, strict=True)
                 for cell, column in zip(row, columns, strict=True)
             ]
-            for code, merge in ((ADD, builder.fadd), (MULTIPLY, builder.fmul)):
+            for code, merge in _merges(builder, kind(None)).items():
                 with builder.if_then(builder.icmp_signed("==", mode, _WORD(code))):
                     for cell, place in places:
                         builder.store(merge(builder.load(cell), builder.load(place, align=1)), cell)

@@ -1,22 +1,15 @@
 """Moving rows between the caller's arrays and a block's lines."""
 
-from typing import Any
-
-from numba.core import types
-from numba.extending import intrinsic
-
 from nnstat._kernels.compiling import operation
 from nnstat._kernels.network.chance import scrambled
+from nnstat._kernels.network.squares import rows_to_lines
 from nnstat._kernels.network.tape import COUNT, EPOCH, ROWS, START, STRIDE, WIDTH
 from nnstat._kernels.simd import (
     Pointer,
-    VectorType,
     lanes,
-    pick,
     prefetch,
     shifted,
     store,
-    vector_at,
 )
 
 _AHEAD = 32  # rows
@@ -29,35 +22,6 @@ def shuffle(cursor: Pointer, order: Pointer, seed: int) -> None:
     for i in range(1, cursor[ROWS]):
         j = int(scrambled(key + i) * 2.0**-53 * (i + 1))
         order[i], order[j] = order[j], order[i]
-
-
-@intrinsic
-def _transpose(
-    typing: Any, out: Pointer, stride: Any, table: Pointer, rows: Pointer, size: Any
-) -> Any:
-    """Turn a square, a vector from each of the next few `rows`, into lines."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        out, stride, table, rows, size = arguments
-        kind = context.get_value_type(VectorType(signature.args[0].dtype))
-        side, word = kind.count, stride.type
-        starts = [
-            builder.mul(builder.load(builder.gep(rows, [word(k)])), size) for k in range(side)
-        ]
-        vectors = [builder.load(vector_at(builder, table, at, kind), align=1) for at in starts]
-        # Each round swaps one bit of the vector's number with that bit of the lane's.
-        for bit in (1 << k for k in range(side.bit_length() - 1)):
-            low = [side + lane - bit if lane & bit else lane for lane in range(side)]
-            for k in (k for k in range(side) if not k & bit):
-                pair = vectors[k], vectors[k + bit]
-                vectors[k] = pick(builder, *pair, low)
-                vectors[k + bit] = pick(builder, *pair, [lane + bit for lane in low])
-        for k, vector in enumerate(vectors):
-            builder.store(
-                vector, vector_at(builder, out, builder.mul(stride, word(k)), kind), align=1
-            )
-
-    return types.void(out, types.int64, table, rows, types.int64), emit
 
 
 @operation
@@ -85,7 +49,7 @@ def gather(
         for column in range(0, n_columns, side):
             at = min(column, n_columns - side)  # The last square overlaps the one before.
             corner, chosen = shifted(out, at * stride + lane), shifted(order, start + lane)
-            _transpose(corner, stride, shifted(table, at), chosen, row_size)
+            rows_to_lines(corner, stride, shifted(table, at), chosen, row_size)
     for lane in range(in_squares, count):
         prefetch(table, order[min(start + lane + _AHEAD, last)] * row_size)
         row = shifted(table, order[start + lane] * row_size)

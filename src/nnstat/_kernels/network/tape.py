@@ -77,16 +77,11 @@ class Tape:
         It pauses several times a second, to yield the share of the present pass that is done.
         Where it pauses changes no result.
         """
-        if self._table is None:
-            entries = [entry for phase in self._entries for entry in phase]
-            bounds = np.cumsum([0, *map(len, self._entries)], dtype=np.int64)
-            self._table = np.array(entries, np.int64).reshape(-1, _SLOTS + 1), bounds
-            _play(*self._table, self.cursor, 0, 0)  # Any compilation happens off the clock.
-        cursor = self.cursor
+        table, cursor = self._laid_out(), self.cursor
         until = int(cursor[EPOCH]) + passes
         while cursor[ROWS]:
             began = time.perf_counter()
-            if _play(*self._table, cursor, self._stretch, until):
+            if _play(*table, cursor, self._stretch, until):
                 return
             fitting = _SLICE_SECONDS / max(time.perf_counter() - began, 1e-6)
             self._stretch = max(1, int(self._stretch * min(fitting, 32)))
@@ -95,6 +90,20 @@ class Tape:
     def play_through(self) -> None:
         for _ in self.play():
             pass
+
+    def play_first(self, n_rows: int) -> None:
+        """One pass, with no pause, over the first rows of a block."""
+        cursor = self.cursor
+        cursor[ROWS], cursor[EPOCH] = n_rows, 0
+        _play(*self._laid_out(), cursor, 1, 1)
+
+    def _laid_out(self) -> tuple[np.ndarray, np.ndarray]:
+        if self._table is None:
+            entries = [entry for phase in self._entries for entry in phase]
+            bounds = np.cumsum([0, *map(len, self._entries)], dtype=np.int64)
+            self._table = np.array(entries, np.int64).reshape(-1, _SLOTS + 1), bounds
+            _play(*self._table, self.cursor, 0, 0)  # Any compilation happens off the clock.
+        return self._table
 
 
 def aligned(size: int, dtype: Any) -> np.ndarray:

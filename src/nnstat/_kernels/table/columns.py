@@ -49,12 +49,17 @@ def rescale(matrix: np.ndarray, rule: np.ndarray, out: np.ndarray, counts: np.nd
     """
     centre, factor, fill, least, greatest = rule[0], rule[1], rule[2], rule[3], rule[4]
     for i in range(matrix.shape[0]):
-        for j in range(matrix.shape[1]):
+        usual = True
+        for j in range(matrix.shape[1]):  # With no branch, this runs on vectors.
+            value = np.float64(matrix[i, j])
+            usual &= (least[j] <= value) & (value <= greatest[j])
+            out[i, j] = (value - centre[j]) * factor[j]
+        for j in range(0 if usual else matrix.shape[1]):
             value = np.float64(matrix[i, j])
             if not least[j] <= value <= greatest[j]:
                 counts[MISSING if value != value else INFINITE if np.isinf(value) else FAR, j] += 1
-                value = value if np.isfinite(value) else fill[j]
-            out[i, j] = (value - centre[j]) * factor[j]
+                if not np.isfinite(value):
+                    out[i, j] = (fill[j] - centre[j]) * factor[j]
 
 
 @kernel

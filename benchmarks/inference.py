@@ -17,8 +17,15 @@ from joblib import Parallel, delayed
 import nnstat
 from benchmarks.inference_designs import DESIGNS, FAINT, USELESS, Table, draw
 
-RUNS = {"mlp:300": 200, "mlp:80": 50, "mlp:2000": 50, "tabular:300": 50, "wide:300": 10}
-"""Data sets for each design. "wide" is an MLP with 14 more useless columns."""
+RUNS = {
+    "mlp:300": 200,
+    "mlp:80": 50,
+    "mlp:2000": 50,
+    "tabular:300": 50,
+    "stated:300": 25,
+    "wide:300": 10,
+}
+"""Data sets for each design. The MLP of "stated" has 8 units, and "wide" 14 more columns."""
 _NEW_ROWS = 200
 
 
@@ -37,7 +44,8 @@ def fitted(kind: str, table: Table, seed: int, path: Path | None):
         model.fit(table.X, table.y, groups=table.groups)
     else:
         family = nnstat.MLPClassifier if classifies else nnstat.MLPRegressor
-        model = family(random_state=seed, n_jobs=1).fit(table.X, table.y)
+        hidden = (8,) if kind == "stated" else "auto"
+        model = family(hidden, random_state=seed, n_jobs=1).fit(table.X, table.y)
     if path:
         nnstat.save(model, path)
     return model

@@ -1,9 +1,10 @@
 """How long work tells whoever is listening what it is doing.
 
-The library is silent unless a listener is installed; the command line installs one that draws bars.
+Fitting is silent unless a listener is installed; the command line installs one that draws bars.
 """
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -20,6 +21,19 @@ class Listener:
         print(message, file=sys.stderr, flush=True)
 
 
+class _Patient(Listener):
+    """Says nothing at first, and then a line every few seconds."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + _PATIENCE
+
+    def progress(self, task: str, done: float) -> None:
+        if time.monotonic() >= self._due and done < 1:
+            self._due = time.monotonic() + _PATIENCE
+            self.note(f"nnstat: {task}, {done:.0%}")
+
+
+_PATIENCE = 5.0  # seconds
 _QUIET = Listener()
 _current: ContextVar[Listener] = ContextVar("nnstat_listener", default=_QUIET)
 
@@ -35,3 +49,10 @@ def listening(new: Listener) -> Iterator[None]:
         yield
     finally:
         _current.reset(token)
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """For work that may take long and has no `verbose`. A listener that is installed stays."""
+    with listening(_Patient() if listener() is _QUIET else listener()):
+        yield

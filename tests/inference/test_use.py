@@ -246,3 +246,15 @@ def test_columns_that_describe_a_group_are_not_taken_for_functions_of_each_other
     size, budget = random.normal(size=(2, 40))[:, groups]
     inference = inferred(X.with_columns(size=size, budget=budget), y, groups=groups)
     assert inference.average_effects()["estimate"].null_count() == 0
+
+
+def test_long_work_shows_its_progress_and_short_work_is_silent(monkeypatch, capsys):
+    X, y, _ = table()
+    inference = inferred(X, y)
+    capsys.readouterr()
+    monkeypatch.setattr("nnstat._notices._PATIENCE", np.inf)
+    inference.summary()
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr("nnstat._notices._PATIENCE", 0.0)
+    inference.summary()
+    assert "Testing variables, 33%" in capsys.readouterr().err

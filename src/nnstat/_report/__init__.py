@@ -4,6 +4,7 @@ from typing import Any
 
 from nnstat._errors import InputError
 from nnstat._files.atomic import PathLike, check_writable
+from nnstat._notices import showing_progress
 from nnstat._report.arguments import examples_from, python_call
 from nnstat._report.evidence import gather
 from nnstat._report.page import render, write
@@ -12,6 +13,7 @@ from nnstat._scoring.forecasts import targets_of
 from nnstat.explain._subject import check_explainable
 
 
+@showing_progress()
 def report(
     model: Any,
     X: Any,

@@ -7,7 +7,7 @@ import scipy.sparse
 
 from nnstat._errors import warn
 from nnstat._estimators.margin_base import PlaneClassifier
-from nnstat._notices import listener
+from nnstat._notices import listener, showing_progress
 from nnstat._table.encoder import Parsed
 from nnstat._table.frames import as_frame, as_table
 from nnstat._table.variables import dense
@@ -21,6 +21,7 @@ _BATCH = 2**17
 _WIDE = 128
 
 
+@showing_progress()
 def contributions(model: Any, X: Any, background: Any = None, *, output: Any = None) -> Any:
     """What each variable adds to each row's prediction, log-odds or decision value.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from nnstat._errors import InputError, counted, warn
 from nnstat._estimators.outputs import target_names
-from nnstat._notices import listener
+from nnstat._notices import listener, showing_progress
 from nnstat._table.encoder import Parsed
 from nnstat._table.frames import Table, as_frame
 from nnstat._table.targets import (
@@ -50,6 +50,7 @@ class Importances(NamedTuple):
         return {"variable": self.names, "importance": self.rises, "std_error": self.errors}
 
 
+@showing_progress()
 def importance(model: Any, X: Any, y: Any, *, sample_weight: Any = None, output: Any = None) -> Any:
     """The rise in mean loss when each variable is shuffled among the rows. Give it unseen rows.
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nnstat._errors import InputError, warn
-from nnstat._notices import listener
+from nnstat._notices import listener, showing_progress
 from nnstat._table.encoder import Parsed
 from nnstat._table.frames import as_frame, as_table
 from nnstat._table.variables import Variable, dense, find_variables
@@ -19,6 +19,7 @@ _ALL_DRAWS = 100_000
 _FEWEST_DRAWS, _MOST_DRAWS = 500, 8000
 
 
+@showing_progress()
 def interactions(model: Any, X: Any, variables: Any = None, *, output: Any = None) -> Any:
     """The strength of the interaction in each pair of variables.
 

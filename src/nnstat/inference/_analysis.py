@@ -30,6 +30,7 @@ class Analysis:
         self.model = copy.copy(model)  # A later fit replaces the model's attributes, not these.
         self._position, self._given, self._seed = position, given, seed
         self._linear = is_linear_by_choice(model)
+        self._stated = hasattr(model, "_network") and model._given_hidden() is not None
         self.sample = study.sampled(MOST_ROWS, seed)
         self.basis = study if self._linear else self.sample
         """The rows that estimates rest on."""
@@ -46,7 +47,10 @@ class Analysis:
         return Blend.of(self.basis, own, reference)
 
     def effects(self, contrasts: Contrasts, on_link: bool) -> tuple[np.ndarray, Spread]:
-        """A network's own effects, with errors that count their bias; an ensemble's, corrected."""
+        """A network of a stated shape keeps its own effects, and their errors count its bias.
+
+        A model that chose its own shape gets the corrected ones.
+        """
 
         def read(surface: Surface) -> np.ndarray:
             return contrasts.read(surface, self.basis, on_link, straight=self._linear)
@@ -54,7 +58,7 @@ class Analysis:
         blend = self.blend
         with one_blas_thread():
             own, blended, spread = blend.estimates(read, closely=True)
-        if hasattr(self.model, "_members"):
+        if not self._stated:
             return blended, spread
         error = np.hypot(spread.error, own - blended)
         growth = np.divide(error, spread.error, out=np.ones(len(own)), where=spread.error > 0)
@@ -102,7 +106,7 @@ class Analysis:
         text = f"Method for effects and bands: {method}."
         if len(blend.surfaces) > 1:
             whose = "Effects are the blend's."
-            if not hasattr(self.model, "_members"):
+            if self._stated:
                 whose = "Effects are the network's, and their errors count its gap to the blend."
             text += (
                 " To allow for bias, the model is blended with a smoother of single columns and "

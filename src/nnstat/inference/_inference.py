@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from nnstat._errors import InputError, warn
 from nnstat._estimators.outputs import Output
 from nnstat._estimators.uncertainty import check_level
-from nnstat._notices import listener
+from nnstat._notices import listener, showing_progress
 from nnstat._table.frames import as_frame
 from nnstat._table.variables import dense, find_variables, variables_of
 from nnstat.inference import _caveats as caveats
@@ -96,6 +96,7 @@ class Inference:
         self._like_pandas = given.table.is_pandas
         self._doubt = caveats.beyond_validation(model, study)
 
+    @showing_progress()
     def mean_interval(self, X: Any, level: float = 0.95) -> np.ndarray:
         """Bounds for the mean, or the probability, in each row: shape (rows, 2).
 
@@ -146,6 +147,7 @@ class Inference:
         """
         return as_frame(self._tests(variables), self._like_pandas)
 
+    @showing_progress()
     def summary(self) -> str:
         """The fit, the effects, the tests and the method: text, or HTML in a notebook."""
         quantity = "the probability of " * (self._study.link is LOGIT) + self._output.phrase
@@ -179,6 +181,7 @@ class Inference:
     def _criteria(self) -> Criteria | None:
         return criteria_of(self._model, self._study)
 
+    @showing_progress()
     def _effects(
         self, level: float = 0.95, scale: str = "response", reference: Any = None
     ) -> Columns:
@@ -211,6 +214,7 @@ class Inference:
             for contrast, numbers, note in zip(contrasts.names, figures, notes, strict=True)
         ]
 
+    @showing_progress()
     def _tests(self, variables: Any = None) -> Columns:
         used = self._study.variables
         every = variables_of(self._model.encoder_)

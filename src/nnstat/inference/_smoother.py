@@ -54,7 +54,7 @@ def smooth(terms: Terms, targets: np.ndarray, link: Link, without: int | None = 
                 precisions,
                 np.where(tuned & (precisions < np.inf), wanted, precisions),
             )
-            if fit.settled and np.allclose(before, precisions, rtol=0.1, atol=0):
+            if fit.settled and np.allclose(before, precisions, rtol=0.25, atol=0):
                 break
         fit.solve(precisions)
         gains, offers = fit.screened()
@@ -88,24 +88,26 @@ class _Fit:
             1e-14 * np.average((self._targets - mean) ** 2, 0, self._weights) + 1e-300
         )
         self.widths = self._by_term(np.ones(len(terms.term_of)))
-        self.settled = link is IDENTITY
+        self.settled, self._columns = link is IDENTITY, np.empty(0, int)
 
     def solve(self, precisions: np.ndarray) -> None:
         terms, link = self._terms, self._link
         per_column = np.append(precisions, 1e-9)[terms.term_of]
-        self._columns = columns = np.flatnonzero(per_column < np.inf)
-        self._precisions, self._decay = precisions, per_column[columns]
-        self._features = features = terms.matrix[:, columns]
+        columns = np.flatnonzero(per_column < np.inf)
+        if not np.array_equal(columns, self._columns):
+            self._columns, self._features = columns, terms.matrix.T[columns].T
+            self._cross = terms.gram[columns] if link is IDENTITY else None
+        self._decay, features = per_column[columns], self._features
         mean = link.mean(self._predictor)
         slope = link.slope(mean[:, 0])
         self._curvature = self._weights * slope
-        if link is IDENTITY:
-            gram = terms.gram[np.ix_(columns, columns)]
+        if self._cross is not None:
+            gram = self._cross.take(columns, axis=1)
         else:
             gram = (features.T * self._curvature) @ features
         gram[np.diag_indices_from(gram)] += self._decay + 1e-11 * np.diag(gram)
-        factor = scipy.linalg.cholesky(gram, check_finite=False)
-        self._root = scipy.linalg.lapack.dtrtri(factor)[0]
+        factor = scipy.linalg.cholesky(gram.T, overwrite_a=True, check_finite=False)
+        self._root = scipy.linalg.lapack.dtrtri(factor, overwrite_c=1)[0]
         working = self._curvature[:, None] * (self._predictor - self._offset)
         working += self._weights[:, None] * (self._targets - mean)
         self._coefficients = self._root @ (self._root.T @ (features.T @ working))
@@ -130,8 +132,8 @@ class _Fit:
     def screened(self) -> tuple[np.ndarray, np.ndarray]:
         """About what each term that is out would add to the log evidence, and at what precision."""
         terms, matrix = self._terms, self._terms.matrix
-        if self._link is IDENTITY:
-            cross, own = terms.gram[self._columns], np.diag(terms.gram)
+        if self._cross is not None:
+            cross, own = self._cross, np.diag(terms.gram)
         else:
             cross = (self._features.T * self._curvature) @ matrix
             own = np.einsum("i,ij,ij->j", self._curvature, matrix, matrix)

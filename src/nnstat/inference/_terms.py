@@ -135,7 +135,7 @@ class Terms:
             if 0 < (width := self._width(term)) <= room:
                 self.terms.append(term)
                 room -= width
-        self.matrix = self.values(study.parsed, range(len(self.terms)))
+        self.matrix = np.asfortranarray(self.values(study.parsed, range(len(self.terms))))
         widths = [1, *map(self._width, self.terms)]
         self.term_of = np.repeat(np.arange(-1, len(self.terms)), widths)
         """For each column. The first is the constant, of term −1."""
@@ -162,7 +162,7 @@ class Terms:
     def _own(self, kind: str) -> list[Term]:
         return [Term(kind, (j,)) for j in range(len(self.bases)) if self._has(kind, j)]
 
-    def _sides(self, term: Term) -> list[tuple[int, int]]:
+    def _sides(self, term: Term) -> list[tuple[int, str]]:
         return [(j, term.kind if self._has(term.kind, j) else PLAIN) for j in term.owners]
 
     def _width(self, term: Term) -> int:

@@ -24,7 +24,8 @@ def find_slips(name: str, weights: Mapping[str, float]) -> dict[str, str]:
     for label in weights:
         if len(form := bare(label)) > 2 or form == "no":
             groups[form].append(label)
-    slips, apart = {}, []
+    slips: dict[str, str] = {}
+    apart = []
     for group in (group for group in groups.values() if len(group) > 1):
         usual, *others = sorted(group, key=weights.__getitem__, reverse=True)
         if _RARITY * weights[others[0]] <= weights[usual]:

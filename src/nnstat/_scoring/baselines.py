@@ -14,7 +14,8 @@ from nnstat._scoring.examples import Examples
 from nnstat._scoring.forecasts import Forecast, joined
 from nnstat._scoring.metrics import truth_of
 from nnstat._scoring.targets import Target
-from nnstat._table.encoder import TableEncoder
+from nnstat._table.encoder import Parsed, TableEncoder
+from nnstat._table.frames import as_table
 
 _MOST_ROWS = 10_000
 _MOST_CELLS = 2_000_000
@@ -40,21 +41,25 @@ class Baselines:
         with warnings.catch_warnings(action="ignore"):
             self._encoder.fit(examples.inputs[rows], sample_weight=self._weights[rows])
         width = len(self._encoder.get_feature_names_out())
+        self._parsed = self._parse(examples.inputs) if len(examples) <= 10 * _MOST_ROWS else None
         self._most_rows = int(np.clip(_MOST_CELLS // width, _LEAST_ROWS, _MOST_ROWS))
 
     def forecasts(self, train: np.ndarray, inputs: Any) -> dict[str, list[Forecast]]:
         """Each baseline's answers for `inputs`, having learned from the rows `train`."""
-        rows = self._sample(train, self._most_rows)
+        return self._forecasts(train, self._parse(inputs))
+
+    def _forecasts(self, train: np.ndarray, asked: Parsed) -> dict[str, list[Forecast]]:
+        rows, n_asked = self._sample(train, self._most_rows), len(asked.codes)
         pairs = list(zip(self._targets, self._truth.T, strict=True))
         constants = [_constant(t, truth[train], self._weights[train]) for t, truth in pairs]
         with warnings.catch_warnings(action="ignore"):
-            features = self._features(self._examples.inputs[rows])
+            features = self._features(self._own(rows))
             linear = [_linear(t, features, truth[rows], self._weights[rows]) for t, truth in pairs]
-            starts = range(0, inputs.shape[0], self._most_rows)
-            batches = (self._features(inputs[at : at + self._most_rows]) for at in starts)
+            starts = range(0, n_asked, self._most_rows)
+            batches = (self._features(asked.take(slice(at, at + self._most_rows))) for at in starts)
             return {
                 "linear": joined([[predict(batch) for predict in linear] for batch in batches]),
-                "constant": [predict(np.empty(inputs.shape[0])) for predict in constants],
+                "constant": [predict(np.empty(n_asked)) for predict in constants],
             }
 
     def on_folds(self, folds: Sequence[Fold]) -> dict[str, list[Forecast]]:
@@ -62,15 +67,24 @@ class Baselines:
         parts = []
         for at, (train, test) in enumerate(folds):
             listener().progress("Fitting the baselines", at / len(folds))
-            parts.append(self.forecasts(train, self._examples.inputs[test]))
+            parts.append(self._forecasts(train, self._own(test)))
         return {name: joined([part[name] for part in parts]) for name in parts[0]}
 
     def _sample(self, rows: np.ndarray, most: int) -> np.ndarray:
         rows = rows[self._weights[rows] > 0] if self._weights[rows].any() else rows
         return rows if len(rows) <= most else np.sort(self._random.choice(rows, most, False))
 
-    def _features(self, inputs: Any) -> Any:
-        features = self._encoder.transform(inputs)
+    def _parse(self, inputs: Any) -> Parsed:
+        return self._encoder._parse(as_table(inputs), quiet=True)
+
+    def _own(self, rows: np.ndarray) -> Parsed:
+        """A table that is not large is parsed once, for all folds."""
+        if self._parsed is None:
+            return self._parse(self._examples.inputs[rows])
+        return self._parsed.take(rows)
+
+    def _features(self, parsed: Parsed) -> Any:
+        features = self._encoder._features(parsed, np.dtype(float), quiet=True)
         values = features.data if scipy.sparse.issparse(features) else features
         np.clip(values, -_CLIP, _CLIP, out=values)
         return features

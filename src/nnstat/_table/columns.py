@@ -46,7 +46,9 @@ class Column:
     """Rare spellings of levels, which training met and read as those levels."""
 
     def __post_init__(self) -> None:
-        sound = len(self.levels) == len(self.shares) and set(self.cycles) <= set(DAYS_IN)
+        sound = len(set(self.levels)) == len(self.levels) == len(self.shares) and set(
+            self.cycles
+        ) <= set(DAYS_IN)
         require(sound and isinstance(self.name, str), "column")
 
     @property
@@ -70,6 +72,8 @@ class Column:
 
     def codes(self, series: pl.Series, quiet: bool = False) -> np.ndarray:
         """The position of each value among the levels, or UNSEEN."""
+        if (exact := self._exact_codes(series)) is not None:
+            return exact
         labels = as_labels(series)
         found = labels.drop_nulls().unique(maintain_order=True).to_list()
         known = {level: code for code, level in enumerate(self.levels)}
@@ -92,6 +96,16 @@ class Column:
                 f"in training ({listing(new, 5)}). They are predicted as an average level."
             )
         return codes
+
+    def _exact_codes(self, series: pl.Series) -> np.ndarray | None:
+        """The usual case, in one step: every value is a level, spelt as it was in training."""
+        named = [level for level in self.levels if level is not None]
+        if series.dtype != pl.String or (series.has_nulls() and self.levels[-1] is not None):
+            return None
+        codes = series.cast(pl.Enum(named), strict=False).to_physical()
+        if codes.null_count() > series.null_count():
+            return None
+        return np.nan_to_num(codes.to_numpy(), nan=len(named)).astype(np.int32)
 
     def _respelt(self, labels: list[str]) -> dict[str | None, int]:
         """Codes for labels that differ from just one level in case, or in how a number is spelt."""

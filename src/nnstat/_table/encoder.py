@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nnstat._errors import InputError
 from nnstat._files.records import require
-from nnstat._memory import require_memory
+from nnstat._memory import has_room, require_memory
 from nnstat._table.background import Background, summarize
 from nnstat._table.columns import Column, Numbered, NumberedNames
 from nnstat._table.fingerprint import fingerprint
@@ -203,7 +203,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _features(self, parsed: Parsed, dtype: np.dtype, quiet: bool = False) -> Any:
         """The full matrix of features: C-ordered, or CSR."""
         values, scaling = parsed.numbers, self._scaling
-        if scipy.sparse.issparse(values):
+        if not isinstance(values, np.ndarray):
             if not (scaling.centre.any() or scaling.has_gaps.any()):
                 refuse_sparse_gaps(values, self._number_names())
                 scaled = (values.data * scaling.factor[values.indices]).astype(dtype, copy=False)
@@ -212,6 +212,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 )
             values = values.toarray()
         categories = self._categories()
+        if not categories:
+            return self._scaled(values, dtype, quiet)
         out = self._scaled(values, dtype, quiet, sum(len(indicator_names(c)) for c in categories))
         first = self._n_numbers() + len(self._flagged())
         for column, codes in zip(categories, parsed.codes.T, strict=True):
@@ -224,11 +226,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """The scaled numbers, then the flags of their gaps, then `room` columns of zeros."""
         size, flagged = self._n_numbers(), self._flagged()
         width = size + len(flagged) + room
-        require_memory(
-            len(values) * width * dtype.itemsize,
-            f"Encoding {len(values):,} rows as {width:,} features",
-            "Leave out the categories with most levels, or use fewer rows.",
-        )
+        if not has_room(needed := len(values) * width * dtype.itemsize):
+            what = f"Encoding {len(values):,} rows as {width:,} features"
+            remedy = "Leave out the categories with most levels, or use fewer rows."
+            require_memory(needed, what, remedy)
         out = np.zeros((len(values), width), dtype)
         self._scaling.apply(values, out, self._number_names(), quiet)
         if len(flagged):
@@ -237,7 +238,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _flagged(self) -> np.ndarray:
         """The numeric features whose gaps get a flag: one for each used column that had gaps."""
-        if not self._scaling.has_gaps.any():
+        if not np.count_nonzero(self._scaling.has_gaps):
             return np.empty(0, int)
         pairs = zip(self._columns, self._first_numbers(), strict=True)
         firsts = np.array([at for column, at in pairs if column.used and column.number_names], int)

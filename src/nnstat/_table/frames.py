@@ -41,9 +41,9 @@ class Table:
 
     @property
     def is_numeric(self) -> bool:
-        return self.is_sparse or (
-            isinstance(self.source, np.ndarray) and self.source.dtype != object
-        )
+        if isinstance(self.source, np.ndarray):
+            return self.source.dtype.kind != "O"
+        return self.is_sparse
 
     @property
     def is_pandas(self) -> bool:
@@ -94,6 +94,8 @@ class Table:
 
 def as_table(X: Any) -> Table:
     """Check the shape of `X` and wrap it, without changing it."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in "fd":
+        return Table(X)
     if isinstance(X, Table):
         return X
     if isinstance(X, pl.LazyFrame):
@@ -103,8 +105,6 @@ def as_table(X: Any) -> Table:
         X = frame.to_polars() if isinstance(frame, nw.DataFrame) else X
     if isinstance(X, pl.DataFrame) or is_pandas_dataframe(X):
         return _from_frame(X)
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in "fd":
-        return Table(X)
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":

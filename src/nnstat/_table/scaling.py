@@ -54,7 +54,7 @@ class Scaling:
         """Write the features to the first columns of `out`."""
         counts = np.zeros((3, len(self.mean)), np.int64)
         kernels.rescale(read_only(numbers), self._rule, out, counts)
-        if not counts.any():
+        if not np.count_nonzero(counts):
             return
         counts *= (self.factor != 0) | self.has_gaps
         if counts[kernels.INFINITE].any():

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import erfcx
 
+from nnstat._network.tracing import value_with
 from nnstat._store.onnx.graph import Tensor
 
 _TAIL_DEGREE = 20
@@ -24,12 +25,15 @@ def bell(z: Tensor) -> Tensor:
 
 
 def normal_cdf(z: Tensor) -> Tensor:
-    """With a tail of φ(z)·t·P(2t − 1) for t = 1 / (1 + |z|/4), good to 1e-12 of its size."""
-    t = 1 / (1 + z.apply("Abs") / 4)
+    return activation("gaussian_cdf", z)
+
+
+def _scaled_tail(z: Tensor) -> Tensor:
+    """Φ(−z)·exp(z²/2), from t·P(2t − 1) for t = 1 / (1 + z/4), good to 1e-12 of its size."""
+    t = 1 / (1 + z / 4)
     u, (first, second, *rest) = 2 * t - 1, _tail_polynomial()
     factor = functools.reduce(lambda total, c: total * u + c, rest, first * u + second)
-    tail = bell(z) * t * factor
-    return (z > 0).choose(1 - tail, tail)
+    return t * factor / math.sqrt(2 * math.pi)
 
 
 @functools.cache
@@ -48,16 +52,27 @@ def softmax(a: Tensor) -> Tensor:
     return a.apply("Softmax", axis=1)
 
 
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "identity": lambda a: a,
-    "logistic": logistic,
-    "tanh": lambda a: a.apply("Tanh"),
-    "relu": lambda a: a.clip(low=0),
-    "leaky_relu": lambda a: a.apply("Max", 0.01 * a),
-    "gaussian_cdf": normal_cdf,
-    "silu": lambda a: a * logistic(a),
+def activation(name: str, a: Tensor) -> Tensor:
+    """Written out from the engine's own definition, unless there is a shorter form."""
+    return a.graph.pruned(lambda: (_SHORTER.get(name) or value_with(_PRIMITIVES, name))(a))
+
+
+def _real(value: Any) -> Any:
+    return value if isinstance(value, Tensor) else float(value)
+
+
+_SHORTER: dict[str, Callable[[Tensor], Tensor]] = {"tanh": lambda a: a.apply("Tanh")}
+_PRIMITIVES: dict[str, Callable[..., Any]] = {
+    "exp": lambda a: a.clip(high=700).apply("Exp"),
+    "expm1": lambda a: a.clip(high=700).apply("Exp") - 1,
+    "log": lambda a: a.apply("Log"),
+    "scaled_tail": _scaled_tail,
+    "sqrt": lambda a: a.apply("Sqrt"),
+    "full": lambda _, value: float(value),
+    "maximum": lambda a, b: a.apply("Max", _real(b)),
+    "minimum": lambda a, b: a.apply("Min", _real(b)),
+    "where": lambda test, a, b: test.choose(_real(a), _real(b)),
 }
-"""The engine's activations, by the same names."""
 
 LINKS: dict[str, Callable[[Tensor], Tensor]] = {
     "identity": lambda a: a,

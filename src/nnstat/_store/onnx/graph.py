@@ -44,6 +44,10 @@ class Tensor:
     __mul__, __rmul__ = _operator("Mul"), _operator("Mul", True)
     __truediv__, __rtruediv__ = _operator("Div"), _operator("Div", True)
     __matmul__, __gt__, __lt__ = _operator("MatMul"), _operator("Greater"), _operator("Less")
+    __ge__, __le__ = _operator("GreaterOrEqual"), _operator("LessOrEqual")
+
+    def __abs__(self) -> "Tensor":
+        return self.apply("Abs")
 
     def __neg__(self) -> "Tensor":
         return self.apply("Neg")
@@ -133,6 +137,21 @@ class Graph:
         made = list(itertools.islice(self._names, n_outputs))
         self._nodes.append(helper.make_node(kind, given, made, **attributes))
         return [Tensor(self, name) for name in made]
+
+    def pruned(self, build: Callable[[], Tensor]) -> Tensor:
+        """What `build` returns, without whatever it added that its result does not need."""
+        n_nodes, n_constants = len(self._nodes), len(self._constants)
+        result, kept = build(), []
+        needed = {result.name}
+        for node in reversed(self._nodes[n_nodes:]):
+            if needed.intersection(node.output):
+                kept.append(node)
+                needed.update(node.input)
+        self._nodes[n_nodes:] = kept[::-1]
+        self._constants[n_constants:] = [
+            c for c in self._constants[n_constants:] if c.name in needed
+        ]
+        return result
 
     def repeat(
         self, most: int, state: Tensor, step: Callable[[Tensor, Tensor], tuple[Tensor, Any]]

@@ -7,7 +7,7 @@ from nnstat._network.heads import HEADS
 from nnstat._store.onnx import mixtures
 from nnstat._store.onnx.answers import Answer, likeliest
 from nnstat._store.onnx.encoding import Encoded, features
-from nnstat._store.onnx.functions import ACTIVATIONS, LINKS
+from nnstat._store.onnx.functions import LINKS, activation
 from nnstat._store.onnx.graph import WHOLE, Tensor, join
 
 
@@ -16,7 +16,7 @@ def outputs(network: Network, direct: Tensor, first_layer: Tensor | None = None)
     architecture, (*hidden, last) = network.architecture, network.layers
     units = first_layer or direct
     for layer in hidden:
-        units = ACTIVATIONS[architecture.activation](units @ layer[:-1] + layer[-1])
+        units = activation(architecture.activation, units @ layer[:-1] + layer[-1])
     a = units @ last[:-1] + last[-1]
     edges = architecture.skip_edges(network.parameters)
     return a + direct @ edges if edges.size else a

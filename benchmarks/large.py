@@ -50,7 +50,10 @@ def write(path: Path, rows: int, ordered: bool) -> None:
 
 def apart(function, *arguments):
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(function, arguments)
+        result = pool.apply(function, arguments)
+    if isinstance(result, dict):
+        print(*arguments, result, file=sys.stderr, flush=True)
+    return result
 
 
 def file_of(folder: Path, rows: int, ordered: bool = False) -> Path:
@@ -73,12 +76,14 @@ def fit(kind: str, path: Path, streamed: bool) -> dict[str, float]:
     warnings.simplefilter("ignore")
     MODELS[kind]().fit(generated(40, 2), "y")  # loads the kernels
     began, model = time.perf_counter(), MODELS[kind](memory_limit=LIMIT)
+    used = time.process_time()
     with listening(clock := Clock()):
         model.fit(pl.scan_parquet(path) if streamed else pl.read_parquet(path), "y")
     seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     test = generated(200_000, 1)
     return {
         "seconds": seconds,
+        "processor": time.process_time() - used,
         "training": clock.training[-1] - clock.training[0],
         "peak": peak * 1024 / 1e6,
         "rmse": float(np.sqrt(np.mean((model.predict(test) - test["y"].to_numpy()) ** 2))),
@@ -142,10 +147,9 @@ def workers(folder: Path, rows: int) -> None:
     tables, lines = {"in memory": generated(rows, 0), "folder": parts}, []
     settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     for count in (1, 2):
-        with distributed.Client(n_workers=count, **settings) as client:
+        with distributed.Client(n_workers=count, **settings):
             with joblib.parallel_config(backend="dask"):
-                for _ in range(2):  # imports, and loads the kernels
-                    MODELS["ensemble"]().fit(generated(40, 2), "y")
+                MODELS["ensemble"]().fit(generated(40, 2), "y")  # imports, and loads the kernels
             for name, table in tables.items():
                 began, sent = time.perf_counter(), psutil.net_io_counters(True)["lo"].bytes_sent
                 with joblib.parallel_config(backend="dask"), distributed.get_task_stream() as tasks:
@@ -156,9 +160,8 @@ def workers(folder: Path, rows: int) -> None:
                 spans = [s["stop"] - s["start"] for t in work for s in t["startstops"][-1:]]
                 figures = seconds, np.median(spans), max(spans), moved / 1e6
                 lines.append([name, count, len(work), *(f"{figure:.1f}" for figure in figures)])
-            client.shutdown()
     titles = ["table", "workers", "tasks", "seconds", "median task", "longest task", "MB moved"]
-    print_table(titles, sorted(lines, reverse=True))
+    print_table(titles, sorted(lines, key=lambda line: line[:2]))
 
 
 def command(*line: object) -> tuple[dict, float, float]:
@@ -198,7 +201,7 @@ def main() -> None:
     parser.add_argument("part", choices=[*MODELS, "growth", "workers", "tables"])
     parser.add_argument("--folder", type=Path, required=True, help="for the generated files")
     parser.add_argument("--data", type=Path, help="has flights_large and skin_large, as .csv.gz")
-    parser.add_argument("--rows", type=int, help="default: 20,000,000, or 200,000 for workers")
+    parser.add_argument("--rows", type=int, help="default: 20,000,000, or 500,000 for workers")
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
     print(machine())
@@ -207,7 +210,7 @@ def main() -> None:
     elif given.part == "growth":
         growth(given.folder, given.rows or 20_000_000)
     elif given.part == "workers":
-        workers(given.folder, given.rows or 200_000)
+        workers(given.folder, given.rows or 500_000)
     else:
         tables(given.folder, given.data)
 

@@ -93,7 +93,7 @@ def test_a_command_that_is_killed_outright_resumes(cli, sales, tmp_path):
     sales(3000).write_csv("sales.csv")
     line = (
         "fit sales.csv --target amount --test sales.csv --json --model mlp --set alpha=0.01 --set "
-        "hidden_layer_sizes=64,64 --set solver=adam --set max_iter=500 --set n_iter_no_change=inf"
+        "hidden_layer_sizes=64,64 --set solver=adam --set max_iter=400 --set n_iter_no_change=inf"
     )
     command = [sys.executable, "-m", "nnstat", *line.split(), "--checkpoint", "kept"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:

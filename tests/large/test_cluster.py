@@ -61,6 +61,15 @@ def test_the_clusters_model_is_the_local_one(client, sales, no_training_here, mo
         np.testing.assert_array_equal(model.fit(table, "amount").predict(table), expected)
 
 
+def test_the_workers_compare_an_svms_candidates(client, sales, monkeypatch):
+    table, model = sales(60), nnstat.SVR(C="cv", gamma="cv", standardize=True, random_state=0)
+    expected = clone(model).fit(table, "amount")
+    monkeypatch.delattr("nnstat._margin.search.held_out_decisions")
+    with on(client):
+        model.fit(table, "amount")
+    assert (model.C_, model.gamma_) == (expected.C_, expected.gamma_)
+
+
 def test_a_folder_is_read_trained_on_and_scored_by_the_workers(
     client, cli, sales, no_training_here, monkeypatch
 ):

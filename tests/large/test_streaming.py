@@ -68,8 +68,11 @@ def test_balanced_classes_are_balanced_over_the_whole_of_a_sorted_table(sales):
     assert model.predict_proba(table)[:, 1].mean() == pytest.approx(0.5, abs=0.06)
 
 
-def test_a_streamed_ensemble_is_calibrated_and_is_a_model_like_any_other(sales, tmp_path):
-    sales(3000).sort("amount").write_parquet(tmp_path / "sales.parquet")
+def test_a_streamed_ensemble_is_calibrated_and_is_a_model_like_any_other(
+    sales, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("nnstat._streaming.spool._BLOCK_BYTES", 2**15)
+    sales(6000).sort("amount").write_parquet(tmp_path / "sales.parquet")
     model = nnstat.TabularRegressor(effort="fast", cv=2, **TIGHT)
     model.fit(pl.scan_parquet(tmp_path / "sales.parquet"), "amount")
     new = sales(4000, seed=1)

@@ -6,7 +6,9 @@ import inspect
 import pickle
 import uuid
 import warnings
+import weakref
 from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from nnstat._cluster.connection import active_client, require_workers
@@ -21,6 +23,13 @@ Call = functools.partial
 
 _FAN_IN = 8
 _POLL_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class _Bundle:
+    """Dask would send a list item by item, each with its own copy of the table."""
+
+    calls: Sequence[Call[Any]]
 
 
 def run_calls(
@@ -38,18 +47,19 @@ def run_calls(
             return result
 
         return run_for_results([job(number) for number in range(len(calls))], n_jobs, task)
+    import cloudpickle
+
     require_workers(client)
-    with _explained(client):
+    with _submitting(client) as submit:
         # One pickle holds a table once, however many calls use it. As part of a task, and unlike
         # scattered data, it outlives any worker.
-        bundle = client.submit(pickle.loads, pickle.dumps(list(calls)), key=_key("nnstat-data"))
+        bundle = submit("data", pickle.loads, cloudpickle.dumps(_Bundle(calls)))
         if len(calls) > 1:
             next(_as_finished([bundle], None))
-            client.replicate([bundle], n=len(calls))  # or the calls would crowd where it lies
-        futures = [
-            client.submit(_perform, bundle, number, key=_key("nnstat-work"))
-            for number in range(len(calls))
-        ]
+            # The calls would crowd where it lies. A worker may die meanwhile, and that is no harm.
+            with contextlib.suppress(Exception):
+                client.replicate([bundle], n=len(calls))
+        futures = [submit("work", _perform, bundle, number) for number in range(len(calls))]
         results = {}
         for number in _as_finished(futures, task):
             results[number] = futures[number].result()
@@ -75,16 +85,11 @@ def summarise(
             total = join(total, summary_of(part, number))
         return total
     require_workers(client)
-    with _explained(client):
-        level = [
-            client.submit(summary_of, part, number, key=_key("nnstat-part"))
-            for number, part in enumerate(parts)
-        ]
+    with _submitting(client) as submit:
+        level = [submit("part", summary_of, part, number) for number, part in enumerate(parts)]
         while len(level) > 1:
-            level = [
-                client.submit(join, *level[start : start + _FAN_IN], key=_key("nnstat-join"))
-                for start in range(0, len(level), _FAN_IN)
-            ]
+            starts = range(0, len(level), _FAN_IN)
+            level = [submit("join", join, *level[start : start + _FAN_IN]) for start in starts]
         return level[next(_as_finished(level, task))].result()
 
 
@@ -93,49 +98,48 @@ def _as_job(call: Call[Any]) -> Generator[float, None, Any]:
     return (yield from result) if inspect.isgenerator(result) else result
 
 
-def _perform(calls: Sequence[Call[Any]], number: int) -> Any:
+def _perform(bundle: _Bundle, number: int) -> Any:
     with one_blas_thread():
-        return finish(_as_job(calls[number]))
-
-
-def _key(kind: str) -> str:
-    return f"{kind}-{uuid.uuid4().hex}"
+        return finish(_as_job(bundle.calls[number]))
 
 
 def _as_finished(futures: Sequence[Any], task: str | None) -> Iterator[int]:
-    """The position of each future as it ends. A failure is raised, and cancels the rest."""
+    """The position of each future as it ends. A failure is raised."""
     import distributed
 
     waiting = {future: number for number, future in enumerate(futures)}
-    try:
-        while waiting:
-            if task is not None:
-                listener().progress(task, 1 - len(waiting) / len(futures))
-            with contextlib.suppress(TimeoutError):
-                distributed.wait(list(waiting), _POLL_SECONDS, "FIRST_COMPLETED")
-            for future in [future for future in waiting if future.done()]:
-                if future.status in ("error", "cancelled"):
-                    future.result()
-                yield waiting.pop(future)
-    finally:
-        for future in waiting:
-            future.release()
+    while waiting:
+        if task is not None:
+            listener().progress(task, 1 - len(waiting) / len(futures))
+        with contextlib.suppress(TimeoutError):
+            distributed.wait(list(waiting), _POLL_SECONDS, "FIRST_COMPLETED")
+        for future in [future for future in waiting if future.done()]:
+            if future.status in ("error", "cancelled"):
+                future.result()
+            yield waiting.pop(future)
 
 
 @contextlib.contextmanager
-def _explained(client: Any) -> Iterator[None]:
+def _submitting(client: Any) -> Iterator[Callable[..., Any]]:
+    """A way to submit tasks, none of which outlasts the context. Failures come out in words."""
     from concurrent.futures import CancelledError
 
     import distributed
     from distributed.comm import CommClosedError
 
+    futures: weakref.WeakSet[Any] = weakref.WeakSet()
+
+    def submit(kind: str, *call: Any) -> Any:
+        futures.add(future := client.submit(*call, key=f"nnstat-{kind}-{uuid.uuid4().hex}"))
+        return future
+
     try:
         with client.as_current(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            yield
+            yield submit
     except distributed.KilledWorker as error:
         raise InputError(
-            "One task has outlived several workers, which usually means that they run out of "
+            "Several workers have died on one task, which usually means that they run out of "
             "memory. Give them more (`dask worker --memory-limit`), or stream the table."
         ) from error
     except (CancelledError, CommClosedError, distributed.client.ClosedClientError) as error:
@@ -148,3 +152,6 @@ def _explained(client: Any) -> Iterator[None]:
             f"A worker cannot run this ({error}). Install the same nnstat, with its dask extra, "
             "on the scheduler and on every worker."
         ) from error
+    finally:
+        for future in list(futures):
+            future.release()

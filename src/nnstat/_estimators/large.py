@@ -128,11 +128,11 @@ def at_any_size(fit: Method) -> Method:
 
 @contextlib.contextmanager
 def _streaming(model: LargeEstimator, stream: Stream) -> Iterator[None]:
-    vars(model).update(_stream=stream, _orders=())
+    model._stream, model._orders = stream, tuple[Order, ...]()
     try:
         yield
     finally:
-        orders: tuple[Order, ...] = model._orders
+        orders = model._orders
         del model._stream, model._orders
         found = [each for order in orders for each in _released(order) if each]
     if not found:  # Every result came from a checkpoint, so no worker has read the table.

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from nnstat._cluster.calls import Call, run_calls
+from nnstat._cluster.connection import active_client
 from nnstat._margin.dual import Outcome, Settings, Solution
 from nnstat._margin.folds import FOLDS, held_out_decisions
 from nnstat._margin.gram import gram_of
@@ -21,6 +23,7 @@ _FEWEST_PER_CLASS = 30
 _C_POWERS = range(-3, 6)
 _GAMMA_POWERS = range(-4, 5)
 _RATIO = 4.0
+_TASK = "Choosing C and gamma"
 _NOTICEABLE = 0.01
 """A relative gain below this does not justify a more flexible model."""
 
@@ -41,36 +44,54 @@ def search(
     task, folds = task.sample(rows), places[rows] % (FOLDS if len(rows) <= 1000 else 3)
     # Ranking needs less precision than the final fit, and no candidate deserves a long wait.
     settings = replace(settings, tol=max(settings.tol, 0.01 * task.unit), patience=0.01)
-    everyone = np.arange(len(rows))
+    if is_spread := active_client() is not None:
+        settings = replace(settings, threads=1)
+    powers = _GAMMA_POWERS if free_gamma else range(1)
+    kernels = [replace(kernel, gamma=kernel.gamma * _RATIO**power) for power in powers]
+    calls = [Call(_best_on_path, features, task, folds, each, C, settings) for each in kernels]
+    # A cluster tries every gamma at once, and the walk below reads those that it would have tried.
+    ready = run_calls(calls, 1, _TASK) if is_spread else []
     found: dict[int, tuple[float, float, Kernel]] = {}
 
     def attempt(power: int) -> float:
-        listener().progress("Choosing C and gamma", len(found) / len(_GAMMA_POWERS))
-        candidate = replace(kernel, gamma=kernel.gamma * _RATIO**power)
-        gram = gram_of(features, candidate, everyone)
-        unit = task.unit / (float(np.abs(gram.diagonal).mean()) or 1.0)
-        path = [unit * _RATIO**p for p in _C_POWERS] if C is None else [C]
-        memory: list[Solution | None] = []
-        losses: list[float] = []
-        for value in path:
-            decisions = held_out_decisions(gram, task, folds, value, settings, memory)
-            if losses and any(one and one.outcome is Outcome.STALLED for one in memory):
-                break  # The final fit would be slower still.
-            losses.append(task.loss(decisions))
-            if _has_passed_its_best(losses):
-                break
-        best = _first_near_least(losses)
-        found[power] = losses[best], path[best], candidate
-        return losses[best]
+        listener().progress(_TASK, len(found) / len(_GAMMA_POWERS))
+        at = powers.index(power)
+        found[power] = ready[at] if ready else calls[at]()
+        return found[power][0]
 
     least = attempt(0)
     for direction in (-1, 1) if free_gamma else ():
         power = direction
         while power in _GAMMA_POWERS and (loss := attempt(power)) < least * (1 - _NOTICEABLE):
             power, least = power + direction, loss
-    listener().progress("Choosing C and gamma", 1.0)
+    listener().progress(_TASK, 1.0)
     _, best_C, best_kernel = next(entry for entry in found.values() if entry[0] == least)
     return best_kernel, best_C
+
+
+def _best_on_path(
+    features: Any,
+    task: Task,
+    folds: np.ndarray,
+    kernel: Kernel,
+    C: float | None,
+    settings: Settings,
+) -> tuple[float, float, Kernel]:
+    """The held-out loss at this kernel's best C, that C, and the kernel."""
+    gram = gram_of(features, kernel, np.arange(len(folds)))
+    unit = task.unit / (float(np.abs(gram.diagonal).mean()) or 1.0)
+    path = [unit * _RATIO**p for p in _C_POWERS] if C is None else [C]
+    memory: list[Solution | None] = []
+    losses: list[float] = []
+    for value in path:
+        decisions = held_out_decisions(gram, task, folds, value, settings, memory)
+        if losses and any(one and one.outcome is Outcome.STALLED for one in memory):
+            break  # The final fit would be slower still.
+        losses.append(task.loss(decisions))
+        if _has_passed_its_best(losses):
+            break
+    best = _first_near_least(losses)
+    return losses[best], path[best], kernel
 
 
 def _sample(task: Task, places: np.ndarray) -> np.ndarray:

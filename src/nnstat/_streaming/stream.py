@@ -118,12 +118,10 @@ def _renumbered(table: pl.DataFrame, layout: Layout) -> pl.DataFrame:
 
 def _width(found: Survey) -> int:
     layout, table = found.layout, found.uniform
-    return sum(
-        min(table[name].n_unique(), MOST_INDICATORS)
-        if table[name].dtype == pl.String or name in layout.categorical
-        else 1
-        for name in layout.inputs
-    )
+    levelled = [n for n in layout.inputs if table[n].dtype == pl.String or n in layout.categorical]
+    counts = {name: table[name].n_unique() for name in levelled}
+    used = (c for n, c in counts.items() if c <= table.height / 2 or n in layout.categorical)
+    return len(layout.inputs) + sum(min(count, MOST_INDICATORS) for count in used)
 
 
 def _counts(found: Survey, table: pl.DataFrame, is_uniform: np.ndarray) -> np.ndarray:

@@ -55,13 +55,14 @@ def fit(
     from nnstat._table.reading.source import label, plain_name
     from nnstat._table.writing import check_destination
 
-    limit = checked_limit(memory_limit, "--memory-limit")
+    parameters = parse_settings(settings or ())
+    limit = checked_limit(parameters.get("memory_limit", memory_limit), "--memory-limit")
     if not family_named(model).streams and limit is not None:
         raise refusal_to_stream(model)
     columns = (drop, categorical, weight, group, time)
     roles = Roles(target, *(names or () for names in columns))
     flags = {"effort": effort, "time_limit": time_limit, "n_jobs": jobs, "checkpoint": checkpoint}
-    request = Request(roles, model, task, positive, seed, flags, parse_settings(settings or ()))
+    request = Request(roles, model, task, positive, seed, flags, parameters)
     output = (
         output or f"{'model' if data == '-' else plain_name(os.path.abspath(data)).stem}.nnstat"
     )
@@ -74,7 +75,7 @@ def fit(
         raise InputError("The workers cannot stream standard input. Name a file that they see.")
 
     with connected(scheduler), reopenable(data) as file:
-        means = Means(model, seed, limit, checkpoint is not None)
+        means = Means(model, seed, limit, checkpoint is not None or "checkpoint" in parameters)
         reading, stream = table_to_fit(data, file, options, roles, means)
         training = Training(reading, request, stream)
         pieces = None if test is None else test_pieces(test, options, training.provenance)

@@ -71,7 +71,7 @@ def open_files(
         for p in paths
     ]
     try:
-        surveys = [file.survey() for file in files]
+        surveys = [(replace(r, table=r.table.clear()), n) for r, n in (f.survey() for f in files)]
     except InputError:
         if is_folder or isinstance(files[0], ParquetRows):
             raise

@@ -1,32 +1,51 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+OLDEST := $(VENV)-oldest
+TESTS ?= -n auto --dist worksteal
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint docs install-check oldest bench clean
 
 demo: $(VENV)/.base
 	$(BIN)/nnstat demo
 
 test: lint
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q $(TESTS)
 
-lint: $(VENV)/.dev
+lint: docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: $(VENV)/.dev
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+
+install-check: $(VENV)/.release
+	$(BIN)/python scripts/check_install.py
+
+oldest: $(OLDEST)/pins.txt
+	$(OLDEST)/bin/pytest -q $(TESTS)
+
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.training
 
 clean:
-	rm -rf $(VENV) .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
+	rm -rf $(VENV) $(OLDEST) site .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q -e .
 	touch $@
 
-$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: $(VENV)/.base
+$(VENV)/.dev $(VENV)/.bench $(VENV)/.release: $(VENV)/.%: $(VENV)/.base
 	$(BIN)/pip install -q -e ".[$*]"
 	touch $@
+
+# Only what users install is held to its lower bound. The test tools are the newest that suit it.
+$(OLDEST)/pins.txt: $(VENV)/.release
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(OLDEST)
+	$(BIN)/uv pip compile pyproject.toml --extra dask --extra onnx --resolution lowest-direct \
+		--no-deps --no-annotate --no-header --python $(OLDEST) -o $@.new
+	$(BIN)/uv pip install -q --python $(OLDEST) -c $@.new -e ".[test]"
+	mv $@.new $@

@@ -186,7 +186,9 @@ def test_the_rarest_of_very_many_levels_share_a_feature():
 
 
 def test_a_large_sparse_matrix_is_scaled_and_stays_sparse():
-    X = scipy.sparse.random(20_000, 2000, 0.001, format="csr", rng=np.random.default_rng(0))
+    X = scipy.sparse.random(
+        20_000, 2000, 0.001, format="csr", random_state=np.random.default_rng(0)
+    )
     difference = TableEncoder().fit_transform(X) - StandardScaler(with_mean=False).fit_transform(X)
     assert abs(difference).max() < 1e-9
 

@@ -17,10 +17,9 @@ class Distribution:
     Methods take a scalar or one value for each row, and return shape (rows,). With several targets
     the density is joint and the rest return (rows, targets). Further leading axes broadcast, so
     ``pdf(grid[:, None])`` and ``distribution[0].pdf(grid)`` both work.
-
-    Subclasses define the private methods, on (rows, targets) arrays.
     """
 
+    # Subclasses define the private methods, on (rows, targets) arrays.
     _shape: tuple[int, int]
 
     def __len__(self) -> int:
@@ -38,15 +37,19 @@ class Distribution:
         return f"<predictive distribution: {len(self):,} rows, {self._shape[1]} target(s)>"
 
     def mean(self) -> np.ndarray:
+        """Each row's mean."""
         return self._over(lambda part, _: part._moments()[0], 0)
 
     def var(self) -> np.ndarray:
+        """Each row's variance."""
         return self._over(lambda part, _: part._moments()[1], 0)
 
     def std(self) -> np.ndarray:
+        """Each row's standard deviation."""
         return np.sqrt(self.var())
 
     def median(self) -> np.ndarray:
+        """Each row's median."""
         return self.ppf(0.5)
 
     def mode(self) -> np.ndarray:
@@ -58,9 +61,11 @@ class Distribution:
         return self._over(type(self)._logpdf, y, joint=True)
 
     def pdf(self, y: Any) -> np.ndarray:
+        """The density at `y`."""
         return np.exp(self.logpdf(y))
 
     def cdf(self, y: Any) -> np.ndarray:
+        """The probability of a value at or below `y`."""
         return self._over(type(self)._cdf, y)
 
     def ppf(self, q: Any) -> np.ndarray:

@@ -55,7 +55,7 @@ class Grid:
     def without(self, positions: list[int]) -> "Grid":
         if not positions:
             return self
-        keep = pl.repeat(True, self.cells.height, eager=True).scatter(positions, False)
+        keep = pl.repeat(True, self.cells.height, eager=True).scatter(sorted(positions), False)
         return Grid(self.cells.filter(keep), self.lines.filter(keep), self.fields.filter(keep))
 
     def rows(self, positions: list[int]) -> list[Row]:

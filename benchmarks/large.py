@@ -164,14 +164,13 @@ def workers(folder: Path, rows: int) -> None:
     print_table(titles, sorted(lines, key=lambda line: line[:2]))
 
 
-def command(*line: object) -> tuple[dict, float, float]:
-    """The JSON that a command prints, its seconds and its peak memory."""
-    began = time.perf_counter()
+def command(*line: object) -> tuple[dict, float]:
+    """The JSON that a command prints, and its peak memory."""
     run = subprocess.run(
         [sys.executable, "-m", "nnstat", *map(str, line), "--json"], capture_output=True, check=True
     )
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6
-    return json.loads(run.stdout), time.perf_counter() - began, peak
+    return json.loads(run.stdout), peak
 
 
 def tables(folder: Path, data: Path) -> None:
@@ -186,14 +185,14 @@ def tables(folder: Path, data: Path) -> None:
         table.filter(~held).write_csv(train := folder / "train.csv")
         table.filter(held).write_csv(test := folder / "test.csv")
         for way, flags in (("in memory", ()), ("streamed", ("--memory-limit", "400MB"))):
-            fitted, *cost = apart(
-                command, "fit", train, "--target", target, "--output", model, *flags
-            )
+            line = "fit", train, "--target", target, "--effort", "fast", "--output", model
+            fitted, peak = apart(command, *line, *flags)
             assert ("sample" in fitted["held_out"]["method"]) == bool(flags)
             scores = fitted, command("evaluate", model, test)[0]
             figures = [f"{each['metrics'][metric]:.4g}" for each in scores]
-            lines.append([name, way, *(f"{each:.0f}" for each in cost), metric, *figures])
-    print_table(["table", "way", "seconds", "peak MB", "metric", "printed by fit", "test"], lines)
+            print(name, way, peak, figures, file=sys.stderr, flush=True)
+            lines.append([name, way, f"{peak:.0f}", metric, *figures])
+    print_table(["table", "way", "peak MB", "metric", "printed by fit", "test"], lines)
 
 
 def main() -> None:
@@ -201,7 +200,7 @@ def main() -> None:
     parser.add_argument("part", choices=[*MODELS, "growth", "workers", "tables"])
     parser.add_argument("--folder", type=Path, required=True, help="for the generated files")
     parser.add_argument("--data", type=Path, help="has flights_large and skin_large, as .csv.gz")
-    parser.add_argument("--rows", type=int, help="default: 20,000,000, or 500,000 for workers")
+    parser.add_argument("--rows", type=int, help="default: 20,000,000, or 120,000 for workers")
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
     print(machine())
@@ -210,7 +209,7 @@ def main() -> None:
     elif given.part == "growth":
         growth(given.folder, given.rows or 20_000_000)
     elif given.part == "workers":
-        workers(given.folder, given.rows or 500_000)
+        workers(given.folder, given.rows or 120_000)
     else:
         tables(given.folder, given.data)
 

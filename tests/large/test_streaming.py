@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nnstat
+from nnstat._ensemble.race import Race
 from nnstat._streaming.budget import size_in_bytes
+from nnstat._streaming.spool import Spool
 from nnstat._table.fingerprint import Circumstances
 
 pytestmark = [
@@ -141,3 +143,12 @@ def test_sizes_are_decimal_or_binary(count, power, binary, space):
         power + 1
     )
     assert size_in_bytes(f"{count} rows") is None
+
+
+def test_reading_a_streamed_table_is_not_charged_to_the_time_limit(sales, monkeypatch):
+    now, write = [0.0], Spool._write
+    monkeypatch.setattr(Spool, "_write", lambda *given: (write(*given), now.append(500.0)))
+    monkeypatch.setattr("time.monotonic", lambda: now[-1])
+    monkeypatch.setattr(Race, "run", lambda race, folds: pytest.fail(f"until {race.deadline:.0f}"))
+    with pytest.raises(pytest.fail.Exception, match="until 597"):
+        nnstat.TabularRegressor(time_limit=100, **TIGHT).fit(sales(3000).lazy(), "amount")

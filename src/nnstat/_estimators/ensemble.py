@@ -95,7 +95,9 @@ class EnsembleEstimator(EnsembleSettings):
         )
         inputs = preparation.inputs(numbers, parsed.codes)
         sample = self._training_sample(inputs, lesson.targets, weights)
-        deadline = math.inf if self.time_limit is None else lesson.began + 0.97 * self.time_limit
+        # Reading a streamed table cannot be hurried, and could leave no time to learn from it.
+        began = time.monotonic() if self._stream else lesson.began
+        deadline = math.inf if self.time_limit is None else began + 0.97 * self.time_limit
         outline = self._outline(menu, lesson)
         race = Race(menu, outline, preparation, sample, groups, seed, self.n_jobs, deadline)
         members, held, self.stopped_by_time_ = race.run(folds)

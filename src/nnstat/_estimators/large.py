@@ -15,7 +15,7 @@ import polars as pl
 
 import nnstat
 from nnstat._cluster.calls import Call, run_calls
-from nnstat._cluster.connection import active_client
+from nnstat._cluster.connection import active_client, require_workers
 from nnstat._estimators import rules
 from nnstat._estimators.base import Method, TableEstimator
 from nnstat._estimators.intake import Arrival, arriving
@@ -30,6 +30,8 @@ from nnstat._table.encoder import Parsed
 from nnstat._table.fingerprint import Circumstances, fingerprint
 from nnstat._table.frames import Table, as_table
 from nnstat._table.targets import as_class_target, class_factors
+
+_ENCODING = "Encoding the table"
 
 RULES = {
     "memory_limit": rules.Rule(
@@ -80,8 +82,10 @@ class LargeEstimator(LargeSettings):
             stream.survey.n_rows,
         )
         self._orders += (order,)
-        if active_client() is None:
+        if (client := active_client()) is None:
             spool_for(order)
+        elif getattr(self, "time_limit", None) is not None:  # before the clock starts
+            run_calls([Call(fingerprint_of, order)] * require_workers(client), 1, _ENCODING)
         marks = stream.counts, stream.lots, stream.admitted, stream.survey.digest
         return StreamedSample(sample.inputs, sample.truth, sample.rows, *marks, order)
 
@@ -136,7 +140,7 @@ def _streaming(model: LargeEstimator, stream: Stream) -> Iterator[None]:
         del model._stream, model._orders
         found = [each for order in orders for each in _released(order) if each]
     if not found:  # Every result came from a checkpoint, so no worker has read the table.
-        found = run_calls([Call(fingerprint_of, orders[0])], 1, "Encoding the table")
+        found = run_calls([Call(fingerprint_of, orders[0])], 1, _ENCODING)
         _released(orders[0])
     model._forget_sample(stream, found[0])
 

@@ -14,7 +14,7 @@ _BYTES_PER_CELL = 56
 """The table, its encoded copies and their temporaries, at the peak of a fit in memory."""
 _CELLS_PER_BYTE = 20
 """In a file that is compressed far better than most."""
-_WORKSPACE = 250 * 2**20
+_WORKSPACE = 320 * 2**20
 """What a streamed fit takes beyond the process that it starts in, with the kernels loaded."""
 
 

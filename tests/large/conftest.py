@@ -31,3 +31,4 @@ def miniature(monkeypatch):
     monkeypatch.setattr(spool, "_WINDOW_BYTES", 2**14)
     monkeypatch.setattr(feed, "_LEAST_BATCHES", 4)
     monkeypatch.setattr("nnstat._cli.piecewise.SMALL_BYTES", 0)
+    monkeypatch.setattr("nnstat._cli.piecewise._MOST_ROWS", 600)

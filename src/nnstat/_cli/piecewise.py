@@ -27,6 +27,8 @@ from nnstat._table.sources.pieces import Source, after
 T = TypeVar("T")
 
 SMALL_BYTES = 2**19
+_MOST_ROWS = 2**16
+"""An ensemble's distribution takes some kilobytes for each row."""
 _OPEN_FILES = "/proc/self/fd"
 
 
@@ -76,9 +78,11 @@ def _here(source: Source, do: Callable[[Reading], T], notes: Notes) -> Iterator[
     assert source.first is not None
     for part, name in zip(source.parts, source.labels, strict=True):
         for table, start, doubts in pieces_of(part, source.columns, name):
-            with notes.hearing(after(start, name)):
-                result = do(replace(source.first, table=table, doubts=list(doubts)))
-            yield table.height, result
+            for first in range(0, table.height, _MOST_ROWS):
+                rows, own = table.slice(first, _MOST_ROWS), [] if first else list(doubts)
+                with notes.hearing(after(start + first, name)):
+                    result = do(replace(source.first, table=rows, doubts=own))
+                yield rows.height, result
 
 
 def _elsewhere(source: Source, do: Callable[[Reading], T], notes: Notes) -> Iterator[tuple[int, T]]:

@@ -56,3 +56,21 @@ def test_a_closed_pipe_is_quiet(cli):
     process = subprocess.Popen([*NNSTAT, "inspect", "flats.csv"], **PIPES)
     process.stdout.close()
     assert (process.stderr.read(), process.wait(timeout=60)) == ("", 0)
+
+
+def test_a_prediction_imports_only_what_it_needs(cli, table):
+    table.write_csv("flats.csv")
+    cli("fit", "flats.csv", "--target", "rent", "--model", "mlp", "--set", "hidden_layer_sizes=2")
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        *NNSTAT[1:],
+        "predict",
+        "flats.nnstat",
+        "flats.csv",
+    ]
+    done = subprocess.run(command, **PIPES)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.stdout.startswith("prediction")
+    assert not imported & {"pandas.core", "scipy.stats", "matplotlib", "dask", "jinja2", "onnx"}

@@ -375,3 +375,12 @@ def test_from_weights_checks_them(coefs, intercepts, message):
 def test_unused_validation_rows_are_pointed_out():
     with pytest.warns(NnstatWarning, match="X_val is not used"):
         MLPRegressor((), alpha=1.0, early_stopping=False).fit(X, Y, X_val=X, y_val=Y)
+
+
+def test_a_stated_network_that_is_too_large_does_not_settle_on_an_overfit():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3300, 10))
+    y = X[:, 0] + X[:, 1] + 0.8 * random.logistic(size=len(X)) > 0
+    model = MLPClassifier((8,), random_state=0).fit(X[:300], y[:300])
+    brier = np.mean((model.predict_proba(X[300:])[:, 1] - y[300:]) ** 2)
+    assert brier < 0.2 and len(model.candidates_) == 1  # A constant has 0.25, and the truth 0.16.

@@ -44,6 +44,7 @@ def answers(model):
 def fitted():
     one = {"hidden_layer_sizes": 3, "random_state": 0}
     few = {"effort": "fast", "cv": 2, "random_state": 0}
+    scaled = {"standardize": True, "random_state": 0}
     return [
         nnstat.TableEncoder().fit(TABLE),
         nnstat.MLPRegressor(skip=True, **one)
@@ -53,6 +54,10 @@ def fitted():
         nnstat.MDNRegressor(n_components=2, **one).fit(TABLE, np.column_stack([AMOUNT, _K])),
         nnstat.TabularRegressor(target_bounds=(0, None), **few).fit(TABLE, AMOUNT),
         nnstat.TabularClassifier(**few).fit(TABLE, KIND),
+        nnstat.SVC(probability=True, **scaled).fit(TABLE, KIND),
+        nnstat.SVR(**scaled).fit(TABLE, AMOUNT),
+        nnstat.LinearSVC(**scaled).fit(TABLE, KIND),
+        nnstat.Perceptron(**scaled).fit(TABLE, AMOUNT > 12),
     ]
 
 

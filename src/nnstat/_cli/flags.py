@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from nnstat._cli.startup import import_scikit_learn_lightly
 from nnstat._errors import InputError
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def parsing(**given: Any) -> None:
+        import_scikit_learn_lightly()
         options = _options({name: given.pop(name) for name in _READING})
         command(**given, options=options)
 

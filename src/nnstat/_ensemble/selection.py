@@ -25,6 +25,7 @@ LARGE_SIZES: tuple[Hidden, ...] = ((), (128,), (256, 128))
 FIRST_ALPHA = 0.1
 """Where a search for alpha sets out, and its value where there is no search."""
 
+_STRONG_ALPHA = 4.0
 _OTHER_ALPHAS = (3.0, 0.003)
 _FOLD_FIT = Search(iterations=250)
 _WORST_LOSS = 12.0
@@ -64,8 +65,14 @@ def by_evidence(
 ) -> Selection:
     """`problems` go from the smallest up. `adapt` tunes their alphas too."""
     unbound = [replace(p, penalties=replace(p.penalties, output_bound=None)) for p in problems]
-    tuned = _tuned(unbound, adapt, starter, n_jobs, "Choosing the network")
+    # From a weak decay, a network that is too large settles on an overfit. Among several sizes a
+    # smaller one then wins; a lone size gets a second try, from a strong decay.
+    lone = adapt and len(problems) == 1 and problems[0].architecture.hidden
+    tries = [*unbound, _with_alpha(unbound[0], _STRONG_ALPHA)] if lone else unbound
+    tuned = _tuned(tries, adapt, starter, n_jobs, "Choosing the network")
     scores = np.nan_to_num([each.log_evidence for each in tuned], nan=-np.inf)
+    if lone:
+        tuned, scores = [tuned[int(scores.argmax())]], scores.max(keepdims=True)
     best = int(np.argmax(scores >= scores.max() - _EVIDENCE_MARGIN))
     candidates = tuple(
         Candidate(
@@ -93,9 +100,7 @@ def by_held_out_loss(
     plans, fits = list(plans), run(plans)
     if adapt:
         plan = plans[best_of(fits)]
-        depth = len(plan.problem.penalties.alphas)
-        penalties = [replace(plan.problem.penalties, alphas=(a,) * depth) for a in _OTHER_ALPHAS]
-        others = [plan._replace(problem=replace(plan.problem, penalties=p)) for p in penalties]
+        others = [plan._replace(problem=_with_alpha(plan.problem, a)) for a in _OTHER_ALPHAS]
         plans, fits = plans + others, fits + run(others)
     best = best_of(fits)
     candidates = tuple(
@@ -136,6 +141,11 @@ def _tuned(
     with one_blas_thread():
         calls = [Call(tune, problem, starter(problem), adapt) for problem in problems]
         return run_resumably(calls, Tuned, n_jobs, task)
+
+
+def _with_alpha(problem: Problem, alpha: float) -> Problem:
+    alphas = (alpha,) * len(problem.penalties.alphas)
+    return replace(problem, penalties=replace(problem.penalties, alphas=alphas))
 
 
 def _part(problem: Problem, side: np.ndarray) -> Problem:

@@ -89,9 +89,8 @@ coefs_, intercepts_ : list of ndarray
         The objective at the fitted weights, on the rows that were trained on.
     init_objectives_ : ndarray
         The objective that each start reached.
-    hidden_layer_sizes_, activation_, solver_, alpha_, batch_size_, max_iter_, early_stopping_,
-    dtype_
-        The values that were used, whether given or chosen.
+    hidden_layer_sizes_, activation_, solver_, alpha_, batch_size_, max_iter_, early_stopping_
+        The values that were used, whether given or chosen, as is `dtype_`.
     candidates_ : DataFrame
         The networks that "auto" compared, with their scores.
     encoder_ : TableEncoder

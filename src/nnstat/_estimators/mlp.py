@@ -20,6 +20,7 @@ from nnstat._estimators.piecewise import piecewise, scoring
 from nnstat._estimators.scaled_targets import TargetScale
 from nnstat._estimators.uncertainty import Sets
 from nnstat._network.architecture import Architecture
+from nnstat._network.heads import HEADS
 from nnstat._network.mixture import Components
 from nnstat._network.spread import UNKNOWN, Spread
 from nnstat._table.targets import (
@@ -29,7 +30,9 @@ from nnstat._table.targets import (
     require_two_classes,
 )
 from nnstat.distributions._base import Distribution
-from nnstat.distributions._gaussian import GaussianMixture
+from nnstat.distributions._gaussian import UNBOUNDED, GaussianMixture
+
+_HEAD_OF = {head.option: name for name, head in HEADS.items() if head.option}
 
 
 @documented
@@ -62,14 +65,15 @@ class MLPRegressor(NetworkRegressor):
 
     _needed = ("_target_scale", "_noise", "_spread_is_doubtful", "_alphas", "_history")
     _rules: ClassVar[dict[str, rules.Rule]] = NetworkRegressor._rules | {
-        "loss": rules.one_of("squared_error", "poisson")
+        "loss": rules.one_of(*_HEAD_OF)
     }
 
     @piecewise
     def predict(self, X: Any) -> np.ndarray:
         """The mean of the target for each row: shape (rows,), or (rows, targets)."""
         means = self._means(X)
-        return self._target_scale.restored(means).clip(*self._bounds)
+        means = self._target_scale.restored(means)
+        return means if self._bounds == UNBOUNDED else means.clip(*self._bounds)
 
     @classmethod
     def from_weights(
@@ -108,7 +112,7 @@ class MLPRegressor(NetworkRegressor):
         self._noise = spread.noise
 
     def _scales_target(self) -> bool:
-        return self.standardize and self.loss != "poisson"
+        return self.standardize and HEADS[_HEAD_OF[self.loss]].link == "identity"
 
     def _code_targets(self, y: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         targets, weights = super()._code_targets(y, weights)
@@ -122,7 +126,7 @@ class MLPRegressor(NetworkRegressor):
         return targets, weights
 
     def _outline(self, n_inputs: int) -> Architecture:
-        head = "poisson" if self.loss == "poisson" else "regression"
+        head = _HEAD_OF[self.loss]
         return Architecture(n_inputs, (), len(self._target_scale.centre), "identity", head)
 
 

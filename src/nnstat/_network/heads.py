@@ -28,10 +28,17 @@ class Head(NamedTuple):
     resting: Callable[[np.ndarray, np.ndarray, "Architecture"], np.ndarray]
     """From the targets and the weights to good constant outputs."""
     n_targets: Callable[["Architecture"], int] = lambda architecture: architecture.n_outputs
+    option: str | None = None
+    """The value of `MLPRegressor(loss=)` that chooses this head."""
 
 
 def _one_output_each(
-    loss: Function, link: str, mean: Function, inverse: Function, variance: Function
+    loss: Function,
+    link: str,
+    mean: Function,
+    inverse: Function,
+    variance: Function,
+    option: str | None = None,
 ) -> Head:
     """A generalised linear model's head, whose curvature is the variance at the mean."""
     return Head(
@@ -40,6 +47,7 @@ def _one_output_each(
         lambda a, _: mean(a),
         lambda a, _: np.sqrt(variance(mean(a)))[:, :, None] * np.eye(a.shape[1]),
         lambda targets, weights, _: inverse(np.einsum("i,ik->k", weights, targets) / weights.sum()),
+        option=option,
     )
 
 
@@ -69,7 +77,7 @@ def _mixture_head(loss: Function) -> Head:
 
 HEADS = {
     "regression": _one_output_each(
-        losses.squared_error, "identity", np.asarray, np.asarray, np.ones_like
+        losses.squared_error, "identity", np.asarray, np.asarray, np.ones_like, "squared_error"
     ),
     "binary": _one_output_each(
         losses.bernoulli,
@@ -79,7 +87,7 @@ HEADS = {
         lambda f: f - f * f,
     ),
     "poisson": _one_output_each(
-        losses.poisson, "exp", np.exp, lambda f: np.log(np.maximum(f, 1e-6)), np.asarray
+        losses.poisson, "exp", np.exp, lambda f: np.log(np.maximum(f, 1e-6)), np.asarray, "poisson"
     ),
     "softmax": Head(
         losses.categorical,

@@ -1,6 +1,5 @@
 """What is predicted: the task, the targets' names and their classes."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ import polars as pl
 from nnstat._errors import InputError, counted, listing, suggestion, warn
 from nnstat._scoring.tasks import CLASSIFICATION, REGRESSION, TASKS
 from nnstat._table.reading.styles import Style
+from nnstat._table.spellings import bare
 
 _MOST_AMBIGUOUS = 20
 UNKNOWN_CLASS = -1
@@ -146,7 +146,7 @@ def _with_one_spelling(cells: pl.Series) -> pl.Series:
     renamed = {}
     for label in counts["label"]:
         is_word = len(label) > 2 or label.lower() == "no"
-        if is_word and (first := usual.setdefault(_bare(label), label)) != label:
+        if is_word and (first := usual.setdefault(bare(label), label)) != label:
             renamed[label] = first
     if renamed:
         label, first = next(iter(renamed.items()))
@@ -154,12 +154,8 @@ def _with_one_spelling(cells: pl.Series) -> pl.Series:
     return cells.replace(renamed) if renamed else cells
 
 
-def _bare(label: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", label).split()).casefold().removesuffix(".")
-
-
 def _key(label: Any) -> str | float:
     try:
         return float(label)
     except (TypeError, ValueError):
-        return _bare(str(label))
+        return bare(str(label))

@@ -11,7 +11,8 @@ from nnstat._files.atomic import PathLike
 from nnstat._files.container import is_container, read_container, write_container
 from nnstat._store.codec import Arrays, pack, unpack
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 only added parts, each with a default, so files of version 1 load as they are."""
 
 _MISFITS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 

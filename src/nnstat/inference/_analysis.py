@@ -128,6 +128,9 @@ class Analysis:
             with one_blas_thread():
                 surface = linearise(model, study, self._position, exactly=self._linear)
             if self._linear or surface.n_determined <= _MOST_FITTED * study.size:
+                if model.hidden_layer_sizes_ and study.robust:
+                    # Leverage tells a bent network's held-out error far too kindly.
+                    surface.held_out = of_refits(model, study, self._position, self._seed).held_out
                 return surface
         return of_refits(model, study, self._position, self._seed)
 

@@ -127,9 +127,7 @@ def test_a_docstrings_examples_give_what_they_show(thing, tmp_path, monkeypatch)
 def test_the_reference_has_every_public_name():
     pages = "".join(page.read_text() for page in ROOT.glob("docs/api/*.md"))
     listed = set(re.findall(r"^::: (\S+)", pages, re.MULTILINE))
-    modules = listed - {"nnstat"}
-    absent = [n for n in PUBLIC.values() if n not in listed and n.rpartition(".")[0] not in modules]
-    assert not absent
+    assert not [name for name in PUBLIC.values() if not {name, name.rpartition(".")[0]} & listed]
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 OLDEST := $(VENV)-oldest
 TESTS ?= -n auto --dist worksteal
 
-.PHONY: demo test lint docs install-check oldest bench clean
+.PHONY: demo test lint types style docs install-check oldest bench clean
 
 demo: $(VENV)/.base
 	$(BIN)/nnstat demo
@@ -12,10 +12,15 @@ demo: $(VENV)/.base
 test: lint
 	$(BIN)/pytest -q $(TESTS)
 
-lint: docs
+lint: $(VENV)/.dev
+	$(MAKE) -j2 types docs style
+
+types: $(VENV)/.dev
+	$(BIN)/mypy
+
+style: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 docs: $(VENV)/.dev
@@ -33,13 +38,11 @@ bench: $(VENV)/.bench
 clean:
 	rm -rf $(VENV) $(OLDEST) site .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
 
-$(VENV)/.base: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -q -e .
-	touch $@
-
-$(VENV)/.dev $(VENV)/.bench $(VENV)/.release: $(VENV)/.%: $(VENV)/.base
-	$(BIN)/pip install -q -e ".[$*]"
+# pip would compile the bytecode on one core, and for every library's own tests too.
+$(VENV)/.base $(VENV)/.dev $(VENV)/.bench $(VENV)/.release: $(VENV)/.%: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q --no-compile -e ".$(if $(filter base,$*),,[$*])"
+	-$(BIN)/python -m compileall -qq -j0 -x '/tests?/' $(VENV)/lib src
 	touch $@
 
 # Only what users install is held to its lower bound. The test tools are the newest that suit it.

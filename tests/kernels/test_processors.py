@@ -21,6 +21,8 @@ TESTS = Path(__file__).parents[1]
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("file", ["kernels/test_against_numpy.py", "margin/test_kernels.py"])
 def test_kernels_for(target, file):
+    if BYTES[target] == processor.VECTOR_BYTES and processor.IS_X86 and target != "generic":
+        pytest.skip("the other tests compile these very tiles for this processor")
     if target == "avx2" and "+avx2" not in processor.FEATURES.split(","):
         pytest.skip("this processor cannot run AVX2")
     program = (

@@ -68,8 +68,8 @@ def by_evidence(
     # From a weak decay, a network that is too large settles on an overfit. Among several sizes a
     # smaller one then wins; a lone size gets a second try, from a strong decay.
     lone = adapt and len(problems) == 1 and problems[0].architecture.hidden
-    tries = [*unbound, _with_alpha(unbound[0], _STRONG_ALPHA)] if lone else unbound
-    tuned = _tuned(tries, adapt, starter, n_jobs, "Choosing the network")
+    again = [_with_alpha(unbound[0], _STRONG_ALPHA)] if lone else []
+    tuned = _tuned(unbound, adapt, starter, n_jobs, "Choosing the network", again)
     scores = np.nan_to_num([each.log_evidence for each in tuned], nan=-np.inf)
     if lone:
         tuned, scores = [tuned[int(scores.argmax())]], scores.max(keepdims=True)
@@ -136,10 +136,16 @@ def by_likelihood(
 
 
 def _tuned(
-    problems: Sequence[Problem], adapt: bool, starter: Starter, n_jobs: int | None, task: str
+    problems: Sequence[Problem],
+    adapt: bool,
+    starter: Starter,
+    n_jobs: int | None,
+    task: str,
+    again: Sequence[Problem] = (),
 ) -> list[Tuned]:
     with one_blas_thread():
         calls = [Call(tune, problem, starter(problem), adapt) for problem in problems]
+        calls += [Call(tune, problem, starter(problem), adapt, True) for problem in again]
         return run_resumably(calls, Tuned, n_jobs, task)
 
 

@@ -96,4 +96,4 @@ def _compile(decorator: Function, function: Any, signature: Any, **options: bool
 
 @functools.cache
 def _announce() -> None:
-    listener().note("nnstat is compiling for this processor. It takes some seconds, once.")
+    listener().note("nnstat is compiling this step for your processor. It takes seconds, once.")

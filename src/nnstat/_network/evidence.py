@@ -74,8 +74,14 @@ def _outer(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return (left[:, :, None] * right[:, None, :]).reshape(len(left), -1)
 
 
-def tune(problem: Problem, start: np.ndarray, adapt: bool) -> Generator[float, None, Tuned]:
-    """Fit, and if `adapt`, move the alphas toward the greatest evidence between refits."""
+def tune(
+    problem: Problem, start: np.ndarray, adapt: bool, keep_best: bool = False
+) -> Generator[float, None, Tuned]:
+    """Fit, and if `adapt`, move the alphas toward the greatest evidence between refits.
+
+    The updates hold the curvature fixed, so in a network that is too large they can lead downhill.
+    `keep_best` returns the round with the greatest evidence in place of the last.
+    """
     architecture, sample = problem.architecture, problem.sample
     n_layers, double = len(architecture.widths) - 1, np.dtype(float)
     free = problem.penalties.free(architecture, double) > 0
@@ -83,6 +89,7 @@ def tune(problem: Problem, start: np.ndarray, adapt: bool) -> Generator[float, N
     layer_of = numbered.decay(architecture, double)[free].astype(int)  # 0 marks the biases
     noisy, n_values = architecture.head == "regression", sample.mass * architecture.n_outputs
     alphas, noise, parameters = np.array(problem.penalties.alphas), 1.0, start
+    rounds = []
     for turn in range(_ROUNDS):
         problem = replace(problem, penalties=replace(problem.penalties, alphas=tuple(alphas)))
         solver = QuasiNewton(problem, _REFIT, parameters)
@@ -104,7 +111,7 @@ def tune(problem: Problem, start: np.ndarray, adapt: bool) -> Generator[float, N
         log_evidence = -objective / noise - 0.5 * log_ratio
         log_evidence -= 0.5 * n_values * np.log(2 * np.pi * noise) if noisy else 0.0
         log_evidence += log_twins(architecture, determined.sum())
-        tuned = Tuned(network, tuple(alphas.tolist()), float(log_evidence))
+        rounds.append(Tuned(network, tuple(alphas.tolist()), float(log_evidence)))
 
         before = np.append(alphas, noise)
         if noisy:
@@ -114,7 +121,7 @@ def tune(problem: Problem, start: np.ndarray, adapt: bool) -> Generator[float, N
             alphas = wanted.clip(alphas / 10, alphas * 10).clip(_LEAST_ALPHA, _MOST_ALPHA)
         if solver.converged and np.allclose(np.append(alphas, noise), before, 0.05, 0):
             break
-    return tuned
+    return max(rounds, key=lambda each: each.log_evidence) if keep_best else rounds[-1]
 
 
 def log_twins(architecture: Architecture, n_determined: float) -> float:

@@ -5,6 +5,7 @@ import datetime
 import numpy as np
 import polars as pl
 import pytest
+from scipy.sparse import csr_matrix
 
 import nnstat
 from nnstat import NnstatWarning
@@ -258,3 +259,14 @@ def test_long_work_shows_its_progress_and_short_work_is_silent(monkeypatch, caps
     monkeypatch.setattr("nnstat._notices._PATIENCE", 0.0)
     inference.summary()
     assert "Testing variables, 33%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("standardize", [True, False])
+def test_a_sparse_table_gives_the_effects_of_its_dense_form(standardize):
+    X, y, _ = table()
+    X, model = (
+        X[:, :2].to_numpy().clip(0),
+        nnstat.MLPRegressor((), alpha=0, standardize=standardize),
+    )
+    dense, sparse = (inferred(rows, y, model).average_effects() for rows in (X, csr_matrix(X)))
+    np.testing.assert_allclose(sparse["lower"], dense["lower"], 1e-6)

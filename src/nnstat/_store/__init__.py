@@ -8,15 +8,13 @@ from sklearn.utils.validation import check_is_fitted
 import nnstat
 from nnstat._errors import InputError
 from nnstat._files.atomic import PathLike
-from nnstat._files.container import is_container, read_container, write_container
+from nnstat._files.container import read_container, write_container
 from nnstat._store.codec import Arrays, pack, unpack
 
 FORMAT_VERSION = 2
 """Version 2 only added parts, each with a default, so files of version 1 load as they are."""
 
 _MISFITS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
-
-is_model_file = is_container
 
 
 def require_own(model: Any, function: str, remedy: str) -> None:

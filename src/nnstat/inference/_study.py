@@ -112,7 +112,7 @@ def study_of(
             "X is not the table that the model was trained on, and the uncertainty of a fit "
             "depends on its own rows. Pass the training rows, or fit the model to these."
         )
-    parsed = model._parse(table)
+    parsed = model.encoder_._parse_as_in_training(table)
     response, targets, weights = _coded(model, y, frequencies, chosen.position)
     found = model._circumstances_of(parsed, targets, weights, groups)
     _check_circumstances(model._circumstances, found)

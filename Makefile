@@ -2,9 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 OLDEST := $(VENV)-oldest
+INSTALL ?= $(BIN)/pip install -q --no-compile
 TESTS ?= -n auto --dist worksteal
 
-.PHONY: demo test lint types style docs install-check oldest bench clean
+.PHONY: demo test lint types style docs processors install-check oldest bench clean
 
 demo: $(VENV)/.base
 	$(BIN)/nnstat demo
@@ -26,6 +27,9 @@ style: $(VENV)/.dev
 docs: $(VENV)/.dev
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
+processors: $(VENV)/.dev
+	ALL_KERNELS=1 $(BIN)/pytest -q $(TESTS) tests/kernels/test_processors.py
+
 install-check: $(VENV)/.release
 	$(BIN)/python scripts/check_install.py
 
@@ -41,7 +45,7 @@ clean:
 # pip would compile the bytecode on one core, and for every library's own tests too.
 $(VENV)/.base $(VENV)/.dev $(VENV)/.bench $(VENV)/.release: $(VENV)/.%: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -q --no-compile -e ".$(if $(filter base,$*),,[$*])"
+	$(INSTALL) -e ".$(if $(filter base,$*),,[$*])"
 	-$(BIN)/python -m compileall -qq -j0 -x '/tests?/' $(VENV)/lib src
 	touch $@
 

@@ -23,7 +23,7 @@ RUNS = {
     "mlp:2000": 50,
     "tabular:300": 50,
     "stated:300": 25,
-    "wide:300": 10,
+    "wide:300": 40,
 }
 """Data sets for each design. The MLP of "stated" has 8 units, and "wide" 14 more columns."""
 _NEW_ROWS = 200

@@ -9,7 +9,6 @@ from nnstat._cli.spreads import tally_of
 from nnstat._cluster.calls import Call
 from nnstat._scoring.tally import Tally
 from nnstat._scoring.targets import task_of
-from nnstat._table.fingerprint import fingerprint
 from nnstat._table.frames import as_table
 from nnstat._table.reading import Reading
 from nnstat._table.reading.options import Options
@@ -37,5 +36,5 @@ def _scored(
     tally = tally_of(model, examples, provenance.targets)
     if len(examples):
         parsed = encoder._parse(as_table(examples.inputs), quiet=True)
-        mark = fingerprint(encoder._without_unused(parsed))
+        mark = encoder._fingerprint_of(parsed)
     return tally, mark, examples.weights is not None

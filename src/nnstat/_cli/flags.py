@@ -18,6 +18,8 @@ def flag(metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False)
 
 
+Names = list[str] | None
+Text = str | None
 Data = Annotated[
     str,
     typer.Argument(metavar="DATA", help="A table, a folder of its parts, or - for standard input."),

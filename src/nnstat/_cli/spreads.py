@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from nnstat._errors import InputError
-from nnstat._scoring.examples import Examples
+from nnstat._scoring.examples import Examples, weights_of
 from nnstat._scoring.forecasts import Forecast, forecast, from_output
 from nnstat._scoring.metrics import truth_of
 from nnstat._scoring.tally import Tally
@@ -55,7 +55,7 @@ def forecast_with_spreads(
 
 def tally_of(model: Any, examples: Examples, targets: Sequence[Target]) -> Tally:
     """A distribution adds `nll`, `crps`, and the `coverage` and `width` of its 90% interval."""
-    weights = np.ones(len(examples)) if examples.weights is None else examples.weights
+    weights = weights_of(examples)
     if not weights.any():
         return Tally(len(examples))
     if not has_spread(model):

@@ -18,7 +18,7 @@ from nnstat._notices import Listener, listener, listening
 from nnstat._scoring.baselines import Baselines
 from nnstat._scoring.examples import Examples, Roles, examples_in, voice_doubts
 from nnstat._scoring.forecasts import Forecast, forecast, from_output, joined
-from nnstat._scoring.holdout import FOLDS, Fold, describe_holdout, folds_for
+from nnstat._scoring.holdout import FOLDS, ONE_SPLIT_ROWS, Fold, describe_holdout, folds_for
 from nnstat._scoring.metrics import truth_of
 from nnstat._scoring.refits import fit_to
 from nnstat._scoring.tally import Tally
@@ -36,7 +36,6 @@ from nnstat._table.reading import Reading
 from nnstat._table.sources.pieces import after, placing
 
 _LEAST_ROWS = 4
-_ONE_SPLIT_ROWS = 20_000
 
 Answers = tuple[Examples, dict[str, list[Forecast]]]
 """Some rows, and the forecasts for them of the model and of each baseline."""
@@ -144,7 +143,7 @@ class Training:
             folds = [(train, test[held[test]]) for train, test in folds if held[test].any()]
             own = [from_output(output[test], self.model, self.targets) for _, test in folds]
         else:
-            folds = folds[-1:] if self._n_rows >= _ONE_SPLIT_ROWS else folds
+            folds = folds[-1:] if self._n_rows >= ONE_SPLIT_ROWS else folds
             own = self._refitted(folds)
         tested = self.examples[np.concatenate([test for _, test in folds])]
         return tested, {"model": joined(own), **baselines.on_folds(folds)}

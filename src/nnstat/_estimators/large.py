@@ -27,7 +27,7 @@ from nnstat._streaming.lots import Layout
 from nnstat._streaming.spool import Encoded, Order, fingerprint_of, release, spool_for
 from nnstat._streaming.stream import Stream
 from nnstat._table.encoder import Parsed
-from nnstat._table.fingerprint import Circumstances, fingerprint
+from nnstat._table.fingerprint import Circumstances
 from nnstat._table.frames import Table, as_table
 from nnstat._table.targets import as_class_target, class_factors
 
@@ -168,7 +168,7 @@ def _encoded(
         parsed = encoder._parse(Table(inputs.to_numpy(order="c")), quiet=True)
     else:
         parsed = encoder._parse(as_table(inputs), quiet=True)
-    mark, truth = fingerprint(encoder._without_unused(parsed)), np.empty((0, 0))
+    mark, truth = encoder._fingerprint_of(parsed), np.empty((0, 0))
     if not wanted.all():
         table, parsed = table.filter(wanted), parsed.take(wanted)
     if table.height:

@@ -87,10 +87,8 @@ class Descent:
         self._seed = resume.seed if resume else seed
         self._rows_seen, self._slowdown = 0, 1.0
         self._patience = Patience(settings.patience, settings.tol)
-        self._chunk, self._mass = (
-            0,
-            0.0,
-        )  # the chunks of this epoch that are behind, and their weight
+        # the chunks of this epoch that are behind, and their weight
+        self._chunk, self._mass = 0, 0.0
         self._snapshot = present_snapshot()
         self._write_tape()
         start = start * problem.penalties.free(problem.architecture, start.dtype)

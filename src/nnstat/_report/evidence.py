@@ -13,16 +13,15 @@ from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._errors import counted, warn
 from nnstat._notices import listener
 from nnstat._report.repeats import overlap
-from nnstat._report.study import Study, weights_of
+from nnstat._report.study import Study
 from nnstat._scoring.baselines import Baselines
-from nnstat._scoring.examples import Examples
+from nnstat._scoring.examples import Examples, weights_of
 from nnstat._scoring.forecasts import Forecast, forecast, from_output, joined
-from nnstat._scoring.holdout import FOLDS, describe_holdout, folds_for
+from nnstat._scoring.holdout import FOLDS, ONE_SPLIT_ROWS, describe_holdout, folds_for
 from nnstat._scoring.refits import fit_to, y_of
 from nnstat._table.frames import as_table
 from nnstat.inference._study import _coded
 
-_ONE_SPLIT_ROWS = 20_000
 _SPARE_COPY_ROWS = range(60, 5001)
 """With fewer, a third is too little to judge by; with more, a fit is too long to wait for."""
 
@@ -152,7 +151,7 @@ def _from_copies(study: Study) -> Evidence:
     try:
         folds = _splitters_folds(study) or _folds(study, examples, FOLDS)
         folds = [fold for fold in folds if weights_of(examples)[fold[1]].any()]
-        folds = folds[-1:] if len(examples) >= _ONE_SPLIT_ROWS else folds[-FOLDS:]
+        folds = folds[-1:] if len(examples) >= ONE_SPLIT_ROWS else folds[-FOLDS:]
         for at, (train, test) in enumerate(folds):
             listener().progress("Scoring on held-out rows", at / len(folds))
             witnesses.append(Witness(_copy(study, examples[train]), examples[test]))

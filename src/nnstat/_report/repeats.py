@@ -3,11 +3,11 @@
 import warnings
 
 import numpy as np
-import scipy.sparse
 
 from nnstat._report.study import Study
 from nnstat._scoring.examples import Examples
 from nnstat._scoring.metrics import truth_of
+from nnstat._table.fingerprint import condensed
 from nnstat.explain._mixing import row_marks
 
 
@@ -30,6 +30,4 @@ def _marks(study: Study, examples: Examples) -> np.ndarray:
     with warnings.catch_warnings(action="ignore"):
         numbers, codes = study.model._parse(examples.inputs)
         truth = truth_of(examples, study.targets)
-    if scipy.sparse.issparse(numbers):
-        numbers = numbers @ np.cos(np.arange(numbers.shape[1]))[:, None]
-    return row_marks(numbers, codes, truth)
+    return row_marks(condensed(numbers), codes, truth)

@@ -9,15 +9,11 @@ import numpy as np
 
 from nnstat._estimators.outputs import choose_output
 from nnstat._report.findings import Findings, findings_of
-from nnstat._scoring.examples import Examples
+from nnstat._scoring.examples import Examples, weights_of
 from nnstat._scoring.metrics import truth_of
 from nnstat._scoring.targets import Target
 from nnstat._table.encoder import Parsed
 from nnstat.explain._subject import Subject
-
-
-def weights_of(examples: Examples) -> np.ndarray:
-    return np.ones(len(examples)) if examples.weights is None else examples.weights
 
 
 @dataclass

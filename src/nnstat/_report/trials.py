@@ -7,7 +7,8 @@ import numpy as np
 
 from nnstat._errors import counted
 from nnstat._report.evidence import Evidence, Witness
-from nnstat._report.study import Study, weights_of
+from nnstat._report.study import Study
+from nnstat._scoring.examples import weights_of
 
 
 class Trial(NamedTuple):

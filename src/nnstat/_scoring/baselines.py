@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from nnstat._ensemble.folds import Fold
 from nnstat._notices import listener
-from nnstat._scoring.examples import Examples
+from nnstat._scoring.examples import Examples, weights_of
 from nnstat._scoring.forecasts import Forecast, joined
 from nnstat._scoring.metrics import truth_of
 from nnstat._scoring.targets import Target
@@ -34,7 +34,7 @@ class Baselines:
     ) -> None:
         self._examples, self._targets = examples, targets
         self._truth = truth_of(examples, targets)
-        self._weights = np.ones(len(examples)) if examples.weights is None else examples.weights
+        self._weights = weights_of(examples)
         self._random = np.random.default_rng(seed)
         rows = self._sample(np.arange(len(examples)), 5 * _MOST_ROWS)
         self._encoder = TableEncoder(categorical_features=list(categorical) or None)

@@ -60,6 +60,10 @@ class Examples:
         return replace(self, **{k: v[rows] for k, v in parts.items() if v is not None})
 
 
+def weights_of(examples: Examples) -> np.ndarray:
+    return np.ones(len(examples)) if examples.weights is None else examples.weights
+
+
 def find_columns(names: Iterable[str], columns: list[str], flag: str) -> list[str]:
     found = []
     for name in names:

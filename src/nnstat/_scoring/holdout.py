@@ -7,6 +7,8 @@ from nnstat._errors import InputError
 from nnstat._scoring.examples import Examples
 
 FOLDS = 5
+ONE_SPLIT_ROWS = 20_000
+"""From this many rows on, a model that has to be refitted is scored on one fold only."""
 
 
 def folds_for(examples: Examples, labels: np.ndarray | None, seed: int, count: int) -> list[Fold]:

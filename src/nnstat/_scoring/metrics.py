@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nnstat._errors import InputError
-from nnstat._scoring.examples import Examples
+from nnstat._scoring.examples import Examples, weights_of
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.targets import UNKNOWN_CLASS, Target
 
@@ -32,7 +32,7 @@ def scores(
 
     `more` holds further metrics of each target.
     """
-    weights = np.ones(len(examples)) if examples.weights is None else examples.weights
+    weights = weights_of(examples)
     if not weights.any():
         raise InputError("All the rows to be scored have weight 0. Give some a positive weight.")
     shares = weights / weights.sum()

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from nnstat._errors import InputError
-from nnstat._scoring.examples import Examples
+from nnstat._scoring.examples import Examples, weights_of
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.metrics import Metrics, over_targets, ranking_metrics, scores, truth_of
 from nnstat._scoring.targets import Target
@@ -62,7 +62,7 @@ class Tally:
         forecasts: Sequence[Forecast],
         more: Sequence[Metrics] = (),
     ) -> "Tally":
-        weights = np.ones(len(examples)) if examples.weights is None else examples.weights
+        weights = weights_of(examples)
         if not weights.any():
             return cls(len(examples))
         found, columns = scores(examples, targets, forecasts, more), {}

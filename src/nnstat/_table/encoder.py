@@ -293,8 +293,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _recognises(self, table: Table) -> bool:
         """Whether these are the training rows, in any order."""
-        used = self._without_unused(self._parse_as_in_training(table))
-        return fingerprint(used) == self._fingerprint
+        return self._fingerprint_of(self._parse_as_in_training(table)) == self._fingerprint
+
+    def _fingerprint_of(self, parsed: Parsed) -> str:
+        return fingerprint(self._without_unused(parsed))
 
     def _check_loaded(self) -> None:
         require(len(self._columns) == self.n_features_in_, "encoder")

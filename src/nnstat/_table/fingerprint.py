@@ -59,10 +59,15 @@ def _group_tags(groups: np.ndarray, words: np.ndarray) -> np.ndarray:
     return np.bincount(groups, marks)[groups]
 
 
-def _words_of(numbers: Any, codes: np.ndarray) -> np.ndarray:
+def condensed(numbers: Any) -> np.ndarray:
+    """A dense matrix as it is, and for a sparse one a single column that tells its rows apart."""
     if scipy.sparse.issparse(numbers):
-        numbers = numbers @ np.cos(np.arange(numbers.shape[1]))[:, None]
-    words = _words(numbers)
+        return numbers @ np.cos(np.arange(numbers.shape[1]))[:, None]
+    return numbers
+
+
+def _words_of(numbers: Any, codes: np.ndarray) -> np.ndarray:
+    words = _words(condensed(numbers))
     return np.hstack([words, (codes - UNSEEN).astype(np.uint32)]) if codes.size else words
 
 

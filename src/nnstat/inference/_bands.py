@@ -7,7 +7,6 @@ import numpy as np
 import scipy.sparse
 
 from nnstat._table.encoder import Parsed
-from nnstat._table.fingerprint import fingerprint
 from nnstat.inference._laplace import can_linearise, linearise
 from nnstat.inference._links import IDENTITY
 from nnstat.inference._members import Members, ensemble_means, has_folds
@@ -38,7 +37,7 @@ def bands_for(model: Any, parsed: Parsed, position: int) -> Bands | None:
     kept, encoder = model._circumstances, model.encoder_
     if kept is None or not kept.targets or kept.weights:
         return None
-    if fingerprint(encoder._without_unused(parsed)) != encoder._fingerprint:
+    if encoder._fingerprint_of(parsed) != encoder._fingerprint:
         return None
     ones = np.ones(n_rows)
     study = Study(parsed, 0 * ones, ones, ones, None, link, False, (), ones, np.arange(n_rows))

@@ -3,13 +3,10 @@
 from typing import TYPE_CHECKING, Annotated
 
 from nnstat._cli import console
-from nnstat._cli.flags import AsJson, Data, ModelFile, flag, with_reading_flags
+from nnstat._cli.flags import AsJson, Data, ModelFile, Names, Text, flag, with_reading_flags
 
 if TYPE_CHECKING:
     from nnstat._table.reading.options import Options
-
-Names = list[str] | None
-Text = str | None
 
 
 @with_reading_flags

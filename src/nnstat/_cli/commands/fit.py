@@ -4,16 +4,13 @@ import os
 from typing import TYPE_CHECKING, Annotated
 
 from nnstat._cli import console, wording
-from nnstat._cli.flags import AsJson, Data, Scheduler, flag, with_reading_flags
+from nnstat._cli.flags import AsJson, Data, Names, Scheduler, Text, flag, with_reading_flags
 from nnstat._cli.interrupts import writing
 from nnstat._cli.models import FAMILIES, family_named, parse_settings
 from nnstat._errors import InputError
 
 if TYPE_CHECKING:
     from nnstat._table.reading.options import Options
-
-Names = list[str] | None
-Text = str | None
 
 
 @with_reading_flags

@@ -9,7 +9,8 @@ from nnstat._report.blocks import Caution, in_words, percent
 from nnstat._report.evidence import Evidence
 from nnstat._report.leaks import determination, looks_like_an_identifier
 from nnstat._report.repeats import repeated_share
-from nnstat._report.study import Study, weights_of
+from nnstat._report.study import Study
+from nnstat._scoring.examples import weights_of
 from nnstat._scoring.metrics import scores
 from nnstat._table.variables import dense, values_of
 from nnstat.explain._mixing import sampled

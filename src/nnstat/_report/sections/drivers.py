@@ -11,8 +11,9 @@ from nnstat._report.blocks import Aside, Block, Gallery, Grid, Picture, Section,
 from nnstat._report.evidence import Evidence
 from nnstat._report.findings import is_affordable
 from nnstat._report.pictures import picture
-from nnstat._report.study import Study, weights_of
+from nnstat._report.study import Study
 from nnstat._report.trials import Trial, trial_for
+from nnstat._scoring.examples import weights_of
 from nnstat._scoring.metrics import truth_of
 from nnstat.explain._effects import Curve, Effects
 from nnstat.explain._importance import Importances, measure

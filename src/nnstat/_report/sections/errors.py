@@ -5,8 +5,9 @@ import numpy as np
 from nnstat._report.blocks import Aside, Block, Gallery, Grid, Section, amount, percent
 from nnstat._report.evidence import Evidence
 from nnstat._report.pictures import picture
-from nnstat._report.study import Study, weights_of
+from nnstat._report.study import Study
 from nnstat._report.trials import trial_for
+from nnstat._scoring.examples import weights_of
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.metrics import truth_of
 from nnstat.explain._mixing import sampled

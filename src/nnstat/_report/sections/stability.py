@@ -7,8 +7,9 @@ from nnstat._estimators.ensemble import EnsembleEstimator
 from nnstat._report.blocks import Aside, Gallery, Section, amount, percent
 from nnstat._report.evidence import Evidence
 from nnstat._report.pictures import picture
-from nnstat._report.study import Study, weights_of
+from nnstat._report.study import Study
 from nnstat._report.trials import trial_for
+from nnstat._scoring.examples import weights_of
 from nnstat.explain._mixing import sampled
 from nnstat.inference._members import ensemble_means
 from nnstat.plot._canvas import canvas, literal

@@ -21,7 +21,8 @@ from nnstat._report.blocks import (
     percent,
 )
 from nnstat._report.evidence import Evidence
-from nnstat._report.study import Study, weights_of
+from nnstat._report.study import Study
+from nnstat._scoring.examples import weights_of
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.metrics import Metrics, scores, truth_of
 

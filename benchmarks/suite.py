@@ -33,13 +33,18 @@ MODELS = {
 }
 
 
+def compile_kernels() -> None:
+    """Fit each kind of target once, so that no timed fit compiles."""
+    generated = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2))).round(1)
+    for classes in (0, 2, 3):
+        y = generated.index.to_series() % (classes or 60)
+        ensemble(Split(generated, generated, y, y, classes > 0), 1, "best")
+
+
 def measure(options: argparse.Namespace) -> None:
     """Append one line to the log for each fit that it lacks, so that a run can be resumed."""
     done = {tuple(entry[:3]) for entry in read_log(options.log)}
-    generated = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2))).round(1)
-    for classes in (0, 2, 3):  # compiles
-        y = generated.index.to_series() % (classes or 60)
-        ensemble(Split(generated, generated, y, y, classes > 0), 1, "best")
+    compile_kernels()
     for seed in options.seeds:
         for name, classifies in tables.suite(options.data).items():
             table = pd.read_csv(options.data / "tabular" / f"{name}.csv.gz")
@@ -87,6 +92,7 @@ def report(path: Path) -> None:
         ("all", untuned | True),
     ):
         rows.append([f"**{title}**", "", *geometric(ratios[chosen])])
+    rows.append(["median", "", *(f"{value:.3f}" for value in np.exp(ratios[models]).median())])
     rows.append(["tables won", "", *(ratios[models] < 0).sum()])
     paired = [seconds[[model, "CatBoost"]].dropna().sum() for model in models]
     rows.append(

@@ -1,0 +1,1 @@
+"""The parts of `compare_commits.py`, whose docstring is the manual."""

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from nnstat._estimators.svc import SVC
     from nnstat._estimators.svr import SVR
     from nnstat._estimators.tabular import TabularClassifier, TabularRegressor
+    from nnstat._onnx import to_onnx
+    from nnstat._reading import read_table
     from nnstat._report import report
     from nnstat._store import load, save
-    from nnstat._store.onnx import to_onnx
     from nnstat._table.encoder import TableEncoder
-    from nnstat._table.reading import read_table
     from nnstat.inference import infer
 
 __version__ = "0.1.0"
@@ -39,10 +39,10 @@ _HOMES = {
     "TabularRegressor": "_estimators.tabular",
     "infer": "inference",
     "load": "_store",
-    "read_table": "_table.reading",
+    "read_table": "_reading",
     "report": "_report",
     "save": "_store",
-    "to_onnx": "_store.onnx",
+    "to_onnx": "_onnx",
 }
 _SUBMODULES = ("datasets", "explain", "inference", "plot", "theory")
 

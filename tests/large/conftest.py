@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 from cli.conftest import cli  # noqa: F401
 
-from nnstat._streaming import feed, spool, survey
-from nnstat._table.sources import pieces, text
+from nnstat._reading.sources import pieces, text
+from nnstat._streaming import feed, row_cache, survey
 
 
 def sales(rows, seed=0):
@@ -27,8 +27,8 @@ def miniature(monkeypatch):
     monkeypatch.setattr(survey, "MOST_ROWS", 2000)
     monkeypatch.setattr(pieces, "PIECE_CELLS", 8 * 1500)
     monkeypatch.setattr(text, "BLOCK_BYTES", 2**15)
-    monkeypatch.setattr(spool, "_BLOCK_BYTES", 2**9)
-    monkeypatch.setattr(spool, "_WINDOW_BYTES", 2**14)
+    monkeypatch.setattr(row_cache, "_BLOCK_BYTES", 2**9)
+    monkeypatch.setattr(row_cache, "_WINDOW_BYTES", 2**14)
     monkeypatch.setattr(feed, "_LEAST_BATCHES", 4)
     monkeypatch.setattr("nnstat._cli.piecewise.SMALL_BYTES", 0)
     monkeypatch.setattr("nnstat._cli.piecewise._MOST_ROWS", 600)

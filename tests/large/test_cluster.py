@@ -83,7 +83,7 @@ def test_a_folder_is_read_trained_on_and_scored_by_the_workers(
     ]
     expected = [cli(line) for line in lines]
     no_training_here()
-    monkeypatch.delattr("nnstat._table.sources.parquet.ParquetRows.pieces")
+    monkeypatch.delattr("nnstat._reading.sources.parquet.ParquetRows.pieces")
     found = [cli(f"{line} --scheduler {client.scheduler.address}") for line in lines]
     assert [found[0].out, found[2].out] == [expected[0].out, expected[2].out]
     assert found[1].json["metrics"] == pytest.approx(expected[1].json["metrics"])

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from nnstat._table.sources.text import _last_boundary
+from nnstat._reading.sources.text import _last_boundary
 
 pytestmark = pytest.mark.usefixtures("miniature")
 
@@ -132,7 +132,7 @@ def test_a_partitioned_folder_is_one_table_with_its_keys(cli, sales, kind):
 def test_limits_that_cannot_be_honoured_are_refused(cli):
     error = cli("fit flats.csv --target rent --model svm --memory-limit 1GB", status=2).err
     assert "kernel SVM" in error and "--model auto" in error
-    assert "800MB" in cli("fit flats.csv --target rent --memory-limit lots", status=2).err
+    assert "800MB" in cli("fit flats.csv --target rent --memory-limit buckets", status=2).err
     assert "too small" in cli("fit flats.csv --target rent --memory-limit 4", status=2).err
 
 

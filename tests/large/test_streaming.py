@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import nnstat
 from nnstat._ensemble.race import Race
 from nnstat._streaming.budget import size_in_bytes
-from nnstat._streaming.spool import Spool
+from nnstat._streaming.row_cache import RowCache
 from nnstat._table.fingerprint import Circumstances
 
 pytestmark = [
@@ -73,7 +73,7 @@ def test_balanced_classes_are_balanced_over_the_whole_of_a_sorted_table(sales):
 def test_a_streamed_ensemble_is_calibrated_and_is_a_model_like_any_other(
     sales, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("nnstat._streaming.spool._BLOCK_BYTES", 2**15)
+    monkeypatch.setattr("nnstat._streaming.row_cache._BLOCK_BYTES", 2**15)
     sales(6000).sort("amount").write_parquet(tmp_path / "sales.parquet")
     model = nnstat.TabularRegressor(effort="fast", cv=2, **TIGHT)
     model.fit(pl.scan_parquet(tmp_path / "sales.parquet"), "amount")
@@ -146,8 +146,8 @@ def test_sizes_are_decimal_or_binary(count, power, binary, space):
 
 
 def test_reading_a_streamed_table_is_not_charged_to_the_time_limit(sales, monkeypatch):
-    now, write = [0.0], Spool._write
-    monkeypatch.setattr(Spool, "_write", lambda *given: (write(*given), now.append(500.0)))
+    now, write = [0.0], RowCache._write
+    monkeypatch.setattr(RowCache, "_write", lambda *given: (write(*given), now.append(500.0)))
     monkeypatch.setattr("time.monotonic", lambda: now[-1])
     monkeypatch.setattr(Race, "run", lambda race, folds: pytest.fail(f"until {race.deadline:.0f}"))
     with pytest.raises(pytest.fail.Exception, match="until 597"):

@@ -9,12 +9,12 @@ from nnstat._kernels.margin import smo
 from nnstat._margin import perceptron
 from nnstat._margin.dual import Outcome, Settings
 from nnstat._margin.expansion import Expansion
-from nnstat._margin.gram import DOUBLE, SINGLE, FormulaGram, Gram, Workspace
+from nnstat._margin.gram import DOUBLE, SINGLE, FormulaGram, Gram, Scratch
 from nnstat._margin.kernels import Kernel
 from nnstat._margin.linear import LinearSettings, LinearSolver
 from nnstat._margin.rows import as_rows, scores
 from nnstat._margin.tasks import Regression, fit_task
-from nnstat._margin.team import ALONE
+from nnstat._margin.threads import ALONE
 
 KERNELS = [
     Kernel("linear"),
@@ -53,7 +53,7 @@ def test_products_and_blocks_of_the_kernel_matrix(kernel, density, dtype):
     coef = random.normal(size=71).astype(dtype)
     found = gram.times(targets, sources, coef)
     np.testing.assert_allclose(found, K[np.ix_(targets, sources)] @ coef, atol=3 * error)
-    block = Gram.block(gram, targets, 0, dtype, Workspace(0), ALONE).space[smo.LINES :, :270]
+    block = Gram.block(gram, targets, 0, dtype, Scratch(0), ALONE).space[smo.LINES :, :270]
     np.testing.assert_allclose(block, K[np.ix_(targets, targets)], atol=error)
     np.testing.assert_allclose(gram.diagonal, K.diagonal(), atol=error)
 
@@ -105,7 +105,7 @@ def test_the_perceptron_follows_the_textbook(layout, answer):
     for row, label in [*zip(extended, y, strict=True)] * 6:
         plane = plane + label * row * (label * row @ plane <= 0)
         history.append(plane)
-    rule = perceptron.Rule(6, True, answer == "mean", answer == "best", None)
+    rule = perceptron.Schedule(6, True, answer == "mean", answer == "best", None)
     learner = perceptron.Learner(np.zeros(22), np.zeros(22), 0, rule)
     list(learner.run(as_rows(layout(X)), y))
     if answer == "best":

@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 from nnstat import NnstatWarning, read_table
-from nnstat._table.reading import read
-from nnstat._table.reading.options import Options
-from nnstat._table.reading.styles import Precedent
+from nnstat._reading import read
+from nnstat._reading.options import Options
+from nnstat._reading.styles import Precedent
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -14,7 +14,7 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from nnstat import NnstatWarning, read_table
-from nnstat._table.reading import limits
+from nnstat._reading import limits
 
 pytestmark = pytest.mark.filterwarnings("error")
 

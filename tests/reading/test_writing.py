@@ -10,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from nnstat import read_table
-from nnstat._table.writing import check_destination, write_table
+from nnstat._reading.writing import check_destination, write_table
 
 TABLE = pl.DataFrame(
     {"zip": ["01234", None], "x": [-1.5, 2e-9], "ok": [True, False], "day": [date(2024, 1, 2)] * 2}

@@ -16,8 +16,8 @@ import nnstat
 from nnstat._cli.app import run
 from nnstat._kernels.network.activations import ACTIVATIONS
 from nnstat._network.heads import HEADS
-from nnstat._store.onnx import functions, to_onnx
-from nnstat._store.onnx.graph import REAL, Graph
+from nnstat._onnx import functions, to_onnx
+from nnstat._onnx.graph import REAL, Graph
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

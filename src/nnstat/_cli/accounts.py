@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from nnstat._cli.provenance import Provenance
+from nnstat._reading import Reading
 from nnstat._scoring.targets import task_of
-from nnstat._table.reading import Reading
 
 
 def table_account(reading: Reading) -> dict[str, Any]:

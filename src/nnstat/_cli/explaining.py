@@ -14,18 +14,18 @@ from nnstat._cli.loading import _targets_by_elimination, inputs_in, model_inputs
 from nnstat._cli.provenance import Provenance
 from nnstat._cli.wording import number
 from nnstat._errors import InputError, counted, listing, suggestion, warn
+from nnstat._reading import Reading
+from nnstat._reading.options import Options
+from nnstat._reading.source import label
 from nnstat._report.arguments import own_columns
 from nnstat._report.evidence import Witness
 from nnstat._report.findings import Findings
 from nnstat._report.sections.drivers import MOST_EFFECTS, curves_of, importances_in
-from nnstat._report.study import Study
+from nnstat._report.study import Case
 from nnstat._report.trials import Trial
 from nnstat._scoring.examples import Examples, Roles, examples_in, find_columns, voice_doubts
 from nnstat._scoring.targets import UNKNOWN_CLASS, Target, task_of
-from nnstat._table.reading import Reading
-from nnstat._table.reading.options import Options
-from nnstat._table.reading.source import label
-from nnstat._table.reading.styles import matching
+from nnstat._table.names import matching
 
 _MOST_CURVES = 40
 _MOST_LINES = 30
@@ -34,7 +34,7 @@ _MOST_VALUES = 7
 
 def study_of_file(
     model: Any, path: str, options: Options, given: Roles, chosen_class: str | None
-) -> Study:
+) -> Case:
     """`given` holds the flags: the target to explain, and any weights and groups."""
     provenance = Provenance.of_model(model)
     targets, output = provenance.targets, _output(provenance.targets, given.target, chosen_class)
@@ -55,7 +55,7 @@ def study_of_file(
     )
     aside = {name: flag for name, flag in roles.reasons().items() if flag != "--target"}
     source, account = label(path).strip("'"), table_account(reading)
-    return Study(model, examples, targets, command_line(), output, source, account, aside)
+    return Case(model, examples, targets, command_line(), output, source, account, aside)
 
 
 def _output(targets: Sequence[Target], names: Sequence[str], chosen_class: str | None) -> Any:
@@ -115,7 +115,7 @@ def _as_in_training(examples: Examples, targets: Sequence[Target]) -> pl.DataFra
     return pl.DataFrame(columns)
 
 
-def explanation(study: Study) -> dict[str, Any]:
+def explanation(study: Case) -> dict[str, Any]:
     """Of the model itself, on the rows given."""
     trial = Trial([Witness(study.model, study.examples)], not study.is_training, "")
     ranked, findings = importances_in(study, trial), study.findings

@@ -11,7 +11,7 @@ from nnstat._cli.startup import import_scikit_learn_lightly
 from nnstat._errors import InputError
 
 if TYPE_CHECKING:
-    from nnstat._table.reading.options import Options
+    from nnstat._reading.options import Options
 
 
 def flag(metavar: str, help: str, *names: str) -> Any:
@@ -68,7 +68,7 @@ def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _options(given: dict[str, Any]) -> "Options":
-    from nnstat._table.reading.options import Options
+    from nnstat._reading.options import Options
 
     pairs = [pair.rpartition("=") for pair in given["dtypes"] or ()]
     if not all(name for name, _, _ in pairs):

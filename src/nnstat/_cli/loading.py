@@ -13,11 +13,12 @@ from nnstat._cli.provenance import Provenance
 from nnstat._cli.startup import import_scikit_learn_lightly
 from nnstat._errors import InputError, counted, listing, warn
 from nnstat._files.container import is_container
+from nnstat._reading import Reading, read
+from nnstat._reading.options import Options
+from nnstat._reading.sources.files import whole_folder
+from nnstat._reading.styles import Precedent
 from nnstat._scoring.examples import Examples, Roles, examples_in, voice_doubts
-from nnstat._table.reading import Reading, read
-from nnstat._table.reading.options import Options
-from nnstat._table.reading.styles import Precedent, matching
-from nnstat._table.sources.files import whole_folder
+from nnstat._table.names import matching
 
 
 def load_model(path: str) -> Any:

@@ -10,19 +10,18 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from nnstat._cli.loading import read_data
-from nnstat._cluster.calls import Call, run_calls
-from nnstat._cluster.connection import active_client, require_workers
+from nnstat._cluster.executors import Call, executor
 from nnstat._files.container import is_container
 from nnstat._files.scratch import scratch_file, writing_scratch
 from nnstat._notices import listener
-from nnstat._table.reading import Reading
-from nnstat._table.reading.options import Options
-from nnstat._table.reading.source import label
-from nnstat._table.reading.styles import Precedent
-from nnstat._table.sources.files import open_files
-from nnstat._table.sources.frames import pieces_of
-from nnstat._table.sources.notes import Notes
-from nnstat._table.sources.pieces import Source, after
+from nnstat._reading import Reading
+from nnstat._reading.options import Options
+from nnstat._reading.source import label
+from nnstat._reading.sources.files import open_files
+from nnstat._reading.sources.frames import pieces_of
+from nnstat._reading.sources.notes import Notes
+from nnstat._reading.sources.pieces import Source, after
+from nnstat._reading.styles import Precedent
 
 T = TypeVar("T")
 
@@ -45,8 +44,8 @@ def over_pieces(
             yield do(read_data(path, options, precedent))
             return
         notes, done = Notes(), 0
-        client = active_client() if path != "-" else None
-        for count, result in (_elsewhere if client else _here)(source, do, notes):
+        is_local = executor().is_local or path == "-"
+        for count, result in (_here if is_local else _elsewhere)(source, do, notes):
             done += count
             listener().progress(task, min(1.0, done * len(source.columns) / source.cells))
             yield result
@@ -87,11 +86,11 @@ def _here(source: Source, do: Callable[[Reading], T], notes: Notes) -> Iterator[
 
 def _elsewhere(source: Source, do: Callable[[Reading], T], notes: Notes) -> Iterator[tuple[int, T]]:
     """The workers read the parts, a few at a time, so that their results do not pile up here."""
-    step = 2 * require_workers(active_client())
+    step = 2 * executor().slots()
     for first in range(0, len(source.parts), step):
         pairs = list(zip(source.parts, source.labels, strict=True))[first : first + step]
         singles = [replace(source, parts=(part,), labels=(name,)) for part, name in pairs]
-        for results, heard in run_calls([Call(_all_of, single, do) for single in singles], 1):
+        for results, heard in executor().run([Call(_all_of, single, do) for single in singles], 1):
             notes.include(heard)
             yield from results
 

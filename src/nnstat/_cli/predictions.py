@@ -11,10 +11,10 @@ from nnstat._cli.loading import inputs_in, model_inputs
 from nnstat._cli.provenance import Provenance
 from nnstat._cli.spreads import forecast_with_spreads
 from nnstat._errors import InputError
+from nnstat._reading import Reading
 from nnstat._scoring.examples import find_columns, voice_doubts
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.targets import Target
-from nnstat._table.reading import Reading
 
 
 @dataclass(frozen=True)

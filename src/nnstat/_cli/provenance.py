@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 from nnstat._errors import InputError
+from nnstat._reading import Reading
+from nnstat._reading.styles import Precedent, Style
 from nnstat._scoring.examples import Roles
 from nnstat._scoring.forecasts import targets_of
 from nnstat._scoring.targets import Target
-from nnstat._table.reading import Reading
-from nnstat._table.reading.styles import Precedent, Style, matching
+from nnstat._table.names import matching
 
 
 @dataclass(frozen=True)

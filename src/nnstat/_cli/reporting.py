@@ -8,13 +8,13 @@ from nnstat._cli.accounts import table_account
 from nnstat._cli.interrupts import writing
 from nnstat._cli.invocation import command_line
 from nnstat._errors import InputError
-from nnstat._table.reading import Reading
-from nnstat._table.writing import check_destination
+from nnstat._reading import Reading
+from nnstat._reading.writing import check_destination
 
 if TYPE_CHECKING:
     from nnstat._cli.training import Training
     from nnstat._report.evidence import Evidence
-    from nnstat._report.study import Study
+    from nnstat._report.study import Case
 
 
 def check_report(path: str, inputs: Iterable[str], model_file: str) -> None:
@@ -30,11 +30,11 @@ def report_on_fit(path: str, training: "Training", reading: Reading, source: str
     """With the held-out predictions that the fit has made already."""
     from nnstat._report.evidence import Evidence, Witness, gather
     from nnstat._report.repeats import overlap
-    from nnstat._report.study import Study
+    from nnstat._report.study import Case
 
     model, examples = training.model, training.examples
     summary, reasons = model._provenance["summary"], training.roles.reasons().items()
-    study = Study(
+    study = Case(
         model,
         examples,
         training.targets,
@@ -57,7 +57,7 @@ def report_on_fit(path: str, training: "Training", reading: Reading, source: str
     write_report(path, study, evidence)
 
 
-def write_report(path: str, study: "Study", evidence: "Evidence") -> None:
+def write_report(path: str, study: "Case", evidence: "Evidence") -> None:
     from nnstat._report.page import render, write
 
     page = render(study, evidence)

@@ -12,7 +12,7 @@ import polars as pl
 from nnstat._cli.predictions import as_written
 from nnstat._files.atomic import replacing
 from nnstat._files.scratch import scratch_file, writing_scratch
-from nnstat._table.writing import write_csv, write_table
+from nnstat._reading.writing import write_csv, write_table
 
 _SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".gz": ",", ".tsv": "\t"}
 

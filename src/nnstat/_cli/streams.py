@@ -9,18 +9,18 @@ from nnstat._cli import models
 from nnstat._cli.loading import labelled_examples, no_rows_to_score, precedent_to_score, read_data
 from nnstat._cli.piecewise import over_pieces
 from nnstat._cli.provenance import Provenance
-from nnstat._cluster.calls import Call
+from nnstat._cluster.executors import Call
 from nnstat._errors import InputError, warn
 from nnstat._files.container import is_container
+from nnstat._reading import Reading
+from nnstat._reading.options import Options
+from nnstat._reading.source import label
+from nnstat._reading.sources.files import open_files
 from nnstat._scoring.examples import Examples, Roles, warn_of_missing_targets
+from nnstat._streaming.buckets import Layout
 from nnstat._streaming.budget import doubt_limit, fits, surely_fits
-from nnstat._streaming.lots import Layout
 from nnstat._streaming.stream import Stream
 from nnstat._streaming.survey import place
-from nnstat._table.reading import Reading
-from nnstat._table.reading.options import Options
-from nnstat._table.reading.source import label
-from nnstat._table.sources.files import open_files
 
 
 class Means(NamedTuple):
@@ -63,7 +63,7 @@ def table_to_fit(
     inputs = [name for name in source.columns if name not in roles.reasons()]
     named = inputs, roles.target, roles.weight, roles.group, roles.time, roles.categorical
     columns: list[Any] = [tuple(names) for names in named]
-    layout = replace(Layout(*columns), skips_gaps=True, seed=means.seed)
+    layout = replace(Layout(*columns), skips_missing=True, seed=means.seed)
     doubt_limit(means.limit)
     stream = Stream.of(source, layout, means.has_checkpoint)
     if stream.is_whole and not source.is_partitioned:

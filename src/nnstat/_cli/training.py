@@ -11,10 +11,11 @@ from sklearn.base import clone
 
 from nnstat._cli import models
 from nnstat._cli.provenance import Provenance
-from nnstat._cluster.calls import Call, run_calls
-from nnstat._cluster.connection import active_client
+from nnstat._cluster.executors import Call, executor
 from nnstat._errors import InputError, counted, listing
 from nnstat._notices import Listener, listener, listening
+from nnstat._reading import Reading
+from nnstat._reading.sources.pieces import after, placing
 from nnstat._scoring.baselines import Baselines
 from nnstat._scoring.examples import Examples, Roles, examples_in, voice_doubts
 from nnstat._scoring.forecasts import Forecast, forecast, from_output, joined
@@ -32,8 +33,6 @@ from nnstat._scoring.targets import (
 )
 from nnstat._scoring.tasks import CLASSIFICATION, REGRESSION
 from nnstat._streaming.stream import Stream
-from nnstat._table.reading import Reading
-from nnstat._table.sources.pieces import after, placing
 
 _LEAST_ROWS = 4
 
@@ -75,7 +74,7 @@ class Training:
             self._stream = replace(stream, y_of=Call(_y_of, self.targets))
             self._n_rows = stream.survey.n_read - stream.survey.n_unknown
             self._method += ", on a sample"
-            units, moments = stream.lottery.apart(stream.lots)
+            units, moments = stream.bucketing.apart(stream.buckets)
             groups = units if roles.group or not roles.time else None
             self.examples = replace(
                 self.examples, weights=stream.weights, groups=groups, moments=moments
@@ -152,10 +151,10 @@ class Training:
         """For each fold, the answers of a copy that did not see it."""
         lesson = self.model, self.examples, self.targets, self._stream
         calls = [Call(_copy_without, *lesson, fold) for fold in folds]
-        if active_client() and len(folds) > 1 and not self._stream:
+        if not executor().is_local and len(folds) > 1 and not self._stream:
             for call in calls if "checkpoint" in self.model.get_params() else ():
                 call.keywords["checkpoint"] = None  # the workers need not see that folder
-            results = run_calls(calls, 1, "Scoring on held-out rows")
+            results = executor().run(calls, 1, "Scoring on held-out rows")
         else:
             results = []
             for number, call in enumerate(calls):

@@ -22,7 +22,7 @@ _PRIOR_ROWS = 20
 """A correction found on n rows is trusted by n / (n + this)."""
 
 
-class Panel(NamedTuple):
+class HeldOutOutputs(NamedTuple):
     """Some rows, and the outputs there of members that did not train on them."""
 
     rows: np.ndarray
@@ -30,12 +30,12 @@ class Panel(NamedTuple):
     """(members, rows, outputs)"""
     weights: np.ndarray
 
-    def sampled(self) -> "Panel":
+    def sampled(self) -> "HeldOutOutputs":
         """A number of rows that is quick to calibrate on."""
         if len(self.rows) <= _MOST_ROWS:
             return self
         kept = np.random.default_rng(0).choice(len(self.rows), _MOST_ROWS, replace=False)
-        return Panel(self.rows[kept], self.outputs[:, kept], self.weights[kept])
+        return HeldOutOutputs(self.rows[kept], self.outputs[:, kept], self.weights[kept])
 
     def scatter(self, values: np.ndarray, n_rows: int) -> np.ndarray:
         """These rows' values among all rows, with NaN for the rest."""
@@ -44,20 +44,20 @@ class Panel(NamedTuple):
         return out
 
 
-def convene(members: Sequence[Member], weights: np.ndarray) -> Panel:
+def gather_held_out(members: Sequence[Member], weights: np.ndarray) -> HeldOutOutputs:
     """Every row that was held out, with as many members as the least held-out one has."""
     counts = np.bincount(
         np.concatenate([member.rows for member in members]), minlength=len(weights)
     )
     rows = np.flatnonzero(counts)
     outputs = np.empty((counts[rows].min(), len(weights), members[0].outputs.shape[1]), np.float32)
-    seated = np.zeros(len(weights), int)
+    filled = np.zeros(len(weights), int)
     for member in members:
-        wanted = seated[member.rows] < len(outputs)
+        wanted = filled[member.rows] < len(outputs)
         places = member.rows[wanted]
-        outputs[seated[places], places] = member.outputs[wanted]
-        seated[places] += 1
-    return Panel(rows, outputs[:, rows], weights[rows])
+        outputs[filled[places], places] = member.outputs[wanted]
+        filled[places] += 1
+    return HeldOutOutputs(rows, outputs[:, rows], weights[rows])
 
 
 def pool(parts: Sequence[Components], sharpening: np.ndarray, floors: Any) -> Components:
@@ -72,48 +72,48 @@ def pool(parts: Sequence[Components], sharpening: np.ndarray, floors: Any) -> Co
 
 
 def calibrate_mixture(
-    panel: Panel,
+    held_out: HeldOutOutputs,
     architecture: Architecture,
     n_members: int,
     y: np.ndarray,
     bounds: Sequence[Bounds],
 ) -> tuple[np.ndarray, Conformal]:
     """Each target's sharpening and conformal scores. `y` and `bounds` are in scaled units."""
-    y = y[panel.rows]
-    factors = _toward_ensemble(panel, architecture, n_members, y)
-    voices = [components(a, architecture) for a in panel.outputs]
+    y = y[held_out.rows]
+    factors = _toward_ensemble(held_out, architecture, n_members, y)
+    members = [components(a, architecture) for a in held_out.outputs]
 
     def calibrate(k: int) -> tuple[float, np.ndarray]:
         own = [
-            Components(w, means[..., k, None], scales[..., k, None]) for w, means, scales in voices
+            Components(w, means[..., k, None], scales[..., k, None]) for w, means, scales in members
         ]
 
         def pooled(value: float) -> GaussianMixture:
             return GaussianMixture(*pool(own, np.array(value), architecture.floors[k]), bounds[k])
 
         # The cap keeps one wild row from widening every interval.
-        best = _best_factor(lambda value: np.minimum(-pooled(value).logpdf(y[:, k]), 12), panel)
-        best *= np.average(factors[:, k], weights=panel.weights)
+        best = _best_factor(lambda value: np.minimum(-pooled(value).logpdf(y[:, k]), 12), held_out)
+        best *= np.average(factors[:, k], weights=held_out.weights)
         return best, pooled(best)._nonconformity(y[:, k, None])[:, 0] * factors[:, k]
 
     sharpening, scores = map(np.array, zip(*map(calibrate, range(y.shape[1])), strict=True))
-    return sharpening, Conformal(_even_quantiles(scores.T, panel.weights))
+    return sharpening, Conformal(_even_quantiles(scores.T, held_out.weights))
 
 
 def _toward_ensemble(
-    panel: Panel, architecture: Architecture, n_members: int, y: np.ndarray
+    held_out: HeldOutOutputs, architecture: Architecture, n_members: int, y: np.ndarray
 ) -> np.ndarray:
     """The factor from each row's standardised error under r members to that under all M.
 
     With s² the variance between members' means, r of them have a squared error of v + s²/r, and
     their mixture has a variance of σ² + s²(1 − 1/r).
     """
-    moments = [GaussianMixture(*components(a, architecture))._moments() for a in panel.outputs]
+    moments = [GaussianMixture(*components(a, architecture))._moments() for a in held_out.outputs]
     means, variances = np.array(moments).transpose(1, 0, 2, 3)
     r, between = len(means), means.var(axis=0, ddof=1)
     few, many = (variances.mean(axis=0) + between * (1 - 1 / m) for m in (r, n_members))
-    error = np.average(np.minimum((y - means.mean(axis=0)) ** 2 / many, 16), 0, panel.weights)
-    saved = np.average(between / many, 0, panel.weights) * (1 / r - 1 / n_members)
+    error = np.average(np.minimum((y - means.mean(axis=0)) ** 2 / many, 16), 0, held_out.weights)
+    saved = np.average(between / many, 0, held_out.weights) * (1 / r - 1 / n_members)
     return np.sqrt(few / many * np.clip(1 - saved / (error + 1e-12), r / n_members, 1))
 
 
@@ -123,33 +123,40 @@ def tempered(logits: np.ndarray, prior: np.ndarray, sharpening: float) -> np.nda
 
 
 def calibrate_classes(
-    panel: Panel, prior: np.ndarray, n_members: int, labels: np.ndarray, frequencies: np.ndarray
+    held_out: HeldOutOutputs,
+    prior: np.ndarray,
+    n_members: int,
+    labels: np.ndarray,
+    frequencies: np.ndarray,
 ) -> tuple[float, float, Conformal]:
-    """The sharpening for the panel's mean logits and for the ensemble's, and the conformal scores.
+    """The sharpening for the held-out mean logits and for the ensemble's, and conformal scores.
 
-    Sets cover rows by their `frequencies`, whatever class weights the panel's own include.
+    Sets cover rows by their `frequencies`, whatever class weights those of `held_out` include.
     """
-    logits, true = as_logits(panel.outputs), (np.arange(len(panel.rows)), labels[panel.rows])
+    logits, true = (
+        as_logits(held_out.outputs),
+        (np.arange(len(held_out.rows)), labels[held_out.rows]),
+    )
 
-    def fitted(voices: np.ndarray) -> float:
-        return _best_factor(lambda v: -tempered(voices, prior, v)[:, *true].mean(axis=0), panel)
+    def fitted(members: np.ndarray) -> float:
+        return _best_factor(lambda v: -tempered(members, prior, v)[:, *true].mean(axis=0), held_out)
 
     alone, together = fitted(logits), fitted(logits.mean(axis=0, keepdims=True))
     onward = (1 / len(logits) - 1 / n_members) / (1 - 1 / len(logits))
     scores = surprise(np.exp(tempered(logits.mean(axis=0), prior, together)[true]))
-    conformal = Conformal(_even_quantiles(scores[:, None], frequencies[panel.rows]))
+    conformal = Conformal(_even_quantiles(scores[:, None], frequencies[held_out.rows]))
     return together, float(together * np.clip(together / alone, 0.9, 1.2) ** onward), conformal
 
 
-def _best_factor(losses: Callable[[float], np.ndarray], panel: Panel) -> float:
+def _best_factor(losses: Callable[[float], np.ndarray], held_out: HeldOutOutputs) -> float:
     from scipy.optimize import minimize_scalar  # slow to import, and not needed to predict
 
     result = minimize_scalar(
-        lambda log: np.average(losses(np.exp(log)), weights=panel.weights),
+        lambda log: np.average(losses(np.exp(log)), weights=held_out.weights),
         bounds=(-1.5, 1.5),
         options={"xatol": 0.01},
     )
-    return float(np.exp(result.x * len(panel.rows) / (len(panel.rows) + _PRIOR_ROWS)))
+    return float(np.exp(result.x * len(held_out.rows) / (len(held_out.rows) + _PRIOR_ROWS)))
 
 
 def _even_quantiles(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:

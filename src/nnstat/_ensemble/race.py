@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nnstat._cluster.calls import Call, at_once
-from nnstat._cluster.connection import active_client
+from nnstat._cluster.executors import Call, executor
 from nnstat._ensemble.folds import Fold
 from nnstat._ensemble.members import Assignment, Member, timed_member
 from nnstat._ensemble.preparation import Preparation
@@ -50,25 +49,29 @@ class Race:
             learned[training] = True
         refit = not learned[self.sample.rows].all()
 
-        entrants, n_heats = range(len(self.menu.recipes)), self._heats(folds)
-        to_come = self.menu.most_kept * (len(folds) * (1 + 2 * refit) - n_heats)
-        heats = self._train(entrants, folds[:n_heats], 0, to_come, "Comparing settings")
-        kept = _leaders([heats[k] for k in entrants], self.menu.most_kept) if n_heats else [0]
+        recipes, n_trial_folds = range(len(self.menu.recipes)), self._n_trial_folds(folds)
+        to_come = self.menu.most_kept * (len(folds) * (1 + 2 * refit) - n_trial_folds)
+        trials = self._train(recipes, folds[:n_trial_folds], 0, to_come, "Comparing settings")
+        kept = (
+            _best_recipes([trials[k] for k in recipes], self.menu.most_kept)
+            if n_trial_folds
+            else [0]
+        )
         to_come = 2 * refit * len(kept) * len(folds)
-        rest = self._train(kept, folds[n_heats:], n_heats, to_come, "Training")
-        teams = {k: heats[k] + rest[k] for k in kept}
-        members = held = [member for team in teams.values() for member in team]
+        rest = self._train(kept, folds[n_trial_folds:], n_trial_folds, to_come, "Training")
+        by_recipe = {k: trials[k] + rest[k] for k in kept}
+        members = held = [member for fits in by_recipe.values() for member in fits]
         if refit:
             everything = [(self.sample.rows, self.sample.rows[:0])] * len(folds)
             shares = {
-                k: float(np.median([m.best_share for m in team])) for k, team in teams.items()
+                k: float(np.median([m.best_share for m in fits])) for k, fits in by_recipe.items()
             }
-            teams = self._train(kept, everything, len(folds), 0, "Training on all rows", shares)
-            members = [member for team in teams.values() for member in team]
-        everyone = [*members, *held, *(member for team in heats.values() for member in team)]
+            by_recipe = self._train(kept, everything, len(folds), 0, "Training on all rows", shares)
+            members = [member for fits in by_recipe.values() for member in fits]
+        everyone = [*members, *held, *(member for fits in trials.values() for member in fits)]
         return Ensemble(members, held, any(member.hurried for member in everyone))
 
-    def _heats(self, folds: Sequence[Fold]) -> int:
+    def _n_trial_folds(self, folds: Sequence[Fold]) -> int:
         if len(self.menu.recipes) == 1:
             return 0
         held_out = np.cumsum(
@@ -80,7 +83,7 @@ class Race:
 
     def _train(
         self,
-        entrants: Sequence[int],
+        recipes: Sequence[int],
         folds: Sequence[Fold],
         first: int,
         to_come: int,
@@ -88,8 +91,8 @@ class Race:
         shares: dict[int, float] | None = None,
     ) -> dict[int, list[Member]]:
         """One member for each recipe and fold, leaving time for as many again as are `to_come`."""
-        left, count = self.deadline - time.monotonic(), len(entrants) * len(folds)
-        seconds = left * max(count, 1) / max(count + to_come, 1) * at_once(count)
+        left, count = self.deadline - time.monotonic(), len(recipes) * len(folds)
+        seconds = left * max(count, 1) / max(count + to_come, 1) * executor().share_at_once(count)
         tasks = [
             Assignment(
                 self.menu.recipes[k],
@@ -98,18 +101,18 @@ class Race:
                 (self.seed, k, at),
                 (shares or {}).get(k, 1.0),
             )
-            for k in entrants
+            for k in recipes
             for at, fold in enumerate(folds, first)
         ]
-        if tasks and active_client() is None:
+        if tasks and executor().is_local:
             # A member holds its fold's outputs about eight times over, as it judges them.
             require_room(tasks[0].architecture, 8 * len(tasks[0].fold[1]), n_networks=len(tasks))
         calls = [Call(timed_member, t, self.sample, self.groups, seconds=seconds) for t in tasks]
         done = iter(run_resumably(calls, Member, self.n_jobs, task))
-        return {k: [next(done) for _ in folds] for k in entrants}
+        return {k: [next(done) for _ in folds] for k in recipes}
 
-    def _architecture(self, entrant: int) -> Architecture:
-        recipe = self.menu.recipes[entrant]
+    def _architecture(self, number: int) -> Architecture:
+        recipe = self.menu.recipes[number]
         return replace(
             self.outline,
             n_inputs=self.preparation.n_direct,
@@ -121,9 +124,9 @@ class Race:
         )
 
 
-def _leaders(teams: Sequence[Sequence[Member]], most: int) -> list[int]:
+def _best_recipes(by_recipe: Sequence[Sequence[Member]], most: int) -> list[int]:
     """The best recipe, and the next ones unless they are worse by over 1.5 standard errors."""
-    losses = np.array([np.concatenate([member.losses for member in team]) for team in teams])
+    losses = np.array([np.concatenate([member.losses for member in fits]) for fits in by_recipe])
     order = np.argsort(losses.mean(axis=1), kind="stable")[:most]
     excess = losses[order] - losses[order[0]]
     return order[

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nnstat._cluster.calls import Call, run_calls
+from nnstat._cluster.executors import Call, executor
 from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._files.checkpoint import run_resumably
 from nnstat._files.records import storable
@@ -129,7 +129,7 @@ def by_likelihood(
         for problem, found in zip(problems, tuned, strict=True)
         for fold in folds
     ]
-    losses = np.concatenate(run_calls(calls, n_jobs, "Choosing the components"))
+    losses = np.concatenate(executor().run(calls, n_jobs, "Choosing the components"))
     losses = losses.reshape(len(problems), -1)
     excess = losses - losses[losses.mean(axis=1).argmin()]
     return int(np.argmax(excess.mean(axis=1) <= excess.std(axis=1) / np.sqrt(len(rows))))

@@ -14,11 +14,11 @@ from nnstat._ensemble.conformal import Conformal
 from nnstat._errors import InputError
 from nnstat._estimators.rules import Rule, check_parameters
 from nnstat._files.records import require
+from nnstat._reading.sources.frames import is_dask, open_lazy
 from nnstat._streaming.budget import fits
 from nnstat._table.encoder import Parsed, TableEncoder
 from nnstat._table.fingerprint import Circumstances
 from nnstat._table.frames import Table, as_table
-from nnstat._table.sources.frames import is_dask, open_lazy
 from nnstat._table.targets import as_weights, separate_target, warn_if_misaligned
 
 Method = TypeVar("Method", bound=Callable[..., Any])

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse
 
-from nnstat._ensemble.calibration import Panel, convene
+from nnstat._ensemble.calibration import HeldOutOutputs, gather_held_out
 from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._ensemble.preparation import Preparation, learn_preparation
 from nnstat._ensemble.race import Race
@@ -78,7 +78,7 @@ class EnsembleEstimator(EnsembleSettings):
         """A network of one input and no hidden layer that has the right head."""
         raise NotImplementedError
 
-    def _train(self, lesson: Lesson) -> Panel:
+    def _train(self, lesson: Lesson) -> HeldOutOutputs:
         """Fit the members, and return their outputs on the rows that they held out."""
         table, weights, seed = lesson.table, lesson.weights, self._seed()
         warn_if_misaligned(table, lesson.groups, "groups")
@@ -109,7 +109,7 @@ class EnsembleEstimator(EnsembleSettings):
                 f"Trained {counted(len(members), 'network')} with hidden layers {sizes} on "
                 f"{counted(sample.n_rows, 'row')} in {time.monotonic() - lesson.began:.1f} s."
             )
-        return convene(held, weights)
+        return gather_held_out(held, weights)
 
     def _folds(
         self, lesson: Lesson, groups: np.ndarray | None, repeats: int, seed: int

@@ -9,17 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from nnstat._cluster.connection import active_client, default_cluster
+from nnstat._cluster.connection import default_cluster
+from nnstat._cluster.executors import executor
 from nnstat._errors import InputError, suggestion, warn
+from nnstat._reading import read_table
+from nnstat._reading.options import Options
+from nnstat._reading.sources.files import open_files
+from nnstat._reading.sources.frames import collected, is_dask, open_dask, open_lazy
+from nnstat._reading.sources.pieces import Source, placing
+from nnstat._streaming.buckets import Layout
 from nnstat._streaming.budget import checked_limit, doubt_limit, fits, surely_fits
-from nnstat._streaming.lots import Layout
 from nnstat._streaming.stream import Stream
 from nnstat._table.frames import Table, as_table
-from nnstat._table.reading import read_table
-from nnstat._table.reading.options import Options
-from nnstat._table.sources.files import open_files
-from nnstat._table.sources.frames import collected, is_dask, open_dask, open_lazy
-from nnstat._table.sources.pieces import Source, placing
 
 
 class Arrival(NamedTuple):
@@ -62,7 +63,7 @@ def _stream_for(model: Any, given: Arrival) -> Stream | None:
     limit = checked_limit(model.memory_limit, "memory_limit")
     if is_dask(given.X):
         given = as_one_frame(given)
-        source: Source | None = open_dask(given.X, active_client())
+        source: Source | None = open_dask(given.X, executor().client)
     elif isinstance(given.X, pl.LazyFrame):
         source = open_lazy(given.X)
     else:
@@ -136,6 +137,6 @@ def _sample_of(stream: Stream) -> Arrival:
             row = table[name].is_null().arg_true()[0] + 1
             raise InputError(f"The group is missing in row {row}. Give every row a group.")
     if not stream.is_whole:
-        return Arrival(X, y, stream.weights, stream.lots, stream, is_pandas)
+        return Arrival(X, y, stream.weights, stream.buckets, stream, is_pandas)
     groups = table[layout.groups[0]] if layout.groups else None
     return Arrival(X, y, layout.weights_in(table), groups, None, is_pandas)

@@ -14,17 +14,16 @@ import numpy as np
 import polars as pl
 
 import nnstat
-from nnstat._cluster.calls import Call, run_calls
-from nnstat._cluster.connection import active_client, require_workers
+from nnstat._cluster.executors import Call, executor
 from nnstat._estimators import rules
 from nnstat._estimators.base import Method, TableEstimator
 from nnstat._estimators.intake import Arrival, arriving
 from nnstat._files.checkpoint import Checkpoint, keeping, present_checkpoint
 from nnstat._network.problem import Sample
+from nnstat._streaming.buckets import Layout
 from nnstat._streaming.budget import size_in_bytes
 from nnstat._streaming.feed import StreamedSample
-from nnstat._streaming.lots import Layout
-from nnstat._streaming.spool import Encoded, Order, fingerprint_of, release, spool_for
+from nnstat._streaming.row_cache import CacheSpec, EncodedPiece, cache_for, fingerprint_of, release
 from nnstat._streaming.stream import Stream
 from nnstat._table.encoder import Parsed
 from nnstat._table.fingerprint import Circumstances
@@ -51,8 +50,8 @@ class LargeSettings(TableEstimator):
 
 class LargeEstimator(LargeSettings):
     _stream: Stream | None = None
-    """Set only during a streamed fit, as are the orders for its spools."""
-    _orders: tuple[Order, ...] = ()
+    """Set only during a streamed fit, as are the orders for its caches."""
+    _orders: tuple[CacheSpec, ...] = ()
 
     def _engine_inputs(self, parsed: Parsed, dtype: np.dtype) -> Any:
         """The engine's inputs for rows of the training table."""
@@ -71,10 +70,10 @@ class LargeEstimator(LargeSettings):
         sample, stream = Sample.of(inputs, targets, weights), self._stream
         if stream is None:
             return sample
-        order = Order(
+        order = CacheSpec(
             uuid.uuid4().hex,
             replace(stream.source, first=None),
-            stream.lottery,
+            stream.bucketing,
             stream.admitted,
             self._row_encoder(stream, sample.dtype),
             (inputs.shape[1], sample.truth.shape[1]),
@@ -82,14 +81,14 @@ class LargeEstimator(LargeSettings):
             stream.survey.n_rows,
         )
         self._orders += (order,)
-        if (client := active_client()) is None:
-            spool_for(order)
+        if executor().is_local:
+            cache_for(order)
         elif getattr(self, "time_limit", None) is not None:  # before the clock starts
-            run_calls([Call(fingerprint_of, order)] * require_workers(client), 1, _ENCODING)
-        marks = stream.counts, stream.lots, stream.admitted, stream.survey.digest
+            executor().run([Call(fingerprint_of, order)] * executor().slots(), 1, _ENCODING)
+        marks = stream.counts, stream.buckets, stream.admitted, stream.survey.digest
         return StreamedSample(sample.inputs, sample.truth, sample.rows, *marks, order)
 
-    def _row_encoder(self, stream: Stream, dtype: np.dtype) -> Callable[..., Encoded]:
+    def _row_encoder(self, stream: Stream, dtype: np.dtype) -> Callable[..., EncodedPiece]:
         model, factors = copy.copy(self), None
         model._stream, model._orders = None, ()
         if (class_weight := getattr(self, "class_weight", None)) is not None:
@@ -132,7 +131,7 @@ def at_any_size(fit: Method) -> Method:
 
 @contextlib.contextmanager
 def _streaming(model: LargeEstimator, stream: Stream) -> Iterator[None]:
-    model._stream, model._orders = stream, tuple[Order, ...]()
+    model._stream, model._orders = stream, tuple[CacheSpec, ...]()
     try:
         yield
     finally:
@@ -140,17 +139,13 @@ def _streaming(model: LargeEstimator, stream: Stream) -> Iterator[None]:
         del model._stream, model._orders
         found = [each for order in orders for each in _released(order) if each]
     if not found:  # Every result came from a checkpoint, so no worker has read the table.
-        found = run_calls([Call(fingerprint_of, orders[0])], 1, _ENCODING)
+        found = executor().run([Call(fingerprint_of, orders[0])], 1, _ENCODING)
         _released(orders[0])
     model._forget_sample(stream, found[0])
 
 
-def _released(order: Order) -> list[str]:
-    if (client := active_client()) is None:
-        return [release(order.token)]
-    with contextlib.suppress(Exception):  # A lost cluster has raised its own error.
-        return list(client.run(release, order.token, on_error="ignore").values())
-    return []
+def _released(order: CacheSpec) -> list[str]:
+    return executor().on_each_worker(release, order.token)
 
 
 def _encoded(
@@ -161,7 +156,7 @@ def _encoded(
     dtype: np.dtype,
     table: pl.DataFrame,
     wanted: np.ndarray,
-) -> Encoded:
+) -> EncodedPiece:
     encoder, inputs = model.encoder_, table[list(layout.inputs)]
     are_plain = set(inputs.dtypes) <= {pl.Float32(), pl.Float64()}
     if are_plain and all(column.kind == "number" and column.used for column in encoder._columns):
@@ -179,4 +174,4 @@ def _encoded(
     def inputs_of(rows: slice) -> np.ndarray:
         return model._engine_inputs(Parsed(parsed.numbers[rows], parsed.codes[rows]), dtype)
 
-    return Encoded(inputs_of, truth, mark)
+    return EncodedPiece(inputs_of, truth, mark)

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from nnstat._cluster.calls import Call
+from nnstat._cluster.executors import Call
 from nnstat._ensemble.selection import Candidate
 from nnstat._errors import InputError, counted, listing, warn
 from nnstat._estimators.base import fitting

@@ -192,7 +192,7 @@ class Perceptron(PlaneClassifier):
         seed = self._seed() if self.shuffle else None
         passes, keep_best = self.max_iter if whole_fit else 1, whole_fit and not self.average
         sizes, rest = self.eta0 * weights * (codes >= 0), factors[0] if len(factors) == 2 else 1.0
-        rule = perceptron.Rule(
+        rule = perceptron.Schedule(
             passes, bool(self.fit_intercept), bool(self.average), keep_best, seed
         )
         planes = np.column_stack([self.coef_, self.intercept_])

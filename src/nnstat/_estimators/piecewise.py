@@ -9,13 +9,13 @@ import polars as pl
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from nnstat._cluster.connection import active_client
+from nnstat._cluster.executors import executor
 from nnstat._estimators.base import Method
 from nnstat._estimators.intake import Arrival, as_one_frame, without_named_columns
+from nnstat._reading.sources.frames import is_dask, open_lazy, pieces_of
+from nnstat._reading.sources.notes import Notes
+from nnstat._reading.sources.pieces import after
 from nnstat._table.frames import as_table
-from nnstat._table.sources.frames import is_dask, open_lazy, pieces_of
-from nnstat._table.sources.notes import Notes
-from nnstat._table.sources.pieces import after
 from nnstat._table.targets import as_numeric_target, as_weights, separate_target
 
 
@@ -60,7 +60,7 @@ def scoring(score: Method) -> Method:
 
             shared, task = dask.delayed(sums_of, traverse=False), dask.delayed(_unless_empty)
             tasks = [task(part, shared, None) for part in given.X.to_delayed()]
-            found = dask.compute(*tasks, scheduler=active_client())
+            found = dask.compute(*tasks, scheduler=executor().client)
         else:
             found = tuple(_over_pieces(X, sums_of))
         mass, errors, means, spreads = np.array([s for s in found if s is not None]).swapaxes(0, 1)

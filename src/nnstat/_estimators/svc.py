@@ -18,7 +18,7 @@ from nnstat._margin.calibration import FEWEST_TO_HOLD_OUT, couple, fit_sigmoid, 
 from nnstat._margin.folds import FOLDS, deal, held_out_decisions
 from nnstat._margin.footprint import require_pairs
 from nnstat._margin.gram import Gram
-from nnstat._margin.tasks import Classification, Fit
+from nnstat._margin.tasks import Classification, KernelFit
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -195,7 +195,7 @@ class SVC(SupportVectorClassifier, KernelMachine):
                 sums[first + 1 :] -= contests
         return (votes + sums / (3 * (np.abs(sums) + 1)) if break_ties else votes).T
 
-    def _slack_of(self, features: Any, task: Classification, fit: Fit) -> np.ndarray:
+    def _slack_of(self, features: Any, task: Classification, fit: KernelFit) -> np.ndarray:
         (solution,), slack = fit.solutions, np.zeros(len(task.weights))
         slack[task.rows(0)] = task.labels(0) * (solution.residual - solution.intercept)
         if len(absent := np.flatnonzero((task.weights == 0) & (task.strata >= 0))):
@@ -203,7 +203,9 @@ class SVC(SupportVectorClassifier, KernelMachine):
             slack[absent] = 1 - (2 * task.strata[absent] - 1) * values
         return np.maximum(slack, 0)
 
-    def _calibrate(self, features: Any, gram: Gram, task: Classification, fit: Fit) -> np.ndarray:
+    def _calibrate(
+        self, features: Any, gram: Gram, task: Classification, fit: KernelFit
+    ) -> np.ndarray:
         places = deal(features, task.strata, task.weights, self._seed())
         held_out = held_out_decisions(gram, task, places % FOLDS, self.C_, self._settings())
         scarce = [places[rows].max() + 1 < FEWEST_TO_HOLD_OUT for rows in task.groups]

@@ -21,7 +21,7 @@ from nnstat._margin.footprint import require_cache
 from nnstat._margin.gram import FormulaGram, Gram, gram_of
 from nnstat._margin.kernels import KERNELS, Kernel, Moments
 from nnstat._margin.search import search
-from nnstat._margin.tasks import Fit, Task, fit_task
+from nnstat._margin.tasks import KernelFit, Task, fit_task
 from nnstat._notices import listener
 from nnstat._schedule import thread_count
 from nnstat._table.encoder import TableEncoder
@@ -165,7 +165,7 @@ class KernelMachine(KernelSettings):
 
     def _solve(
         self, features: Any, task: Task, weights: np.ndarray, keep_arrays: bool = False
-    ) -> tuple[Gram, Fit]:
+    ) -> tuple[Gram, KernelFit]:
         """Set the fitted attributes. `weights` are without the classes' factors."""
         kernel, settings = self._kernel_for(features, weights), self._settings()
         require_cache(settings, max(task.sizes()))
@@ -216,7 +216,7 @@ class KernelMachine(KernelSettings):
             kernel, gamma=1 / (features.shape[1] * variance) if variance > 1e-300 else 1.0
         )
 
-    def _report(self, fit: Fit, C: float, features: Any, weights: np.ndarray) -> None:
+    def _report(self, fit: KernelFit, C: float, features: Any, weights: np.ndarray) -> None:
         steps = counted(sum(solution.steps for solution in fit.solutions), "step")
         if self.verbose:
             vectors = counted(len(fit.support), "support vector")

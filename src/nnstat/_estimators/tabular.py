@@ -80,16 +80,16 @@ class TabularRegressor(RegressorMixin, Intervals, EnsembleEstimator):
         table, y, weights = self._receive(X, y, sample_weight)
         targets = self._bounded_targets(y, weights)
         self._target_scale = scale = TargetScale.learn(targets, weights)
-        panel = self._train(Lesson(table, y, scale.scaled(targets), weights, groups, began))
+        held_out = self._train(Lesson(table, y, scale.scaled(targets), weights, groups, began))
         limits = scale.scaled(np.repeat(self._bounds, targets.shape[1]).reshape(2, -1))
         self._sharpening, self._conformal = calibration.calibrate_mixture(
-            panel.sampled(),
+            held_out.sampled(),
             self._members[0].architecture,
             len(self._members),
             scale.scaled(targets),
             [(low, high) for low, high in limits.T],
         )
-        self.oof_prediction_ = panel.scatter(self._mean(panel.outputs), table.n_rows)
+        self.oof_prediction_ = held_out.scatter(self._mean(held_out.outputs), table.n_rows)
         return self
 
     @piecewise
@@ -115,8 +115,8 @@ class TabularRegressor(RegressorMixin, Intervals, EnsembleEstimator):
 
     def _pooled(self, outputs: np.ndarray) -> Components:
         architecture = self._members[0].architecture
-        voices = [components(a, architecture) for a in outputs]
-        parts = calibration.pool(voices, self._sharpening, architecture.floors)
+        members = [components(a, architecture) for a in outputs]
+        parts = calibration.pool(members, self._sharpening, architecture.floors)
         return self._target_scale.restored_mixture(parts)
 
     def _mean(self, outputs: np.ndarray) -> np.ndarray:
@@ -177,14 +177,14 @@ class TabularClassifier(ClassifierMixin, Sets, EnsembleEstimator):
         weights = weighted_by_class(self.class_weight, labels, frequencies)
         require_two_classes(labels, weights)
         self.classes_ = labels.classes
-        panel = self._train(Lesson(table, y, labels.codes, weights, groups, began, labels.codes))
+        held_out = self._train(Lesson(table, y, labels.codes, weights, groups, began, labels.codes))
         mass = np.bincount(labels.codes, weights, len(self.classes_))
         self._prior = np.log(np.maximum(mass / mass.sum(), 1e-9))
-        of_panel, self._sharpening, self._conformal = calibration.calibrate_classes(
-            panel.sampled(), self._prior, len(self._members), labels.codes, frequencies
+        of_held_out, self._sharpening, self._conformal = calibration.calibrate_classes(
+            held_out.sampled(), self._prior, len(self._members), labels.codes, frequencies
         )
-        chances = np.exp(self._log_chances(panel.outputs, of_panel))
-        self.oof_prediction_ = panel.scatter(chances, table.n_rows)
+        chances = np.exp(self._log_chances(held_out.outputs, of_held_out))
+        self.oof_prediction_ = held_out.scatter(chances, table.n_rows)
         return self
 
     @piecewise

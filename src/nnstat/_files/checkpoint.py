@@ -18,8 +18,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from nnstat._cluster.calls import Call, run_calls
-from nnstat._cluster.connection import active_client
+from nnstat._cluster.executors import Call, executor
 from nnstat._errors import InputError, warn
 from nnstat._files.atomic import PathLike, check_writable
 from nnstat._files.container import read_container, write_container
@@ -121,9 +120,9 @@ def keeping(checkpoint: Checkpoint | None) -> Iterator[None]:
 def run_resumably(
     calls: Sequence[Call[Any]], kind: Callable[..., Any], n_jobs: int | None, task: str
 ) -> list[Any]:
-    """As `run_calls`, less what the checkpoint holds. Each job returns a `kind` of named tuple."""
+    """Run the calls that the checkpoint lacks. Each job returns a `kind` of named tuple."""
     if not calls or (checkpoint := _checkpoint.get()) is None:
-        return run_calls(calls, n_jobs, task)
+        return executor().run(calls, n_jobs, task)
     records = checkpoint.records(calls)
     snapshots = [Record(record.path.with_suffix(f".begun{_SUFFIX}")) for record in records]
     results = [None if (kept := record.read()) is None else kind(*kept) for record in records]
@@ -135,9 +134,9 @@ def run_resumably(
         snapshots[left[at]].path.unlink(missing_ok=True)
 
     # Workers need not share this machine's disk, so only their finished jobs are kept.
-    here = active_client() is None
+    here = executor().is_local
     rest = [Call(_with_snapshot, calls[k], snapshots[k]) if here else calls[k] for k in left]
-    run_calls(rest, n_jobs, task, note)
+    executor().run(rest, n_jobs, task, note)
     return results
 
 

@@ -21,8 +21,8 @@ import numpy as np
 
 from nnstat._kernels.margin import smo
 from nnstat._kernels.margin.smo import COEF, HIGH, LOW, RESIDUAL, TARGET
-from nnstat._margin.gram import DOUBLE, SINGLE, STEP_WORK, Block, Gram, Workspace
-from nnstat._margin.team import Team
+from nnstat._margin.gram import DOUBLE, SINGLE, STEP_WORK, Block, Gram, Scratch
+from nnstat._margin.threads import SpareThreads
 from nnstat._schedule import Job, run_jobs
 
 _WHOLE = 2560
@@ -62,7 +62,7 @@ class Settings:
     """A factor on the work after which a problem without `max_iter` counts as stalled."""
 
 
-class Problem(NamedTuple):
+class DualProblem(NamedTuple):
     members: np.ndarray
     """The rows of the kernel matrix that take part."""
     target: np.ndarray
@@ -87,9 +87,14 @@ class Solver:
     """One problem on its way to the optimum."""
 
     def __init__(
-        self, gram: Gram, problem: Problem, settings: Settings, workspace: Workspace, team: Team
+        self,
+        gram: Gram,
+        problem: DualProblem,
+        settings: Settings,
+        scratch: Scratch,
+        spares: SpareThreads,
     ) -> None:
-        self.gram, self.settings, self.workspace, self.team = gram, settings, workspace, team
+        self.gram, self.settings, self.scratch, self.spares = gram, settings, scratch, spares
         self.members, self.epsilon = problem.members, float(problem.epsilon)
         self.state = np.zeros((5, len(self.members)))
         self.state[RESIDUAL] = self.state[TARGET] = problem.target
@@ -131,13 +136,13 @@ class Solver:
 
     def _optimise(self, dtype: np.dtype) -> Generator[float, None, Outcome]:
         n, tol = len(self.members), self.settings.tol
-        room = self.workspace.room(dtype)
+        room = self.scratch.room(dtype)
         room = room if self.gram.is_lazy(min(n, _WHOLE)) else min(room, _TABULATED)
         if n <= min(_WHOLE, room):
             until = _CRAWLING * n if n > 2 * _FEW_NEWCOMERS else math.inf
-            block = self.gram.block(self.members, 0, dtype, self.workspace, self.team)
+            block = self.gram.block(self.members, 0, dtype, self.scratch, self.spares)
             outcome = yield from self._descend(block, self.state, tol, until)
-            del block  # A larger workspace must not be made while this one is held.
+            del block  # A larger scratch must not be made while this one is held.
             if outcome is not Outcome.STALLED or self.steps < until:
                 return outcome
         working, intercept = np.flatnonzero(self.state[COEF]), self._assess()[0]
@@ -147,7 +152,7 @@ class Solver:
                 return Outcome.CONVERGED
             part, before = self.state.take(working, axis=1), self.steps
             goal, most = max(0.9 * tol, 0.05 * gap), self.steps + max(30 * len(working), 20_000)
-            block = self.gram.block(self.members[working], free, dtype, self.workspace, self.team)
+            block = self.gram.block(self.members[working], free, dtype, self.scratch, self.spares)
             yield from self._descend(block, part, goal, most)
             del block
             intercept = smo.assess(part, self.epsilon, working, self.gram.roughness)[0]
@@ -208,7 +213,7 @@ class Solver:
     def _spread(self, moved: np.ndarray, change: np.ndarray) -> None:
         """Take a change of some variables into all the residuals."""
         sources = self.members[moved]
-        self.state[RESIDUAL] -= self.gram.times(self.members, sources, change, self.team)
+        self.state[RESIDUAL] -= self.gram.times(self.members, sources, change, self.spares)
         self.work += (len(moved) + 20) * len(self.members)
 
     def _reason_to_stop(self, progressed: bool) -> Outcome | None:
@@ -240,8 +245,8 @@ class Solver:
 def solve_all(
     gram: Gram,
     sizes: Sequence[int],
-    problem_at: Callable[[int], Problem],
-    deliver: Callable[[int, Problem, Solution], None],
+    problem_at: Callable[[int], DualProblem],
+    deliver: Callable[[int, DualProblem, Solution], None],
     settings: Settings,
     starts: Sequence[Solution | None] | None = None,
     task: str | None = None,
@@ -257,17 +262,17 @@ def solve_all(
     )
     total, done = sum(size * size for size in sizes), 0
 
-    def work(queue: list[int], allowance: int, team: Team) -> Job:
+    def work(queue: list[int], allowance: int, spares: SpareThreads) -> Job:
         nonlocal done
-        workspace = Workspace(allowance)
+        scratch = Scratch(allowance)
         while True:
             try:
                 k = queue.pop()
             except IndexError:
-                team.spare += 1
+                spares.free += 1
                 return
             problem = problem_at(k)
-            solver = Solver(gram, problem, settings, workspace, team)
+            solver = Solver(gram, problem, settings, scratch, spares)
             steps = solver.solve(starts[k] if starts else None)
             try:
                 while True:
@@ -285,6 +290,6 @@ def solve_all(
             cache // min(len(queue), 2), max(sizes[queue[-1]], 64) ** 2 * DOUBLE.itemsize
         )
         workers = max(1, min(threads, len(queue), cache // max(allowance, 1)))
-        with Team(threads) as team:
-            team.spare = threads - workers
-            run_jobs([work(queue, allowance, team) for _ in range(workers)], workers, task)
+        with SpareThreads(threads) as spares:
+            spares.free = threads - workers
+            run_jobs([work(queue, allowance, spares) for _ in range(workers)], workers, task)

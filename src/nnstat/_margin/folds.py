@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nnstat._margin.dual import Problem, Settings, Solution, solve_all
+from nnstat._margin.dual import DualProblem, Settings, Solution, solve_all
 from nnstat._margin.gram import Gram
 from nnstat._margin.rows import as_rows, scores
 from nnstat._margin.tasks import Task
@@ -58,14 +58,14 @@ def held_out_decisions(
     if memory is not None and not memory:
         memory.extend([None] * len(cases))
 
-    def problem_at(case: int) -> Problem:
+    def problem_at(case: int) -> DualProblem:
         k, fold = cases[case]
         whole = task.problem(k, C)
         kept = folds[whole.members] != fold
         members, target, low, high = (array[kept] for array in whole[:4])
-        return Problem(members, target, low, high, whole.epsilon)
+        return DualProblem(members, target, low, high, whole.epsilon)
 
-    def deliver(case: int, problem: Problem, solution: Solution) -> None:
+    def deliver(case: int, problem: DualProblem, solution: Solution) -> None:
         k, fold = cases[case]
         rows, used = task.rows(k), np.flatnonzero(solution.coef)
         held = folds[rows] == fold

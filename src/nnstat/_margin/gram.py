@@ -14,7 +14,7 @@ from nnstat._kernels.margin.rows import Rows, square_norms
 from nnstat._kernels.processor import VECTOR_BYTES
 from nnstat._margin.kernels import Kernel
 from nnstat._margin.rows import as_matrix, as_rows, middle_row, rows_from, scores
-from nnstat._margin.team import ALONE, Team
+from nnstat._margin.threads import ALONE, SpareThreads
 from nnstat._memory import has_room
 
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
@@ -70,7 +70,7 @@ def used_columns(rows: Rows) -> np.ndarray | None:
     return used if 2 * len(used) < rows.width else None
 
 
-class Workspace:
+class Scratch:
     """Memory that one thread keeps from block to block, for fresh pages are slow to come."""
 
     def __init__(self, allowance: int) -> None:
@@ -116,35 +116,44 @@ class Gram:
         return False
 
     def block(
-        self, members: np.ndarray, needed: int, dtype: np.dtype, workspace: Workspace, team: Team
+        self,
+        members: np.ndarray,
+        needed: int,
+        dtype: np.dtype,
+        scratch: Scratch,
+        spares: SpareThreads,
     ) -> Block:
         """The lines of the first `needed` members are sure to be visited."""
         n = len(members)
-        space = workspace.lines(smo.LINES + n, padded(n, dtype), dtype)
-        self._tabulate(members, space[smo.LINES :], team)
+        space = scratch.lines(smo.LINES + n, padded(n, dtype), dtype)
+        self._tabulate(members, space[smo.LINES :], spares)
         nothing = np.zeros(0, dtype)
         side = Rows(*_NO_ROWS, nothing, 0, 0), nothing, members
         return Block((panels.LINEAR, 0.0, 0.0, 0), side, np.arange(n + 1), space)
 
     def times(
-        self, targets: np.ndarray, sources: np.ndarray, coef: np.ndarray, team: Team = ALONE
+        self,
+        targets: np.ndarray,
+        sources: np.ndarray,
+        coef: np.ndarray,
+        spares: SpareThreads = ALONE,
     ) -> np.ndarray:
         """K[targets, sources] @ coef, in the precision of `coef`. Threads do not affect it."""
         out = np.zeros(len(targets))
         if not len(sources):
             return out
-        step = min(self._piece(len(targets), len(sources), team), self._most_rows(sources))
+        step = min(self._piece(len(targets), len(sources), spares), self._most_rows(sources))
 
         def fill(first: int) -> None:
             out[first : first + step] = self._product(targets[first : first + step], sources, coef)
 
-        team.share(fill, range(0, len(targets), step))
+        spares.share(fill, range(0, len(targets), step))
         return out
 
-    def _piece(self, n_rows: int, n_sources: int, team: Team) -> int:
+    def _piece(self, n_rows: int, n_sources: int, spares: SpareThreads) -> int:
         """How many rows to take at a time: several pieces for each thread even out their speeds."""
         row_work = (n_sources + 32) * self.entry_work
-        even = n_rows / (6 * team.spare + 6) if team.spare else n_rows
+        even = n_rows / (6 * spares.free + 6) if spares.free else n_rows
         rows = min(max(even, _PIECE_WORK / row_work), STEP_WORK / row_work)
         return padded(math.ceil(rows), SINGLE)
 
@@ -159,7 +168,7 @@ class Gram:
     def _most_rows(self, sources: np.ndarray) -> int:
         return 2**62
 
-    def _tabulate(self, members: np.ndarray, out: np.ndarray, team: Team) -> None:
+    def _tabulate(self, members: np.ndarray, out: np.ndarray, spares: SpareThreads) -> None:
         raise NotImplementedError
 
     def _product(self, targets: np.ndarray, sources: np.ndarray, coef: np.ndarray) -> np.ndarray:
@@ -198,26 +207,31 @@ class FormulaGram(Gram):
         return self._double[0].width * size <= _MOST_PANEL_CELLS
 
     def block(
-        self, members: np.ndarray, needed: int, dtype: np.dtype, workspace: Workspace, team: Team
+        self,
+        members: np.ndarray,
+        needed: int,
+        dtype: np.dtype,
+        scratch: Scratch,
+        spares: SpareThreads,
     ) -> Block:
         n, side = len(members), self._side(members, dtype)
         if not self.is_lazy(n):
-            return super().block(members, needed, dtype, workspace, team)
-        space = workspace.lines(smo.LINES + side[0].width + n, padded(n, dtype), dtype)
+            return super().block(members, needed, dtype, scratch, spares)
+        space = scratch.lines(smo.LINES + side[0].width + n, padded(n, dtype), dtype)
         slots = np.full(n + 1, -1)
         if needed >= _FEWEST_AHEAD:
-            self._tabulate(members, space[-n:][:needed], team)
+            self._tabulate(members, space[-n:][:needed], spares)
             slots[:needed], slots[n] = np.arange(needed), -1 - needed
         return Block(self._formula, side, slots, space)
 
-    def _tabulate(self, members: np.ndarray, out: np.ndarray, team: Team) -> None:
-        side, step = self._side(members, out.dtype), self._piece(len(members), len(out), team)
+    def _tabulate(self, members: np.ndarray, out: np.ndarray, spares: SpareThreads) -> None:
+        side, step = self._side(members, out.dtype), self._piece(len(members), len(out), spares)
 
         def fill(first: int) -> None:
             scratch = panel_scratch(side[0].width, out.dtype)
             panels.tabulate(self._formula, side, (len(out), first, first + step), scratch, out)
 
-        team.share(fill, range(0, len(members), step))
+        spares.share(fill, range(0, len(members), step))
 
     def _product(self, targets: np.ndarray, sources: np.ndarray, coef: np.ndarray) -> np.ndarray:
         sides = self._side(targets, coef.dtype), self._side(sources, coef.dtype)
@@ -244,7 +258,7 @@ class GivenGram(Gram):
     def _most_rows(self, sources: np.ndarray) -> int:
         return max(1, 2**20 // len(sources))
 
-    def _tabulate(self, members: np.ndarray, out: np.ndarray, team: Team) -> None:
+    def _tabulate(self, members: np.ndarray, out: np.ndarray, spares: SpareThreads) -> None:
         out[:, len(members) :] = 0
         out[:, : len(members)] = self._entries(members, members)
 

@@ -19,7 +19,7 @@ from nnstat._schedule import Job
 
 
 @dataclass(frozen=True)
-class Rule:
+class Schedule:
     passes: int
     fit_intercept: bool
     average: bool
@@ -31,8 +31,10 @@ class Rule:
 class Learner:
     """`plane` is the weights and then the intercept; `lagged` and `seen` carry its running mean."""
 
-    def __init__(self, plane: np.ndarray, lagged: np.ndarray, seen: int, rule: Rule) -> None:
-        self.rule, self.passes, self.converged = rule, 0, False
+    def __init__(
+        self, plane: np.ndarray, lagged: np.ndarray, seen: int, schedule: Schedule
+    ) -> None:
+        self.schedule, self.passes, self.converged = schedule, 0, False
         self._planes, self._counters = np.zeros((RIVALS + 2, len(plane))), np.zeros(4, np.int64)
         self._planes[PRESENT], self._planes[LAGGED], self._counters[SEEN] = plane, lagged, seen
         self._best, self._fewest = plane, np.inf
@@ -49,9 +51,9 @@ class Learner:
     @property
     def answer(self) -> np.ndarray:
         plane, lagged, seen = self.progress
-        if self.rule.average:
+        if self.schedule.average:
             return plane - lagged / max(seen, 1)
-        return self._best if self.rule.keep_best and not self.converged else plane
+        return self._best if self.schedule.keep_best and not self.converged else plane
 
     def run(self, rows: Rows, steps: np.ndarray) -> Job:
         """Learn from rows whose `steps` are ±eta0·weight, until a pass is clean.
@@ -59,21 +61,33 @@ class Learner:
         The candidates for the best plane are the one that ends each pass, and each that sets a
         record for rows in a row. Their errors are counted during the next pass.
         """
-        rule, planes, counters = self.rule, self._planes, self._counters
+        schedule, planes, counters = self.schedule, self._planes, self._counters
         order, rivals = np.flatnonzero(steps), 0
-        random = None if rule.seed is None else np.random.default_rng([rule.seed, counters[SEEN]])
-        while self.passes < rule.passes and not self.converged:
+        random = (
+            None
+            if schedule.seed is None
+            else np.random.default_rng([schedule.seed, counters[SEEN]])
+        )
+        while self.passes < schedule.passes and not self.converged:
             if random is not None:
                 random.shuffle(order)
             before, errors = counters.copy(), np.zeros(rivals)
-            learn(rows, order, steps, (rule.fit_intercept, rule.average), planes, counters, errors)
+            learn(
+                rows,
+                order,
+                steps,
+                (schedule.fit_intercept, schedule.average),
+                planes,
+                counters,
+                errors,
+            )
             self._judge(errors)
             self.passes += 1
             self.converged = bool(counters[UPDATES] == before[UPDATES])
-            if rule.keep_best:
+            if schedule.keep_best:
                 rivals = 1 + int(counters[LONGEST] > before[LONGEST])
                 planes[RIVALS:] = planes[[PRESENT, SURVIVOR]]
-            yield self.passes / rule.passes
+            yield self.passes / schedule.passes
         if rivals and not self.converged:
             errors = np.zeros(rivals)  # One more pass, on copies, judges the last candidates.
             learn(rows, order, steps, (True, False), planes.copy(), counters.copy(), errors)

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nnstat._cluster.calls import Call, run_calls
-from nnstat._cluster.connection import active_client
+from nnstat._cluster.executors import Call, executor
 from nnstat._margin.dual import Outcome, Settings, Solution
 from nnstat._margin.folds import FOLDS, held_out_decisions
 from nnstat._margin.gram import gram_of
@@ -44,13 +43,13 @@ def search(
     task, folds = task.sample(rows), places[rows] % (FOLDS if len(rows) <= 1000 else 3)
     # Ranking needs less precision than the final fit, and no candidate deserves a long wait.
     settings = replace(settings, tol=max(settings.tol, 0.01 * task.unit), patience=0.01)
-    if is_spread := active_client() is not None:
+    if is_spread := not executor().is_local:
         settings = replace(settings, threads=1)
     powers = _GAMMA_POWERS if free_gamma else range(1)
     kernels = [replace(kernel, gamma=kernel.gamma * _RATIO**power) for power in powers]
     calls = [Call(_best_on_path, features, task, folds, each, C, settings) for each in kernels]
     # A cluster tries every gamma at once, and the walk below reads those that it would have tried.
-    ready = run_calls(calls, 1, _TASK) if is_spread else []
+    ready = executor().run(calls, 1, _TASK) if is_spread else []
     found: dict[int, tuple[float, float, Kernel]] = {}
 
     def attempt(power: int) -> float:

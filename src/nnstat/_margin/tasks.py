@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nnstat._margin.dual import Outcome, Problem, Settings, Solution, solve_all
+from nnstat._margin.dual import DualProblem, Outcome, Settings, Solution, solve_all
 from nnstat._margin.gram import Gram
 
 
@@ -29,7 +29,7 @@ class Task:
     def sizes(self) -> list[int]:
         return [sum(len(self.groups[g]) for g in part) for part in self.parts]
 
-    def problem(self, k: int, C: float) -> Problem:
+    def problem(self, k: int, C: float) -> DualProblem:
         raise NotImplementedError
 
     def loss(self, decisions: Sequence[np.ndarray]) -> float:
@@ -54,10 +54,10 @@ class Classification(Task):
         labels[slice(first) if len(self.parts) == 1 else slice(first, None)] = -1
         return labels
 
-    def problem(self, k: int, C: float) -> Problem:
+    def problem(self, k: int, C: float) -> DualProblem:
         rows, labels = self.rows(k), self.labels(k)
         bounds = labels * C * self.weights[rows]
-        return Problem(rows, labels, np.minimum(bounds, 0), np.maximum(bounds, 0))
+        return DualProblem(rows, labels, np.minimum(bounds, 0), np.maximum(bounds, 0))
 
     def loss(self, decisions: Sequence[np.ndarray]) -> float:
         """The share of rows that lose one of their contests, with the hinge to break ties."""
@@ -82,10 +82,10 @@ class Regression(Task):
         spread = float(np.sqrt(np.average((values - self.centre) ** 2, weights=counts)))
         self.unit = spread if spread > 1e-14 * abs(self.centre) else 1.0
 
-    def problem(self, k: int, C: float) -> Problem:
+    def problem(self, k: int, C: float) -> DualProblem:
         rows = self.groups[0]
         bounds = C * self.weights[rows]
-        return Problem(rows, self.target[rows], -bounds, bounds, self.epsilon)
+        return DualProblem(rows, self.target[rows], -bounds, bounds, self.epsilon)
 
     def loss(self, decisions: Sequence[np.ndarray]) -> float:
         rows = self.groups[0]
@@ -97,7 +97,7 @@ class Regression(Task):
         return Regression(self.target[rows], self.weights[rows], self.epsilon)
 
 
-class Fit(NamedTuple):
+class KernelFit(NamedTuple):
     """Laid out as scikit-learn's `support_`, `n_support_`, `dual_coef_` and `intercept_`."""
 
     support: np.ndarray
@@ -112,12 +112,12 @@ class Fit(NamedTuple):
         return {solution.outcome for solution in self.solutions}
 
 
-def fit_task(gram: Gram, task: Task, C: float, settings: Settings, keep_arrays: bool) -> Fit:
+def fit_task(gram: Gram, task: Task, C: float, settings: Settings, keep_arrays: bool) -> KernelFit:
     """Solve all of a task's problems, and gather their support vectors."""
     found: dict[int, tuple[np.ndarray, np.ndarray, Solution]] = {}
     nothing = np.empty(0)
 
-    def deliver(k: int, problem: Problem, solution: Solution) -> None:
+    def deliver(k: int, problem: DualProblem, solution: Solution) -> None:
         used = solution.coef.nonzero()[0]
         kept = solution if keep_arrays else Solution(nothing, nothing, *solution[2:])
         found[k] = problem.members[used], solution.coef[used], kept
@@ -136,4 +136,4 @@ def fit_task(gram: Gram, task: Task, C: float, settings: Settings, keep_arrays: 
     coef[other - (other > own), places[rows]] = np.concatenate(coefs)
     counts = np.bincount(task.strata[support], minlength=len(task.groups))
     intercept = np.array([solution.intercept for solution in solutions])
-    return Fit(support, counts, coef, intercept, list(solutions))
+    return KernelFit(support, counts, coef, intercept, list(solutions))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nnstat._cluster.calls import Call
+from nnstat._cluster.executors import Call
 from nnstat._files.checkpoint import run_resumably
 from nnstat._files.records import storable
 from nnstat._network.architecture import Architecture, Network

@@ -8,7 +8,7 @@ from nnstat._notices import showing_progress
 from nnstat._report.arguments import examples_from, python_call
 from nnstat._report.evidence import gather
 from nnstat._report.page import render, write
-from nnstat._report.study import Study
+from nnstat._report.study import Case
 from nnstat._scoring.forecasts import targets_of
 from nnstat.explain._subject import check_explainable
 
@@ -58,7 +58,7 @@ def report(
     test = None if X_test is None else examples_from(model, targets, X_test, y_test)
     passed = [name for name, value in given.items() if value is not None]
     command = python_call(model, path, repr(y) if isinstance(y, str) else "y", passed, output)
-    study = Study(model, examples, targets, command, output)
+    study = Case(model, examples, targets, command, output)
     write(render(study, gather(study, test)), path)
 
 

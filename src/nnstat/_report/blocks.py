@@ -52,7 +52,7 @@ class Tiles:
 
 
 @dataclass(frozen=True)
-class Grid:
+class TableBlock:
     """A table. The first cell of a row is its heading."""
 
     titles: Sequence[str]
@@ -74,7 +74,7 @@ class Picture:
 class Gallery:
     """Side by side where there is room."""
 
-    items: Sequence[Picture | Grid]
+    items: Sequence[Picture | TableBlock]
 
 
 def amount(value: Any, digits: int = 3) -> str:

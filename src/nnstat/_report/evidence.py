@@ -13,7 +13,7 @@ from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._errors import counted, warn
 from nnstat._notices import listener
 from nnstat._report.repeats import overlap
-from nnstat._report.study import Study
+from nnstat._report.study import Case
 from nnstat._scoring.baselines import Baselines
 from nnstat._scoring.examples import Examples, weights_of
 from nnstat._scoring.forecasts import Forecast, forecast, from_output, joined
@@ -45,7 +45,7 @@ class Evidence:
     doubts: Sequence[str] = ()
 
 
-def gather(study: Study, test: Examples | None = None) -> Evidence:
+def gather(study: Case, test: Examples | None = None) -> Evidence:
     """From the test rows, or else from the ensemble's own folds, or else from copies."""
     test, doubts = (None, []) if test is None else _unseen_part(study, test)
     if test is not None:
@@ -63,7 +63,7 @@ def gather(study: Study, test: Examples | None = None) -> Evidence:
     return replace(evidence, doubts=doubts)
 
 
-def _unseen_part(study: Study, test: Examples) -> tuple[Examples | None, list[str]]:
+def _unseen_part(study: Case, test: Examples) -> tuple[Examples | None, list[str]]:
     if not (seen := overlap(study, test)).any():
         return test, []
     if seen.all():
@@ -77,13 +77,13 @@ def _unseen_part(study: Study, test: Examples) -> tuple[Examples | None, list[st
     return None if seen.all() else test[np.flatnonzero(~seen)], [doubt]
 
 
-def _on_test_rows(study: Study, test: Examples) -> Evidence:
+def _on_test_rows(study: Case, test: Examples) -> Evidence:
     answers = {"model": forecast(study.model, test.inputs, study.targets)}
     answers |= _baselines(study).forecasts(np.arange(len(study.examples)), test.inputs)
     return Evidence(test, answers, "the test table", [Witness(study.model, test)])
 
 
-def on_other_rows(study: Study) -> Evidence:
+def on_other_rows(study: Case) -> Evidence:
     """For rows that are not the training table. The baselines have only these to learn from."""
     folds = _folds(study, study.examples, FOLDS)
     rows = _tested(study, folds)
@@ -98,7 +98,7 @@ def on_other_rows(study: Study) -> Evidence:
     return Evidence(rows, answers, method, [Witness(study.model, rows)], doubts)
 
 
-def with_a_witness(study: Study, evidence: Evidence) -> Evidence:
+def with_a_witness(study: Case, evidence: Evidence) -> Evidence:
     """Out-of-fold predictions leave no model to try new things on, so fit one if that is quick."""
     n_rows = study.sampled_from or len(study.examples)
     if evidence.witnesses or not evidence.answers or n_rows not in _SPARE_COPY_ROWS:
@@ -111,7 +111,7 @@ def with_a_witness(study: Study, evidence: Evidence) -> Evidence:
     return replace(evidence, witnesses=[witness])
 
 
-def _from_own_folds(study: Study) -> Evidence | None:
+def _from_own_folds(study: Case) -> Evidence | None:
     model, examples = study.model, study.examples
     if not hasattr(model, "oof_prediction_") or study.has_new_groups:
         return None
@@ -133,7 +133,7 @@ def _from_own_folds(study: Study) -> Evidence | None:
     return Evidence(examples[rows], answers | _baselines(study).on_folds(folds), method)
 
 
-def _stand_as_in_training(study: Study) -> bool:
+def _stand_as_in_training(study: Case) -> bool:
     """Whether these are the training rows and their targets, in their order."""
     model, examples = study.model, study.examples
     if not (study.is_training and model._circumstances):
@@ -146,7 +146,7 @@ def _stand_as_in_training(study: Study) -> bool:
     return model._circumstances_of(parsed, coded, weights).order == model._circumstances.order
 
 
-def _from_copies(study: Study) -> Evidence:
+def _from_copies(study: Case) -> Evidence:
     examples, witnesses = study.examples, []
     try:
         folds = _splitters_folds(study) or _folds(study, examples, FOLDS)
@@ -165,7 +165,7 @@ def _from_copies(study: Study) -> Evidence:
     return Evidence(_tested(study, folds), answers, method, witnesses)
 
 
-def _copy(study: Study, rows: Examples) -> Any:
+def _copy(study: Case, rows: Examples) -> Any:
     copy = clone(study.model)
     parameters = copy.get_params()
     quiet = {"verbose": False, "checkpoint": None}
@@ -180,14 +180,14 @@ def _copy(study: Study, rows: Examples) -> Any:
         return fit_to(copy.set_params(**changes), rows, study.targets)
 
 
-def _folds(study: Study, examples: Examples, count: int) -> list[Fold]:
+def _folds(study: Case, examples: Examples, count: int) -> list[Fold]:
     labels = None
     if (target := study.targets[0]).classes:
         labels = target.numbers(examples.targets.to_series()).astype(np.int64)
     return folds_for(examples, labels, _seed(study), count)
 
 
-def _splitters_folds(study: Study) -> list[Fold]:
+def _splitters_folds(study: Case) -> list[Fold]:
     """Those that the model was told to use, as for rows in time order. Empty if it was not."""
     cv, examples = getattr(study.model, "cv", None), study.examples
     if cv is None or _is_count(cv) or not (hasattr(cv, "split") or study.is_training):
@@ -200,7 +200,7 @@ def _splitters_folds(study: Study) -> list[Fold]:
         return []
 
 
-def _baselines(study: Study) -> Baselines:
+def _baselines(study: Case) -> Baselines:
     categorical = []
     if study.model.categorical_features is not None:
         columns = study.model.encoder_._columns
@@ -208,11 +208,11 @@ def _baselines(study: Study) -> Baselines:
     return Baselines(study.examples, study.targets, categorical, _seed(study))
 
 
-def _tested(study: Study, folds: Sequence[Fold]) -> Examples:
+def _tested(study: Case, folds: Sequence[Fold]) -> Examples:
     return study.examples[np.concatenate([test for _, test in folds])]
 
 
-def _seed(study: Study) -> int:
+def _seed(study: Case) -> int:
     return int(study.model.random_state) if _is_count(study.model.random_state) else 0
 
 

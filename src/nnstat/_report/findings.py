@@ -9,7 +9,7 @@ from nnstat.inference import infer
 from nnstat.inference._cost import is_quick
 
 if TYPE_CHECKING:
-    from nnstat._report.study import Study
+    from nnstat._report.study import Case
 
 
 class Findings(NamedTuple):
@@ -19,12 +19,12 @@ class Findings(NamedTuple):
     inference: Any = None
 
 
-def is_affordable(study: "Study") -> bool:
+def is_affordable(study: "Case") -> bool:
     subject = study.subject
     return not subject.has_learned or is_quick(study.model, len(study.examples), len(subject.used))
 
 
-def findings_of(study: "Study") -> Findings:
+def findings_of(study: "Case") -> Findings:
     if study.sampled_from:
         return Findings(["There is no inference, since the table was too large to hold in memory."])
     if not study.is_training:

@@ -16,10 +16,10 @@ from nnstat._report.sections.errors import coverage, errors
 from nnstat._report.sections.inference import inference
 from nnstat._report.sections.stability import stability
 from nnstat._report.sections.verdict import verdict
-from nnstat._report.study import Study
+from nnstat._report.study import Case
 
 
-def render(study: Study, evidence: Evidence) -> str:
+def render(study: Case, evidence: Evidence) -> str:
     study.parsed  # noqa: B018  Warnings about the user's own rows are theirs to see, and only those.
     with warnings.catch_warnings(action="ignore"):
         evidence = with_a_witness(study, evidence)
@@ -69,7 +69,7 @@ _NO_WARNINGS = (
 )
 
 
-def _reproduction(study: Study) -> Section:
+def _reproduction(study: Case) -> Section:
     note = f"With nnstat {nnstat.__version__}."
     if not study.source and study.model.random_state is None:
         note += " No random_state was set, so a fit that draws random numbers will differ."

@@ -4,14 +4,14 @@ import warnings
 
 import numpy as np
 
-from nnstat._report.study import Study
+from nnstat._report.study import Case
 from nnstat._scoring.examples import Examples
 from nnstat._scoring.metrics import truth_of
 from nnstat._table.fingerprint import condensed
 from nnstat.explain._mixing import row_marks
 
 
-def overlap(study: Study, test: Examples) -> np.ndarray:
+def overlap(study: Case, test: Examples) -> np.ndarray:
     """The test rows that are training rows: none, unless more match than would by chance."""
     if study.model._was_trained_on(test.inputs):
         return np.ones(len(test), bool)
@@ -20,13 +20,13 @@ def overlap(study: Study, test: Examples) -> np.ndarray:
     return seen & (seen.mean() > chance + 3 * np.sqrt(chance * (1 - chance) / len(test)))
 
 
-def repeated_share(study: Study) -> float:
+def repeated_share(study: Case) -> float:
     """The share of the rows that have a twin, which is the chance that a new row has one."""
     counts = np.unique(_marks(study, study.examples), return_counts=True)[1]
     return float(counts[counts > 1].sum() / counts.sum())
 
 
-def _marks(study: Study, examples: Examples) -> np.ndarray:
+def _marks(study: Case, examples: Examples) -> np.ndarray:
     with warnings.catch_warnings(action="ignore"):
         numbers, codes = study.model._parse(examples.inputs)
         truth = truth_of(examples, study.targets)

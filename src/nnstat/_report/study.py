@@ -17,7 +17,7 @@ from nnstat.explain._subject import Subject
 
 
 @dataclass
-class Study:
+class Case:
     model: Any
     examples: Examples
     targets: Sequence[Target]

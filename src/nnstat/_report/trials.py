@@ -7,7 +7,7 @@ import numpy as np
 
 from nnstat._errors import counted
 from nnstat._report.evidence import Evidence, Witness
-from nnstat._report.study import Study
+from nnstat._report.study import Case
 from nnstat._scoring.examples import weights_of
 
 
@@ -17,7 +17,7 @@ class Trial(NamedTuple):
     description: str
 
 
-def trial_for(study: Study, evidence: Evidence) -> Trial:
+def trial_for(study: Case, evidence: Evidence) -> Trial:
     """A copy that never met some class is no witness for the model."""
     classes = getattr(study.model, "classes_", [])
     witnesses = [

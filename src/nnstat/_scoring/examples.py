@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from nnstat._errors import InputError, counted, listing, suggestion, warn
-from nnstat._table.reading import Reading
-from nnstat._table.reading.styles import matching
+from nnstat._reading import Reading
+from nnstat._table.names import matching
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from nnstat._errors import InputError, counted, listing, suggestion, warn
+from nnstat._reading.styles import Style
 from nnstat._scoring.tasks import CLASSIFICATION, REGRESSION, TASKS
-from nnstat._table.reading.styles import Style
 from nnstat._table.spellings import bare
 
 _MOST_AMBIGUOUS = 20

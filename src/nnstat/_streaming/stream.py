@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nnstat._streaming.lots import N_LOTS, Layout, Lottery
+from nnstat._reading.findings import Doubt
+from nnstat._reading.sources.pieces import Source, stacked
+from nnstat._streaming.buckets import N_BUCKETS, Bucketing, Layout
 from nnstat._streaming.survey import (
     KEY,
     LEAST_ROWS,
@@ -20,8 +22,6 @@ from nnstat._streaming.survey import (
     survey,
 )
 from nnstat._table.indicators import MOST_INDICATORS
-from nnstat._table.reading.findings import Doubt
-from nnstat._table.sources.pieces import Source, stacked
 
 _MOST_FEATURES = 12_000_000
 """In the sample, once its categories have become indicators."""
@@ -35,16 +35,16 @@ def _as_they_are(targets: pl.DataFrame) -> Any:
 class Stream:
     source: Source
     survey: Survey
-    lottery: Lottery
+    bucketing: Bucketing
     table: pl.DataFrame
     """The sample, in the source's order."""
     places: np.ndarray
     """Each of its rows' part, and its row there."""
     counts: np.ndarray
     """How many rows of the source each stands for."""
-    lots: np.ndarray
-    admitted: np.ndarray = field(default_factory=lambda: np.arange(N_LOTS + 1) < N_LOTS)
-    """Marks the lots to learn from. One more, which is never admitted, pads the spool."""
+    buckets: np.ndarray
+    admitted: np.ndarray = field(default_factory=lambda: np.arange(N_BUCKETS + 1) < N_BUCKETS)
+    """Marks the buckets to learn from. One more, which is never admitted, pads the cache."""
     y_of: Callable[[pl.DataFrame], Any] = _as_they_are
     """From the target columns of some rows to their y."""
     held_out: np.ndarray | None = None
@@ -54,19 +54,25 @@ class Stream:
     def of(cls, source: Source, layout: Layout, hashes: bool) -> "Stream":
         found = survey(source, layout, hashes)
         uniform = smallest(found.uniform, max(LEAST_ROWS, _MOST_FEATURES // _width(found)))
-        extra = found.witnesses.filter(~found.witnesses[KEY].is_in(uniform[KEY].implode()))
+        extra = found.rare_rows.filter(~found.rare_rows[KEY].is_in(uniform[KEY].implode()))
         table = stacked([uniform, extra]).sort(PART, ROW)
-        lottery, keys = Lottery.of(layout, uniform), table[KEY].to_numpy()
+        bucketing, keys = Bucketing.of(layout, uniform), table[KEY].to_numpy()
         counts = _counts(found, table, np.isin(keys, uniform[KEY].to_numpy()))
-        found.uniform = found.witnesses = pl.DataFrame()
-        places, lots = table[[PART, ROW]].to_numpy(), lottery.lots(table, keys)
+        found.uniform = found.rare_rows = pl.DataFrame()
+        places, buckets = table[[PART, ROW]].to_numpy(), bucketing.buckets(table, keys)
         return cls(
-            source, found, lottery, _renumbered(table, layout).drop(MARKS), places, counts, lots
+            source,
+            found,
+            bucketing,
+            _renumbered(table, layout).drop(MARKS),
+            places,
+            counts,
+            buckets,
         )
 
     @property
     def layout(self) -> Layout:
-        return self.lottery.layout
+        return self.bucketing.layout
 
     @property
     def is_whole(self) -> bool:
@@ -88,21 +94,21 @@ class Stream:
         return place(self.source, *self.places[min(in_sample, len(self.places)) - 1])
 
     def take(self, rows: np.ndarray) -> "Stream":
-        """The lots of these rows of the sample. The others stay in it, and stand for no rows."""
+        """The buckets of these rows of the sample. The others stay in it, and stand for no rows."""
         counts = np.zeros_like(self.counts)
         counts[rows] = self.counts[rows]
         everyone = np.flatnonzero(self.counts)
-        admitted = narrowed(self.admitted, self.lots[everyone], self.lots[rows], self.layout)
+        admitted = narrowed(self.admitted, self.buckets[everyone], self.buckets[rows], self.layout)
         return replace(self, counts=counts, admitted=admitted)
 
 
 def narrowed(
     admitted: np.ndarray, before: np.ndarray, kept: np.ndarray, layout: Layout
 ) -> np.ndarray:
-    """The lots that are left when a sample whose rows had the lots `before` keeps some of them."""
+    """The buckets that are left when a sample with rows in `before` keeps some of those rows."""
     is_kept = np.isin(np.arange(len(admitted)), kept)
-    if layout.time and len(kept) < len(before):  # A lot that the sample missed may be a later one.
-        return is_kept
+    if layout.time and len(kept) < len(before):
+        return is_kept  # A bucket that the sample missed may be a later one.
     return is_kept | (admitted & ~np.isin(np.arange(len(admitted)), before))
 
 
@@ -125,7 +131,7 @@ def _width(found: Survey) -> int:
 
 
 def _counts(found: Survey, table: pl.DataFrame, is_uniform: np.ndarray) -> np.ndarray:
-    """A witness stands for itself, and the rest share the others. Each class has its true count."""
+    """A rare row stands for itself, and the rest share the others. Class counts are exact."""
     counts = np.where(is_uniform, (found.n_rows - (~is_uniform).sum()) / is_uniform.sum(), 1.0)
     if found.classes.is_empty():
         return counts

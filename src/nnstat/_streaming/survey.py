@@ -1,6 +1,6 @@
 """The first pass: a uniform sample of bounded size, and the rows that such a sample would miss.
 
-Those witnesses are the first row with each level, class and gap, and each column's extremes. With
+Those rare rows are the first row with each level, class and gap, and each column's extremes. With
 them, an encoder learned from the sample knows all that the table holds, and refuses what is faulty.
 Two surveys join into the survey of both, whichever way they are paired.
 """
@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nnstat._cluster.calls import Call, summarise
+from nnstat._cluster.executors import Call, executor
 from nnstat._errors import InputError
 from nnstat._notices import listener
-from nnstat._streaming.lots import Layout
+from nnstat._reading.sources.frames import pieces_of
+from nnstat._reading.sources.notes import Notes
+from nnstat._reading.sources.pieces import Piece, Source, after, placed, stacked
+from nnstat._streaming.buckets import Layout
 from nnstat._table.frames import as_series
-from nnstat._table.sources.frames import pieces_of
-from nnstat._table.sources.notes import Notes
-from nnstat._table.sources.pieces import Piece, Source, after, placed, stacked
 
 KEY, PART, ROW = MARKS = ("\0key", "\0part", "\0row")
 
@@ -34,7 +34,7 @@ class Survey:
     layout: Layout
     size: int
     uniform: pl.DataFrame = field(default_factory=pl.DataFrame)
-    witnesses: pl.DataFrame = field(default_factory=pl.DataFrame)
+    rare_rows: pl.DataFrame = field(default_factory=pl.DataFrame)
     classes: pl.DataFrame = field(default_factory=pl.DataFrame)
     """Each value of a single target, with its count of rows, unless it has too many."""
     crowded: frozenset[str] = frozenset()
@@ -64,8 +64,8 @@ class Survey:
         table = _plain(table).with_columns(marks)
         if not (counts := known & (layout.weights_in(table) != 0)).all():
             table = table.filter(counts)
-        own.n_rows, own.witnesses, own.crowded = table.height, table, self.crowded
-        own._thin_witnesses()
+        own.n_rows, own.rare_rows, own.crowded = table.height, table, self.crowded
+        own._thin_rare_rows()
         is_full = self.uniform.height >= self.size
         own.uniform = table.filter(table[KEY] < self.uniform[KEY].max()) if is_full else table
         if len(layout.targets) == 1 and layout.targets[0] not in own.crowded:
@@ -75,12 +75,12 @@ class Survey:
     def join(self, *later: "Survey") -> "Survey":
         for other in later:
             self.uniform = stacked([self.uniform, other.uniform])
-            self.witnesses = stacked([self.witnesses, other.witnesses])
+            self.rare_rows = stacked([self.rare_rows, other.rare_rows])
             self.classes = stacked([self.classes, other.classes])
             self.crowded |= other.crowded
             if (
                 self.uniform.height > 1.5 * self.size
-                or self.witnesses.height > 2 * self._thinned + 500
+                or self.rare_rows.height > 2 * self._thinned + 500
             ):
                 self.thin()
             self.n_read, self.n_rows = self.n_read + other.n_read, self.n_rows + other.n_rows
@@ -93,21 +93,21 @@ class Survey:
     def thin(self) -> None:
         """Drop the rows that later ones have displaced. Doing so early or late changes nothing."""
         self.uniform = smallest(self.uniform, self.size)
-        self._thin_witnesses()
-        self._thinned = self.witnesses.height
+        self._thin_rare_rows()
+        self._thinned = self.rare_rows.height
         if self.layout.targets[0] in self.crowded:
             self.classes = pl.DataFrame()
         elif self.classes.height:
             self.classes = self.classes.group_by("value").agg(pl.col("count").cast(pl.Int64).sum())
 
-    def _thin_witnesses(self) -> None:
-        table, layout, chosen = self.witnesses, self.layout, set[int]()
+    def _thin_rare_rows(self) -> None:
+        table, layout, chosen = self.rare_rows, self.layout, set[int]()
         if table.is_empty():
             return
         for name in layout.needed:
             cells = table[name] if table[name].dtype.is_numeric() else as_series(table[name], name)
             if cells.dtype != pl.String:
-                chosen.update(_extremes_and_gap(cells))
+                chosen.update(_extremes_and_missing(cells))
             elif cells.null_count():
                 chosen.add(cells.is_null().arg_true()[0])
             has_levels = cells.dtype == pl.String or name in (*layout.categorical, *layout.targets)
@@ -116,14 +116,14 @@ class Survey:
                     self.crowded |= {name}
                 else:
                     chosen.update(firsts.to_list())
-        self.witnesses = table[sorted(chosen)]
+        self.rare_rows = table[sorted(chosen)]
 
 
 def _as_floats(cells: pl.Series) -> pl.Series:
     return (cells.to_physical() if cells.dtype.is_temporal() else cells).cast(pl.Float64)
 
 
-def _extremes_and_gap(cells: pl.Series) -> list[int]:
+def _extremes_and_missing(cells: pl.Series) -> list[int]:
     values = (cells if cells.dtype.is_float() else _as_floats(cells)).to_numpy()
     if not np.isnan(values[lowest := int(values.argmin())]):  # which finds the first NaN, if any
         return [lowest, int(values.argmax())]
@@ -137,9 +137,9 @@ def survey(source: Source, layout: Layout, hashes: bool) -> Survey:
     size = min(MOST_ROWS, max(LEAST_ROWS, _MOST_CELLS // len(source.columns)))
     share = len(source.columns) / source.cells if len(source.parts) == 1 else 0.0
     of_part = Call(_survey_part, layout, size, source.columns, source.labels, hashes, share)
-    found = summarise(of_part, source.parts, _joined, "Reading the table")
+    found = executor().summarise(of_part, source.parts, _joined, "Reading the table")
     found.thin()
-    if found.n_unknown and not layout.skips_gaps:
+    if found.n_unknown and not layout.skips_missing:
         raise InputError(
             f"The target is missing in {found.n_unknown:,} of {found.n_read:,} rows, first in row "
             f"{place(source, *found.first_unknown or (0, 0))}. Leave those rows out."

@@ -1,1 +1,1 @@
-"""Reading files, column types and encoding."""
+"""Tables in memory: what each column is, and how it becomes numbers."""

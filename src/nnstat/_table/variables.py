@@ -10,7 +10,7 @@ import scipy.sparse
 from nnstat._errors import InputError, suggestion
 from nnstat._table.columns import Column
 from nnstat._table.encoder import Parsed, TableEncoder
-from nnstat._table.reading.styles import matching
+from nnstat._table.names import matching
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from nnstat.inference._members import of_ensemble, of_refits
 from nnstat.inference._reference import Blend, reference_of
 from nnstat.inference._relevance import judge
 from nnstat.inference._study import Given, Study
-from nnstat.inference._surface import Spread, Surface
+from nnstat.inference._surface import StandardErrors, Surface
 from nnstat.inference._terms import LINE, Terms
 
 _MOSTLY = 0.85
@@ -46,7 +46,7 @@ class Analysis:
             reference = reference_of(self._terms, [each.fit for each in self._probes])
         return Blend.of(self.basis, own, reference)
 
-    def effects(self, contrasts: Contrasts, on_link: bool) -> tuple[np.ndarray, Spread]:
+    def effects(self, contrasts: Contrasts, on_link: bool) -> tuple[np.ndarray, StandardErrors]:
         """A network of a stated shape keeps its own effects, and their errors count its bias.
 
         A model that chose its own shape gets the corrected ones.
@@ -62,7 +62,7 @@ class Analysis:
             return blended, spread
         error = np.hypot(spread.error, own - blended)
         growth = np.divide(error, spread.error, out=np.ones(len(own)), where=spread.error > 0)
-        return own, Spread(error, spread.freedom * np.minimum(growth, 100) ** 4)
+        return own, StandardErrors(error, spread.freedom * np.minimum(growth, 100) ** 4)
 
     def obstacles(self, j: int, contrasts: Contrasts) -> list[str]:
         """For each contrast, why the rows cannot tell it apart from other variables, or ""."""

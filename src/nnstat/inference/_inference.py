@@ -20,8 +20,8 @@ from nnstat.inference._effects import Contrasts, contrasts_of
 from nnstat.inference._links import LOGIT
 from nnstat.inference._relevance import holm
 from nnstat.inference._study import Given, Study, study_of
-from nnstat.inference._summary import Block, summary_of
-from nnstat.inference._surface import Spread, Surface, chunks
+from nnstat.inference._summary import Section, summary_of
+from nnstat.inference._surface import StandardErrors, Surface, chunks
 
 Columns = dict[str, list[Any]]
 _EFFECTS = ("variable", "contrast", "estimate", "std_error", "lower", "upper", "p_value", "note")
@@ -151,8 +151,8 @@ class Inference:
     def summary(self) -> str:
         """The fit, the effects, the tests and the method: text, or HTML in a notebook."""
         quantity = "the probability of " * (self._study.link is LOGIT) + self._output.phrase
-        effects = Block(f"Average effects on {quantity}, with 95% intervals", self._effects())
-        tests = Block("Does each variable matter, given the others?", self._tests())
+        effects = Section(f"Average effects on {quantity}, with 95% intervals", self._effects())
+        tests = Section("Does each variable matter, given the others?", self._tests())
         title = f"{type(self._model).__name__}: inference for {self._output.phrase}"
         return summary_of(title, self._facts(), (effects, tests), self._notes())
 
@@ -279,6 +279,6 @@ def _read_rows(surface: Surface, rows: Any) -> np.ndarray:
     return surface.read(rows, on_link=True)
 
 
-def _p_values(estimates: np.ndarray, spread: Spread) -> np.ndarray:
+def _p_values(estimates: np.ndarray, spread: StandardErrors) -> np.ndarray:
     deviates = np.abs(estimates) / np.maximum(spread.error, 1e-150 * np.abs(estimates) + 1e-300)
     return 2 * stdtr(np.minimum(spread.freedom, 1e9), -deviates)

@@ -13,7 +13,7 @@ import scipy.linalg
 from nnstat._table.encoder import Parsed
 from nnstat.inference._links import IDENTITY, LOGIT
 from nnstat.inference._study import Study
-from nnstat.inference._surface import Spread
+from nnstat.inference._surface import StandardErrors
 
 Expansion = Callable[[Parsed], tuple[np.ndarray, np.ndarray]]
 """From rows to their linear predictor and its gradient Φ in the parameters."""
@@ -74,7 +74,7 @@ class Linearised:
         mean = self._study.link.mean(predictor)
         return np.column_stack([mean, features * self._study.link.slope(mean)[:, None]])
 
-    def spread(self, readings: np.ndarray, closely: bool = False) -> Spread:
+    def spread(self, readings: np.ndarray, closely: bool = False) -> StandardErrors:
         gradients = readings[:, 1:] @ self._root
         variance = assumed = self.dispersion * (gradients**2).sum(axis=1)
         freedom = np.full(len(readings), self._freedom)
@@ -84,7 +84,7 @@ class Linearised:
                 variance = np.maximum(variance, assumed)
             if closely and np.isfinite(self._freedom):
                 freedom = np.minimum(freedom, [self._freedom_of(each) for each in gradients])
-        return Spread(np.sqrt(np.maximum(variance, 0)), freedom)
+        return StandardErrors(np.sqrt(np.maximum(variance, 0)), freedom)
 
     def _by_cluster(self) -> tuple[np.ndarray, np.ndarray]:
         """Each group's score, corrected for its leverage, and what each row's predictor owes it."""

@@ -22,7 +22,7 @@ from nnstat._schedule import run_for_results
 from nnstat._table.encoder import Parsed
 from nnstat.inference._links import Link
 from nnstat.inference._study import Given, Study
-from nnstat.inference._surface import Spread
+from nnstat.inference._surface import StandardErrors
 
 Means = Callable[[Parsed], np.ndarray]
 """From rows to the model's mean and then each member's, as columns."""
@@ -44,9 +44,9 @@ class Members:
             means = self.means(rows)
         return self.link.inverse(means) if on_link else means
 
-    def spread(self, readings: np.ndarray, closely: bool = False) -> Spread:
+    def spread(self, readings: np.ndarray, closely: bool = False) -> StandardErrors:
         variance = readings[:, 1:].var(axis=1) * (1 - self.held_share) / self.held_share
-        return Spread(np.sqrt(variance), np.full(len(readings), readings.shape[1] - 2.0))
+        return StandardErrors(np.sqrt(variance), np.full(len(readings), readings.shape[1] - 2.0))
 
 
 def has_folds(model: Any) -> bool:

@@ -14,7 +14,7 @@ from nnstat._table.encoder import Parsed
 from nnstat.inference._linearised import Linearised
 from nnstat.inference._smoother import Smooth, refit, smooth
 from nnstat.inference._study import Study
-from nnstat.inference._surface import Spread, Surface
+from nnstat.inference._surface import StandardErrors, Surface
 from nnstat.inference._terms import CURVE, Terms
 
 _FOR_A_CURVE, _FOR_A_CONFOUNDER = 0.5, 1.0
@@ -45,7 +45,7 @@ class Estimates(NamedTuple):
     own: np.ndarray
     """By the model itself."""
     blended: np.ndarray
-    spread: Spread
+    spread: StandardErrors
 
 
 class Blend(NamedTuple):
@@ -81,5 +81,5 @@ class Blend(NamedTuple):
         parts = np.divide(errors, total, out=np.ones_like(errors), where=total > 0)
         inverse = (parts**2 / np.array([s.freedom for s in spreads])).sum(axis=0)
         values = np.array([reading[:, 0] for reading in readings])
-        spread = Spread(total, 1 / np.maximum(inverse, 1e-12))
+        spread = StandardErrors(total, 1 / np.maximum(inverse, 1e-12))
         return Estimates(values[0], np.array(self.shares) @ values, spread)

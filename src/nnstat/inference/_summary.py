@@ -10,7 +10,7 @@ _WIDTH = 88
 _TITLES = {"std_error": "std err", "p_value": "P>|z|", "p_adjusted": "Holm", "statistic": "z"}
 
 
-class Block(NamedTuple):
+class Section(NamedTuple):
     title: str
     columns: dict[str, list[Any]]
 
@@ -28,7 +28,7 @@ class Summary(str):
 
 
 def summary_of(
-    title: str, facts: dict[str, str], blocks: Sequence[Block], notes: Sequence[str]
+    title: str, facts: dict[str, str], blocks: Sequence[Section], notes: Sequence[str]
 ) -> Summary:
     tables = [(block.title, _cells(block.columns)) for block in blocks]
     laid_out = [(name, _aligned(cells)) for name, cells in tables]

@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 from nnstat._table.encoder import Parsed
 
 
-class Spread(NamedTuple):
+class StandardErrors(NamedTuple):
     error: np.ndarray
     freedom: np.ndarray
     """The degrees of freedom of each standard error."""
@@ -27,7 +27,7 @@ class Surface(Protocol):
         Readings are linear: a sum of them is the reading of the sum.
         """
 
-    def spread(self, readings: np.ndarray, closely: bool = False) -> Spread:
+    def spread(self, readings: np.ndarray, closely: bool = False) -> StandardErrors:
         """`closely` finds each reading's own degrees of freedom, at a pass over the rows."""
 
 

@@ -15,9 +15,9 @@ def demo() -> None:
     from nnstat._cli.accounts import targets_account, variables_of
     from nnstat._cli.reporting import report_on_fit
     from nnstat._cli.training import Request, Training
+    from nnstat._reading import read
+    from nnstat._reading.options import Options
     from nnstat._scoring.examples import Roles
-    from nnstat._table.reading import read
-    from nnstat._table.reading.options import Options
     from nnstat.datasets import load_penguins
 
     console.say(

@@ -7,7 +7,7 @@ from nnstat._cli.flags import AsJson, Data, ModelFile, Scheduler, with_reading_f
 from nnstat._errors import counted
 
 if TYPE_CHECKING:
-    from nnstat._table.reading.options import Options
+    from nnstat._reading.options import Options
 
 
 @with_reading_flags

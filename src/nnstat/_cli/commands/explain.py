@@ -6,7 +6,7 @@ from nnstat._cli import console
 from nnstat._cli.flags import AsJson, Data, ModelFile, Names, Text, flag, with_reading_flags
 
 if TYPE_CHECKING:
-    from nnstat._table.reading.options import Options
+    from nnstat._reading.options import Options
 
 
 @with_reading_flags

@@ -13,8 +13,8 @@ def export(
 ) -> None:
     """Write a saved model as an ONNX graph, with one input for each column."""
     from nnstat._cli.loading import load_model
-    from nnstat._store.onnx import to_onnx
-    from nnstat._table.writing import check_destination
+    from nnstat._onnx import to_onnx
+    from nnstat._reading.writing import check_destination
 
     check_destination(onnx, (model_file,))
     model = load_model(model_file)

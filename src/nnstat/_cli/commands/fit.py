@@ -10,7 +10,7 @@ from nnstat._cli.models import FAMILIES, family_named, parse_settings
 from nnstat._errors import InputError
 
 if TYPE_CHECKING:
-    from nnstat._table.reading.options import Options
+    from nnstat._reading.options import Options
 
 
 @with_reading_flags
@@ -47,10 +47,10 @@ def fit(
     from nnstat._cli.streams import Means, refusal_to_stream, table_to_fit, test_pieces
     from nnstat._cli.training import Request, Training
     from nnstat._cluster.connection import connected
+    from nnstat._reading.source import label, plain_name
+    from nnstat._reading.writing import check_destination
     from nnstat._scoring.examples import Roles
     from nnstat._streaming.budget import checked_limit
-    from nnstat._table.reading.source import label, plain_name
-    from nnstat._table.writing import check_destination
 
     parameters = parse_settings(settings or ())
     limit = checked_limit(parameters.get("memory_limit", memory_limit), "--memory-limit")

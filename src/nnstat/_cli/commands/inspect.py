@@ -8,7 +8,7 @@ from nnstat._cli import console, wording
 from nnstat._cli.flags import AsJson, with_reading_flags
 
 if TYPE_CHECKING:
-    from nnstat._table.reading.options import Options
+    from nnstat._reading.options import Options
 
 
 @with_reading_flags
@@ -22,7 +22,7 @@ def inspect(
     from nnstat._cli.accounts import model_account, table_account
     from nnstat._cli.loading import load_model, read_data
     from nnstat._files.container import is_container
-    from nnstat._table.reading.source import label
+    from nnstat._reading.source import label
 
     if is_container(path) or path.endswith(".nnstat"):
         account = model_account(load_model(path))

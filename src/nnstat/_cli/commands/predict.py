@@ -9,7 +9,7 @@ from nnstat._cli.interrupts import writing
 from nnstat._errors import counted
 
 if TYPE_CHECKING:
-    from nnstat._table.reading.options import Options
+    from nnstat._reading.options import Options
 
 
 @with_reading_flags
@@ -42,7 +42,7 @@ def predict(
     from nnstat._cli.spreads import check_spreads
     from nnstat._cli.staging import Staged
     from nnstat._cluster.connection import connected
-    from nnstat._table.writing import check_destination, writer_for
+    from nnstat._reading.writing import check_destination, writer_for
 
     if output != "-":
         check_destination(output, (model_file, data))

@@ -12,7 +12,7 @@ import functools
 
 from nnstat._kernels.compiling import operation
 from nnstat._kernels.network.activations import ACTIVATIONS
-from nnstat._kernels.network.chance import draw, scrambled, streams
+from nnstat._kernels.network.counter_rng import draw, scrambled, streams
 from nnstat._kernels.network.tape import START, STEP, STRIDE, WIDTH
 from nnstat._kernels.simd import Pointer, full, lanes, load, store, total, where
 

@@ -7,7 +7,7 @@ import functools
 
 from nnstat._kernels.compiling import inline, operation
 from nnstat._kernels.network.activations import ACTIVATIONS
-from nnstat._kernels.network.chance import draw, scrambled, streams
+from nnstat._kernels.network.counter_rng import draw, scrambled, streams
 from nnstat._kernels.network.products import RECTIFY, REPLACE, TILE_LINES, combine_patch
 from nnstat._kernels.network.tape import START, STEP, STRIDE, WIDTH
 from nnstat._kernels.simd import Pointer, full, lanes, load, prefetch, shifted, store, where

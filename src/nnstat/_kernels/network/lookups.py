@@ -9,8 +9,8 @@ knots stay alike unless the data part them, and a sharp step costs a single para
 import numpy as np
 
 from nnstat._kernels.compiling import operation
-from nnstat._kernels.network.squares import add_lines_to_rows, rows_to_lines
 from nnstat._kernels.network.tape import STRIDE, WIDTH
+from nnstat._kernels.network.transpose import add_lines_to_rows, rows_to_lines
 from nnstat._kernels.simd import Pointer, lanes, load, shifted, store
 
 OFFSET, KNOTS, SIZE, ORDERED, N_FIELDS = range(5)

@@ -1,9 +1,9 @@
 """Moving rows between the caller's arrays and a block's lines."""
 
 from nnstat._kernels.compiling import operation
-from nnstat._kernels.network.chance import scrambled
-from nnstat._kernels.network.squares import rows_to_lines
+from nnstat._kernels.network.counter_rng import scrambled
 from nnstat._kernels.network.tape import COUNT, EPOCH, ROWS, START, STRIDE, WIDTH
+from nnstat._kernels.network.transpose import rows_to_lines
 from nnstat._kernels.simd import (
     Pointer,
     lanes,

@@ -9,7 +9,7 @@ from nnstat._report.blocks import Caution, in_words, percent
 from nnstat._report.evidence import Evidence
 from nnstat._report.leaks import determination, looks_like_an_identifier
 from nnstat._report.repeats import repeated_share
-from nnstat._report.study import Study
+from nnstat._report.study import Case
 from nnstat._scoring.examples import weights_of
 from nnstat._scoring.metrics import scores
 from nnstat._table.variables import dense, values_of
@@ -23,7 +23,7 @@ _FEW_ROWS, _ROWS_PER_COLUMN, _FEW_OF_A_CLASS = 100, 10, 20
 _MANY_REPEATS = 0.1
 
 
-def cautions(study: Study, evidence: Evidence) -> list[Caution]:
+def cautions(study: Case, evidence: Evidence) -> list[Caution]:
     return [
         *(Caution("The rows given", doubt) for doubt in evidence.doubts),
         *(list(_giveaways(study)) or _perfection(study, evidence)),
@@ -36,7 +36,7 @@ def cautions(study: Study, evidence: Evidence) -> list[Caution]:
     ]
 
 
-def _giveaways(study: Study) -> Iterator[Caution]:
+def _giveaways(study: Case) -> Iterator[Caution]:
     kept, _ = sampled(weights_of(study.examples), study.subject.most_rows(_MOST_ROWS))
     rows, target = dense(study.parsed.take(kept)), study.target
     truth = study.truth[kept, study.at]
@@ -56,7 +56,7 @@ def _giveaways(study: Study) -> Iterator[Caution]:
         )
 
 
-def _perfection(study: Study, evidence: Evidence) -> Iterator[Caution]:
+def _perfection(study: Case, evidence: Evidence) -> Iterator[Caution]:
     if not evidence.answers or len(evidence.rows) < 2 * _FEW_ROWS:
         return
     own = scores(evidence.rows, study.targets, evidence.answers["model"])["metrics"]
@@ -68,7 +68,7 @@ def _perfection(study: Study, evidence: Evidence) -> Iterator[Caution]:
         )
 
 
-def _identifiers(study: Study) -> Iterator[Caution]:
+def _identifiers(study: Case) -> Iterator[Caution]:
     columns = [variable.column for variable in study.subject.variables]
     for kind, title in (("identifier", "An identifier column"), ("text", "Free text")):
         if names := [column.name for column in columns if column.kind == kind]:
@@ -86,7 +86,7 @@ def _identifiers(study: Study) -> Iterator[Caution]:
         )
 
 
-def _imbalance(study: Study) -> Iterator[Caution]:
+def _imbalance(study: Case) -> Iterator[Caution]:
     if not (labels := study.target.labels):
         return
     shares = (mass := study.class_weights(study.at)) / mass.sum()
@@ -100,7 +100,7 @@ def _imbalance(study: Study) -> Iterator[Caution]:
         )
 
 
-def _scarcity(study: Study) -> Iterator[Caution]:
+def _scarcity(study: Case) -> Iterator[Caution]:
     rows, used = int(np.count_nonzero(weights_of(study.examples))), len(study.subject.used)
     facts = []
     if rows < max(_FEW_ROWS, _ROWS_PER_COLUMN * used):
@@ -120,7 +120,7 @@ def _scarcity(study: Study) -> Iterator[Caution]:
         )
 
 
-def _repeats(study: Study) -> Iterator[Caution]:
+def _repeats(study: Case) -> Iterator[Caution]:
     if not study.is_grouped and (share := repeated_share(study)) > _MANY_REPEATS:
         yield Caution(
             "Repeated rows",
@@ -130,7 +130,7 @@ def _repeats(study: Study) -> Iterator[Caution]:
         )
 
 
-def _circumstances(study: Study) -> Iterator[Caution]:
+def _circumstances(study: Case) -> Iterator[Caution]:
     model = study.model
     class_weight = getattr(model, "class_weight", None)
     if class_weight is not None:

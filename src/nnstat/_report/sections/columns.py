@@ -3,14 +3,14 @@
 import numpy as np
 
 from nnstat._errors import counted
-from nnstat._report.blocks import Aside, Block, Grid, Section, amount, in_words, percent
-from nnstat._report.study import Study
+from nnstat._report.blocks import Aside, Block, Section, TableBlock, amount, in_words, percent
+from nnstat._report.study import Case
 from nnstat._table.variables import Variable, values_of
 
 _MOST_LISTED = 60
 
 
-def columns(study: Study) -> Section:
+def columns(study: Case) -> Section:
     variables, read = study.subject.variables, study.reading
     as_read = {column["name"]: column["read_as"] for column in read.get("columns", ())}
     # What was left out comes first, so that it is never among those for which there is no room.
@@ -25,7 +25,7 @@ def columns(study: Study) -> Section:
         row[-1] += f" ({as_read[row[0]]})" if as_read.get(row[0]) else ""
     blocks: list[Block] = [
         _summary(study),
-        Grid(["Column", "Kind", "Gaps", "Values"], rows, [2], strong),
+        TableBlock(["Column", "Kind", "Gaps", "Values"], rows, [2], strong),
     ]
     if len(variables) > _MOST_LISTED:
         rest = len(variables) - _MOST_LISTED
@@ -33,7 +33,7 @@ def columns(study: Study) -> Section:
     return Section("data", "The data", blocks)
 
 
-def _summary(study: Study) -> str:
+def _summary(study: Case) -> str:
     examples, read, sentences = study.examples, study.reading, []
     if read:
         guesses = "; ".join(entry["guess"] for entry in read["guesses"])
@@ -57,7 +57,7 @@ def _summary(study: Study) -> str:
     return " ".join(sentences)
 
 
-def _target_row(study: Study, at: int) -> list[str]:
+def _target_row(study: Case, at: int) -> list[str]:
     target = study.targets[at]
     if not target.classes:
         return [target.name, "target", "", _span(study.truth[:, at])]
@@ -65,7 +65,7 @@ def _target_row(study: Study, at: int) -> list[str]:
     return [target.name, "target", "", _mixture(list(target.labels), mass / mass.sum())]
 
 
-def _variable_row(study: Study, variable: Variable) -> list[str]:
+def _variable_row(study: Case, variable: Variable) -> list[str]:
     column = variable.column
     if not column.used:
         return [column.name, column.kind, "", f"left out: {column.reason}"]

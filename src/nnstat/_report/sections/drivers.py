@@ -7,11 +7,20 @@ from matplotlib.axes import Axes
 
 from nnstat._errors import InputError
 from nnstat._estimators.ensemble import EnsembleEstimator
-from nnstat._report.blocks import Aside, Block, Gallery, Grid, Picture, Section, amount, in_words
+from nnstat._report.blocks import (
+    Aside,
+    Block,
+    Gallery,
+    Picture,
+    Section,
+    TableBlock,
+    amount,
+    in_words,
+)
 from nnstat._report.evidence import Evidence
 from nnstat._report.findings import is_affordable
 from nnstat._report.pictures import picture
-from nnstat._report.study import Study
+from nnstat._report.study import Case
 from nnstat._report.trials import Trial, trial_for
 from nnstat._scoring.examples import weights_of
 from nnstat._scoring.metrics import truth_of
@@ -24,13 +33,13 @@ from nnstat.plot._importance import MOST_BARS, draw_importance
 MOST_EFFECTS = 8
 
 
-def drivers(study: Study, evidence: Evidence) -> list[Section]:
+def drivers(study: Case, evidence: Evidence) -> list[Section]:
     trial = trial_for(study, evidence)
     ranked = importances_in(study, trial)
     return [_importance(ranked, trial), _effects(study, curves_of(study, ranked))]
 
 
-def importances_in(study: Study, trial: Trial) -> Importances:
+def importances_in(study: Case, trial: Trial) -> Importances:
     """Of the variables that the model uses, in the mean over the witnesses."""
     parts, sizes = [], []
     for model, rows in trial.witnesses:
@@ -51,7 +60,7 @@ def importances_in(study: Study, trial: Trial) -> Importances:
     return Importances(names, rises, errors, parts[0].loss).ranked()
 
 
-def curves_of(study: Study, ranked: Importances, most: int = MOST_EFFECTS) -> list[Curve]:
+def curves_of(study: Case, ranked: Importances, most: int = MOST_EFFECTS) -> list[Curve]:
     """For the most important variables. One that has only gaps here has no curve."""
     by_name = {variable.name: variable for variable in study.subject.used}
     # A band takes rows as independent, unless the members were fitted to whole groups.
@@ -64,7 +73,7 @@ def curves_of(study: Study, ranked: Importances, most: int = MOST_EFFECTS) -> li
     return curves
 
 
-def _can_afford_bands(study: Study) -> bool:
+def _can_afford_bands(study: Case) -> bool:
     return isinstance(study.model, EnsembleEstimator) or is_affordable(study)
 
 
@@ -86,11 +95,11 @@ def _importance(ranked: Importances, trial: Trial) -> Section:
         f"The rise in the mean {ranked.loss} when one column is shuffled, with 95% intervals. "
         f"{trial.description} Columns that can stand in for each other each look less important."
     )
-    grid = Grid(["Column", "Importance", "Standard error"], rows, (1, 2))
+    grid = TableBlock(["Column", "Importance", "Standard error"], rows, (1, 2))
     return Section("importance", "Importance", [text, Gallery([drawn, grid]), method])
 
 
-def _effects(study: Study, curves: list[Curve]) -> Section:
+def _effects(study: Case, curves: list[Curve]) -> Section:
     used = len(study.subject.used)
     which = "each column" if len(curves) == used else f"the top {len(curves)} of {used:,} columns"
     blocks: list[Block] = [
@@ -110,7 +119,7 @@ def _effects(study: Study, curves: list[Curve]) -> Section:
     return Section("effects", "Effects", [*blocks, Aside(method)])
 
 
-def _drawn(study: Study, curve: Curve) -> Picture:
+def _drawn(study: Case, curve: Curve) -> Picture:
     """Under the variable's name, and with short labels, as the section names what is predicted."""
     name, subject = curve.variable.name, study.subject
     kind = "probability" if subject.has_probabilities else "decision value"

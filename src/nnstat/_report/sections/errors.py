@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from nnstat._report.blocks import Aside, Block, Gallery, Grid, Section, amount, percent
+from nnstat._report.blocks import Aside, Block, Gallery, Section, TableBlock, amount, percent
 from nnstat._report.evidence import Evidence
 from nnstat._report.pictures import picture
-from nnstat._report.study import Study
+from nnstat._report.study import Case
 from nnstat._report.trials import trial_for
 from nnstat._scoring.examples import weights_of
 from nnstat._scoring.forecasts import Forecast
@@ -27,7 +27,7 @@ _MOST_COVERED = 2000
 _QUOTED = (0.5, 0.8, 0.9, 0.95)
 
 
-def errors(study: Study, evidence: Evidence) -> Section:
+def errors(study: Case, evidence: Evidence) -> Section:
     title = "Confusion and calibration" if study.target.classes else "Residuals"
     if not evidence.answers:
         return Section("errors", title, ["There are no held-out predictions to show."])
@@ -55,7 +55,7 @@ def errors(study: Study, evidence: Evidence) -> Section:
 
 
 def _confusion(
-    study: Study, truth: np.ndarray, answer: Forecast, weights: np.ndarray
+    study: Case, truth: np.ndarray, answer: Forecast, weights: np.ndarray
 ) -> list[Block]:
     labels = study.target.labels
     counts = np.zeros((len(labels), len(labels)))
@@ -78,7 +78,7 @@ def _confusion(
         titles = ["True class", *labels, "Recall", "Precision"]
         shades = [[0, *np.nan_to_num(own), 0, 0] for own in shares]
         text = "The held-out rows of each true class, by the class that was predicted for them:"
-        return [text, Grid(titles, rows, range(1, len(titles)), shades=shades), key]
+        return [text, TableBlock(titles, rows, range(1, len(titles)), shades=shades), key]
     mistakes = counts - np.diag(counts.diagonal())
     rivals = [labels[own.argmax()] if own.any() else "" for own in mistakes]
     rows = [
@@ -94,7 +94,7 @@ def _confusion(
     titles = ["True class", "Rows", "Recall", "Precision", "Most often taken for"]
     which = f"{len(rows)} of the {len(labels)}" if len(rows) < len(labels) else "the"
     text = f"On the held-out rows, {which} classes, the hardest first:"
-    return [text, Grid(titles, rows, (1, 2, 3)), key]
+    return [text, TableBlock(titles, rows, (1, 2, 3)), key]
 
 
 def _count(weight: float) -> str:
@@ -102,7 +102,7 @@ def _count(weight: float) -> str:
 
 
 def _calibration(
-    study: Study, truth: np.ndarray, answer: Forecast, weights: np.ndarray
+    study: Case, truth: np.ndarray, answer: Forecast, weights: np.ndarray
 ) -> list[Block]:
     if answer.probabilities is None:
         return ["This model gives no probabilities, so it has no calibration to check."]
@@ -123,7 +123,7 @@ def _calibration(
     return [text, Gallery([drawn])]
 
 
-def coverage(study: Study, evidence: Evidence) -> Section:
+def coverage(study: Case, evidence: Evidence) -> Section:
     if not hasattr(study.model, "predict_interval"):
         text = f"This {type(study.model).__name__} gives no intervals, so there is none to check."
         return Section("coverage", "Interval coverage", [text])
@@ -156,5 +156,5 @@ def coverage(study: Study, evidence: Evidence) -> Section:
     if study.model._conformal is not None and trial.witnesses[0].model._conformal is None:
         method += " The copies lack the calibration that conformalize gave the model itself."
     drawn = picture(lambda ax: draw_coverage(ax, promises, literal(name)), "Coverage at each level")
-    grid = Grid(["Level", "Covered", "95% range", "Median width"], table, (1, 2, 3), [2])
+    grid = TableBlock(["Level", "Covered", "95% range", "Median width"], table, (1, 2, 3), [2])
     return Section("coverage", "Interval coverage", [text, Gallery([drawn, grid]), Aside(method)])

@@ -5,13 +5,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from nnstat._report.blocks import Aside, Block, Grid, Heading, Section, amount
-from nnstat._report.study import Study
+from nnstat._report.blocks import Aside, Block, Heading, Section, TableBlock, amount
+from nnstat._report.study import Case
 
 _MOST_LINES, _MOST_LEVELS = 120, 12
 
 
-def inference(study: Study) -> Section:
+def inference(study: Case) -> Section:
     notes, effects, tests, result = study.findings
     if result is None:
         return Section("inference", "Inference", notes)
@@ -60,7 +60,7 @@ def _grid(
         lines = [[*line, r["note"] or ""] for line, r in zip(lines, records, strict=True)]
     rest = len(lines) - _MOST_LINES
     more = [Aside(f"And {rest:,} more lines, which nnstat.infer gives.")] if rest > 0 else []
-    return [Grid(titles, lines[:_MOST_LINES], numeric, strong), *more]
+    return [TableBlock(titles, lines[:_MOST_LINES], numeric, strong), *more]
 
 
 def _p(value: float | None) -> str:

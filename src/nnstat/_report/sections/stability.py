@@ -7,7 +7,7 @@ from nnstat._estimators.ensemble import EnsembleEstimator
 from nnstat._report.blocks import Aside, Gallery, Section, amount, percent
 from nnstat._report.evidence import Evidence
 from nnstat._report.pictures import picture
-from nnstat._report.study import Study
+from nnstat._report.study import Case
 from nnstat._report.trials import trial_for
 from nnstat._scoring.examples import weights_of
 from nnstat.explain._mixing import sampled
@@ -18,7 +18,7 @@ from nnstat.plot._residuals import scatter_sample
 _MOST_ROWS = 2000
 
 
-def stability(study: Study, evidence: Evidence) -> Section:
+def stability(study: Case, evidence: Evidence) -> Section:
     kept, weights = sampled(weights_of(study.examples), study.subject.most_rows(_MOST_ROWS))
     copies = [witness.model for witness in trial_for(study, evidence).witnesses]
     if isinstance(study.model, EnsembleEstimator):

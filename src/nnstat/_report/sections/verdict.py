@@ -12,16 +12,16 @@ from nnstat._report.blocks import (
     Aside,
     Block,
     Caution,
-    Grid,
     Lead,
     Section,
+    TableBlock,
     Tiles,
     amount,
     in_words,
     percent,
 )
 from nnstat._report.evidence import Evidence
-from nnstat._report.study import Study
+from nnstat._report.study import Case
 from nnstat._scoring.examples import weights_of
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.metrics import Metrics, scores, truth_of
@@ -60,7 +60,7 @@ class Gain(NamedTuple):
         return f"{percent(abs(self.share))}{margin} {side} that of {rival}"
 
 
-def verdict(study: Study, evidence: Evidence, cautions: Sequence[Caution]) -> Section:
+def verdict(study: Case, evidence: Evidence, cautions: Sequence[Caution]) -> Section:
     shown = [Aside(text)] if (text := study.what_is_shown()) else []
     if not evidence.answers:
         advice = f"{evidence.method} Pass test rows to score the model."
@@ -94,12 +94,12 @@ def verdict(study: Study, evidence: Evidence, cautions: Sequence[Caution]) -> Se
     return Section("verdict", "Verdict", blocks + shown)
 
 
-def _by_target(study: Study, evidence: Evidence, name: str) -> dict[str, Metrics]:
+def _by_target(study: Case, evidence: Evidence, name: str) -> dict[str, Metrics]:
     result = scores(evidence.rows, study.targets, evidence.answers[name])
     return result.get("metrics_by_target", {study.target.name: result["metrics"]})
 
 
-def _gains(study: Study, evidence: Evidence) -> tuple[str, dict[str, Gain]]:
+def _gains(study: Case, evidence: Evidence) -> tuple[str, dict[str, Gain]]:
     truth = truth_of(evidence.rows, study.targets)[:, study.at]
     answers = {name: answer[study.at] for name, answer in evidence.answers.items()}
     name = "squared error"
@@ -146,7 +146,7 @@ def _judgement(gains: dict[str, Gain]) -> str:
     }[linear]
 
 
-def _plainly(study: Study, own: Metrics) -> str:
+def _plainly(study: Case, own: Metrics) -> str:
     name = study.target.name
     if study.target.classes:
         return f"it gets {name} right {percent(own['accuracy'])} of the time."
@@ -164,7 +164,7 @@ def _tiles(own: Metrics, gains: dict[str, Gain], loss: str) -> list[tuple[str, s
     return tiles
 
 
-def _table(study: Study, each: dict[str, dict[str, Metrics]]) -> Grid:
+def _table(study: Case, each: dict[str, dict[str, Metrics]]) -> TableBlock:
     metrics, several = list(each["model"][study.target.name]), len(study.targets) > 1
     names = list(dict.fromkeys([study.target.name, *each["model"]]))[:_MOST_TARGETS]
     rows = [
@@ -175,7 +175,7 @@ def _table(study: Study, each: dict[str, dict[str, Metrics]]) -> Grid:
     ]
     corner = f"{len(names)} of {len(study.targets)} targets" * (len(names) < len(study.targets))
     titles = [corner, *(_METRICS[metric] for metric in metrics)]
-    return Grid(titles, rows, range(1, len(titles)), range(0, len(rows), len(_RIVALS)))
+    return TableBlock(titles, rows, range(1, len(titles)), range(0, len(rows), len(_RIVALS)))
 
 
 def _in_a_sentence(metric: str) -> str:

@@ -1,0 +1,115 @@
+"""The graph's inputs, and the encoder's work on them."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from nnstat._errors import listing
+from nnstat._onnx.graph import REAL, TEXT, Graph, Tensor, join
+from nnstat._table.columns import DAYS_IN, UNSEEN, Column
+from nnstat._table.encoder import TableEncoder
+from nnstat._table.indicators import indicator_places
+
+_MEANINGS = {
+    "number": "A number, in the units of the training table. NaN is a gap.",
+    "boolean": "1 for true and 0 for false. NaN is a gap.",
+    "date": "Seconds since 1970-01-01 00:00 UTC. NaN is a gap.",
+}
+_GAPS = ("None", "nan", "NaN", "<NA>")
+"""What a gap becomes when NumPy, pandas or onnxruntime turns a column of objects into text."""
+
+
+class Encoded(NamedTuple):
+    numbers: Tensor | None
+    """The scaled numbers, then the flags of their gaps."""
+    codes: list[Tensor]
+    """(rows, 1) for each category, with the number of levels for one that is unseen."""
+
+
+def encode(graph: Graph, encoder: TableEncoder, names: Mapping[str, str]) -> Encoded:
+    """Declare an input for each column that is used. `names` gives each column's input."""
+    numbers: list[Tensor | None] = []
+    codes = []
+    for column in encoder._columns:
+        if not column.used:
+            numbers += [None] * len(column.number_names)
+        elif column.levels:
+            codes.append(_codes(graph, column, names[column.name]))
+        else:
+            given = graph.input(names[column.name], REAL, _MEANINGS[column.kind])
+            numbers += _calendar(given, column) if column.kind == "date" else [given]
+    if not numbers:
+        return Encoded(None, codes)
+    if not all(numbers):
+        zeros = next(filter(None, (*numbers, *codes))).apply("Shape").apply("ConstantOfShape")
+        numbers = [number or zeros.cast(REAL) for number in numbers]
+    values, scaling = join(list(filter(None, numbers))), encoder._scaling
+    gaps = values.apply("IsNaN")
+    parts = [(gaps.choose(scaling.mean, values) - scaling.centre) * scaling.factor]
+    if len(flagged := encoder._flagged()):
+        parts.append(gaps.cast(REAL).take(flagged, axis=1))
+    return Encoded(join(parts), codes)
+
+
+def features(encoded: Encoded, encoder: TableEncoder) -> Tensor:
+    """As `TableEncoder.transform`."""
+    parts = [encoded.numbers] if encoded.numbers else []
+    for column, codes in zip(encoder._categories(), encoded.codes, strict=True):
+        parts.append(indicators(codes, indicator_places(column), column.shares))
+    return join(parts)
+
+
+def indicators(codes: Tensor, places: np.ndarray, shares: tuple[float, ...]) -> Tensor:
+    """A 1 at each level's place. An unseen level is the average of the levels."""
+    width = int(places.max()) + 1
+    place = codes.graph.constant(np.append(places, UNSEEN)).take(codes, axis=0)
+    seen = place.apply("Equal", np.arange(width)).cast(REAL)
+    return place.apply("Equal", UNSEEN).choose(np.bincount(places, shares, width), seen)
+
+
+def _calendar(seconds: Tensor, column: Column) -> list[Tensor]:
+    days = seconds / 86_400
+    angles = [days * (2 * math.pi / DAYS_IN[cycle]) for cycle in column.cycles]
+    # onnxruntime has long had a float64 sine, and no cosine.
+    return [days, *(a.apply("Sin") for angle in angles for a in (angle, angle + math.pi / 2))]
+
+
+def _codes(graph: Graph, column: Column, name: str) -> Tensor:
+    known = listing((level for level in column.levels if level is not None), 50)
+    meaning = f"A level, as text: {known}. '' is a gap, and other text an average level."
+    # With no delimiter and no splits this trims spaces, but leaves no column if all text is blank.
+    given = graph.input(name, TEXT, meaning).shaped()
+    words, _ = graph.nodes("StringSplit", 2, given, maxsplit=0)
+    blanks = graph.constant([[""]]).apply("Expand", given.with_axis(1).apply("Shape"))
+    spellings = _spellings(column)
+    return (
+        join([words, blanks])
+        .columns(0, 1)
+        .apply(
+            "LabelEncoder",
+            domain="ai.onnx.ml",
+            keys_strings=list(spellings),
+            values_int64s=list(spellings.values()),
+            default_int64=len(column.levels),
+        )
+    )
+
+
+def _spellings(column: Column) -> dict[str, int]:
+    """The code of each level and of its usual other spellings.
+
+    ONNX folds case only through the machine's locale, which may not be installed.
+    """
+    levels = [level for level in column.levels if level is not None]
+    forms = (str, str.lower, str.upper, str.title, str.capitalize, lambda text: text.lstrip("0"))
+    texts = list(
+        dict.fromkeys(["", *column.slips, *(form(level) for form in forms for level in levels)])
+    )
+    codes = column.codes(pl.Series(texts, dtype=pl.String), quiet=True).tolist()
+    found: dict[str, int] = dict(zip(texts, codes, strict=True))
+    floats = {f"{text}.0": code for text, code in found.items() if text.lstrip("-").isdigit()}
+    spelt = dict.fromkeys(_GAPS, found[""]) | floats | found
+    return {text: code for text, code in spelt.items() if code != UNSEEN}

@@ -1,0 +1,120 @@
+"""Gaussian mixtures, and the points that stand for them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from nnstat._estimators.scaled_targets import TargetScale
+from nnstat._network.architecture import Architecture
+from nnstat._network.mixture import n_mixture_outputs
+from nnstat._onnx.functions import bell, normal_cdf, softmax
+from nnstat._onnx.graph import Tensor
+from nnstat.distributions._gaussian import UNBOUNDED, Bounds
+
+_HALVINGS, _CLIMBS, _STARTS = 64, 1000, 5
+
+
+class Mixture(NamedTuple):
+    weights: Tensor
+    """(rows, components, 1)"""
+    means: Tensor
+    """(rows, components, targets), as are the scales."""
+    scales: Tensor
+    size: int
+
+    def mix(self, values: Tensor) -> Tensor:
+        """(rows, 1, targets)"""
+        return (self.weights * values).reduce("Sum", 1)
+
+    def restored(self, scale: TargetScale) -> "Mixture":
+        means = self.means * scale.spread + scale.centre
+        return self._replace(means=means, scales=self.scales * scale.spread)
+
+
+def components(a: Tensor, architecture: Architecture) -> Mixture:
+    n_targets, n_outputs = len(architecture.floors), architecture.n_outputs
+    size = n_outputs // n_mixture_outputs(architecture.head, 1, n_targets)
+    cut = size * (1 + n_targets)
+    logs = a.columns(cut, n_outputs).shaped(size, (n_outputs - cut) // size)
+    return Mixture(
+        softmax(a.columns(0, size)).shaped(size, 1),
+        a.columns(size, cut).shaped(size, n_targets),
+        logs.clip(high=30).apply("Exp") + np.array(architecture.floors, float),
+        size,
+    )
+
+
+def mean(mixture: Mixture, bounds: Bounds) -> Tensor:
+    """Mass beyond a bound sits on it, which moves a mean inward by σ·(φ(z) + z·Φ(z))."""
+    means = mixture.means
+    for bound, side in zip(bounds, (1, -1), strict=True) if bounds != UNBOUNDED else ():
+        if np.isfinite(bound):
+            z = side * (bound - mixture.means) / mixture.scales
+            means = means + side * mixture.scales * (bell(z) + z * normal_cdf(z))
+    return mixture.mix(means.clip(*bounds))
+
+
+def median(mixture: Mixture, _: Bounds) -> Tensor:
+    """By bisection between the least and the greatest of the components' means."""
+    low = mixture.means.reduce("Min", 1)
+    span = mixture.means.reduce("Max", 1) - low
+
+    def halve(turn: Tensor, below: Tensor) -> tuple[Tensor, bool]:
+        middle = below + span * low.graph.constant(0.5).apply("Pow", turn) / 2
+        mass = mixture.mix(normal_cdf((middle - mixture.means) / mixture.scales))
+        return (mass < 0.5).choose(middle, below), True
+
+    return low.graph.repeat(_HALVINGS, low, halve)
+
+
+def heaviest(mixture: Mixture, _: Bounds) -> Tensor:
+    return _picked(mixture.means, mixture.weights.argmax(axis=1, keep=True))
+
+
+def mode(mixture: Mixture, _: Bounds) -> Tensor:
+    """As `GaussianMixture._mode`: climb from the means of highest density."""
+    graph = mixture.means.graph
+    # Points are (rows, starts, targets), and meet the components on an axis before the last.
+    weights, means, scales = (part.with_axis(1) for part in mixture[:3])
+    level = weights.clip(low=1e-300).apply("Log") - scales.apply("Log").reduce("Sum", 3)
+
+    def joint(points: Tensor) -> tuple[Tensor, Tensor]:
+        """Each component's density over that of the densest, and the log of the latter."""
+        z = (points.with_axis(2) - means) / scales
+        logs = level - 0.5 * (z * z).reduce("Sum", 3)
+        top = logs.reduce("Max", 2)
+        return (logs - top).apply("Exp"), top
+
+    def heights(points: Tensor) -> Tensor:
+        shares, top = joint(points)
+        return (shares.reduce("Sum", 2).apply("Log") + top).apply("Squeeze", [3])
+
+    def climb(_: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
+        pulls = joint(points)[0] / (scales * scales)
+        pulled = (pulls * (means - points.with_axis(2))).reduce("Sum", 2, keep=False)
+        step = pulled / pulls.reduce("Sum", 2, keep=False)
+        longest = (step.apply("Abs") / mixture.scales.reduce("Min", 1)).apply(
+            "ReduceMax", keepdims=0
+        )
+        return points + step, longest > 1e-8
+
+    _top, starts = graph.nodes(
+        "TopK", 2, heights(mixture.means), [min(_STARTS, mixture.size)], axis=1
+    )
+    summits = graph.repeat(_CLIMBS, _picked(mixture.means, starts), climb)
+    return _picked(summits, heights(summits).argmax(axis=1, keep=True))
+
+
+def _picked(points: Tensor, places: Tensor) -> Tensor:
+    """Of each row's points, those at its (rows, any, 1) places."""
+    return points.apply("GatherND", places, batch_dims=1)
+
+
+POINTS: dict[str, Callable[[Mixture, Bounds], Tensor]] = {
+    "mean": mean,
+    "median": median,
+    "mode": mode,
+    "component": heaviest,
+}
+"""Each gives (rows, 1, targets), which is still to be clipped to the bounds."""

@@ -1,0 +1,88 @@
+"""Deciding whether a column holds dates, and whether the day or the month comes first."""
+
+import re
+
+import polars as pl
+
+from nnstat._reading import dates
+from nnstat._reading.column import TextColumn, Typed
+from nnstat._reading.options import setting
+from nnstat._reading.styles import Style
+
+_DATE_LIKE = r"[0-9][-/.年][ 0-9]+[-/.月] ?[0-9]|(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)"
+
+
+def as_formatted_dates(column: TextColumn) -> Typed | None:
+    """The column, if it follows the pattern that was given now or in training."""
+    date_format = column.job.options.date_format or (column.before and column.before.date_format)
+    if not date_format:
+        return None
+    if dates.by_format(column.probe, date_format).count() <= 0.8 * len(column.probe):
+        return None
+    values = dates.by_format(column.cells, date_format)
+    if not column.accepts(values, "date"):
+        return None
+    style = Style("date", day_first=_order_in(date_format), date_format=date_format)
+    return dates.without_empty_clock(values), style
+
+
+def as_dates(column: TextColumn) -> Typed | None:
+    if column.expected is None and not (column.has_digits and _mostly_dates(column.probe)):
+        return None
+    if (standard := dates.from_iso(column.cells)) is not None:
+        return dates.without_empty_clock(standard), Style("date")
+    readings = dates.both_ways(column.cells)
+    day_first = _day_first(column, readings)
+    values = readings["day_first" if day_first else "month_first"]
+    if column.expected:
+        values = values.fill_null(dates.by_format(column.cells, "%Y%m%d"))
+        values = values.fill_null(dates.from_serials(column.cells))
+    if not column.accepts(values, "date"):
+        return None
+    return dates.without_empty_clock(values), Style("date", day_first=day_first)
+
+
+def _mostly_dates(probe: pl.Series) -> bool:
+    if (probe.str.contains(_DATE_LIKE) & probe.str.contains("[0-9]")).sum() <= len(probe) / 2:
+        return False
+    if dates.from_iso(probe) is not None:
+        return True
+    readings = dates.both_ways(probe)
+    return readings["day_first"].fill_null(readings["month_first"]).count() > len(probe) / 2
+
+
+def _order_in(date_format: str | None) -> bool | None:
+    first = re.match(r"%-?([dem])", date_format or "")
+    return None if first is None else first[1] != "m"
+
+
+def _day_first(column: TextColumn, readings: pl.DataFrame) -> bool | None:
+    """None where the spelling has no such choice."""
+    if not readings["ordered"].any():
+        return None
+    day, month = readings["day_first"], readings["month_first"]
+    if (given := _order_in(column.job.options.date_format)) is not None:
+        return given
+    if day.count() != month.count():
+        return day.count() > month.count()
+    if column.conventions.day_first is not None:
+        return column.conventions.day_first
+    if readings.filter("ordered")["dotted"].all():
+        return True
+    if column.before and column.before.day_first is not None:
+        guess = column.before.day_first
+        if column.job.separator == column.job.precedent.separator:
+            return guess
+    elif day.n_unique() > 2 and (day.dt.day() == 1).all() != (month.dt.day() == 1).all():
+        guess = (day.dt.day() == 1).all()  # a monthly series, rather than the start of Januaries
+    else:
+        guess = column.job.separator == ";" or column.conventions.decimal_marks == {","}
+    differs = (day != month).fill_null(False)
+    if differs.any():
+        column.doubt(
+            f"has dates that can be read two ways, as in {column.example(differs)}: the "
+            f"{'day' if guess else 'month'} was taken to come first. Pass "
+            f"{setting('date_format', '%d/%m/%Y')} or {setting('date_format', '%m/%d/%Y')} "
+            "to settle it."
+        )
+    return guess

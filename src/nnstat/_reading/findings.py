@@ -1,0 +1,54 @@
+"""What the reader guessed, and what it could not be sure of."""
+
+from dataclasses import dataclass, field
+
+from nnstat._reading.options import Options
+from nnstat._reading.styles import Precedent
+
+
+@dataclass(frozen=True)
+class Guess:
+    """A choice that the reader made, and the keyword that overrides it."""
+
+    text: str
+    keyword: str | None = None
+    column: str | None = None
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A choice that may be wrong. A `grave` one must be settled before its column is a target."""
+
+    message: str
+    column: str | None = None
+    grave: bool = False
+
+
+@dataclass
+class Job:
+    """One reading of one source: what is known beforehand, and what is found on the way."""
+
+    options: Options
+    precedent: Precedent = field(default_factory=Precedent)
+    guesses: list[Guess] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+    separator: str | None = None
+    has_header: bool = True
+
+    @property
+    def expects_plain_numbers(self) -> bool:
+        """Whether nothing known beforehand gives plain digits and points another meaning."""
+        trained = any(style.thousands for style in self.precedent.styles.values())
+        return not (self.options.decimal_mark == "," or self.options.date_format or trained)
+
+    def guess(self, text: str, keyword: str | None = None, column: str | None = None) -> None:
+        self.guesses.append(Guess(text, keyword, column))
+
+    def doubt(self, message: str, column: str | None = None, *, grave: bool = False) -> None:
+        self.doubts.append(Doubt(message, column, grave))
+
+
+def excerpt(cell: object) -> str:
+    """A cell in quotes, cut to a length that suits a message."""
+    text = str(cell)
+    return repr(text if len(text) <= 50 else text[:49] + "…")

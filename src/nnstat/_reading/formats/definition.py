@@ -1,0 +1,47 @@
+"""What a file format must provide."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import BinaryIO
+
+import polars as pl
+
+from nnstat._reading.findings import Job
+from nnstat._reading.options import Kind
+
+Writer = Callable[[pl.DataFrame, BinaryIO], None]
+
+
+@dataclass(frozen=True)
+class Content:
+    """Named columns: those of text are still to be typed, unless `is_typed`."""
+
+    table: pl.DataFrame
+    is_typed: bool = False
+    declared: Mapping[str, Kind] = field(default_factory=dict)
+    is_tidy: bool = False
+    """Whether the text is known to need no trimming, and to have no empty cell but null."""
+
+
+@dataclass(frozen=True)
+class Format:
+    """A file format. One that `is_text` is given UTF-8, whatever the file's own encoding.
+
+    `names` are values of the `format` keyword and also file suffixes. `signature` is a regular
+    expression that matches the start of such a file. `writers` are by the suffix of an output.
+    """
+
+    title: str
+    names: tuple[str, ...]
+    parse: Callable[[bytes, Job], Content]
+    signature: bytes | None = None
+    is_text: bool = True
+    writers: Mapping[str, Writer] = field(default_factory=dict)
+
+
+def flat(cells: pl.Series) -> pl.Series:
+    """A column in a type that a cell of text or of a sheet can hold."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):
+        spelt = [None if cell is None else str(cell) for cell in cells.to_list()]
+        return pl.Series(cells.name, spelt, dtype=pl.String)
+    return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells

@@ -1,0 +1,59 @@
+"""LIBSVM's sparse text: a label, then index:value for each feature that is not zero."""
+
+import re
+from array import array
+
+import numpy as np
+import polars as pl
+
+from nnstat._errors import InputError
+from nnstat._reading import limits, numbers
+from nnstat._reading.findings import Job, excerpt
+from nnstat._reading.formats.definition import Content, Format
+
+
+def parse(data: bytes, job: Job) -> Content:
+    """The columns are `label`, then `x1`, `x2`, … after the file's own indices."""
+    labels: list[str | None] = []
+    rows, indices, values = array("q"), array("I"), array("d")
+    for number, line in enumerate(data.decode().split("\n"), 1):
+        if not (fields := line.partition("#")[0].split()):
+            continue
+        labels.append(None if ":" in fields[0] else fields.pop(0))
+        for field in fields:
+            index, _, value = field.partition(":")
+            if index != "qid":
+                try:
+                    values.append(float(value))
+                    indices.append(int(index))
+                except (ValueError, OverflowError):
+                    raise InputError(
+                        f"Line {number:,} has {excerpt(field)} for an index:value. Correct it."
+                    ) from None
+                rows.append(len(labels) - 1)
+
+    # A feature that training had is zero, not absent, in a file that never mentions it.
+    known = [int(name[1:]) for name in job.precedent.styles if re.fullmatch("x[0-9]{1,9}", name)]
+    first = min(1, min(indices, default=1), min(known, default=1))
+    width = max(max(indices, default=0), max(known, default=0)) + 1 - first
+    limits.check_columns(width + 1)
+    limits.check_memory(8 * width * len(labels))
+    dense = np.zeros((width, len(labels)))
+    dense[np.asarray(indices, dtype=np.int64) - first, np.asarray(rows)] = values
+
+    label = pl.Series("label", labels, dtype=pl.String)
+    if (numeric := numbers.values_of(label)).null_count() == label.null_count():
+        label = numeric
+    features = (pl.Series(f"x{first + at}", column) for at, column in enumerate(dense))
+    return Content(pl.DataFrame([label, *features]), is_typed=True)
+
+
+FORMAT = Format(
+    "LIBSVM",
+    ("libsvm", "svmlight", "svm"),
+    parse,
+    signature=(
+        rb"(?:#[^\n]*+\n|[-+]?[\d.]++\s*?\n){0,20}+"
+        rb"[-+]?[\d.eE]++(?:[ \t]++(?:qid|\d++):[-+\d.eE]++)++[ \t]*+(?:[#\r\n]|$)"
+    ),
+)

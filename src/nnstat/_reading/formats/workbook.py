@@ -1,0 +1,138 @@
+"""Spreadsheets: xlsx, and the xls and ods that the same library opens."""
+
+import io
+from typing import TYPE_CHECKING, BinaryIO
+
+import polars as pl
+
+from nnstat._errors import InputError, listing, suggestion
+from nnstat._reading.findings import Job
+from nnstat._reading.formats.definition import Content, Format, flat
+from nnstat._reading.formats.sheet_extent import check_extent
+from nnstat._reading.layout import Grid, table_in
+from nnstat._reading.options import setting
+from nnstat._table.names import matching
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
+
+
+def parse(data: bytes, job: Job) -> Content:
+    import fastexcel
+
+    try:
+        check_extent(data)
+        book = fastexcel.read_excel(data)
+        cells = _cells(book, _chosen_sheet(book, job))
+    except (InputError, KeyboardInterrupt, MemoryError):
+        raise
+    except BaseException as error:  # a damaged workbook can make the parser panic
+        raise InputError(
+            "It is not a workbook, or it is damaged or protected by a password "
+            f"({str(error).partition(chr(10))[0]}). Open it and save it again as xlsx or CSV."
+        ) from error
+    skipped = job.options.skip_rows or 0
+    return Content(table_in(Grid.regular(cells[skipped:], skipped + 1), job))
+
+
+def _chosen_sheet(book: "ExcelReader", job: Job) -> str:
+    names, wanted = book.sheet_names, job.options.sheet
+    if wanted is not None:
+        if isinstance(wanted, str) and (name := matching(wanted, names)) is not None:
+            return name
+        if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
+            return names[int(wanted) - 1]
+        advice = suggestion(str(wanted), names)
+        raise InputError(f"It has no sheet {wanted!r} (numbers count from 1). {advice}")
+    if len(names) == 1:
+        return names[0]
+    shapes = {}
+    for name in names:
+        sheet = book.load_sheet(name, header_row=None, dtypes="string")
+        shapes[name] = (sheet.visible == "visible", sheet.height, sheet.width)
+    tables = [
+        name for name, (shown, rows, width) in shapes.items() if shown and min(rows, width) > 1
+    ]
+    largest = max(tables or names, key=lambda name: shapes[name][1] * shapes[name][2])
+    job.guess(f"sheet {largest!r}", "sheet")
+    if others := [name for name in tables if name != largest]:
+        job.doubt(
+            f"The largest sheet, {largest!r}, was read, but there are tables in {listing(others)} "
+            f"too. Pass {setting('sheet', largest)}, or another name, to settle it."
+        )
+    return largest
+
+
+def _cells(book: "ExcelReader", name: str) -> pl.DataFrame:
+    """Every cell as text. The library's own text rounds numbers, so those are read again."""
+
+    def loaded(dtype: str) -> pl.DataFrame:
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)  # type: ignore[call-overload]
+        return sheet.to_polars()  # type: ignore[no-any-return]
+
+    text = loaded("string")
+    if text.is_empty():
+        return text
+    cell, number = pl.col("cell"), pl.col("number")
+    rounded = cell.str.contains(r"^-?(0|[1-9][0-9]*\.[0-9]+|0\.[0-9]+|[1-9][0-9]{0,8})$")
+    exact = pl.when(rounded & (cell.cast(pl.Float64, strict=False) != number))
+    spelt = exact.then(number.cast(pl.String)).otherwise(cell)
+    spelt = spelt.str.replace(r"^1899-12-3[01] ([0-9:.]+)$", "${1}")  # a time of day
+    columns = [
+        pl.DataFrame({"cell": cells, "number": numbers}).select(spelt.alias(cells.name)).to_series()
+        for cells, numbers in zip(text, loaded("float"), strict=True)
+    ]
+    if any(cells.str.contains(r"^\W*[0-9.]+,[0-9]+\W*$").any() for cells in columns):
+        # Beside text such as '2,5', a true 1.234 must not look like 1234: it gets a fourth decimal.
+        columns = [
+            cells.zip_with(stored.is_null(), cells.str.replace(r"^(-?[0-9]+\.[0-9]{3})$", "${1}0"))
+            for cells, stored in zip(columns, loaded("boolean"), strict=True)
+        ]
+    return pl.DataFrame(columns)
+
+
+def write(table: pl.DataFrame, stream: BinaryIO) -> None:
+    import xlsxwriter
+
+    columns = [_for_sheet(flat(cells)) for cells in table]
+    texts = (cells.str.len_chars() for cells in columns if cells.dtype == pl.String)
+    too_long = any((lengths > _SHEET_CELL).any() for lengths in texts)
+    if table.height > _SHEET_ROWS or table.width > _SHEET_COLUMNS or too_long:
+        raise InputError(
+            f"A sheet holds {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} "
+            "characters in a cell, and this table has more. Write .csv or .parquet instead."
+        )
+    buffer = io.BytesIO()
+    book = xlsxwriter.Workbook(buffer, {"in_memory": True, "nan_inf_to_errors": True})
+    sheet = book.add_worksheet()
+    patterns = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
+    for at, cells in enumerate(columns):
+        sheet.write_string(0, at, cells.name)
+        pattern = patterns.get(cells.dtype.base_type())  # type: ignore[arg-type]
+        look = book.add_format({"num_format": pattern}) if pattern else None
+        sheet.set_column(at, at, max(len(cells.name), len(pattern or ""), 10) + 2)
+        put = sheet.write_string if cells.dtype == pl.String else sheet.write
+        for row, cell in enumerate(cells, 1):
+            if cell is not None:
+                put(row, at, cell, look)
+    book.close()
+    stream.write(buffer.getbuffer())
+
+
+def _for_sheet(cells: pl.Series) -> pl.Series:
+    """A sheet keeps 15 digits and no time zone."""
+    if cells.dtype.is_integer() and (cells.cast(pl.Float64).abs() >= 1e15).any():
+        return cells.cast(pl.String)
+    return cells.dt.replace_time_zone(None) if cells.dtype == pl.Datetime else cells
+
+
+FORMAT = Format(
+    "workbook",
+    ("xlsx", "xls", "xlsm", "ods", "excel"),
+    parse,
+    signature=rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    is_text=False,
+    writers={".xlsx": write},
+)

@@ -1,0 +1,57 @@
+"""The distinct cells of columns of text, or as many of them as decide how a column is read."""
+
+from collections.abc import Container, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from nnstat._errors import InputError
+from nnstat._reading import limits
+from nnstat._reading.markers import AMONG_LABELS
+
+_ROWS = 100
+
+Sample = Sequence[str | None]
+
+
+class LevelCount(NamedTuple):
+    levels: pl.Series
+    sample: Sample
+    """Cells from all over the column."""
+
+
+def survey(text: pl.DataFrame, is_tidy: bool, expected: Container[str]) -> dict[str, LevelCount]:
+    """Finding very many levels costs far more than splitting the file, so some columns give a few.
+
+    Tidy text whose sample is all different words is neither codes nor yes and no. If it has no
+    marker of a gap either, its other cells can change nothing.
+    """
+    if not text.width:
+        return {}
+    rows = text[list(range(0, text.height, 1 + text.height // _ROWS))].rows()
+    samples = dict(zip(text.columns, zip(*rows, strict=True), strict=True))
+    crowded = [n for n in samples if is_tidy and n not in expected and is_crowded(samples[n])]
+    if crowded:
+        cells = pl.col(crowded)
+        odd = cells.is_in(list(AMONG_LABELS)) | (cells.str.len_bytes() > limits.MAX_CELL_BYTES)
+        crowded = [each.name for each in text.select(odd.any()) if not each[0]]
+    levels = {name: pl.Series(name, samples[name], pl.String).drop_nulls() for name in crowded}
+    if len(levels) < text.width:
+        others = text.drop(crowded) if crowded else text
+        found = others.select(pl.all().unique().implode())
+        levels |= {each.name: _checked(each[0], each.name) for each in found}
+    return {name: LevelCount(levels[name], samples[name]) for name in samples}
+
+
+def is_crowded(sample: Sample) -> bool:
+    """Whether most cells differ, as names and identifiers do, and they are not numbers."""
+    words = [cell for cell in sample if cell]
+    return len(set(words)) > max(10, 0.8 * len(words)) and not words[0].isdigit()
+
+
+def _checked(levels: pl.Series, name: str) -> pl.Series:
+    levels = levels.drop_nulls() if levels.null_count() else levels
+    may_be_long = levels.estimated_size() > limits.MAX_CELL_BYTES
+    if may_be_long and levels.str.len_bytes().gt(limits.MAX_CELL_BYTES).any():
+        raise InputError(f"{limits.LONG_CELL} It is in column {name!r}.")
+    return levels

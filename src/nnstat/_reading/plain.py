@@ -1,0 +1,73 @@
+"""The quick way for columns of numbers that a program wrote, all converted at once."""
+
+import re
+from typing import Any
+
+import polars as pl
+
+from nnstat._reading.conventions import Conventions
+from nnstat._reading.markers import AMONG_LABELS
+from nnstat._reading.numbers import EITHER
+
+_WHOLE = r"-?(?:0|[1-9][0-9]{0,17})"
+_FRACTION = r"-?[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?|-?[0-9][eE][-+]?[0-9]+"
+# These match a column's cells, each with a NUL after it, which no cell has.
+_ALL_WHOLE = re.compile(rf"(?:{_WHOLE}\0)+")
+_ALL_NUMBERS = re.compile(rf"(?:(?:{_FRACTION}|{_WHOLE})\0)++")
+_ALL_EITHER = re.compile(rf"(?:(?:-?{EITHER.strip('^$')}|{_WHOLE})\0)++")
+_GAPS = AMONG_LABELS | {None}
+_ROWS = 80
+
+
+def likely_types(text: pl.DataFrame, conventions: Conventions) -> dict[str, type[pl.DataType]]:
+    """The columns in which a sample of rows shows only plain numbers."""
+    sample = text[list(range(0, text.height, 1 + text.height // _ROWS))]
+    columns = zip(text.columns, zip(*sample.rows(), strict=True), strict=False)
+    hopes = {name: _likely_type(cells, conventions) for name, cells in columns}
+    return {name: dtype for name, dtype in hopes.items() if dtype is not None}
+
+
+def plain_numbers(
+    text: pl.DataFrame, conventions: Conventions
+) -> dict[str, tuple[pl.Series, list[str]]]:
+    """The columns that need no closer look, each with the markers that were read as gaps."""
+    dtypes = likely_types(text, conventions)
+    if not dtypes:
+        return {}
+    places = [(at, dtypes[name]) for at, name in enumerate(text.columns) if name in dtypes]
+    converted = text.select(pl.nth(at).cast(dtype, strict=False) for at, dtype in places)
+    found = {}
+    for values in converted:
+        cells, markers = text[values.name], []
+        if values.dtype == pl.Int64 and _has_padding(cells):
+            continue
+        if values.dtype == pl.Int64 and _unread(cells, values) - AMONG_LABELS:
+            values = cells.cast(pl.Float64, strict=False)
+            if not conventions.points_are_decimal or (values.abs() >= 2**53).any():
+                continue
+        if values.dtype == pl.Float64 and values.is_nan().any():
+            values = values.fill_nan(None)
+        if set(markers := sorted(_unread(cells, values))) <= AMONG_LABELS:
+            found[values.name] = values, markers
+    return found
+
+
+def _likely_type(sample: tuple[Any, ...], conventions: Conventions) -> type[pl.DataType] | None:
+    cells = "\0".join(set(sample) - _GAPS) + "\0"
+    if _ALL_WHOLE.fullmatch(cells):
+        return pl.Int64
+    if not _ALL_NUMBERS.fullmatch(cells):
+        return None
+    shows_decimal_point = not _ALL_EITHER.fullmatch(cells)
+    return pl.Float64 if shows_decimal_point or conventions.points_are_decimal else None
+
+
+def _has_padding(cells: pl.Series) -> bool:
+    zeros = cells.filter(cells.str.starts_with("0"))
+    return (zeros != "0").any() and zeros.str.contains("^0[0-9]+$").any()
+
+
+def _unread(cells: pl.Series, values: pl.Series) -> set[str]:
+    if values.null_count() == cells.null_count():
+        return set()
+    return set(cells.filter(values.is_null()).drop_nulls().unique().head(50))

@@ -1,0 +1,127 @@
+"""`read_table`, and the fuller reading that the command line uses."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from nnstat._errors import InputError, warn
+from nnstat._reading import formats, limits
+from nnstat._reading.charset import as_utf8
+from nnstat._reading.findings import Doubt, Guess, Job
+from nnstat._reading.options import Options
+from nnstat._reading.source import Source, fetch, label, plain_name
+from nnstat._reading.styles import Precedent, Style
+from nnstat._reading.typed import with_types
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A table with an account of how it was read."""
+
+    table: pl.DataFrame
+    styles: dict[str, Style]
+    guesses: list[Guess]
+    doubts: list[Doubt]
+    options: Options
+    separator: str | None
+    has_header: bool
+
+
+def read(source: Source, options: Options, precedent: Precedent | None = None) -> Reading:
+    """Read a table, and return the doubts about it instead of warning of them."""
+    job = Job(options, precedent or Precedent())
+    try:
+        data = fetch(source, job)
+        chosen = formats.named(options.format) or formats.binary_format_of(data)
+        if chosen is None or chosen.is_text:
+            data = as_utf8(data, job)
+        if not data or data.isspace():
+            raise InputError("It is empty. Check the step that wrote it.")
+        chosen = chosen or formats.text_format_of(data, plain_name(source).suffix)
+        job.guess(chosen.title, "format")
+        content = chosen.parse(data, job)
+        del data
+        limits.check_columns(content.table.width)
+        if content.table.is_empty():
+            raise InputError("It has no rows of data. Check the step that wrote it.")
+        table, styles = with_types(content, job)
+    except InputError as error:
+        raise InputError(f"Cannot read {label(source)}. {error}") from error.__cause__
+    except MemoryError:
+        advice = "It does not fit in memory. Use fewer rows or columns."
+        raise InputError(f"Cannot read {label(source)}. {advice}") from None
+    return Reading(table, styles, job.guesses, job.doubts, options, job.separator, job.has_header)
+
+
+def read_table(
+    source: Source,
+    *,
+    format: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    thousands: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    skip_rows: int | None = None,
+    sheet: str | int | None = None,
+    missing: str | Iterable[str | float] | None = None,
+    date_format: str | None = None,
+    dtypes: Mapping[str, Any] | None = None,
+) -> pl.DataFrame:
+    """Read a table as people save it.
+
+    Everything is guessed from the content, and each keyword overrides one guess. Where a column
+    can be read in two ways, an `NnstatWarning` names it, a row, and the keyword that settles it.
+
+    Parameters
+    ----------
+    source : path, open file or bytes
+        ``"-"`` is standard input. It may be compressed with gzip, bzip2, xz or zip.
+    format : {"csv", "tsv", "xlsx", "parquet", "jsonl", "arff", "libsvm"}, optional
+    separator : str, optional
+        One character, ``"tab"``, or ``"whitespace"`` for any run of spaces and tabs.
+    decimal, thousands : str, optional
+        The marks inside numbers, for the columns that could be read either way.
+    encoding : str, optional
+    header : bool, optional
+        Without a header, the columns are ``column_1``, ``column_2`` and so on.
+    skip_rows : int, optional
+        The number of lines above the table.
+    sheet : str or int, optional
+        A sheet's name, or its number counted from 1. The default is the largest.
+    missing : str or list, optional
+        Markers of gaps, beside the usual ones. An empty list keeps ``NA`` and the like as labels.
+    date_format : str, optional
+        A `strptime` pattern, such as ``"%d/%m/%Y"``.
+    dtypes : dict, optional
+        ``"number"``, ``"text"``, ``"boolean"`` or ``"date"`` for some columns, by name. The
+        matching Python and polars types mean the same.
+
+    Returns
+    -------
+    polars.DataFrame
+
+    Examples
+    --------
+    >>> read_table(b"town;rent\\nBonn;1.234,50\\nJena;980,00\\n")["rent"].to_list()
+    [1234.5, 980.0]
+    """
+    options = Options.checked(
+        format=format,
+        separator=separator,
+        decimal=decimal,
+        thousands=thousands,
+        encoding=encoding,
+        header=header,
+        skip_rows=skip_rows,
+        sheet=sheet,
+        missing=missing,
+        date_format=date_format,
+        dtypes=dtypes,
+    )
+    reading = read(source, options)
+    for doubt in reading.doubts:
+        warn(doubt.message)
+    return reading.table

@@ -1,0 +1,124 @@
+"""A polars lazy frame or a Dask data frame as a source, and the pieces of any source's part."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from narwhals.dependencies import is_pandas_dataframe
+
+from nnstat._errors import InputError
+from nnstat._reading.options import Options
+from nnstat._reading.sources.files import open_files
+from nnstat._reading.sources.parquet import POLARS_ERRORS
+from nnstat._reading.sources.pieces import (
+    PIECES_IN_PART,
+    Piece,
+    Source,
+    piece_rows,
+    require_columns,
+)
+from nnstat._table.frames import as_series
+
+
+@dataclass(frozen=True)
+class LazyRows:
+    """Some rows of a plain scan of Parquet, or all rows of any other query."""
+
+    frame: pl.LazyFrame
+    step: int
+    rows: range | None = None
+
+    def pieces(self) -> Iterator[Piece]:
+        with _naming_the_part(self.frame):
+            if self.rows is None:
+                start = 0
+                for table in self.frame.collect_batches(chunk_size=self.step):
+                    yield Piece(table, start)
+                    start += table.height
+            else:
+                for start in self.rows[:: self.step]:
+                    count = min(self.step, self.rows.stop - start)
+                    yield Piece(self.frame.slice(start, count).collect(), start)
+
+
+def open_lazy(frame: pl.LazyFrame) -> Source:
+    with _naming_the_part(frame):
+        columns, plan = tuple(frame.collect_schema().names()), frame.explain()
+        rows = range(frame.select(pl.len()).collect(engine="streaming").item())
+    step = piece_rows(len(columns))
+    parts = [LazyRows(frame, step)]
+    # Polars reads far ahead of its batches, but a slice of such a scan touches only its own rows.
+    if rows and plan.startswith("Parquet SCAN") and "SELECTION" not in plan:
+        span = PIECES_IN_PART * step
+        parts = [LazyRows(frame, step, rows[start : start + span]) for start in rows[::span]]
+    return Source(tuple(parts), ("",) * len(parts), columns, len(rows) * len(columns))
+
+
+def collected(frame: pl.LazyFrame) -> pl.DataFrame:
+    with _naming_the_part(frame):
+        return frame.collect()
+
+
+def is_dask(value: Any) -> bool:
+    """Whether this is a Dask data frame or series."""
+    module = sys.modules.get("dask.dataframe")
+    return module is not None and isinstance(value, module.DataFrame | module.Series)
+
+
+def open_dask(frame: Any, client: Any) -> Source:
+    """With a client, each partition is computed once, and stays with the workers."""
+    parts = frame.to_delayed()
+    parts = parts if client is None else client.compute(parts)
+    labels = tuple(f"partition {number}" for number in range(len(parts)))
+    columns = tuple(map(str, frame.columns))
+    return Source(tuple(parts), labels, columns, float("inf"), None, True, True)
+
+
+def pieces_of(part: Any, columns: tuple[str, ...], label: str) -> Iterator[Piece]:
+    if hasattr(type(part), "pieces"):
+        yield from (piece for piece in part.pieces() if piece.table.height)
+        return
+    frame = part if is_pandas_dataframe(part) else _fetched(part)
+    names, step = [str(name) for name in frame.columns], piece_rows(len(columns))
+    require_columns(names, columns, label.capitalize())
+    for start in range(0, len(frame), step):
+        rows = frame.iloc[start : start + step]
+        cells = [as_series(rows.iloc[:, names.index(name)], name) for name in columns]
+        yield Piece(pl.DataFrame(cells), start)
+
+
+def _fetched(partition: Any) -> Any:
+    if hasattr(type(partition), "compute"):
+        return partition.compute(scheduler="synchronous")
+    import distributed
+
+    return distributed.get_client().submit(_itself, partition).result()
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+@contextmanager
+def _naming_the_part(frame: pl.LazyFrame) -> Iterator[None]:
+    """Polars seldom says which file it failed on, so look through the folder that it scans."""
+    try:
+        yield
+    except POLARS_ERRORS as error:
+        try:
+            found = re.search(r"Parquet SCAN \[([^,\]]+)(,?)", frame.explain(optimized=False))
+        except POLARS_ERRORS:
+            found = None
+        if found and (path := Path(found[1])).exists():
+            while found[2] and (path.is_file() or "=" in path.name):
+                path = path.parent
+            source = open_files(path, Options())
+            for part in source.parts if source else ():
+                for _ in part.pieces():
+                    pass
+        raise InputError(f"Cannot read the lazy frame: {error}") from error

@@ -1,0 +1,92 @@
+"""Stretches of a Parquet file."""
+
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from nnstat._errors import InputError
+from nnstat._reading import Reading
+from nnstat._reading.findings import Job
+from nnstat._reading.formats.definition import Content
+from nnstat._reading.layout.names import distinct
+from nnstat._reading.options import Options
+from nnstat._reading.sources.pieces import PIECES_IN_PART, Piece, after, piece_rows, renumbered
+from nnstat._reading.styles import Precedent
+from nnstat._reading.typed import with_types
+
+MAGIC = b"PAR1"
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+
+_INDEXES = ("__index_level_0__", "__null_dask_index__")
+_FIRST_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class ParquetRows:
+    path: str
+    label: str
+    options: Options
+    precedent: Precedent
+    rows: range = range(0)
+
+    def survey(self) -> tuple[Reading, float]:
+        """How the first rows are read, and the number of all rows."""
+        with self._errors():
+            require_whole(self.path)
+            count = self._scan().select(pl.len()).collect().item()
+        return self._read(0, _FIRST_ROWS), count
+
+    def split(self, n_rows: int, n_columns: int) -> list["ParquetRows"]:
+        rows, step = range(n_rows), PIECES_IN_PART * piece_rows(n_columns)
+        return [replace(self, rows=rows[start : start + step]) for start in rows[::step]]
+
+    def pieces(self, n_columns: int) -> Iterator[Piece]:
+        step = piece_rows(n_columns)
+        for start in self.rows[::step]:
+            reading = self._read(start, min(step, self.rows.stop - start))
+            yield Piece(reading.table, start, reading.doubts)
+
+    def _scan(self) -> pl.LazyFrame:
+        return pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+
+    def _read(self, start: int, count: int) -> Reading:
+        job = Job(self.options, self.precedent)
+        job.guess("Parquet", "format")
+        with self._errors(start):
+            table = self._scan().slice(start, count).collect()
+            indexes = [n for n in _INDEXES if n in table.schema and table[n].dtype.is_integer()]
+            table = table.drop(indexes)
+            table.columns = distinct(table.columns, job)
+            table, styles = with_types(Content(table, is_typed=True), job)
+        return Reading(table, styles, job.guesses, job.doubts, self.options, None, True)
+
+    @contextmanager
+    def _errors(self, start: int = 0) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            cause = renumbered(str(error), row=after(start))
+            raise InputError(f"Cannot read {self.label}. {cause}") from error.__cause__
+        except FileNotFoundError as error:
+            raise InputError(
+                f"Cannot read {self.label}. There is no file '{self.path}' here. On a cluster, "
+                "every worker must see the files under the same path."
+            ) from error
+        except POLARS_ERRORS as error:
+            raise InputError(
+                f"Cannot read {self.label}. It is damaged or cut short ({error}). Get a whole copy."
+            ) from error
+
+
+def require_whole(path: str) -> None:
+    """Polars would meet a footer that points outside the file with a panic and a backtrace."""
+    with open(path, "rb") as stream:
+        size = stream.seek(0, os.SEEK_END)
+        stream.seek(max(0, size - 8))
+        footer, magic = struct.unpack("<I4s", stream.read(8).rjust(8))
+    if magic != MAGIC or footer + 12 > size:
+        raise InputError("It is not Parquet, or it is damaged or cut short. Get a whole copy.")

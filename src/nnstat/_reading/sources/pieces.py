@@ -1,0 +1,102 @@
+"""A source is a list of parts, each of which any machine can read, one piece after another."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from nnstat._errors import InputError, listing
+from nnstat._reading import Reading
+from nnstat._reading.findings import Doubt
+
+PIECE_CELLS = 4_000_000
+PIECES_IN_PART = 8
+
+_PLACE = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|\b([Rr]ow|[Ll]ine) (\d(?:[\d,]*\d)?)""")
+
+
+class Piece(NamedTuple):
+    table: pl.DataFrame
+    start: int = 0
+    """The rows before it, in its file or partition."""
+    doubts: Sequence[Doubt] = ()
+    """They count rows within the piece, and lines within the file."""
+
+
+@dataclass(frozen=True)
+class Source:
+    parts: tuple[Any, ...]
+    labels: tuple[str, ...]
+    """What a message calls each part's file or partition, or "" if there is no other."""
+    columns: tuple[str, ...]
+    cells: float
+    """An estimate of rows times columns."""
+    first: Reading | None = None
+    """How the first rows of a file were read."""
+    is_partitioned: bool = False
+    is_pandas: bool = False
+
+
+def piece_rows(n_columns: int) -> int:
+    return max(1, PIECE_CELLS // max(n_columns, 8))
+
+
+def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """One table of all these rows. A column that is empty in some takes its type from the rest."""
+    filled = [table for table in tables if table.height]
+    for at, table in enumerate(filled):
+        empty = [s.name for s in table if s.dtype == pl.String and s.null_count() == table.height]
+        filled[at] = (
+            table.with_columns(pl.lit(None).alias(name) for name in empty) if empty else table
+        )
+    return pl.concat(filled, how="vertical_relaxed") if filled else pl.DataFrame()
+
+
+def require_columns(found: Sequence[str], wanted: Sequence[str], label: str) -> None:
+    lacking = [name for name in wanted if name not in found]
+    extra = [name for name in found if name not in wanted]
+    if lacking or extra:
+        how = [f"lacks {listing(lacking)}"] * bool(lacking) + [f"has {listing(extra)}"] * bool(
+            extra
+        )
+        raise InputError(
+            f"{label} has other columns than the first part: it {' and '.join(how)}. Write it "
+            "again like the others, or move it away."
+        )
+
+
+def joined_fingerprints(first: str, second: str) -> str:
+    """That of two tables together, since a fingerprint counts its rows and adds their hashes."""
+    (m, a), (n, b) = ((each or "0:0").split(":") for each in (first, second))
+    return f"{int(m) + int(n)}:{(int(a, 16) + int(b, 16)) % 2**64:x}"
+
+
+def renumbered(message: str, **spellings: Callable[[int], str]) -> str:
+    """The message with each "row 3" or "line 3" outside quotes spelt anew, by `row` or `line`."""
+
+    def spelt(found: re.Match[str]) -> str:
+        spelling = spellings.get((found[1] or "").lower())
+        return f"{found[1]} {spelling(int(found[2].replace(',', '')))}" if spelling else found[0]
+
+    return _PLACE.sub(spelt, message)
+
+
+def placed(doubts: Sequence[Doubt], **spellings: Callable[[int], str]) -> list[Doubt]:
+    return [replace(doubt, message=renumbered(doubt.message, **spellings)) for doubt in doubts]
+
+
+def after(start: int, label: str = "") -> Callable[[int], str]:
+    """The spelling of numbers that were counted from `start` on."""
+    return lambda number: f"{start + number:,}" + (label and f" of {label}")
+
+
+@contextmanager
+def placing(row: Callable[[int], str]) -> Iterator[None]:
+    """Within this, an error about some rows of a table names them as the whole table does."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(renumbered(str(error), row=row)) from error.__cause__

@@ -1,0 +1,179 @@
+"""A long file of delimited text, cut between records and read by the ordinary reader.
+
+Each block is read as a file of its own: the lines above the first row go before it, and a spare
+row goes after it, so that its last rows are not taken for a footer.
+"""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from nnstat._errors import InputError
+from nnstat._reading import Reading, limits, read
+from nnstat._reading.options import Options
+from nnstat._reading.sources.pieces import Piece, after, placed, renumbered
+from nnstat._reading.styles import Precedent, Style
+
+BLOCK_BYTES = 2**24
+
+_HEAD_BYTES, _HEAD_LINES = 2**18, 100
+_PROBES, _PROBE_BYTES = 24, 2**15
+_TRIAL_ROWS = 20
+# A quote opens a cell only at its start: the one in 12" opens nothing.
+_RECORDS = re.compile(
+    rb'(?:(?:[^"\n]++|(?<![^\n,;|\t ])"(?:[^"]++|"")*+"|(?<=[^\n,;|\t ])")*+\n)*+'
+)
+_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+
+
+class _Surround(NamedTuple):
+    above: bytes
+    spare: bytes
+    first: Reading
+
+
+@dataclass(frozen=True)
+class TextFile:
+    path: str
+    label: str
+    options: Options
+    precedent: Precedent
+
+    def survey(self) -> tuple[Reading, float]:
+        """How the first rows are read, and an estimate of the number of all rows."""
+        head, share = self._head()
+        reading = self._read(head, self.options)
+        return reading, reading.table.height / share
+
+    def styles(self, first: Reading) -> dict[str, Style]:
+        """From rows all over the file if it can be searched, since it may be sorted."""
+        with suppress(InputError), open(self.path, "rb") as stream:
+            size = os.path.getsize(self.path)
+            if _opener(stream) is None and (surround := self._surround()):
+                stretches = [surround.above]
+                for at in range(1, _PROBES + 1):
+                    stream.seek(max(len(surround.above), size * at // _PROBES - _PROBE_BYTES))
+                    lines = stream.read(min(_PROBE_BYTES, size // _PROBES)).partition(b"\n")[2]
+                    stretches.append(lines[: lines.rfind(b"\n") + 1])
+                probe = self._read(b"".join(stretches) + surround.spare, _settled(first))
+                return first.styles | probe.styles
+        return first.styles
+
+    def split(self, n_rows: int, n_columns: int) -> list["TextFile"]:
+        return [self]
+
+    def pieces(self, n_columns: int) -> Iterator[Piece]:
+        with closing(self._blocks(BLOCK_BYTES)) as blocks:
+            block, is_last, _ = next(blocks)
+            if is_last or (surround := self._surround()) is None:
+                reading = self._read(block if is_last else self.path, self.options)
+                yield Piece(reading.table, 0, reading.doubts)
+                return
+            rows, lines, above = 0, 0, b""
+            options, columns = _settled(surround.first), surround.first.table.columns
+            while True:
+                data = b"".join((above, block, b"" if is_last else surround.spare))
+                places = {"row": after(rows), "line": after(lines - above.count(b"\n"))}
+                reading = self._read(data, options, **places)
+                table = reading.table.head(reading.table.height - (not is_last))
+                # A column without a name is kept or dropped by what it holds.
+                absent = [pl.lit(None).alias(name) for name in columns if name not in table.schema]
+                yield Piece(table.with_columns(absent)[columns], rows, reading.doubts)
+                if is_last:
+                    return
+                rows, lines, above = rows + table.height, lines + block.count(b"\n"), surround.above
+                block, is_last, _ = next(blocks)
+
+    def _head(self) -> tuple[bytes, float]:
+        """The first records, and their share of the file."""
+        head = b""
+        with closing(self._blocks(min(_HEAD_BYTES, BLOCK_BYTES))) as blocks:
+            while True:
+                block, is_last, share = next(blocks)
+                head += block
+                if is_last or head.count(b"\n") >= _HEAD_LINES:
+                    return head, 1.0 if is_last else share
+
+    def _surround(self) -> _Surround | None:
+        """Found by trial, which suits every layout that the reader knows. None if none works."""
+        head, _ = self._head()
+        first, records = self._read(head, self.options), list[bytes]()
+        while len(records) < _TRIAL_ROWS and (cut := _last_boundary(head[:-1])):
+            head, record = head[:cut], head[cut:]
+            records += [record] if re.search(rb"\w", record) else []
+        lines = io.BytesIO(head).readlines()[:_HEAD_LINES]
+        for count in range(first.has_header, len(lines) + 1):
+            above = b"".join(lines[:count])
+            with suppress(InputError):
+                trial = self._read(above + b"".join(records[::-1]), _settled(first)).table
+                if trial.height == len(records) and set(first.table.columns) <= set(trial.columns):
+                    return _Surround(above, records[0], first)
+        return None
+
+    def _blocks(self, size: int) -> Any:
+        """Whole records, whether they are the last, and the share of the file that is behind."""
+        try:
+            with open(self.path, "rb") as raw:
+                total, opener = max(os.path.getsize(self.path), 1), _opener(raw)
+                stream, rest = opener(raw) if opener else raw, b""
+                while True:
+                    data = rest + stream.read(size)
+                    following = stream.read(4096)
+                    if len(following) < 4096:  # A footer stays with the rows above it.
+                        yield data + following, True, 1.0
+                        return
+                    is_wide = b"\0" in data[:4096]  # UTF-16 and its kin are read whole
+                    cut = 0 if is_wide else _last_boundary(data)
+                    rest = data[cut:] + following
+                    if cut:
+                        yield data[:cut], False, raw.tell() / total * cut / (cut + len(rest))
+                    else:
+                        size *= 2
+                        limits.check_memory(4 * size)
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            raise InputError(
+                f"Cannot read {self.label}. It is missing, damaged or cut short ({error}). Get a "
+                "whole copy, and on a cluster let every worker see it."
+            ) from error
+
+    def _read(self, data: bytes | str, options: Options, **places: Any) -> Reading:
+        try:
+            reading = read(data, options, self.precedent)
+        except InputError as error:
+            cause = renumbered(str(error), **places).replace("the data", self.label, 1)
+            raise InputError(cause) from error.__cause__
+        return replace(reading, doubts=placed(reading.doubts, line=places.get("line", after(0))))
+
+
+def _opener(stream: io.BufferedReader) -> Any:
+    start = re.sub(rb"^BZh\d", b"BZh9", stream.peek(6))
+    return next((opener for magic, opener in _OPENERS.items() if start.startswith(magic)), None)
+
+
+def _settled(first: Reading) -> Options:
+    """What was guessed of the file as a whole holds for each of its blocks."""
+    found = (g.text.removeprefix("encoding ") for g in first.guesses if g.keyword == "encoding")
+    return replace(
+        first.options,
+        format=first.options.format or "csv",
+        separator=first.separator,
+        header=first.has_header,
+        encoding=first.options.encoding or next(found, None),
+    )
+
+
+def _last_boundary(data: bytes) -> int:
+    """Just past the last line end outside quotes, or 0. `data` begins where a record does."""
+    if b'"' not in data:
+        return data.rfind(b"\n") + 1
+    return _RECORDS.match(data).end()  # type: ignore[union-attr]

@@ -1,0 +1,179 @@
+"""Giving every column of a table its type."""
+
+import functools
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+import polars as pl
+
+from nnstat._errors import InputError, suggestion
+from nnstat._reading.column import TextColumn, Typed
+from nnstat._reading.conventions import Conventions
+from nnstat._reading.date_columns import as_dates, as_formatted_dates
+from nnstat._reading.findings import Job
+from nnstat._reading.formats.definition import Content
+from nnstat._reading.label_columns import as_booleans, as_text, truth_of
+from nnstat._reading.levels import survey
+from nnstat._reading.markers import is_marker
+from nnstat._reading.number_columns import as_numbers
+from nnstat._reading.options import Kind, kind_of
+from nnstat._reading.plain import plain_numbers
+from nnstat._reading.serials import as_day_counts, question_serials
+from nnstat._reading.styles import Style
+from nnstat._table.names import folded, matching
+
+_ATTEMPTS: tuple[tuple[Kind, Callable[[TextColumn], Typed | None]], ...] = (
+    ("date", as_formatted_dates),
+    ("boolean", as_booleans),
+    ("number", as_numbers),
+    ("date", as_dates),
+)
+_EMPTY = {"number": pl.Float64, "date": pl.Date, "boolean": pl.Boolean}
+_SIMPLE = re.compile(r"[!-~]([ -~]{0,1000}[!-~])?")
+_UNTIDY = r"^\s|\s$|^$|[\p{M}\x{1100}-\x{11FF}\x{200B}\x{FEFF}\xA0\r]"
+
+
+def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Style]]:
+    """The typed table, and the style of each column that has values."""
+    names = content.table.columns
+    demanded = {**content.declared, **_demanded(job.options.dtypes, names)}
+    before = _by_name(job.precedent.styles, names)
+    for name in before.keys() & content.declared.keys():
+        if name not in job.options.dtypes:
+            del demanded[name]
+    expected = {**{name: style.kind for name, style in before.items()}, **demanded}
+
+    originals, kinds = content.table.get_columns(), _kinds(content.table)
+    text = pl.DataFrame(
+        cells if cells.dtype == pl.String else cells.cast(pl.String)
+        for cells, name, kind in zip(originals, names, kinds, strict=True)
+        if _needs_reading(kind, expected.get(name), content.is_typed)
+    )
+    conventions = Conventions(text if content.is_typed else content.table, job.separator)
+    others = [name for name in text.columns if expected.get(name, "number") != "number"]
+    numeric = text.drop(others) if others else text
+    quick = {}
+    if numeric.width and job.expects_plain_numbers:
+        quick = plain_numbers(numeric, conventions)
+    texts = {cells.name: cells for cells in text if cells.name not in quick}
+    gaps = _given_gaps(job)
+    is_tidy = content.is_tidy and not gaps
+    surveys = survey(pl.DataFrame(texts), is_tidy, expected)
+
+    columns, styles = [], {}
+    for cells, name, kind in zip(originals, names, kinds, strict=True):
+        style: Style | None
+        if name in quick:
+            values, markers = quick[name]
+            style = _plain_style("number", values.dtype.is_float())
+            if markers:
+                TextColumn(cells, job, conventions).note_gaps(markers)
+        elif name in texts:
+            levels, sample = surveys[name]
+            known = demanded.get(name), before.get(name)
+            column = TextColumn(texts[name], job, conventions, *known, sample)
+            if not is_tidy:
+                column.cells, levels = _tidied(column.cells, levels, gaps)
+                column.sample = sample if column.cells is texts[name] else ()
+            values, style = _typed(column, levels)
+        else:
+            values, style = cells, _plain_style(kind, cells.dtype.is_float()) if kind else None
+        values = _without_given_gaps(values, gaps) if gaps else values
+        columns.append(values if values.name == name else values.alias(name))
+        if style is not None:
+            styles[name] = style
+            _compare_units(name, style, before.get(name), job)
+            is_guess = style.kind == "number" and name not in expected and not content.is_typed
+            if is_guess and question_serials(TextColumn(columns[-1], job, conventions)):
+                styles[name] = replace(style, may_count_days=True)
+    return pl.DataFrame(columns), styles
+
+
+def _kinds(table: pl.DataFrame) -> list[Kind | None]:
+    dtypes = table.dtypes
+    known = {dtype: kind_of(dtype) for dtype in set(dtypes)}
+    return [known[dtype] for dtype in dtypes]
+
+
+@functools.cache
+def _plain_style(kind: Kind, is_float: bool) -> Style:
+    return Style(kind, "." if is_float else None)
+
+
+def _needs_reading(kind: Kind | None, expected: Kind | None, is_typed: bool) -> bool:
+    is_raw = kind == "text" and not is_typed
+    return is_raw or (kind is not None and expected not in (None, kind))
+
+
+def _demanded(dtypes: Mapping[str, Kind], names: list[str]) -> dict[str, Kind]:
+    found = {}
+    for given, kind in dtypes.items():
+        if (name := matching(given, names)) is None:
+            advice = suggestion(given, names)
+            raise InputError(f"dtypes names {given!r}, which is not a column. {advice}")
+        found[name] = kind
+    return found
+
+
+def _by_name(styles: Mapping[str, Style], names: list[str]) -> dict[str, Style]:
+    alike = {folded(name): style for name, style in styles.items()}
+    found = {name: styles.get(name) or alike.get(folded(name)) for name in names} if styles else {}
+    return {name: style for name, style in found.items() if style is not None}
+
+
+def _typed(column: TextColumn, levels: pl.Series) -> tuple[pl.Series, Style | None]:
+    expected = column.expected
+    if column.probe.is_empty() and expected != "text":
+        if levels.len() and all(map(is_marker, levels)):
+            column.note_gaps(levels.to_list())
+        return column.cells.clear(len(column.cells)).cast(
+            _EMPTY.get(expected or "", pl.String)
+        ), None
+    if expected == "number" and column.probe.str.contains("(?i)^(true|false)$").all():
+        column.cells = truth_of(column.cells).cast(pl.Int64).cast(pl.String)
+    if expected == "number" and (days := as_day_counts(column)) is not None:
+        return days
+    for kind, attempt in _ATTEMPTS:
+        if expected in (None, kind) and (typed := attempt(column)) is not None:
+            return typed
+    return as_text(column, levels)
+
+
+def _tidied(cells: pl.Series, levels: pl.Series, gaps: list[str]) -> tuple[pl.Series, pl.Series]:
+    """The cells without padding or the user's gap markers, and the distinct ones among them."""
+    if len(levels) < 100 and all(map(_SIMPLE.fullmatch, levels.to_list())) and not gaps:
+        return cells, levels
+    gaps = ["", *gaps]
+    if levels.str.contains(_UNTIDY).any() or levels.is_in(gaps).any():
+        visible = cells.str.replace_all(r"[\x{200B}\x{FEFF}\r]", "").str.strip_chars()
+        cells = visible.str.replace_all("\xa0", " ").str.normalize("NFC").replace(gaps, None)
+        levels = cells.drop_nulls().unique()
+    return cells, levels
+
+
+def _given_gaps(job: Job) -> list[str]:
+    return list(dict.fromkeys(filter(None, (*(job.options.missing or ()), *job.precedent.missing))))
+
+
+def _without_given_gaps(values: pl.Series, gaps: list[str]) -> pl.Series:
+    """A marker such as -999 is a gap however the number is spelt."""
+    if values.dtype == pl.String:
+        return values.replace(gaps, None)
+    for marker in gaps if values.dtype.is_numeric() else ():
+        with suppress(ValueError):
+            values = values.set((values == float(marker)).fill_null(False), None)
+    return values
+
+
+def _compare_units(name: str, style: Style, before: Style | None, job: Job) -> None:
+    if before is not None and style.unit != before.unit:
+        units = (before.unit, style.unit)
+        if "%" in units or None not in units:
+            then, now = (f"in {unit!r}" if unit else "without a unit" for unit in units)
+            job.doubt(
+                f"Column {name!r} is written {now}, but was written {then} in training. Its "
+                "numbers were taken as they stand: check that they are on the same scale.",
+                name,
+            )

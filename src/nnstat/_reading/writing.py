@@ -1,0 +1,46 @@
+"""Writing a table in the format that its name asks for, whole or not at all."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+
+from nnstat._errors import InputError
+from nnstat._files.atomic import PathLike, check_writable, replacing
+from nnstat._reading.formats import WRITERS
+from nnstat._reading.formats.definition import Writer
+from nnstat._reading.formats.delimited import write_csv
+
+__all__ = ["check_destination", "write_csv", "write_table", "writer_for"]
+
+
+def check_destination(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse an output that cannot be written, or that would replace one of the inputs."""
+    for source in inputs:
+        if os.path.isfile(path) and os.path.isfile(source) and os.path.samefile(path, source):
+            raise InputError(f"The output '{path}' is also an input. Give the output another name.")
+    check_writable(path)
+
+
+def writer_for(path: PathLike) -> Writer:
+    """The writer that the file's extension asks for."""
+    if (writer := WRITERS.get(Path(path).suffix.lower())) is None:
+        raise InputError(
+            f"Cannot write '{path}' as a table: end its name with one of "
+            f"{', '.join(filter(None, WRITERS))}."
+        )
+    return writer
+
+
+def write_table(table: pl.DataFrame, path: PathLike) -> None:
+    write = writer_for(path)
+    try:
+        with replacing(path) as stream:
+            write(table, stream)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(
+            f"Cannot write '{path}': {error.strerror or error}. Make room or choose another place."
+        ) from error

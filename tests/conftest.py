@@ -1,4 +1,5 @@
 import os
+import signal
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 
@@ -14,6 +15,18 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def weighed_penguins():
     return nnstat.datasets.load_penguins().drop_nulls("body_mass_g")
+
+
+@pytest.fixture
+def interruptible():
+    """Ctrl-C raises KeyboardInterrupt, here and in any program that the test starts.
+
+    A shell's background job ignores SIGINT, and its children inherit that. A signal that has a
+    handler is instead reset to its default in a new program.
+    """
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
 
 
 def pytest_collection_modifyitems(items):

@@ -37,13 +37,10 @@ def test_version(cli):
 
 
 @posix
+@pytest.mark.usefixtures("interruptible")
 def test_an_interrupt_ends_a_fit_without_a_trace(cli, table):
     table.with_columns(table["rent"].scatter(0, None)).write_csv("flats.csv")
-    process = subprocess.Popen(
-        [*NNSTAT, "fit", "flats.csv", "--target", "rent"],
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        **PIPES,
-    )
+    process = subprocess.Popen([*NNSTAT, "fit", "flats.csv", "--target", "rent"], **PIPES)
     assert "Left out 1 row" in process.stderr.readline()
     process.send_signal(signal.SIGINT)
     assert "Traceback" not in process.communicate(timeout=60)[1]

@@ -128,6 +128,7 @@ def test_a_generous_time_limit_changes_nothing():
     assert_array_equal(model.predict(X), fast().fit(X, Y).predict(X))
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_an_interrupt_stops_every_thread_and_keeps_the_earlier_model():
     class Interrupting(Listener):
         def progress(self, task, done):

@@ -136,6 +136,7 @@ def test_a_constant_target_needs_no_support_vectors():
     assert not len(model.support_) and model.predict(X[:2]).tolist() == [3, 3]
 
 
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_ctrl_c_stops_the_solver_and_leaves_the_model_unfitted(n_jobs, monkeypatch):
     X, y = noisy(600)

@@ -30,5 +30,5 @@ def miniature(monkeypatch):
     monkeypatch.setattr(row_cache, "_BLOCK_BYTES", 2**9)
     monkeypatch.setattr(row_cache, "_WINDOW_BYTES", 2**14)
     monkeypatch.setattr(feed, "_LEAST_BATCHES", 4)
-    monkeypatch.setattr("nnstat._cli.piecewise.SMALL_BYTES", 0)
-    monkeypatch.setattr("nnstat._cli.piecewise._MOST_ROWS", 600)
+    monkeypatch.setattr("nnstat._workflow.piecewise.SMALL_BYTES", 0)
+    monkeypatch.setattr("nnstat._workflow.piecewise._MOST_ROWS", 600)

@@ -25,7 +25,7 @@ def both_ways(cli, monkeypatch, line):
     """A command's outcome piece by piece, and with the file read whole."""
     in_pieces = cli(line)
     with monkeypatch.context() as patch:
-        patch.setattr("nnstat._cli.piecewise.SMALL_BYTES", 10**9)
+        patch.setattr("nnstat._workflow.piecewise.SMALL_BYTES", 10**9)
         return in_pieces, cli(line)
 
 
@@ -78,7 +78,7 @@ def test_every_output_format_is_written_in_pieces_and_whole_or_not_at_all(cli, m
 
 
 def test_a_classifier_streams_from_sorted_text_and_is_scored_in_pieces(cli, monkeypatch, sales):
-    monkeypatch.setattr("nnstat._cli.training.ONE_SPLIT_ROWS", 1000)
+    monkeypatch.setattr("nnstat._workflow.training.ONE_SPLIT_ROWS", 1000)
     table = sales(7000).with_columns(w=pl.int_range(7000) % 3 + 1)
     good = pl.when(pl.col("amount") > 0).then(pl.lit("yes")).otherwise(pl.lit("no"))
     table = table.with_columns(good=good).sort("good").drop("amount")
@@ -96,7 +96,7 @@ def test_a_classifier_streams_from_sorted_text_and_is_scored_in_pieces(cli, monk
 
 
 def test_streamed_scores_heed_groups_and_time(cli, monkeypatch):
-    monkeypatch.setattr("nnstat._cli.training.ONE_SPLIT_ROWS", 1000)
+    monkeypatch.setattr("nnstat._workflow.training.ONE_SPLIT_ROWS", 1000)
     random = np.random.default_rng(0)
     unit = np.arange(6000) // 100
     y = random.normal(size=60)[unit] + random.normal(0, 0.1, 6000)

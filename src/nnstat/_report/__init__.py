@@ -6,9 +6,9 @@ from nnstat._errors import InputError
 from nnstat._files.atomic import PathLike, check_writable
 from nnstat._notices import showing_progress
 from nnstat._report.arguments import examples_from, python_call
-from nnstat._report.evidence import gather
+from nnstat._report.held_out import gather
+from nnstat._report.inputs import Case
 from nnstat._report.page import render, write
-from nnstat._report.study import Case
 from nnstat._scoring.forecasts import targets_of
 from nnstat.explain._subject import check_explainable
 

@@ -9,7 +9,7 @@ from nnstat.inference import infer
 from nnstat.inference._cost import is_quick
 
 if TYPE_CHECKING:
-    from nnstat._report.study import Case
+    from nnstat._report.inputs import Case
 
 
 class Findings(NamedTuple):

@@ -8,7 +8,8 @@ import nnstat
 from nnstat._errors import counted
 from nnstat._files.atomic import PathLike, replacing
 from nnstat._report.blocks import Aside, Code, Section, in_words
-from nnstat._report.evidence import Evidence, with_a_witness
+from nnstat._report.held_out import Evidence, with_a_witness
+from nnstat._report.inputs import Case
 from nnstat._report.sections.cautions import cautions
 from nnstat._report.sections.columns import columns
 from nnstat._report.sections.drivers import drivers
@@ -16,7 +17,6 @@ from nnstat._report.sections.errors import coverage, errors
 from nnstat._report.sections.inference import inference
 from nnstat._report.sections.stability import stability
 from nnstat._report.sections.verdict import verdict
-from nnstat._report.study import Case
 
 
 def render(study: Case, evidence: Evidence) -> str:

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from nnstat._report.study import Case
+from nnstat._report.inputs import Case
 from nnstat._scoring.examples import Examples
 from nnstat._scoring.metrics import truth_of
 from nnstat._table.fingerprint import condensed

@@ -12,12 +12,12 @@ _SHOWN = ("species", "sex", "flipper_length_mm", _TARGET)
 
 def demo() -> None:
     """Fit a model of penguins' mass to an embedded table. Writes penguins.html."""
-    from nnstat._cli.accounts import targets_account, variables_of
-    from nnstat._cli.reporting import report_on_fit
-    from nnstat._cli.training import Request, Training
     from nnstat._reading import read
     from nnstat._reading.options import Options
     from nnstat._scoring.examples import Roles
+    from nnstat._workflow.descriptions import targets_account, variables_of
+    from nnstat._workflow.reports import report_on_fit
+    from nnstat._workflow.training import Request, Training
     from nnstat.datasets import load_penguins
 
     console.say(

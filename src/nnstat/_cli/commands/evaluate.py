@@ -20,10 +20,10 @@ def evaluate(
     options: "Options",
 ) -> None:
     """Score a saved model on a table that has the target."""
-    from nnstat._cli.evaluation import evaluation
-    from nnstat._cli.loading import load_model
-    from nnstat._cli.spreads import SCORED_LEVEL, has_spread
     from nnstat._cluster.connection import connected
+    from nnstat._workflow.evaluation import evaluation
+    from nnstat._workflow.intervals import SCORED_LEVEL, has_spread
+    from nnstat._workflow.loading import load_model
 
     model = load_model(model_file)
     with connected(scheduler):

@@ -23,16 +23,16 @@ def explain(
     options: "Options",
 ) -> None:
     """Show which columns matter to a saved model, and how."""
-    from nnstat._cli.loading import load_model
-    from nnstat._cli.reporting import check_report, write_report
+    from nnstat._workflow.loading import load_model
+    from nnstat._workflow.reports import check_report, write_report
 
     if report is not None:
         check_report(report, [data], model_file)
     model = load_model(model_file)
 
-    from nnstat._cli.explaining import explanation, in_text, study_of_file
-    from nnstat._report.evidence import gather, on_other_rows
+    from nnstat._report.held_out import gather, on_other_rows
     from nnstat._scoring.examples import Roles
+    from nnstat._workflow.explanation import explanation, in_text, study_of_file
     from nnstat.explain._subject import check_explainable
 
     check_explainable(model)

@@ -12,9 +12,9 @@ def export(
     onnx: Annotated[str, flag("FILE", "The ONNX file to write.")],
 ) -> None:
     """Write a saved model as an ONNX graph, with one input for each column."""
-    from nnstat._cli.loading import load_model
     from nnstat._onnx import to_onnx
     from nnstat._reading.writing import check_destination
+    from nnstat._workflow.loading import load_model
 
     check_destination(onnx, (model_file,))
     model = load_model(model_file)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from nnstat._cli import console, wording
 from nnstat._cli.flags import AsJson, Data, Names, Scheduler, Text, flag, with_reading_flags
 from nnstat._cli.interrupts import writing
-from nnstat._cli.models import FAMILIES, family_named, parse_settings
 from nnstat._errors import InputError
+from nnstat._workflow.model_kinds import FAMILIES, family_named, parse_settings
 
 if TYPE_CHECKING:
     from nnstat._reading.options import Options
@@ -42,15 +42,20 @@ def fit(
 ) -> None:
     """Fit a model to a table, score it on held-out rows and save it."""
     import nnstat
-    from nnstat._cli.accounts import choices_of, table_account, targets_account, variables_of
-    from nnstat._cli.piecewise import reopenable
-    from nnstat._cli.streams import Means, refusal_to_stream, table_to_fit, test_pieces
-    from nnstat._cli.training import Request, Training
     from nnstat._cluster.connection import connected
     from nnstat._reading.source import label, plain_name
     from nnstat._reading.writing import check_destination
     from nnstat._scoring.examples import Roles
     from nnstat._streaming.budget import checked_limit
+    from nnstat._workflow.descriptions import (
+        choices_of,
+        table_account,
+        targets_account,
+        variables_of,
+    )
+    from nnstat._workflow.fit_tables import Means, refusal_to_stream, table_to_fit, test_pieces
+    from nnstat._workflow.piecewise import reopenable
+    from nnstat._workflow.training import Request, Training
 
     parameters = parse_settings(settings or ())
     limit = checked_limit(parameters.get("memory_limit", memory_limit), "--memory-limit")
@@ -65,7 +70,7 @@ def fit(
     )
     check_destination(output, filter(None, (data, test)))
     if report is not None:
-        from nnstat._cli.reporting import check_report, report_on_fit
+        from nnstat._workflow.reports import check_report, report_on_fit
 
         check_report(report, filter(None, (data, test)), output)
     if data == "-" and scheduler is not None and limit is not None:

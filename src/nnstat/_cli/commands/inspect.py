@@ -19,10 +19,10 @@ def inspect(
     options: "Options",
 ) -> None:
     """Show how a table is read, or what a saved model holds."""
-    from nnstat._cli.accounts import model_account, table_account
-    from nnstat._cli.loading import load_model, read_data
     from nnstat._files.container import is_container
     from nnstat._reading.source import label
+    from nnstat._workflow.descriptions import model_account, table_account
+    from nnstat._workflow.loading import load_model, read_data
 
     if is_container(path) or path.endswith(".nnstat"):
         account = model_account(load_model(path))

@@ -35,14 +35,14 @@ def predict(
     options: "Options",
 ) -> None:
     """Predict for each row of a table, in its order."""
-    from nnstat._cli.loading import load_model
-    from nnstat._cli.piecewise import over_pieces
-    from nnstat._cli.predictions import Predictor, check_threshold
-    from nnstat._cli.provenance import Provenance
-    from nnstat._cli.spreads import check_spreads
-    from nnstat._cli.staging import Staged
     from nnstat._cluster.connection import connected
     from nnstat._reading.writing import check_destination, writer_for
+    from nnstat._workflow.intervals import check_spreads
+    from nnstat._workflow.loading import load_model
+    from nnstat._workflow.piecewise import over_pieces
+    from nnstat._workflow.predictions import Predictor, check_threshold
+    from nnstat._workflow.provenance import Provenance
+    from nnstat._workflow.staged_output import Staged
 
     if output != "-":
         check_destination(output, (model_file, data))
@@ -53,7 +53,7 @@ def predict(
     if threshold is not None:
         check_threshold(threshold, provenance.targets, hasattr(model, "predict_proba"))
     if reasons is not None:
-        from nnstat._cli.reasons import check_reasons
+        from nnstat._workflow.reasons import check_reasons
 
         reasons = check_reasons(model, reasons)
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from nnstat._errors import counted
 from nnstat._report.blocks import Caution, in_words, percent
-from nnstat._report.evidence import Evidence
+from nnstat._report.held_out import Evidence
+from nnstat._report.inputs import Case
 from nnstat._report.leaks import determination, looks_like_an_identifier
 from nnstat._report.repeats import repeated_share
-from nnstat._report.study import Case
 from nnstat._scoring.examples import weights_of
 from nnstat._scoring.metrics import scores
 from nnstat._table.variables import dense, values_of

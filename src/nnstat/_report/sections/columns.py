@@ -4,7 +4,7 @@ import numpy as np
 
 from nnstat._errors import counted
 from nnstat._report.blocks import Aside, Block, Section, TableBlock, amount, in_words, percent
-from nnstat._report.study import Case
+from nnstat._report.inputs import Case
 from nnstat._table.variables import Variable, values_of
 
 _MOST_LISTED = 60

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from nnstat._errors import InputError
 from nnstat._estimators.ensemble import EnsembleEstimator
+from nnstat._report.assessment import Trial, trial_for
 from nnstat._report.blocks import (
     Aside,
     Block,
@@ -17,11 +18,10 @@ from nnstat._report.blocks import (
     amount,
     in_words,
 )
-from nnstat._report.evidence import Evidence
 from nnstat._report.findings import is_affordable
+from nnstat._report.held_out import Evidence
+from nnstat._report.inputs import Case
 from nnstat._report.pictures import picture
-from nnstat._report.study import Case
-from nnstat._report.trials import Trial, trial_for
 from nnstat._scoring.examples import weights_of
 from nnstat._scoring.metrics import truth_of
 from nnstat.explain._effects import Curve, Effects

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from nnstat._report.assessment import trial_for
 from nnstat._report.blocks import Aside, Block, Gallery, Section, TableBlock, amount, percent
-from nnstat._report.evidence import Evidence
+from nnstat._report.held_out import Evidence
+from nnstat._report.inputs import Case
 from nnstat._report.pictures import picture
-from nnstat._report.study import Case
-from nnstat._report.trials import trial_for
 from nnstat._scoring.examples import weights_of
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.metrics import truth_of

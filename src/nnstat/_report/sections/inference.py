@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nnstat._report.blocks import Aside, Block, Heading, Section, TableBlock, amount
-from nnstat._report.study import Case
+from nnstat._report.inputs import Case
 
 _MOST_LINES, _MOST_LEVELS = 120, 12
 

@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from nnstat._estimators.ensemble import EnsembleEstimator
+from nnstat._report.assessment import trial_for
 from nnstat._report.blocks import Aside, Gallery, Section, amount, percent
-from nnstat._report.evidence import Evidence
+from nnstat._report.held_out import Evidence
+from nnstat._report.inputs import Case
 from nnstat._report.pictures import picture
-from nnstat._report.study import Case
-from nnstat._report.trials import trial_for
 from nnstat._scoring.examples import weights_of
 from nnstat.explain._mixing import sampled
 from nnstat.inference._members import ensemble_means

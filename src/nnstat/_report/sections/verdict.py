@@ -20,8 +20,8 @@ from nnstat._report.blocks import (
     in_words,
     percent,
 )
-from nnstat._report.evidence import Evidence
-from nnstat._report.study import Case
+from nnstat._report.held_out import Evidence
+from nnstat._report.inputs import Case
 from nnstat._scoring.examples import weights_of
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.metrics import Metrics, scores, truth_of

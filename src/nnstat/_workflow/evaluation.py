@@ -2,10 +2,6 @@
 
 from typing import Any
 
-from nnstat._cli.loading import labelled_examples, no_rows_to_score, precedent_to_score
-from nnstat._cli.piecewise import over_pieces
-from nnstat._cli.provenance import Provenance
-from nnstat._cli.spreads import tally_of
 from nnstat._cluster.executors import Call
 from nnstat._reading import Reading
 from nnstat._reading.options import Options
@@ -13,6 +9,10 @@ from nnstat._reading.sources.pieces import joined_fingerprints
 from nnstat._scoring.tally import Tally
 from nnstat._scoring.targets import task_of
 from nnstat._table.frames import as_table
+from nnstat._workflow.intervals import tally_of
+from nnstat._workflow.loading import labelled_examples, no_rows_to_score, precedent_to_score
+from nnstat._workflow.piecewise import over_pieces
+from nnstat._workflow.provenance import Provenance
 
 
 def evaluation(model: Any, path: str, options: Options) -> tuple[dict[str, Any], bool]:

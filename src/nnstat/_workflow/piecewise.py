@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from nnstat._cli.loading import read_data
 from nnstat._cluster.executors import Call, executor
 from nnstat._files.container import is_container
 from nnstat._files.scratch import scratch_file, writing_scratch
@@ -22,6 +21,7 @@ from nnstat._reading.sources.frames import pieces_of
 from nnstat._reading.sources.notes import Notes
 from nnstat._reading.sources.pieces import Source, after
 from nnstat._reading.styles import Precedent
+from nnstat._workflow.loading import read_data
 
 T = TypeVar("T")
 

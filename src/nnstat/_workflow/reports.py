@@ -4,17 +4,17 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from nnstat._cli.accounts import table_account
 from nnstat._cli.interrupts import writing
 from nnstat._cli.invocation import command_line
 from nnstat._errors import InputError
 from nnstat._reading import Reading
 from nnstat._reading.writing import check_destination
+from nnstat._workflow.descriptions import table_account
 
 if TYPE_CHECKING:
-    from nnstat._cli.training import Training
-    from nnstat._report.evidence import Evidence
-    from nnstat._report.study import Case
+    from nnstat._report.held_out import Evidence
+    from nnstat._report.inputs import Case
+    from nnstat._workflow.training import Training
 
 
 def check_report(path: str, inputs: Iterable[str], model_file: str) -> None:
@@ -28,9 +28,9 @@ def check_report(path: str, inputs: Iterable[str], model_file: str) -> None:
 
 def report_on_fit(path: str, training: "Training", reading: Reading, source: str) -> None:
     """With the held-out predictions that the fit has made already."""
-    from nnstat._report.evidence import Evidence, Witness, gather
+    from nnstat._report.held_out import Evidence, Witness, gather
+    from nnstat._report.inputs import Case
     from nnstat._report.repeats import overlap
-    from nnstat._report.study import Case
 
     model, examples = training.model, training.examples
     summary, reasons = model._provenance["summary"], training.roles.reasons().items()

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nnstat._cli.provenance import Provenance
 from nnstat._reading import Reading
 from nnstat._scoring.targets import task_of
+from nnstat._workflow.provenance import Provenance
 
 
 def table_account(reading: Reading) -> dict[str, Any]:

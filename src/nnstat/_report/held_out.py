@@ -12,8 +12,8 @@ from sklearn.base import clone
 from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._errors import counted, warn
 from nnstat._notices import listener
+from nnstat._report.inputs import Case
 from nnstat._report.repeats import overlap
-from nnstat._report.study import Case
 from nnstat._scoring.baselines import Baselines
 from nnstat._scoring.examples import Examples, weights_of
 from nnstat._scoring.forecasts import Forecast, forecast, from_output, joined

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nnstat._cli.loading import inputs_in, model_inputs
-from nnstat._cli.provenance import Provenance
-from nnstat._cli.spreads import forecast_with_spreads
 from nnstat._errors import InputError
 from nnstat._reading import Reading
 from nnstat._scoring.examples import find_columns, voice_doubts
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.targets import Target
+from nnstat._workflow.intervals import forecast_with_spreads
+from nnstat._workflow.loading import inputs_in, model_inputs
+from nnstat._workflow.provenance import Provenance
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Predictor:
         copies = [table[name] for name in kept]
         result = prediction_table(copies, targets, answers, self.threshold, spreads)
         if self.reasons is not None:
-            from nnstat._cli.reasons import with_reasons
+            from nnstat._workflow.reasons import with_reasons
 
             result = with_reasons(result, model, rows, targets, answers, self.reasons)
         return result, len(kept)

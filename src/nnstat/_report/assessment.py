@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nnstat._errors import counted
-from nnstat._report.evidence import Evidence, Witness
-from nnstat._report.study import Case
+from nnstat._report.held_out import Evidence, Witness
+from nnstat._report.inputs import Case
 from nnstat._scoring.examples import weights_of
 
 

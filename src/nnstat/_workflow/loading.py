@@ -9,7 +9,6 @@ from typing import Any
 import polars as pl
 
 import nnstat
-from nnstat._cli.provenance import Provenance
 from nnstat._cli.startup import import_scikit_learn_lightly
 from nnstat._errors import InputError, counted, listing, warn
 from nnstat._files.container import is_container
@@ -19,6 +18,7 @@ from nnstat._reading.sources.files import whole_folder
 from nnstat._reading.styles import Precedent
 from nnstat._scoring.examples import Examples, Roles, examples_in, voice_doubts
 from nnstat._table.names import matching
+from nnstat._workflow.provenance import Provenance
 
 
 def load_model(path: str) -> Any:

@@ -9,8 +9,6 @@ import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from nnstat._cli import models
-from nnstat._cli.provenance import Provenance
 from nnstat._cluster.executors import Call, executor
 from nnstat._errors import InputError, counted, listing
 from nnstat._notices import Listener, listener, listening
@@ -33,6 +31,8 @@ from nnstat._scoring.targets import (
 )
 from nnstat._scoring.tasks import CLASSIFICATION, REGRESSION
 from nnstat._streaming.stream import Stream
+from nnstat._workflow import model_kinds
+from nnstat._workflow.provenance import Provenance
 
 _LEAST_ROWS = 4
 
@@ -87,7 +87,9 @@ class Training:
         task = task_of(self.targets)
         job = "multi_label" if task == CLASSIFICATION and len(self.targets) > 1 else task
         flags = {"random_state": request.seed, "categorical_features": self._categorical or None}
-        self.model = models.build(request.model, job, {**request.flags, **flags}, request.settings)
+        self.model = model_kinds.build(
+            request.model, job, {**request.flags, **flags}, request.settings
+        )
 
     def run(self, test: Iterable[Examples] | None = None) -> dict[str, Any]:
         """Fit `model` to all rows. Return its scores on `test`'s pieces, or on held-out rows."""
@@ -206,7 +208,7 @@ def _with_targets(
             f"The table has {counted(len(examples), 'row')} with a target, and fitting and scoring "
             f"need at least {_LEAST_ROWS}. Add rows."
         )
-    asked = request.task or models.family_named(request.model).only_task
+    asked = request.task or model_kinds.family_named(request.model).only_task
     if choose_task(examples.targets, asked) == REGRESSION:
         if request.positive is not None:
             raise InputError("--positive names a class, but this is a regression. Leave it out.")

@@ -7,25 +7,25 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nnstat._cli.accounts import table_account
 from nnstat._cli.console import aligned
 from nnstat._cli.invocation import command_line
-from nnstat._cli.loading import _targets_by_elimination, inputs_in, model_inputs, read_data
-from nnstat._cli.provenance import Provenance
 from nnstat._cli.wording import number
 from nnstat._errors import InputError, counted, listing, suggestion, warn
 from nnstat._reading import Reading
 from nnstat._reading.options import Options
 from nnstat._reading.source import label
 from nnstat._report.arguments import own_columns
-from nnstat._report.evidence import Witness
+from nnstat._report.assessment import Trial
 from nnstat._report.findings import Findings
+from nnstat._report.held_out import Witness
+from nnstat._report.inputs import Case
 from nnstat._report.sections.drivers import MOST_EFFECTS, curves_of, importances_in
-from nnstat._report.study import Case
-from nnstat._report.trials import Trial
 from nnstat._scoring.examples import Examples, Roles, examples_in, find_columns, voice_doubts
 from nnstat._scoring.targets import UNKNOWN_CLASS, Target, task_of
 from nnstat._table.names import matching
+from nnstat._workflow.descriptions import table_account
+from nnstat._workflow.loading import _targets_by_elimination, inputs_in, model_inputs, read_data
+from nnstat._workflow.provenance import Provenance
 
 _MOST_CURVES = 40
 _MOST_LINES = 30

@@ -9,10 +9,10 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
-from nnstat._cli.predictions import as_written
 from nnstat._files.atomic import replacing
 from nnstat._files.scratch import scratch_file, writing_scratch
 from nnstat._reading.writing import write_csv, write_table
+from nnstat._workflow.predictions import as_written
 
 _SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".gz": ",", ".tsv": "\t"}
 

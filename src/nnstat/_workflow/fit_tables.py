@@ -5,10 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from nnstat._cli import models
-from nnstat._cli.loading import labelled_examples, no_rows_to_score, precedent_to_score, read_data
-from nnstat._cli.piecewise import over_pieces
-from nnstat._cli.provenance import Provenance
 from nnstat._cluster.executors import Call
 from nnstat._errors import InputError, warn
 from nnstat._files.container import is_container
@@ -21,6 +17,15 @@ from nnstat._streaming.buckets import Layout
 from nnstat._streaming.budget import doubt_limit, fits, surely_fits
 from nnstat._streaming.stream import Stream
 from nnstat._streaming.survey import place
+from nnstat._workflow import model_kinds
+from nnstat._workflow.loading import (
+    labelled_examples,
+    no_rows_to_score,
+    precedent_to_score,
+    read_data,
+)
+from nnstat._workflow.piecewise import over_pieces
+from nnstat._workflow.provenance import Provenance
 
 
 class Means(NamedTuple):
@@ -53,7 +58,10 @@ def table_to_fit(
         if not fits(reading.table.height * reading.table.width, means.limit):
             warn(f"{label(path)} was read whole: only Parquet and delimited text are streamed.")
         return reading, None
-    has_room, streams = fits(source.cells, means.limit), models.family_named(means.model).streams
+    has_room, streams = (
+        fits(source.cells, means.limit),
+        model_kinds.family_named(means.model).streams,
+    )
     if means.model == "svm" and not has_room:
         raise refusal_to_stream(means.model)
     if not streams or (has_room and not source.is_partitioned):

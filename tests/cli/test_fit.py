@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 import nnstat
+from nnstat._cli.settings import parse_settings
 from nnstat._scoring.holdout import forward_folds
-from nnstat._workflow.model_kinds import parse_settings
 
 
 def test_fit_saves_beside_the_user_and_says_what_it_did(cli, table):

@@ -31,6 +31,13 @@ def writing() -> Iterator[None]:
         yield
 
 
+def write_page(page: str, path: str) -> None:
+    from nnstat._report.page import write
+
+    with writing():
+        write(page, path)
+
+
 def _unwind_a_write(number: int, frame: FrameType | None) -> None:
     if _writing.locked():
         raise KeyboardInterrupt

@@ -6,6 +6,8 @@ import sys
 from types import ModuleType
 from typing import Any
 
+import nnstat
+
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
@@ -29,6 +31,11 @@ def import_scikit_learn_lightly() -> None:
         for name, stand_in in held_back.items():
             if sys.modules.get(name) is stand_in:
                 sys.modules.pop(name, None)
+
+
+def load_model(path: str) -> Any:
+    import_scikit_learn_lightly()
+    return nnstat.load(path)
 
 
 class _OnDemand(ModuleType):

@@ -1,19 +1,21 @@
-"""The text that commands print, made from the accounts that --json prints."""
+"""The text that commands print, made from the descriptions that --json prints."""
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nnstat._cli.console import aligned
 from nnstat._errors import counted, listing
 
-Account = Mapping[str, Any]
+Description = Mapping[str, Any]
 
 _MOST_LINES = 12
+_MOST_RANKED = 30
+_MOST_VALUES = 7
 
 
-def how_read(source: str, table: Account, is_streamed: bool = False) -> str:
+def how_read(source: str, table: Description, is_streamed: bool = False) -> str:
     guesses = "; ".join(entry["guess"] for entry in table["guesses"])
     special = [
         [column["name"], column["read_as"]] for column in table["columns"] if column["read_as"]
@@ -22,7 +24,7 @@ def how_read(source: str, table: Account, is_streamed: bool = False) -> str:
     return "\n".join([f"{verb} {source}: {_shape(table)} ({guesses}).", *_first_lines(special)])
 
 
-def table_in_full(source: str, table: Account) -> list[str]:
+def table_in_full(source: str, table: Description) -> list[str]:
     guesses = [[entry["guess"], entry["flag"] or ""] for entry in table["guesses"]]
     rows = [["column", "type", "missing", "distinct", "values", "read as"]]
     for column in table["columns"]:
@@ -37,32 +39,32 @@ def table_in_full(source: str, table: Account) -> list[str]:
     ]
 
 
-def what_is_predicted(account: Account) -> str:
+def what_is_predicted(description: Description) -> str:
     targets = []
-    for target in account["targets"]:
+    for target in description["targets"]:
         classes = f" ({listing(target['classes'], 6)})" if "classes" in target else ""
         positive = f", positive class {target['positive']!r}" if "positive" in target else ""
         targets.append(f"{target['name']!r}{classes}{positive}")
-    rows = f", fitted to {counted(account['rows'], 'row')}" if "rows" in account else ""
-    return f"{account['model']}{rows}: {account['task']} of {'; '.join(targets)}."
+    rows = f", fitted to {counted(description['rows'], 'row')}" if "rows" in description else ""
+    return f"{description['model']}{rows}: {description['task']} of {'; '.join(targets)}."
 
 
-def columns_used(account: Account) -> str:
-    kinds = Counter(column["kind"] for column in account["columns"] if column["used"])
+def columns_used(description: Description) -> str:
+    kinds = Counter(column["kind"] for column in description["columns"] if column["used"])
     each = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
-    unused = [[c["variable"], c["reason"]] for c in account["columns"] if not c["used"]]
+    unused = [[c["variable"], c["reason"]] for c in description["columns"] if not c["used"]]
     left_out = ["Left out:", *_first_lines(unused)] if unused else []
     return "\n".join([f"Used {counted(kinds.total(), 'column')}: {each}.", *left_out])
 
 
-def choices_made(account: Account) -> str:
+def choices_made(description: Description) -> str:
     def plain(value: Any) -> str:
         return ",".join(map(number, value)) or "()" if isinstance(value, list) else number(value)
 
     chosen = ", ".join(
-        f"{name}={plain(value)}" for name, value in account.get("chosen", {}).items()
+        f"{name}={plain(value)}" for name, value in description.get("chosen", {}).items()
     )
-    if len(compared := account.get("candidates", ())) < 2:
+    if len(compared := description.get("candidates", ())) < 2:
         return chosen and f"Chose {chosen}."
     rows = [
         [
@@ -77,34 +79,76 @@ def choices_made(account: Account) -> str:
     return f"Chose {chosen}, from:\n{aligned([titles, *rows], right=(2,))}"
 
 
-def model_in_full(account: Account) -> list[str]:
-    settings = ", ".join(f"{k}={_short(repr(v), 60)}" for k, v in account["parameters"].items())
+def model_in_full(description: Description) -> list[str]:
+    settings = ", ".join(f"{k}={_short(repr(v), 60)}" for k, v in description["parameters"].items())
     rows = [["column", "kind", "used", "reason"]]
-    for column in account["columns"]:
+    for column in description["columns"]:
         used = "yes" if column["used"] else "no"
         rows.append([column["variable"], column["kind"], used, column["reason"] or ""])
     return [
-        what_is_predicted(account) + (settings and f"\nSettings: {settings}"),
+        what_is_predicted(description) + (settings and f"\nSettings: {settings}"),
         aligned(rows),
-        choices_made(account),
-        held_out_scores(account) if "held_out" in account else "",
+        choices_made(description),
+        held_out_scores(description) if "held_out" in description else "",
     ]
 
 
-def held_out_scores(account: Account) -> str:
-    held = account["held_out"]
+def held_out_scores(description: Description) -> str:
+    held = description["held_out"]
     title = f"Held-out scores on {counted(held['rows'], 'row')} ({held['method']}):"
-    return f"{title}\n{score_table(account)}"
+    return f"{title}\n{score_table(description)}"
 
 
-def score_table(account: Account) -> str:
+def score_table(description: Description) -> str:
     """With several targets, each row of a model is the mean over them."""
-    rows = [("this model", account["metrics"])]
-    rows += [(f"  {name}", own) for name, own in account.get("metrics_by_target", {}).items()]
-    rows += account.get("baselines", {}).items()
-    names = list(account["metrics"])
+    rows = [("this model", description["metrics"])]
+    rows += [(f"  {name}", own) for name, own in description.get("metrics_by_target", {}).items()]
+    rows += description.get("baselines", {}).items()
+    names = list(description["metrics"])
     cells = [[title, *(_score(name, metrics[name]) for name in names)] for title, metrics in rows]
     return aligned([["", *names], *cells], right=range(1, len(names) + 1))
+
+
+def explanation_in_full(description: Description, inference: Any, most_effects: int) -> list[str]:
+    ranked = [
+        [row["variable"], number(row["importance"]), number(row["std_error"])]
+        for row in description["importance"][:_MOST_RANKED]
+    ]
+    rest = len(description["importance"]) - len(ranked)
+    rows = counted(description["rows"], "training row" if description["training_rows"] else "row")
+    lines = [["variable", "value", "effect", "95% band"]]
+    for name, curve in list(description["effects"].items())[:most_effects]:
+        lines += _effect_lines(name, curve)
+    banded = any(line[-1] for line in lines[1:])
+    return [
+        f"Importance on {rows}, as the rise in the mean {description['loss']} when shuffled:\n"
+        + aligned([["variable", "importance", "std_error"], *ranked], right=(1, 2))
+        + f"\n  and {rest:,} more, which --json lists" * (rest > 0),
+        f"Effects on the predicted {description['explained']}, relative to its average:\n"
+        + aligned([line[: 3 + banded] for line in lines], right=(2,)),
+        str(inference.summary()) if inference else " ".join(description["notes"]),
+    ]
+
+
+def _effect_lines(name: str, curve: Sequence[Mapping[str, Any]]) -> list[list[str]]:
+    """Values evenly through the curve, or of many levels those from the lowest to the highest."""
+    if len(curve) > _MOST_VALUES and isinstance(curve[0]["value"], str):
+        name = f"{name} ({_MOST_VALUES} of {len(curve):,} levels)"
+        curve = sorted(curve, key=lambda point: point["effect"])
+    step = (len(curve) - 1) / (_MOST_VALUES - 1)
+    places = sorted({round(at * step) for at in range(_MOST_VALUES)})
+    lines: list[list[str]] = []
+    for point in (curve[at] for at in places):
+        value = "(missing)" if point["value"] is None else number(point["value"])
+        band = (
+            ""
+            if math.isnan(point["lower"])
+            else f"{number(point['lower'])} to {number(point['upper'])}"
+        )
+        lines.append(
+            ["" if lines else name, value.removesuffix(" 00:00:00"), number(point["effect"]), band]
+        )
+    return lines
 
 
 def number(value: Any) -> str:
@@ -124,11 +168,11 @@ def _score(name: str, value: float) -> str:
     )
 
 
-def _shape(table: Account) -> str:
+def _shape(table: Description) -> str:
     return f"{counted(table['rows'], 'row')} and {counted(len(table['columns']), 'column')}"
 
 
-def _values(column: Account) -> str:
+def _values(column: Description) -> str:
     if "min" in column:
         return f"{number(column['min'])} to {number(column['max'])}"
     more = ", …" if column["distinct"] > 3 else ""

@@ -6,8 +6,8 @@ from nnstat._errors import InputError
 from nnstat._files.atomic import PathLike, check_writable
 from nnstat._notices import showing_progress
 from nnstat._report.arguments import examples_from, python_call
-from nnstat._report.held_out import gather
-from nnstat._report.inputs import Case
+from nnstat._report.held_out import held_out_results
+from nnstat._report.inputs import ReportInputs
 from nnstat._report.page import render, write
 from nnstat._scoring.forecasts import targets_of
 from nnstat.explain._subject import check_explainable
@@ -58,8 +58,8 @@ def report(
     test = None if X_test is None else examples_from(model, targets, X_test, y_test)
     passed = [name for name, value in given.items() if value is not None]
     command = python_call(model, path, repr(y) if isinstance(y, str) else "y", passed, output)
-    study = Case(model, examples, targets, command, output)
-    write(render(study, gather(study, test)), path)
+    inputs = ReportInputs(model, examples, targets, command, output)
+    write(render(inputs, held_out_results(inputs, test)), path)
 
 
 def _names_columns(y: Any, n_rows: int) -> bool:

@@ -6,39 +6,39 @@ from typing import NamedTuple
 import numpy as np
 
 from nnstat._errors import counted
-from nnstat._report.held_out import Evidence, Witness
-from nnstat._report.inputs import Case
+from nnstat._report.held_out import HeldOutFit, HeldOutResults
+from nnstat._report.inputs import ReportInputs
 from nnstat._scoring.examples import weights_of
 
 
-class Trial(NamedTuple):
-    witnesses: Sequence[Witness]
+class Assessment(NamedTuple):
+    fits: Sequence[HeldOutFit]
     is_held_out: bool
     description: str
 
 
-def trial_for(study: Case, evidence: Evidence) -> Trial:
-    """A copy that never met some class is no witness for the model."""
-    classes = getattr(study.model, "classes_", [])
-    witnesses = [
-        witness
-        for witness in evidence.witnesses
-        if np.array_equal(getattr(witness.model, "classes_", []), classes)
-        and np.count_nonzero(weights_of(witness.rows)) > 1
+def assessment_for(inputs: ReportInputs, held_out: HeldOutResults) -> Assessment:
+    """A copy that never met some class cannot stand in for the model."""
+    classes = getattr(inputs.model, "classes_", [])
+    fits = [
+        fit
+        for fit in held_out.fits
+        if np.array_equal(getattr(fit.model, "classes_", []), classes)
+        and np.count_nonzero(weights_of(fit.rows)) > 1
     ]
-    if not witnesses:
-        return Trial(
-            [Witness(study.model, study.examples)],
+    if not fits:
+        return Assessment(
+            [HeldOutFit(inputs.model, inputs.examples)],
             False,
             "Measured on training rows, which flatter the model. Give test rows to measure it on "
             "unseen ones.",
         )
-    rows = counted(sum(len(witness.rows) for witness in witnesses), "row")
-    if witnesses[0].model is study.model:
-        return Trial(witnesses, True, f"Measured with the model itself, on {rows} it has not seen.")
-    if len(witnesses) == 1:
-        return Trial(witnesses, True, f"Measured on {rows}, with a copy fitted without them.")
-    copies = f"{len(witnesses)} copies of the model"
-    return Trial(
-        witnesses, True, f"Measured on {rows}, each with the one of {copies} that has not seen it."
+    rows = counted(sum(len(fit.rows) for fit in fits), "row")
+    if fits[0].model is inputs.model:
+        return Assessment(fits, True, f"Measured with the model itself, on {rows} it has not seen.")
+    if len(fits) == 1:
+        return Assessment(fits, True, f"Measured on {rows}, with a copy fitted without them.")
+    copies = f"{len(fits)} copies of the model"
+    return Assessment(
+        fits, True, f"Measured on {rows}, each with the one of {copies} that has not seen it."
     )

@@ -9,7 +9,7 @@ from nnstat.inference import infer
 from nnstat.inference._cost import is_quick
 
 if TYPE_CHECKING:
-    from nnstat._report.inputs import Case
+    from nnstat._report.inputs import ReportInputs
 
 
 class Findings(NamedTuple):
@@ -19,29 +19,31 @@ class Findings(NamedTuple):
     inference: Any = None
 
 
-def is_affordable(study: "Case") -> bool:
-    subject = study.subject
-    return not subject.has_learned or is_quick(study.model, len(study.examples), len(subject.used))
+def is_affordable(inputs: "ReportInputs") -> bool:
+    subject = inputs.subject
+    return not subject.has_learned or is_quick(
+        inputs.model, len(inputs.examples), len(subject.used)
+    )
 
 
-def findings_of(study: "Case") -> Findings:
-    if study.sampled_from:
+def findings_of(inputs: "ReportInputs") -> Findings:
+    if inputs.sampled_from:
         return Findings(["There is no inference, since the table was too large to hold in memory."])
-    if not study.is_training:
+    if not inputs.is_training:
         return Findings(["There is no inference, since it needs the model's own training rows."])
-    if not is_affordable(study):
+    if not is_affordable(inputs):
         return Findings(
             [
                 "Inference is left out, as it would take long on a table of this size. In Python, "
                 "nnstat.infer(model, X, y).summary() gives it."
             ]
         )
-    rows = study.examples
+    rows = inputs.examples
     given: dict[str, Any] = {"sample_weight": rows.weights, "groups": rows.groups}
     try:
         with warnings.catch_warnings(action="ignore"):  # The notes repeat them.
-            y, output = y_of(rows, study.targets), study.subject.output.label
-            result = infer(study.model, rows.inputs, y, output=output, **given)
+            y, output = y_of(rows, inputs.targets), inputs.subject.output.label
+            result = infer(inputs.model, rows.inputs, y, output=output, **given)
             effects, tests = result.average_effects().to_dicts(), result.variable_tests().to_dicts()
     except ValueError as error:
         return Findings([f"There is no inference: {error}"])

@@ -1,4 +1,4 @@
-"""What a report is about."""
+"""What a report is made from: the model, its rows, and the class or target that is shown."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ from nnstat.explain._subject import Subject
 
 
 @dataclass
-class Case:
+class ReportInputs:
     model: Any
     examples: Examples
     targets: Sequence[Target]
@@ -68,8 +68,8 @@ class Case:
     @property
     def is_grouped(self) -> bool:
         """Whether the user named groups. A streamed sample has some anyway, to draw folds by."""
-        by_lot = self.sampled_from and "--group" not in self.set_aside.values()
-        return self.examples.groups is not None and not by_lot
+        by_bucket = self.sampled_from and "--group" not in self.set_aside.values()
+        return self.examples.groups is not None and not by_bucket
 
     @property
     def has_new_groups(self) -> bool:

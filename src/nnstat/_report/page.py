@@ -8,8 +8,8 @@ import nnstat
 from nnstat._errors import counted
 from nnstat._files.atomic import PathLike, replacing
 from nnstat._report.blocks import Aside, Code, Section, in_words
-from nnstat._report.held_out import Evidence, with_a_witness
-from nnstat._report.inputs import Case
+from nnstat._report.held_out import HeldOutResults, with_a_held_out_fit
+from nnstat._report.inputs import ReportInputs
 from nnstat._report.sections.cautions import cautions
 from nnstat._report.sections.columns import columns
 from nnstat._report.sections.drivers import drivers
@@ -19,24 +19,24 @@ from nnstat._report.sections.stability import stability
 from nnstat._report.sections.verdict import verdict
 
 
-def render(study: Case, evidence: Evidence) -> str:
-    study.parsed  # noqa: B018  Warnings about the user's own rows are theirs to see, and only those.
+def render(inputs: ReportInputs, held_out: HeldOutResults) -> str:
+    inputs.parsed  # noqa: B018  Warnings about the user's own rows are theirs to see, and only those.
     with warnings.catch_warnings(action="ignore"):
-        evidence = with_a_witness(study, evidence)
-        found = cautions(study, evidence)
+        held_out = with_a_held_out_fit(inputs, held_out)
+        found = cautions(inputs, held_out)
         sections = [
-            verdict(study, evidence, found),
-            columns(study),
+            verdict(inputs, held_out, found),
+            columns(inputs),
             Section("warnings", "Warnings", found or [_NO_WARNINGS]),
-            errors(study, evidence),
-            coverage(study, evidence),
-            *drivers(study, evidence),
-            inference(study),
-            stability(study, evidence),
-            _reproduction(study),
+            errors(inputs, held_out),
+            coverage(inputs, held_out),
+            *drivers(inputs, held_out),
+            inference(inputs),
+            stability(inputs, held_out),
+            _reproduction(inputs),
         ]
-    rows = counted(study.sampled_from or len(study.examples), "row") + (
-        study.source and f" of {study.source}"
+    rows = counted(inputs.sampled_from or len(inputs.examples), "row") + (
+        inputs.source and f" of {inputs.source}"
     )
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("nnstat._report"),
@@ -47,11 +47,11 @@ def render(study: Case, evidence: Evidence) -> str:
     )
     environment.filters["kind"] = lambda block: type(block).__name__
     return environment.get_template("report.html").render(
-        title=f"Predicting {in_words([target.name for target in study.targets], 3)}",
+        title=f"Predicting {in_words([target.name for target in inputs.targets], 3)}",
         facts=[
-            type(study.model).__name__,
+            type(inputs.model).__name__,
             rows,
-            f"{counted(len(study.subject.used), 'column')} used",
+            f"{counted(len(inputs.subject.used), 'column')} used",
         ],
         sections=sections,
         version=nnstat.__version__,
@@ -69,8 +69,8 @@ _NO_WARNINGS = (
 )
 
 
-def _reproduction(study: Case) -> Section:
+def _reproduction(inputs: ReportInputs) -> Section:
     note = f"With nnstat {nnstat.__version__}."
-    if not study.source and study.model.random_state is None:
+    if not inputs.source and inputs.model.random_state is None:
         note += " No random_state was set, so a fit that draws random numbers will differ."
-    return Section("reproduce", "Reproduce it", [Code(study.command), Aside(note)])
+    return Section("reproduce", "Reproduce it", [Code(inputs.command), Aside(note)])

@@ -4,30 +4,30 @@ import warnings
 
 import numpy as np
 
-from nnstat._report.inputs import Case
+from nnstat._report.inputs import ReportInputs
 from nnstat._scoring.examples import Examples
 from nnstat._scoring.metrics import truth_of
 from nnstat._table.fingerprint import condensed
 from nnstat.explain._mixing import row_marks
 
 
-def overlap(study: Case, test: Examples) -> np.ndarray:
+def overlap(inputs: ReportInputs, test: Examples) -> np.ndarray:
     """The test rows that are training rows: none, unless more match than would by chance."""
-    if study.model._was_trained_on(test.inputs):
+    if inputs.model._was_trained_on(test.inputs):
         return np.ones(len(test), bool)
-    seen = np.isin(_marks(study, test), _marks(study, study.examples))
-    chance = repeated_share(study)
+    seen = np.isin(_marks(inputs, test), _marks(inputs, inputs.examples))
+    chance = repeated_share(inputs)
     return seen & (seen.mean() > chance + 3 * np.sqrt(chance * (1 - chance) / len(test)))
 
 
-def repeated_share(study: Case) -> float:
+def repeated_share(inputs: ReportInputs) -> float:
     """The share of the rows that have a twin, which is the chance that a new row has one."""
-    counts = np.unique(_marks(study, study.examples), return_counts=True)[1]
+    counts = np.unique(_marks(inputs, inputs.examples), return_counts=True)[1]
     return float(counts[counts > 1].sum() / counts.sum())
 
 
-def _marks(study: Case, examples: Examples) -> np.ndarray:
+def _marks(inputs: ReportInputs, examples: Examples) -> np.ndarray:
     with warnings.catch_warnings(action="ignore"):
-        numbers, codes = study.model._parse(examples.inputs)
-        truth = truth_of(examples, study.targets)
+        numbers, codes = inputs.model._parse(examples.inputs)
+        truth = truth_of(examples, inputs.targets)
     return row_marks(condensed(numbers), codes, truth)

@@ -23,7 +23,7 @@ _LEAST_ROWS = 500
 _CLIP = 20
 """Standard deviations. One wild input would otherwise make the linear model look useless."""
 
-Predictor = Callable[[Any], Forecast]
+Baseline = Callable[[Any], Forecast]
 
 
 class Baselines:
@@ -90,7 +90,7 @@ class Baselines:
         return features
 
 
-def _constant(target: Target, truth: np.ndarray, weights: np.ndarray) -> Predictor:
+def _constant(target: Target, truth: np.ndarray, weights: np.ndarray) -> Baseline:
     shares = weights / weights.sum() if weights.any() else np.full(len(truth), 1 / len(truth))
     if not target.classes:
         return lambda rows: Forecast(np.full(rows.shape[0], shares @ truth))
@@ -100,7 +100,7 @@ def _constant(target: Target, truth: np.ndarray, weights: np.ndarray) -> Predict
 
 def _linear(
     target: Target, features: np.ndarray, truth: np.ndarray, weights: np.ndarray
-) -> Predictor:
+) -> Baseline:
     if np.ptp(truth) == 0 or not weights.any():
         return _constant(target, truth, weights)
     weights = weights / weights.mean()

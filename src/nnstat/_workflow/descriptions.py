@@ -11,7 +11,7 @@ from nnstat._scoring.targets import task_of
 from nnstat._workflow.provenance import Provenance
 
 
-def table_account(reading: Reading) -> dict[str, Any]:
+def describe_table(reading: Reading) -> dict[str, Any]:
     remarks: dict[str | None, list[str]] = {}
     for guess in reading.guesses:
         remarks.setdefault(guess.column, []).append(guess.text)
@@ -42,7 +42,7 @@ def table_account(reading: Reading) -> dict[str, Any]:
     }
 
 
-def variables_of(model: Any, others: Mapping[str, str] | None = None) -> list[dict[str, Any]]:
+def _describe_columns(model: Any, others: Mapping[str, str] | None = None) -> list[dict[str, Any]]:
     """The model's columns, and after them those that flags kept from it."""
     table = model.columns_
     fields = ("variable", "kind", "used", "reason")
@@ -53,7 +53,7 @@ def variables_of(model: Any, others: Mapping[str, str] | None = None) -> list[di
     return [dict(zip(fields, row, strict=True)) for row in (*rows, *aside)]
 
 
-def choices_of(model: Any) -> dict[str, Any]:
+def _describe_choices(model: Any) -> dict[str, Any]:
     """What "auto" and "cv" stood for, and the networks that were compared."""
     open_ = [k for k, v in model.get_params().items() if isinstance(v, str) and v in ("auto", "cv")]
     shown = ("hidden_layer_sizes", "activation", "solver", "alpha", "n_components", "C", "gamma")
@@ -63,22 +63,33 @@ def choices_of(model: Any) -> dict[str, Any]:
     return ({"chosen": chosen} if chosen else {}) | ({"candidates": compared} if compared else {})
 
 
-def model_account(model: Any) -> dict[str, Any]:
+def describe_model(model: Any) -> dict[str, Any]:
     provenance = Provenance.of_model(model)
     defaults = type(model)().get_params()
     changed = {k: v for k, v in model.get_params().items() if repr(v) != repr(defaults[k])}
     return {
         "model": type(model).__name__,
         "task": task_of(provenance.targets),
-        "targets": targets_account(provenance),
+        "targets": _describe_targets(provenance),
         "parameters": changed,
-        "columns": variables_of(model),
-        **choices_of(model),
+        "columns": _describe_columns(model),
+        **_describe_choices(model),
         **provenance.summary,
     }
 
 
-def targets_account(provenance: Provenance) -> list[dict[str, Any]]:
+def describe_fit(
+    model: Any, provenance: Provenance, others: Mapping[str, str] | None = None
+) -> dict[str, Any]:
+    return {
+        "model": type(model).__name__,
+        "targets": _describe_targets(provenance),
+        "columns": _describe_columns(model, others),
+        **_describe_choices(model),
+    }
+
+
+def _describe_targets(provenance: Provenance) -> list[dict[str, Any]]:
     return [
         {
             "name": target.name,

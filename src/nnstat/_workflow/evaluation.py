@@ -24,8 +24,8 @@ def evaluation(model: Any, path: str, options: Options) -> tuple[dict[str, Any],
         total, seen, is_weighted = total + tally, joined_fingerprints(seen, mark), has_weights
     if not total.rows:
         raise no_rows_to_score(provenance)
-    account = {"task": task_of(provenance.targets), "rows": total.rows, **total.scores()}
-    return account | {"training_rows": seen == model.encoder_._fingerprint}, is_weighted
+    description = {"task": task_of(provenance.targets), "rows": total.rows, **total.scores()}
+    return description | {"training_rows": seen == model.encoder_._fingerprint}, is_weighted
 
 
 def _scored(

@@ -1,40 +1,36 @@
-"""From a saved model and a file to what `explain` prints."""
+"""From a saved model and a file to its importances, effects and inference."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from nnstat._cli.console import aligned
-from nnstat._cli.invocation import command_line
-from nnstat._cli.wording import number
-from nnstat._errors import InputError, counted, listing, suggestion, warn
+from nnstat._errors import InputError, listing, suggestion, warn
 from nnstat._reading import Reading
 from nnstat._reading.options import Options
 from nnstat._reading.source import label
 from nnstat._report.arguments import own_columns
-from nnstat._report.assessment import Trial
+from nnstat._report.assessment import Assessment
 from nnstat._report.findings import Findings
-from nnstat._report.held_out import Witness
-from nnstat._report.inputs import Case
-from nnstat._report.sections.drivers import MOST_EFFECTS, curves_of, importances_in
+from nnstat._report.held_out import HeldOutFit, held_out_results, on_other_rows
+from nnstat._report.inputs import ReportInputs
+from nnstat._report.page import render
+from nnstat._report.sections.drivers import curves_of, importances_in
 from nnstat._scoring.examples import Examples, Roles, examples_in, find_columns, voice_doubts
 from nnstat._scoring.targets import UNKNOWN_CLASS, Target, task_of
 from nnstat._table.names import matching
-from nnstat._workflow.descriptions import table_account
-from nnstat._workflow.loading import _targets_by_elimination, inputs_in, model_inputs, read_data
+from nnstat._workflow.descriptions import describe_table
+from nnstat._workflow.loading import inputs_in, model_inputs, read_data, targets_by_elimination
 from nnstat._workflow.provenance import Provenance
 
 _MOST_CURVES = 40
-_MOST_LINES = 30
-_MOST_VALUES = 7
 
 
-def study_of_file(
-    model: Any, path: str, options: Options, given: Roles, chosen_class: str | None
-) -> Case:
+def inputs_from_file(
+    model: Any, path: str, options: Options, given: Roles, chosen_class: str | None, command: str
+) -> ReportInputs:
     """`given` holds the flags: the target to explain, and any weights and groups."""
     provenance = Provenance.of_model(model)
     targets, output = provenance.targets, _output(provenance.targets, given.target, chosen_class)
@@ -45,17 +41,17 @@ def study_of_file(
         _target_columns(model, reading, provenance, given),
         **{role: _role(role, reading, provenance, given) for role in ("weight", "group", "time")},
     )
-    inputs = inputs_in(reading, provenance, list(roles.reasons()))
-    voice_doubts(reading, [*inputs, *roles.weight], roles.target)
-    examples = examples_in(reading.table, roles, inputs)
+    columns = inputs_in(reading, provenance, list(roles.reasons()))
+    voice_doubts(reading, [*columns, *roles.weight], roles.target)
+    examples = examples_in(reading.table, roles, columns)
     examples = replace(
         examples,
-        inputs=own_columns(model, model_inputs(examples.inputs, inputs, provenance)),
+        inputs=own_columns(model, model_inputs(examples.inputs, columns, provenance)),
         targets=_as_in_training(examples, targets),
     )
     aside = {name: flag for name, flag in roles.reasons().items() if flag != "--target"}
-    source, account = label(path).strip("'"), table_account(reading)
-    return Case(model, examples, targets, command_line(), output, source, account, aside)
+    source, description = label(path).strip("'"), describe_table(reading)
+    return ReportInputs(model, examples, targets, command, output, source, description, aside)
 
 
 def _output(targets: Sequence[Target], names: Sequence[str], chosen_class: str | None) -> Any:
@@ -86,7 +82,7 @@ def _target_columns(
         )
     others = [matching(name, reading.table.columns) for name in (*given.weight, *given.group)]
     rest = reading.table.drop(filter(None, others))
-    return _targets_by_elimination(replace(reading, table=rest), provenance)
+    return targets_by_elimination(replace(reading, table=rest), provenance)
 
 
 def _role(role: str, reading: Reading, provenance: Provenance, given: Roles) -> list[str]:
@@ -115,16 +111,16 @@ def _as_in_training(examples: Examples, targets: Sequence[Target]) -> pl.DataFra
     return pl.DataFrame(columns)
 
 
-def explanation(study: Case) -> dict[str, Any]:
+def explanation(inputs: ReportInputs) -> dict[str, Any]:
     """Of the model itself, on the rows given."""
-    trial = Trial([Witness(study.model, study.examples)], not study.is_training, "")
-    ranked, findings = importances_in(study, trial), study.findings
-    curves = curves_of(study, ranked, _MOST_CURVES)
+    assessment = Assessment([HeldOutFit(inputs.model, inputs.examples)], not inputs.is_training, "")
+    ranked, findings = importances_in(inputs, assessment), inputs.findings
+    curves = curves_of(inputs, ranked, _MOST_CURVES)
     return {
-        "task": task_of(study.targets),
-        "rows": len(study.examples),
-        "training_rows": study.is_training,
-        "explained": study.subject.response_name,
+        "task": task_of(inputs.targets),
+        "rows": len(inputs.examples),
+        "training_rows": inputs.is_training,
+        "explained": inputs.subject.response_name,
         "loss": ranked.loss,
         "importance": pl.DataFrame(ranked.as_columns()).to_dicts(),
         "effects": {c.variable.name: pl.DataFrame(c.as_columns()).to_dicts() for c in curves},
@@ -133,48 +129,12 @@ def explanation(study: Case) -> dict[str, Any]:
     }
 
 
+def explanation_report(inputs: ReportInputs) -> str:
+    results = held_out_results(inputs) if inputs.may_be_training else on_other_rows(inputs)
+    return render(inputs, results)
+
+
 def _inference(findings: Findings) -> dict[str, Any] | None:
     if not findings.tests:
         return None
     return {"average_effects": findings.effects, "variable_tests": findings.tests}
-
-
-def in_text(account: Mapping[str, Any], findings: Findings) -> list[str]:
-    ranked = [
-        [row["variable"], number(row["importance"]), number(row["std_error"])]
-        for row in account["importance"][:_MOST_LINES]
-    ]
-    rest = len(account["importance"]) - len(ranked)
-    rows = counted(account["rows"], "training row" if account["training_rows"] else "row")
-    lines = [["variable", "value", "effect", "95% band"]]
-    for name, curve in list(account["effects"].items())[:MOST_EFFECTS]:
-        lines += _effect_lines(name, curve)
-    banded = any(line[-1] for line in lines[1:])
-    return [
-        f"Importance on {rows}, as the rise in the mean {account['loss']} when shuffled:\n"
-        + aligned([["variable", "importance", "std_error"], *ranked], right=(1, 2))
-        + f"\n  and {rest:,} more, which --json lists" * (rest > 0),
-        f"Effects on the predicted {account['explained']}, relative to its average:\n"
-        + aligned([line[: 3 + banded] for line in lines], right=(2,)),
-        str(findings.inference.summary()) if findings.inference else " ".join(findings.notes),
-    ]
-
-
-def _effect_lines(name: str, curve: Sequence[Mapping[str, Any]]) -> list[list[str]]:
-    """Values evenly through the curve, or of many levels those from the lowest to the highest."""
-    if len(curve) > _MOST_VALUES and isinstance(curve[0]["value"], str):
-        name = f"{name} ({_MOST_VALUES} of {len(curve):,} levels)"
-        curve = sorted(curve, key=lambda point: point["effect"])
-    places = np.unique(np.linspace(0, len(curve) - 1, _MOST_VALUES).round().astype(int))
-    lines: list[list[str]] = []
-    for point in (curve[at] for at in places):
-        value = "(missing)" if point["value"] is None else number(point["value"])
-        band = (
-            ""
-            if np.isnan(point["lower"])
-            else f"{number(point['lower'])} to {number(point['upper'])}"
-        )
-        lines.append(
-            ["" if lines else name, value.removesuffix(" 00:00:00"), number(point["effect"]), band]
-        )
-    return lines

@@ -17,18 +17,18 @@ from nnstat._streaming.buckets import Layout
 from nnstat._streaming.budget import doubt_limit, fits, surely_fits
 from nnstat._streaming.stream import Stream
 from nnstat._streaming.survey import place
-from nnstat._workflow import model_kinds
 from nnstat._workflow.loading import (
     labelled_examples,
     no_rows_to_score,
     precedent_to_score,
     read_data,
 )
+from nnstat._workflow.model_kinds import kind_named
 from nnstat._workflow.piecewise import over_pieces
 from nnstat._workflow.provenance import Provenance
 
 
-class Means(NamedTuple):
+class StreamFlags(NamedTuple):
     """What the flags say of how the table is to be taken in."""
 
     model: str
@@ -46,24 +46,21 @@ def refusal_to_stream(model: str) -> InputError:
 
 
 def table_to_fit(
-    path: str, file: str, options: Options, roles: Roles, means: Means
+    path: str, file: str, options: Options, roles: Roles, flags: StreamFlags
 ) -> tuple[Reading, Stream | None]:
     """`file` has what `path` names. With a stream, the reading's table is its sample."""
-    if file == "-" or surely_fits(file, means.limit) or is_container(file):
+    if file == "-" or surely_fits(file, flags.limit) or is_container(file):
         return read_data(path, options), None
     unused = [name for name in roles.drop if name not in (*roles.time, *roles.group, *roles.weight)]
     source = open_files(file, options, unused=unused, label=label(path))
     if source is None or source.first is None:
         reading = read_data(path, options)
-        if not fits(reading.table.height * reading.table.width, means.limit):
+        if not fits(reading.table.height * reading.table.width, flags.limit):
             warn(f"{label(path)} was read whole: only Parquet and delimited text are streamed.")
         return reading, None
-    has_room, streams = (
-        fits(source.cells, means.limit),
-        model_kinds.family_named(means.model).streams,
-    )
-    if means.model == "svm" and not has_room:
-        raise refusal_to_stream(means.model)
+    has_room, streams = fits(source.cells, flags.limit), kind_named(flags.model).streams
+    if flags.model == "svm" and not has_room:
+        raise refusal_to_stream(flags.model)
     if not streams or (has_room and not source.is_partitioned):
         return read_data(path, options), None
 
@@ -71,9 +68,9 @@ def table_to_fit(
     inputs = [name for name in source.columns if name not in roles.reasons()]
     named = inputs, roles.target, roles.weight, roles.group, roles.time, roles.categorical
     columns: list[Any] = [tuple(names) for names in named]
-    layout = replace(Layout(*columns), skips_missing=True, seed=means.seed)
-    doubt_limit(means.limit)
-    stream = Stream.of(source, layout, means.has_checkpoint)
+    layout = replace(Layout(*columns), skips_missing=True, seed=flags.seed)
+    doubt_limit(flags.limit)
+    stream = Stream.of(source, layout, flags.has_checkpoint)
     if stream.is_whole and not source.is_partitioned:
         return read_data(path, options), None
     if (found := stream.survey).first_unknown is not None:

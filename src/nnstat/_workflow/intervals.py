@@ -16,14 +16,14 @@ from nnstat._scoring.targets import Target
 SCORED_LEVEL = 0.9
 
 
-def has_spread(model: Any) -> bool:
+def has_distribution(model: Any) -> bool:
     return hasattr(model, "predict_distribution")
 
 
-def check_spreads(model: Any, interval: float | None, quantiles: str | None) -> dict[str, float]:
+def check_levels(model: Any, interval: float | None, quantiles: str | None) -> dict[str, float]:
     """Refuse flags that this model cannot answer, and return each quantile's column and level."""
     for name, value in (("--interval", interval), ("--quantiles", quantiles)):
-        if value is not None and not has_spread(model):
+        if value is not None and not has_distribution(model):
             raise InputError(
                 f"{name} needs the distribution of a number, which this {type(model).__name__} "
                 "does not predict. Leave it out, or fit a regression with --model auto, mlp or mdn."
@@ -39,7 +39,7 @@ def check_spreads(model: Any, interval: float | None, quantiles: str | None) -> 
     return {f"q_{text}": level for text, level in zip(typed, levels, strict=True)}
 
 
-def forecast_with_spreads(
+def forecast_with_quantiles(
     model: Any,
     inputs: pl.DataFrame,
     targets: Sequence[Target],
@@ -58,7 +58,7 @@ def tally_of(model: Any, examples: Examples, targets: Sequence[Target]) -> Tally
     weights = weights_of(examples)
     if not weights.any():
         return Tally(len(examples))
-    if not has_spread(model):
+    if not has_distribution(model):
         return Tally.of(examples, targets, forecast(model, examples.inputs, targets))
     point, distribution = model._point_and_distribution(examples.inputs)
     model._doubt_spread()

@@ -4,12 +4,9 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import polars as pl
 
-import nnstat
-from nnstat._cli.startup import import_scikit_learn_lightly
 from nnstat._errors import InputError, counted, listing, warn
 from nnstat._files.container import is_container
 from nnstat._reading import Reading, read
@@ -19,11 +16,6 @@ from nnstat._reading.styles import Precedent
 from nnstat._scoring.examples import Examples, Roles, examples_in, voice_doubts
 from nnstat._table.names import matching
 from nnstat._workflow.provenance import Provenance
-
-
-def load_model(path: str) -> Any:
-    import_scikit_learn_lightly()
-    return nnstat.load(path)
 
 
 def read_data(path: str, options: Options, precedent: Precedent | None = None) -> Reading:
@@ -82,7 +74,7 @@ def labelled_examples(
                 f"'{path}' lacks the target {listing(names)}, so there is nothing to score "
                 "against. Add it, or use nnstat predict."
             )
-        targets = _targets_by_elimination(reading, provenance)
+        targets = targets_by_elimination(reading, provenance)
     weights = [found for name in provenance.weight if (found := matching(name, columns))]
     if len(weights) < len(provenance.weight):
         warn(f"'{path}' lacks {listing(provenance.weight)}, so its rows are scored unweighted.")
@@ -98,7 +90,7 @@ def no_rows_to_score(provenance: Provenance) -> InputError:
     return InputError(f"No row has a value of {names}, so there is nothing to score against.")
 
 
-def _targets_by_elimination(reading: Reading, provenance: Provenance) -> list[str]:
+def targets_by_elimination(reading: Reading, provenance: Provenance) -> list[str]:
     """For a model that was given a nameless y: the columns that are left, or else the last."""
     columns, count = reading.table.columns, len(provenance.targets)
     known = provenance.precedent.orders[-1] if provenance.inputs else columns[:-count]

@@ -1,8 +1,6 @@
 """The choices of --model, and the estimators that they stand for."""
 
-import ast
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +10,7 @@ from nnstat._scoring.tasks import TASKS
 
 
 @dataclass(frozen=True)
-class Family:
+class ModelKind:
     """The public class for each task that a model can do, and the command line's own defaults."""
 
     regression: str | None = None
@@ -27,30 +25,29 @@ class Family:
         return tasks[0] if len(tasks) == 1 else None
 
 
-FAMILIES = {
-    "auto": Family("TabularRegressor", "TabularClassifier", "MLPClassifier", streams=True),
-    "mlp": Family("MLPRegressor", "MLPClassifier", "MLPClassifier", streams=True),
-    "mdn": Family("MDNRegressor", streams=True),
-    "svm": Family("SVR", "SVC", defaults={"standardize": True, "C": "cv", "gamma": "cv"}),
-    "linear-svm": Family(classification="LinearSVC", defaults={"standardize": True}),
-    "perceptron": Family(classification="Perceptron", defaults={"standardize": True}),
+MODEL_KINDS = {
+    "auto": ModelKind("TabularRegressor", "TabularClassifier", "MLPClassifier", streams=True),
+    "mlp": ModelKind("MLPRegressor", "MLPClassifier", "MLPClassifier", streams=True),
+    "mdn": ModelKind("MDNRegressor", streams=True),
+    "svm": ModelKind("SVR", "SVC", defaults={"standardize": True, "C": "cv", "gamma": "cv"}),
+    "linear-svm": ModelKind(classification="LinearSVC", defaults={"standardize": True}),
+    "perceptron": ModelKind(classification="Perceptron", defaults={"standardize": True}),
 }
 
 _FLAGS = {"effort": "--effort", "time_limit": "--time-limit", "checkpoint": "--checkpoint"}
-_CONSTANTS = {"true": True, "false": False, "none": None, "null": None, "inf": float("inf")}
 
 
-def family_named(name: str) -> Family:
-    if name not in FAMILIES:
-        raise InputError(f"There is no --model {name!r}. {suggestion(name, list(FAMILIES))}")
-    return FAMILIES[name]
+def kind_named(name: str) -> ModelKind:
+    if name not in MODEL_KINDS:
+        raise InputError(f"There is no --model {name!r}. {suggestion(name, list(MODEL_KINDS))}")
+    return MODEL_KINDS[name]
 
 
 def build(name: str, job: str, flags: Mapping[str, Any], settings: Mapping[str, Any]) -> Any:
-    """An estimator for `job`, a field of `Family`. `flags` apply where it has the parameter."""
-    family = family_named(name)
-    if (class_name := getattr(family, job)) is None:
-        able = [other for other, entry in FAMILIES.items() if getattr(entry, job)]
+    """An estimator for `job`, a field of `ModelKind`. `flags` apply where it has the parameter."""
+    kind = kind_named(name)
+    if (class_name := getattr(kind, job)) is None:
+        able = [other for other, entry in MODEL_KINDS.items() if getattr(entry, job)]
         wanted = "several class targets" if job == "multi_label" else job
         raise InputError(f"--model {name} does not do {wanted}. Use --model {' or '.join(able)}.")
     estimator = getattr(nnstat, class_name)()
@@ -64,40 +61,5 @@ def build(name: str, job: str, flags: Mapping[str, Any], settings: Mapping[str, 
     given = {parameter: value for parameter, value in flags.items() if value is not None}
     for parameter in given.keys() & _FLAGS.keys() - known.keys():
         warn(f"{_FLAGS[parameter]} has no effect on {class_name}.")
-    usable = {key: value for key, value in {**family.defaults, **given}.items() if key in known}
+    usable = {key: value for key, value in {**kind.defaults, **given}.items() if key in known}
     return estimator.set_params(**{**usable, **settings})
-
-
-def parse_settings(pairs: Sequence[str]) -> dict[str, Any]:
-    """NAME=VALUE, where a value is a Python literal in which words need no quotes."""
-    settings = {}
-    for pair in pairs:
-        name, equals, text = (part.strip() for part in pair.partition("="))
-        if not (name and equals and text):
-            raise InputError(f"--set takes NAME=VALUE, such as --set alpha=0.1, not {pair!r}.")
-        try:
-            value = _literal(ast.parse(text, mode="eval").body)
-        except (SyntaxError, ValueError, TypeError, RecursionError):
-            if not re.fullmatch(r"[\w.-]+", text):
-                raise InputError(
-                    f"--set {pair}: the value is not understood. Write a number, a word, "
-                    "a list such as 16,8 or a dict such as {yes:3,no:1}."
-                ) from None
-            value = text
-        settings[name.replace("-", "_")] = value
-    return settings
-
-
-def _literal(node: ast.expr | None) -> Any:
-    match node:
-        case ast.Name(id=word):
-            return _CONSTANTS.get(word.lower(), word)
-        case ast.Tuple(elts=items) | ast.List(elts=items):
-            return tuple(map(_literal, items))
-        case ast.Dict(keys=keys, values=values):
-            return dict(zip(map(_literal, keys), map(_literal, values), strict=True))
-        case ast.UnaryOp(op=ast.USub(), operand=operand):
-            return -_literal(operand)
-        case ast.Constant(value=value):
-            return value
-    raise ValueError("not a literal")

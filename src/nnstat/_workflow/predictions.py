@@ -12,13 +12,13 @@ from nnstat._reading import Reading
 from nnstat._scoring.examples import find_columns, voice_doubts
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.targets import Target
-from nnstat._workflow.intervals import forecast_with_spreads
+from nnstat._workflow.intervals import forecast_with_quantiles
 from nnstat._workflow.loading import inputs_in, model_inputs
 from nnstat._workflow.provenance import Provenance
 
 
 @dataclass(frozen=True)
-class Predictor:
+class PredictionRequest:
     """The checked flags of `predict`, as a function from some rows to their output."""
 
     model: Any
@@ -36,11 +36,11 @@ class Predictor:
         inputs = inputs_in(reading, self.provenance, kept)
         voice_doubts(reading, [*inputs, *kept])
         rows = model_inputs(table, inputs, self.provenance)
-        answers, spreads = forecast_with_spreads(
+        answers, bounds = forecast_with_quantiles(
             model, rows, targets, self.interval, self.quantiles
         )
         copies = [table[name] for name in kept]
-        result = prediction_table(copies, targets, answers, self.threshold, spreads)
+        result = prediction_table(copies, targets, answers, self.threshold, bounds)
         if self.reasons is not None:
             from nnstat._workflow.reasons import with_reasons
 
@@ -62,16 +62,16 @@ def prediction_table(
     targets: Sequence[Target],
     forecasts: Sequence[Forecast],
     threshold: float | None = None,
-    spreads: Mapping[str, np.ndarray] | None = None,
+    bounds: Mapping[str, np.ndarray] | None = None,
 ) -> pl.DataFrame:
-    """`spreads` are further columns for numeric targets, each of shape (rows, targets)."""
+    """`bounds` are further columns for numeric targets, each of shape (rows, targets)."""
     columns = list(kept)
     for at, (target, answer) in enumerate(zip(targets, forecasts, strict=True)):
         if target.classes:
             own = _class_columns(target, answer, threshold)
         else:
             own = {"prediction": pl.Series(answer.point)}
-            own |= {name: pl.Series(values[:, at]) for name, values in (spreads or {}).items()}
+            own |= {name: pl.Series(values[:, at]) for name, values in (bounds or {}).items()}
         suffix = f"_{target.name}" if len(targets) > 1 else ""
         columns += [values.alias(name + suffix) for name, values in own.items()]
     if clash := {cells.name for cells in kept} & {cells.name for cells in columns[len(kept) :]}:

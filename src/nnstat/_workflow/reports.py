@@ -4,16 +4,12 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from nnstat._cli.interrupts import writing
-from nnstat._cli.invocation import command_line
 from nnstat._errors import InputError
 from nnstat._reading import Reading
 from nnstat._reading.writing import check_destination
-from nnstat._workflow.descriptions import table_account
+from nnstat._workflow.descriptions import describe_table
 
 if TYPE_CHECKING:
-    from nnstat._report.held_out import Evidence
-    from nnstat._report.inputs import Case
     from nnstat._workflow.training import Training
 
 
@@ -26,40 +22,33 @@ def check_report(path: str, inputs: Iterable[str], model_file: str) -> None:
     check_destination(path, inputs)
 
 
-def report_on_fit(path: str, training: "Training", reading: Reading, source: str) -> None:
-    """With the held-out predictions that the fit has made already."""
-    from nnstat._report.held_out import Evidence, Witness, gather
-    from nnstat._report.inputs import Case
+def fit_report(training: "Training", reading: Reading, source: str, command: str) -> str:
+    """The page, with the held-out predictions that the fit has made already."""
+    from nnstat._report.held_out import HeldOutFit, HeldOutResults, held_out_results
+    from nnstat._report.inputs import ReportInputs
+    from nnstat._report.page import render
     from nnstat._report.repeats import overlap
 
     model, examples = training.model, training.examples
     summary, reasons = model._provenance["summary"], training.roles.reasons().items()
-    study = Case(
+    inputs = ReportInputs(
         model,
         examples,
         training.targets,
-        command_line(),
+        command,
         source=source.strip("'"),
-        reading=table_account(reading),
+        reading=describe_table(reading),
         set_aside={name: flag for name, flag in reasons if flag != "--target"},
         sampled_from=summary["rows"] if summary["rows"] > len(examples) else 0,
     )
     (rows, answers), method = training.held_out, summary["held_out"]["method"]
     if method != "the test table":
-        copies = [Witness(copy, examples[held]) for copy, held in training.copies]
-        evidence = Evidence(rows, answers, method, copies)
-    elif overlap(study, rows).any():
-        evidence = gather(study, rows)
+        copies = [HeldOutFit(copy, examples[held]) for copy, held in training.copies]
+        held_out = HeldOutResults(rows, answers, method, copies)
+    elif overlap(inputs, rows).any():
+        held_out = held_out_results(inputs, rows)
     else:
         if len(rows) < summary["held_out"]["rows"]:
             method = f"the first rows of {method}"
-        evidence = Evidence(rows, answers, method, [Witness(model, rows)])
-    write_report(path, study, evidence)
-
-
-def write_report(path: str, study: "Case", evidence: "Evidence") -> None:
-    from nnstat._report.page import render, write
-
-    page = render(study, evidence)
-    with writing():
-        write(page, path)
+        held_out = HeldOutResults(rows, answers, method, [HeldOutFit(model, rows)])
+    return render(inputs, held_out)

@@ -17,7 +17,7 @@ from nnstat._workflow.predictions import as_written
 _SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".gz": ",", ".tsv": "\t"}
 
 
-class Staged(ExitStack):
+class StagedTable(ExitStack):
     """Columns get the types that they would have had in one piece."""
 
     def __init__(self) -> None:

@@ -31,7 +31,7 @@ from nnstat._scoring.targets import (
 )
 from nnstat._scoring.tasks import CLASSIFICATION, REGRESSION
 from nnstat._streaming.stream import Stream
-from nnstat._workflow import model_kinds
+from nnstat._workflow.model_kinds import build, kind_named
 from nnstat._workflow.provenance import Provenance
 
 _LEAST_ROWS = 4
@@ -41,7 +41,7 @@ Answers = tuple[Examples, dict[str, list[Forecast]]]
 
 
 @dataclass(frozen=True)
-class Request:
+class FitRequest:
     """The flags of `fit` that are about the model. `flags` and `settings` are its parameters."""
 
     roles: Roles
@@ -59,7 +59,7 @@ class Training:
     With a stream, the table is its sample, and the examples stand for all of its rows.
     """
 
-    def __init__(self, reading: Reading, request: Request, stream: Stream | None = None) -> None:
+    def __init__(self, reading: Reading, request: FitRequest, stream: Stream | None = None) -> None:
         self.roles = roles = request.roles.found_in(reading.table.columns)
         others = roles.reasons()
         inputs = [name for name in reading.table.columns if name not in others]
@@ -87,9 +87,7 @@ class Training:
         task = task_of(self.targets)
         job = "multi_label" if task == CLASSIFICATION and len(self.targets) > 1 else task
         flags = {"random_state": request.seed, "categorical_features": self._categorical or None}
-        self.model = model_kinds.build(
-            request.model, job, {**request.flags, **flags}, request.settings
-        )
+        self.model = build(request.model, job, {**request.flags, **flags}, request.settings)
 
     def run(self, test: Iterable[Examples] | None = None) -> dict[str, Any]:
         """Fit `model` to all rows. Return its scores on `test`'s pieces, or on held-out rows."""
@@ -201,14 +199,14 @@ class _Share(Listener):
 
 
 def _with_targets(
-    examples: Examples, reading: Reading, request: Request
+    examples: Examples, reading: Reading, request: FitRequest
 ) -> tuple[Examples, list[Target]]:
     if len(examples) < _LEAST_ROWS:
         raise InputError(
             f"The table has {counted(len(examples), 'row')} with a target, and fitting and scoring "
             f"need at least {_LEAST_ROWS}. Add rows."
         )
-    asked = request.task or model_kinds.family_named(request.model).only_task
+    asked = request.task or kind_named(request.model).only_task
     if choose_task(examples.targets, asked) == REGRESSION:
         if request.positive is not None:
             raise InputError("--positive names a class, but this is a regression. Leave it out.")

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from nnstat._cli import console, wording
 from nnstat._cli.flags import AsJson, Data, ModelFile, Scheduler, with_reading_flags
+from nnstat._cli.startup import load_model
 from nnstat._errors import counted
 
 if TYPE_CHECKING:
@@ -22,21 +23,22 @@ def evaluate(
     """Score a saved model on a table that has the target."""
     from nnstat._cluster.connection import connected
     from nnstat._workflow.evaluation import evaluation
-    from nnstat._workflow.intervals import SCORED_LEVEL, has_spread
-    from nnstat._workflow.loading import load_model
+    from nnstat._workflow.intervals import SCORED_LEVEL, has_distribution
 
     model = load_model(model_file)
     with connected(scheduler):
-        account, is_weighted = evaluation(model, data, options)
-    if account["training_rows"]:
+        description, is_weighted = evaluation(model, data, options)
+    if description["training_rows"]:
         console.note(
             "These are the model's training rows, so the scores flatter it. Use other rows, or "
             "see the held-out scores in nnstat inspect."
         )
     if as_json:
-        console.say_json(account)
+        console.say_json(description)
     else:
         weighted = ", weighted" if is_weighted else ""
-        level = f" (coverage and width of the {SCORED_LEVEL:.0%} interval)" * has_spread(model)
-        title = f"Scores on {counted(account['rows'], 'row')}{weighted}{level}:"
-        console.say(f"{title}\n{wording.score_table(account)}")
+        level = f" (coverage and width of the {SCORED_LEVEL:.0%} interval)" * has_distribution(
+            model
+        )
+        title = f"Scores on {counted(description['rows'], 'row')}{weighted}{level}:"
+        console.say(f"{title}\n{wording.score_table(description)}")

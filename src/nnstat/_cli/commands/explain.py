@@ -2,8 +2,11 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from nnstat._cli import console
+from nnstat._cli import console, wording
 from nnstat._cli.flags import AsJson, Data, ModelFile, Names, Text, flag, with_reading_flags
+from nnstat._cli.interrupts import write_page
+from nnstat._cli.invocation import command_line
+from nnstat._cli.startup import load_model
 
 if TYPE_CHECKING:
     from nnstat._reading.options import Options
@@ -23,37 +26,35 @@ def explain(
     options: "Options",
 ) -> None:
     """Show which columns matter to a saved model, and how."""
-    from nnstat._workflow.loading import load_model
-    from nnstat._workflow.reports import check_report, write_report
+    from nnstat._workflow.reports import check_report
 
     if report is not None:
         check_report(report, [data], model_file)
     model = load_model(model_file)
 
-    from nnstat._report.held_out import gather, on_other_rows
+    from nnstat._report.sections.drivers import MOST_EFFECTS
     from nnstat._scoring.examples import Roles
-    from nnstat._workflow.explanation import explanation, in_text, study_of_file
+    from nnstat._workflow.explanation import explanation, explanation_report, inputs_from_file
     from nnstat.explain._subject import check_explainable
 
     check_explainable(model)
     given = Roles([] if target is None else [target], weight=weight or (), group=group or ())
-    study = study_of_file(model, data, options, given, label)
-    if study.may_be_training:
+    inputs = inputs_from_file(model, data, options, given, label, command_line())
+    if inputs.may_be_training:
         console.note(
-            f"These {'are' if study.is_training else 'may be'} the model's training rows, on which "
-            "even noise that it has memorised looks important. Use other rows to see what helps it "
-            "predict."
+            f"These {'are' if inputs.is_training else 'may be'} the model's training rows, on "
+            "which even noise that it has memorised looks important. Use other rows to see what "
+            "helps it predict."
         )
-    if label is None and target is None and (shown := study.what_is_shown()):
+    if label is None and target is None and (shown := inputs.what_is_shown()):
         console.note(shown)
-    account = explanation(study)
+    description = explanation(inputs)
     if report is not None:
-        write_report(
-            report, study, gather(study) if study.may_be_training else on_other_rows(study)
-        )
-        account["report"] = report
+        write_page(explanation_report(inputs), report)
+        description["report"] = report
     if as_json:
-        console.say_json(account)
+        console.say_json(description)
     else:
         written = "" if report is None else f"Wrote the report to '{report}'."
-        console.say(*in_text(account, study.findings), written)
+        text = wording.explanation_in_full(description, inputs.findings.inference, MOST_EFFECTS)
+        console.say(*text, written)

@@ -5,6 +5,7 @@ from typing import Annotated
 from nnstat._cli import console
 from nnstat._cli.flags import ModelFile, flag
 from nnstat._cli.interrupts import writing
+from nnstat._cli.startup import load_model
 
 
 def export(
@@ -14,7 +15,6 @@ def export(
     """Write a saved model as an ONNX graph, with one input for each column."""
     from nnstat._onnx import to_onnx
     from nnstat._reading.writing import check_destination
-    from nnstat._workflow.loading import load_model
 
     check_destination(onnx, (model_file,))
     model = load_model(model_file)

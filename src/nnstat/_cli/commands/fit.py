@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from nnstat._cli import console, wording
 from nnstat._cli.flags import AsJson, Data, Names, Scheduler, Text, flag, with_reading_flags
-from nnstat._cli.interrupts import writing
+from nnstat._cli.interrupts import write_page, writing
+from nnstat._cli.invocation import command_line
+from nnstat._cli.settings import parse_settings
 from nnstat._errors import InputError
-from nnstat._workflow.model_kinds import FAMILIES, family_named, parse_settings
+from nnstat._workflow.model_kinds import MODEL_KINDS, kind_named
 
 if TYPE_CHECKING:
     from nnstat._reading.options import Options
@@ -21,7 +23,7 @@ def fit(
     report: Annotated[Text, flag("HTML", "Also write a report on the model.")] = None,
     test: Annotated[Text, flag("DATA", "Score on this table instead of on folds.")] = None,
     as_json: AsJson = False,
-    model: Annotated[str, flag("|".join(FAMILIES), "The kind of model. Default: auto")] = "auto",
+    model: Annotated[str, flag("|".join(MODEL_KINDS), "The kind of model. Default: auto")] = "auto",
     task: Annotated[Text, flag("regression|classification", "Default: by the target.")] = None,
     drop: Annotated[Names, flag("COL", "Leave a column out. Repeatable.")] = None,
     categorical: Annotated[Names, flag("COL", "A column that holds codes. Repeatable.")] = None,
@@ -47,66 +49,64 @@ def fit(
     from nnstat._reading.writing import check_destination
     from nnstat._scoring.examples import Roles
     from nnstat._streaming.budget import checked_limit
-    from nnstat._workflow.descriptions import (
-        choices_of,
-        table_account,
-        targets_account,
-        variables_of,
+    from nnstat._workflow.descriptions import describe_fit, describe_table
+    from nnstat._workflow.fit_tables import (
+        StreamFlags,
+        refusal_to_stream,
+        table_to_fit,
+        test_pieces,
     )
-    from nnstat._workflow.fit_tables import Means, refusal_to_stream, table_to_fit, test_pieces
     from nnstat._workflow.piecewise import reopenable
-    from nnstat._workflow.training import Request, Training
+    from nnstat._workflow.training import FitRequest, Training
 
     parameters = parse_settings(settings or ())
     limit = checked_limit(parameters.get("memory_limit", memory_limit), "--memory-limit")
-    if not family_named(model).streams and limit is not None:
+    if not kind_named(model).streams and limit is not None:
         raise refusal_to_stream(model)
     columns = (drop, categorical, weight, group, time)
     roles = Roles(target, *(names or () for names in columns))
     flags = {"effort": effort, "time_limit": time_limit, "n_jobs": jobs, "checkpoint": checkpoint}
-    request = Request(roles, model, task, positive, seed, flags, parameters)
+    request = FitRequest(roles, model, task, positive, seed, flags, parameters)
     output = (
         output or f"{'model' if data == '-' else plain_name(os.path.abspath(data)).stem}.nnstat"
     )
     check_destination(output, filter(None, (data, test)))
     if report is not None:
-        from nnstat._workflow.reports import check_report, report_on_fit
+        from nnstat._workflow.reports import check_report, fit_report
 
         check_report(report, filter(None, (data, test)), output)
     if data == "-" and scheduler is not None and limit is not None:
         raise InputError("The workers cannot stream standard input. Name a file that they see.")
 
+    has_checkpoint = checkpoint is not None or "checkpoint" in parameters
     with connected(scheduler), reopenable(data) as file:
-        means = Means(model, seed, limit, checkpoint is not None or "checkpoint" in parameters)
-        reading, stream = table_to_fit(data, file, options, roles, means)
+        streaming = StreamFlags(model, seed, limit, has_checkpoint)
+        reading, stream = table_to_fit(data, file, options, roles, streaming)
         training = Training(reading, request, stream)
         pieces = None if test is None else test_pieces(test, options, training.provenance)
         if not as_json:
-            table = table_account(reading) | ({"rows": stream.survey.n_read} if stream else {})
+            table = describe_table(reading) | ({"rows": stream.survey.n_read} if stream else {})
             is_streamed = stream is not None and not stream.is_whole
             console.say(wording.how_read(label(data), table, is_streamed) + "\n")
         summary = training.run(pieces)
     with writing():
         nnstat.save(training.model, output)
     if report is not None:
-        report_on_fit(report, training, reading, label(data))
+        write_page(fit_report(training, reading, label(data), command_line()), report)
 
-    account = {
+    description = {
         **summary,
-        "model": type(training.model).__name__,
-        "targets": targets_account(training.provenance),
-        "columns": variables_of(training.model, training.roles.reasons()),
-        **choices_of(training.model),
+        **describe_fit(training.model, training.provenance, training.roles.reasons()),
         "output": output,
         **({} if report is None else {"report": report}),
     }
     if as_json:
-        console.say_json(account)
+        console.say_json(description)
     else:
         console.say(
-            f"{wording.what_is_predicted(account)}\n{wording.columns_used(account)}",
-            wording.choices_made(account),
-            wording.held_out_scores(account),
+            f"{wording.what_is_predicted(description)}\n{wording.columns_used(description)}",
+            wording.choices_made(description),
+            wording.held_out_scores(description),
             f"Saved the model to '{output}'."
             + (f"\nWrote the report to '{report}'." if report else ""),
         )

@@ -6,6 +6,7 @@ import typer
 
 from nnstat._cli import console, wording
 from nnstat._cli.flags import AsJson, with_reading_flags
+from nnstat._cli.startup import load_model
 
 if TYPE_CHECKING:
     from nnstat._reading.options import Options
@@ -21,16 +22,16 @@ def inspect(
     """Show how a table is read, or what a saved model holds."""
     from nnstat._files.container import is_container
     from nnstat._reading.source import label
-    from nnstat._workflow.descriptions import model_account, table_account
-    from nnstat._workflow.loading import load_model, read_data
+    from nnstat._workflow.descriptions import describe_model, describe_table
+    from nnstat._workflow.loading import read_data
 
     if is_container(path) or path.endswith(".nnstat"):
-        account = model_account(load_model(path))
-        text = wording.model_in_full(account)
+        description = describe_model(load_model(path))
+        text = wording.model_in_full(description)
     else:
-        account = table_account(read_data(path, options))
-        text = wording.table_in_full(label(path), account)
+        description = describe_table(read_data(path, options))
+        text = wording.table_in_full(label(path), description)
     if as_json:
-        console.say_json(account)
+        console.say_json(description)
     else:
         console.say(*text)

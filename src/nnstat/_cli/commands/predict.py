@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from nnstat._cli import console
 from nnstat._cli.flags import Data, ModelFile, Scheduler, flag, with_reading_flags
 from nnstat._cli.interrupts import writing
+from nnstat._cli.startup import load_model
 from nnstat._errors import counted
 
 if TYPE_CHECKING:
@@ -37,19 +38,18 @@ def predict(
     """Predict for each row of a table, in its order."""
     from nnstat._cluster.connection import connected
     from nnstat._reading.writing import check_destination, writer_for
-    from nnstat._workflow.intervals import check_spreads
-    from nnstat._workflow.loading import load_model
+    from nnstat._workflow.intervals import check_levels
     from nnstat._workflow.piecewise import over_pieces
-    from nnstat._workflow.predictions import Predictor, check_threshold
+    from nnstat._workflow.predictions import PredictionRequest, check_threshold
     from nnstat._workflow.provenance import Provenance
-    from nnstat._workflow.staged_output import Staged
+    from nnstat._workflow.staged_output import StagedTable
 
     if output != "-":
         check_destination(output, (model_file, data))
         writer_for(output)
     model = load_model(model_file)
     provenance = Provenance.of_model(model)
-    levels = check_spreads(model, interval, quantiles)
+    levels = check_levels(model, interval, quantiles)
     if threshold is not None:
         check_threshold(threshold, provenance.targets, hasattr(model, "predict_proba"))
     if reasons is not None:
@@ -57,11 +57,11 @@ def predict(
 
         reasons = check_reasons(model, reasons)
 
-    predictor = Predictor(model, provenance, keep or (), interval, levels, threshold, reasons)
+    request = PredictionRequest(model, provenance, keep or (), interval, levels, threshold, reasons)
     precedent = provenance.precedent_for((), verbatim=keep or ())
-    with Staged() as result:
+    with StagedTable() as result:
         with connected(scheduler):
-            result.take(over_pieces(data, options, precedent, predictor, "Predicting"))
+            result.take(over_pieces(data, options, precedent, request, "Predicting"))
         console.clear_progress()
         if output == "-":
             result.write_text(sys.stdout.buffer)

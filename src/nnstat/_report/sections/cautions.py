@@ -6,8 +6,8 @@ import numpy as np
 
 from nnstat._errors import counted
 from nnstat._report.blocks import Caution, in_words, percent
-from nnstat._report.held_out import Evidence
-from nnstat._report.inputs import Case
+from nnstat._report.held_out import HeldOutResults
+from nnstat._report.inputs import ReportInputs
 from nnstat._report.leaks import determination, looks_like_an_identifier
 from nnstat._report.repeats import repeated_share
 from nnstat._scoring.examples import weights_of
@@ -23,26 +23,26 @@ _FEW_ROWS, _ROWS_PER_COLUMN, _FEW_OF_A_CLASS = 100, 10, 20
 _MANY_REPEATS = 0.1
 
 
-def cautions(study: Case, evidence: Evidence) -> list[Caution]:
+def cautions(inputs: ReportInputs, held_out: HeldOutResults) -> list[Caution]:
     return [
-        *(Caution("The rows given", doubt) for doubt in evidence.doubts),
-        *(list(_giveaways(study)) or _perfection(study, evidence)),
-        *_identifiers(study),
-        *_imbalance(study),
-        *_scarcity(study),
-        *_repeats(study),
-        *_circumstances(study),
-        *(Caution("Reading the file", doubt) for doubt in study.reading.get("doubts", ())),
+        *(Caution("The rows given", caveat) for caveat in held_out.caveats),
+        *(list(_giveaways(inputs)) or _perfection(inputs, held_out)),
+        *_identifiers(inputs),
+        *_imbalance(inputs),
+        *_scarcity(inputs),
+        *_repeats(inputs),
+        *_circumstances(inputs),
+        *(Caution("Reading the file", doubt) for doubt in inputs.reading.get("doubts", ())),
     ]
 
 
-def _giveaways(study: Case) -> Iterator[Caution]:
-    kept, _ = sampled(weights_of(study.examples), study.subject.most_rows(_MOST_ROWS))
-    rows, target = dense(study.parsed.take(kept)), study.target
-    truth = study.truth[kept, study.at]
+def _giveaways(inputs: ReportInputs) -> Iterator[Caution]:
+    kept, _ = sampled(weights_of(inputs.examples), inputs.subject.most_rows(_MOST_ROWS))
+    rows, target = dense(inputs.parsed.take(kept)), inputs.target
+    truth = inputs.truth[kept, inputs.at]
     telling = [
         variable.name
-        for variable in study.subject.used[:_MOST_CHECKED]
+        for variable in inputs.subject.used[:_MOST_CHECKED]
         if determination(variable, variable.values(rows), truth, bool(target.classes)) > _GIVEAWAY
     ]
     if telling:
@@ -56,10 +56,10 @@ def _giveaways(study: Case) -> Iterator[Caution]:
         )
 
 
-def _perfection(study: Case, evidence: Evidence) -> Iterator[Caution]:
-    if not evidence.answers or len(evidence.rows) < 2 * _FEW_ROWS:
+def _perfection(inputs: ReportInputs, held_out: HeldOutResults) -> Iterator[Caution]:
+    if not held_out.answers or len(held_out.rows) < 2 * _FEW_ROWS:
         return
-    own = scores(evidence.rows, study.targets, evidence.answers["model"])["metrics"]
+    own = scores(held_out.rows, inputs.targets, held_out.answers["model"])["metrics"]
     if own.get("r2", 0) > 0.999 or own.get("accuracy", 0) == 1:
         yield Caution(
             "A possible leak",
@@ -68,16 +68,16 @@ def _perfection(study: Case, evidence: Evidence) -> Iterator[Caution]:
         )
 
 
-def _identifiers(study: Case) -> Iterator[Caution]:
-    columns = [variable.column for variable in study.subject.variables]
+def _identifiers(inputs: ReportInputs) -> Iterator[Caution]:
+    columns = [variable.column for variable in inputs.subject.variables]
     for kind, title in (("identifier", "An identifier column"), ("text", "Free text")):
         if names := [column.name for column in columns if column.kind == kind]:
             what = "another value in most rows" if kind == "text" else "values that only name rows"
             yield Caution(title, f"The model leaves out {in_words(names)}, for having {what}.")
     if used := [
         variable.name
-        for variable in study.subject.used[:_MOST_CHECKED]
-        if looks_like_an_identifier(variable, values_of(variable, study.parsed))
+        for variable in inputs.subject.used[:_MOST_CHECKED]
+        if looks_like_an_identifier(variable, values_of(variable, inputs.parsed))
     ]:
         yield Caution(
             "An identifier column",
@@ -86,30 +86,30 @@ def _identifiers(study: Case) -> Iterator[Caution]:
         )
 
 
-def _imbalance(study: Case) -> Iterator[Caution]:
-    if not (labels := study.target.labels):
+def _imbalance(inputs: ReportInputs) -> Iterator[Caution]:
+    if not (labels := inputs.target.labels):
         return
-    shares = (mass := study.class_weights(study.at)) / mass.sum()
+    shares = (mass := inputs.class_weights(inputs.at)) / mass.sum()
     if len(rare := np.flatnonzero(shares < 0.3 / len(labels))):
         names = in_words([f"{labels[at]} ({percent(shares[at])})" for at in rare])
         yield Caution(
             "Class imbalance",
-            f"Few rows have {study.target.name} = {names}. Always answering "
+            f"Few rows have {inputs.target.name} = {names}. Always answering "
             f"{labels[shares.argmax()]} is right {percent(shares.max())} of the time, so accuracy "
             "says little: read the other scores, and the share of each class that is found.",
         )
 
 
-def _scarcity(study: Case) -> Iterator[Caution]:
-    rows, used = int(np.count_nonzero(weights_of(study.examples))), len(study.subject.used)
+def _scarcity(inputs: ReportInputs) -> Iterator[Caution]:
+    rows, used = int(np.count_nonzero(weights_of(inputs.examples))), len(inputs.subject.used)
     facts = []
     if rows < max(_FEW_ROWS, _ROWS_PER_COLUMN * used):
         facts.append(f"{counted(rows, 'row')} for {counted(used, 'column')}")
-    if labels := study.target.labels:
-        counts = study.class_weights(study.at, counted=True)
+    if labels := inputs.target.labels:
+        counts = inputs.class_weights(inputs.at, counted=True)
         if counts.min() < _FEW_OF_A_CLASS:
             facts.append(f"{counted(int(counts.min()), 'row')} of {labels[counts.argmin()]}")
-    if (groups := study.examples.groups) is not None:
+    if (groups := inputs.examples.groups) is not None:
         count = len(np.unique(groups))
         facts += [counted(count, "group")] * (count < _FEW_OF_A_CLASS)
     if facts:
@@ -120,8 +120,8 @@ def _scarcity(study: Case) -> Iterator[Caution]:
         )
 
 
-def _repeats(study: Case) -> Iterator[Caution]:
-    if not study.is_grouped and (share := repeated_share(study)) > _MANY_REPEATS:
+def _repeats(inputs: ReportInputs) -> Iterator[Caution]:
+    if not inputs.is_grouped and (share := repeated_share(inputs)) > _MANY_REPEATS:
         yield Caution(
             "Repeated rows",
             f"{percent(share)} of the rows equal another in every column and the target. If they "
@@ -130,11 +130,11 @@ def _repeats(study: Case) -> Iterator[Caution]:
         )
 
 
-def _circumstances(study: Case) -> Iterator[Caution]:
-    model = study.model
+def _circumstances(inputs: ReportInputs) -> Iterator[Caution]:
+    model = inputs.model
     class_weight = getattr(model, "class_weight", None)
     if class_weight is not None:
-        what = "probabilities" if study.subject.has_probabilities else "decisions"
+        what = "probabilities" if inputs.subject.has_probabilities else "decisions"
         yield Caution(
             "Class weights",
             f"The model was fitted with class_weight={class_weight!r}, which shifts its {what} "
@@ -143,10 +143,10 @@ def _circumstances(study: Case) -> Iterator[Caution]:
         )
     if getattr(model, "stopped_by_time_", False):
         yield Caution("A fit cut short", "time_limit stopped the training. More time may help.")
-    if study.is_training and (known := model._circumstances) is not None:
+    if inputs.is_training and (known := model._circumstances) is not None:
         weighted = bool(known.weights) and class_weight is None
-        omitted = ["weights"] * (weighted and study.examples.weights is None)
-        omitted += ["groups"] * (bool(known.groups) and study.examples.groups is None)
+        omitted = ["weights"] * (weighted and inputs.examples.weights is None)
+        omitted += ["groups"] * (bool(known.groups) and inputs.examples.groups is None)
         if omitted:
             yield Caution(
                 "The rows given",

@@ -4,27 +4,27 @@ import numpy as np
 
 from nnstat._errors import counted
 from nnstat._report.blocks import Aside, Block, Section, TableBlock, amount, in_words, percent
-from nnstat._report.inputs import Case
+from nnstat._report.inputs import ReportInputs
 from nnstat._table.variables import Variable, values_of
 
 _MOST_LISTED = 60
 
 
-def columns(study: Case) -> Section:
-    variables, read = study.subject.variables, study.reading
+def columns(inputs: ReportInputs) -> Section:
+    variables, read = inputs.subject.variables, inputs.reading
     as_read = {column["name"]: column["read_as"] for column in read.get("columns", ())}
     # What was left out comes first, so that it is never among those for which there is no room.
     listed = variables
     if len(variables) > _MOST_LISTED:
         listed = sorted(variables, key=lambda variable: variable.column.used)[:_MOST_LISTED]
-    rows = [_target_row(study, at) for at in range(len(study.targets))][:_MOST_LISTED]
+    rows = [_target_row(inputs, at) for at in range(len(inputs.targets))][:_MOST_LISTED]
     strong = range(len(rows))
-    rows += [_variable_row(study, variable) for variable in listed]
-    rows += [[name, "", "", f"set aside by {flag}"] for name, flag in study.set_aside.items()]
+    rows += [_variable_row(inputs, variable) for variable in listed]
+    rows += [[name, "", "", f"set aside by {flag}"] for name, flag in inputs.set_aside.items()]
     for row in rows:
         row[-1] += f" ({as_read[row[0]]})" if as_read.get(row[0]) else ""
     blocks: list[Block] = [
-        _summary(study),
+        _summary(inputs),
         TableBlock(["Column", "Kind", "Gaps", "Values"], rows, [2], strong),
     ]
     if len(variables) > _MOST_LISTED:
@@ -33,43 +33,43 @@ def columns(study: Case) -> Section:
     return Section("data", "The data", blocks)
 
 
-def _summary(study: Case) -> str:
-    examples, read, sentences = study.examples, study.reading, []
+def _summary(inputs: ReportInputs) -> str:
+    examples, read, sentences = inputs.examples, inputs.reading, []
     if read:
         guesses = "; ".join(entry["guess"] for entry in read["guesses"])
         shape = f"{counted(read['rows'], 'row')} and {counted(len(read['columns']), 'column')}"
-        sentences.append(f"{study.source} was read as {shape} ({guesses}).")
-        if study.sampled_from:
-            sentences = [f"{study.source} was read in pieces ({guesses})."]
+        sentences.append(f"{inputs.source} was read as {shape} ({guesses}).")
+        if inputs.sampled_from:
+            sentences = [f"{inputs.source} was read in pieces ({guesses})."]
         elif lacking := read["rows"] - len(examples):
             sentences.append(f"It has {counted(lacking, 'row')} with no target, left out here.")
-    used, every = len(study.subject.used), len(study.subject.variables)
+    used, every = len(inputs.subject.used), len(inputs.subject.variables)
     rows = counted(len(examples), "row")
     rows += "" if examples.weights is None else f" of total weight {amount(examples.weights.sum())}"
     rows += "" if examples.groups is None else f" in {len(np.unique(examples.groups)):,} groups"
-    how = "learned from" if study.is_training else "is shown on"
-    if study.sampled_from:
+    how = "learned from" if inputs.is_training else "is shown on"
+    if inputs.sampled_from:
         how, rows = (
             "learned from",
-            f"{study.sampled_from:,} rows (shown: a sample of {len(examples):,})",
+            f"{inputs.sampled_from:,} rows (shown: a sample of {len(examples):,})",
         )
     sentences.append(f"The model {how} {rows}, and uses {used:,} of {counted(every, 'column')}.")
     return " ".join(sentences)
 
 
-def _target_row(study: Case, at: int) -> list[str]:
-    target = study.targets[at]
+def _target_row(inputs: ReportInputs, at: int) -> list[str]:
+    target = inputs.targets[at]
     if not target.classes:
-        return [target.name, "target", "", _span(study.truth[:, at])]
-    mass = study.class_weights(at)
+        return [target.name, "target", "", _span(inputs.truth[:, at])]
+    mass = inputs.class_weights(at)
     return [target.name, "target", "", _mixture(list(target.labels), mass / mass.sum())]
 
 
-def _variable_row(study: Case, variable: Variable) -> list[str]:
+def _variable_row(inputs: ReportInputs, variable: Variable) -> list[str]:
     column = variable.column
     if not column.used:
         return [column.name, column.kind, "", f"left out: {column.reason}"]
-    values = values_of(variable, study.parsed)
+    values = values_of(variable, inputs.parsed)
     if variable.code is not None:
         counts = np.bincount(values[values >= 0], minlength=len(column.levels))
         levels = [level for level in column.levels if level is not None]

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from nnstat._errors import InputError
 from nnstat._estimators.ensemble import EnsembleEstimator
-from nnstat._report.assessment import Trial, trial_for
+from nnstat._report.assessment import Assessment, assessment_for
 from nnstat._report.blocks import (
     Aside,
     Block,
@@ -19,8 +19,8 @@ from nnstat._report.blocks import (
     in_words,
 )
 from nnstat._report.findings import is_affordable
-from nnstat._report.held_out import Evidence
-from nnstat._report.inputs import Case
+from nnstat._report.held_out import HeldOutResults
+from nnstat._report.inputs import ReportInputs
 from nnstat._report.pictures import picture
 from nnstat._scoring.examples import weights_of
 from nnstat._scoring.metrics import truth_of
@@ -33,39 +33,39 @@ from nnstat.plot._importance import MOST_BARS, draw_importance
 MOST_EFFECTS = 8
 
 
-def drivers(study: Case, evidence: Evidence) -> list[Section]:
-    trial = trial_for(study, evidence)
-    ranked = importances_in(study, trial)
-    return [_importance(ranked, trial), _effects(study, curves_of(study, ranked))]
+def drivers(inputs: ReportInputs, held_out: HeldOutResults) -> list[Section]:
+    assessment = assessment_for(inputs, held_out)
+    ranked = importances_in(inputs, assessment)
+    return [_importance(ranked, assessment), _effects(inputs, curves_of(inputs, ranked))]
 
 
-def importances_in(study: Case, trial: Trial) -> Importances:
-    """Of the variables that the model uses, in the mean over the witnesses."""
+def importances_in(inputs: ReportInputs, assessment: Assessment) -> Importances:
+    """Of the variables that the model uses, in the mean over the fits."""
     parts, sizes = [], []
-    for model, rows in trial.witnesses:
-        truth = truth_of(rows, study.targets)[:, study.at]
-        truth = truth.astype(int) if study.target.classes else truth
-        weights = weights_of(rows) * (truth >= 0 if study.target.classes else 1)
-        subject, parsed = study.subject_of(model), model._parse(rows.inputs)
-        effort = 1 / len(trial.witnesses)
+    for model, rows in assessment.fits:
+        truth = truth_of(rows, inputs.targets)[:, inputs.at]
+        truth = truth.astype(int) if inputs.target.classes else truth
+        weights = weights_of(rows) * (truth >= 0 if inputs.target.classes else 1)
+        subject, parsed = inputs.subject_of(model), model._parse(rows.inputs)
+        effort = 1 / len(assessment.fits)
         parts.append(
-            measure(subject, parsed, truth, weights, rows.groups, study.all_classes, effort)
+            measure(subject, parsed, truth, weights, rows.groups, inputs.all_classes, effort)
         )
         sizes.append(weights.sum())
     shares = np.array(sizes) / sum(sizes)
-    used = np.flatnonzero([variable.column.used for variable in study.subject.variables])
+    used = np.flatnonzero([variable.column.used for variable in inputs.subject.variables])
     rises = shares @ np.array([part.rises[used] for part in parts])
     errors = np.hypot.reduce(shares[:, None] * np.array([part.errors[used] for part in parts]))
-    names = [variable.name for variable in study.subject.used]
+    names = [variable.name for variable in inputs.subject.used]
     return Importances(names, rises, errors, parts[0].loss).ranked()
 
 
-def curves_of(study: Case, ranked: Importances, most: int = MOST_EFFECTS) -> list[Curve]:
+def curves_of(inputs: ReportInputs, ranked: Importances, most: int = MOST_EFFECTS) -> list[Curve]:
     """For the most important variables. One that has only gaps here has no curve."""
-    by_name = {variable.name: variable for variable in study.subject.used}
+    by_name = {variable.name: variable for variable in inputs.subject.used}
     # A band takes rows as independent, unless the members were fitted to whole groups.
-    banded = _can_afford_bands(study) and not study.has_new_groups
-    effects = Effects(study.subject, study.parsed, weights_of(study.examples), banded)
+    banded = _can_afford_bands(inputs) and not inputs.has_new_groups
+    effects = Effects(inputs.subject, inputs.parsed, weights_of(inputs.examples), banded)
     curves = []
     for name in ranked.names[:most]:
         with contextlib.suppress(InputError):
@@ -73,14 +73,14 @@ def curves_of(study: Case, ranked: Importances, most: int = MOST_EFFECTS) -> lis
     return curves
 
 
-def _can_afford_bands(study: Case) -> bool:
-    return isinstance(study.model, EnsembleEstimator) or is_affordable(study)
+def _can_afford_bands(inputs: ReportInputs) -> bool:
+    return isinstance(inputs.model, EnsembleEstimator) or is_affordable(inputs)
 
 
-def _importance(ranked: Importances, trial: Trial) -> Section:
+def _importance(ranked: Importances, assessment: Assessment) -> Section:
     names, rises, errors = ranked.names[:MOST_BARS], ranked.rises, ranked.errors
     clear = [name for at, name in enumerate(ranked.names) if rises[at] > 2 * errors[at]]
-    where = "held-out" if trial.is_held_out else "training"
+    where = "held-out" if assessment.is_held_out else "training"
     text = f"On {where} rows, no column clearly matters: shuffling any one changes little."
     if clear:
         text = f"On {where} rows, the model relies most on {in_words(clear[:3])}."
@@ -93,24 +93,25 @@ def _importance(ranked: Importances, trial: Trial) -> Section:
     )
     method = Aside(
         f"The rise in the mean {ranked.loss} when one column is shuffled, with 95% intervals. "
-        f"{trial.description} Columns that can stand in for each other each look less important."
+        f"{assessment.description} Columns that can stand in for each other each look less "
+        "important."
     )
     grid = TableBlock(["Column", "Importance", "Standard error"], rows, (1, 2))
     return Section("importance", "Importance", [text, Gallery([drawn, grid]), method])
 
 
-def _effects(study: Case, curves: list[Curve]) -> Section:
-    used = len(study.subject.used)
+def _effects(inputs: ReportInputs, curves: list[Curve]) -> Section:
+    used = len(inputs.subject.used)
     which = "each column" if len(curves) == used else f"the top {len(curves)} of {used:,} columns"
     blocks: list[Block] = [
-        f"How the predicted {study.subject.response_name} moves with {which}, relative to its "
+        f"How the predicted {inputs.subject.response_name} moves with {which}, relative to its "
         "average. These are associations in the model, not what a change would cause.",
-        Gallery([_drawn(study, curve) for curve in curves]),
+        Gallery([_drawn(inputs, curve) for curve in curves]),
     ]
     bands = "This model has no valid band on these rows, so none is drawn."
     if any(curve.half_widths is not None for curve in curves):
         bands = "Bands are 95% intervals, at each value by itself."
-    elif not _can_afford_bands(study):
+    elif not _can_afford_bands(inputs):
         bands = "Bands are left out, as they would take long on a table of this size."
     method = (
         "Accumulated local effects: each step is measured only on rows that lie there. The marks "
@@ -119,9 +120,9 @@ def _effects(study: Case, curves: list[Curve]) -> Section:
     return Section("effects", "Effects", [*blocks, Aside(method)])
 
 
-def _drawn(study: Case, curve: Curve) -> Picture:
+def _drawn(inputs: ReportInputs, curve: Curve) -> Picture:
     """Under the variable's name, and with short labels, as the section names what is predicted."""
-    name, subject = curve.variable.name, study.subject
+    name, subject = curve.variable.name, inputs.subject
     kind = "probability" if subject.has_probabilities else "decision value"
 
     def draw(ax: Axes) -> None:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from nnstat._report.assessment import trial_for
+from nnstat._report.assessment import assessment_for
 from nnstat._report.blocks import Aside, Block, Gallery, Section, TableBlock, amount, percent
-from nnstat._report.held_out import Evidence
-from nnstat._report.inputs import Case
+from nnstat._report.held_out import HeldOutResults
+from nnstat._report.inputs import ReportInputs
 from nnstat._report.pictures import picture
 from nnstat._scoring.examples import weights_of
 from nnstat._scoring.forecasts import Forecast
@@ -27,17 +27,17 @@ _MOST_COVERED = 2000
 _QUOTED = (0.5, 0.8, 0.9, 0.95)
 
 
-def errors(study: Case, evidence: Evidence) -> Section:
-    title = "Confusion and calibration" if study.target.classes else "Residuals"
-    if not evidence.answers:
+def errors(inputs: ReportInputs, held_out: HeldOutResults) -> Section:
+    title = "Confusion and calibration" if inputs.target.classes else "Residuals"
+    if not held_out.answers:
         return Section("errors", title, ["There are no held-out predictions to show."])
-    truth = truth_of(evidence.rows, study.targets)[:, study.at]
-    answer, weights = evidence.answers["model"][study.at], weights_of(evidence.rows)
-    if study.target.classes:
+    truth = truth_of(held_out.rows, inputs.targets)[:, inputs.at]
+    answer, weights = held_out.answers["model"][inputs.at], weights_of(held_out.rows)
+    if inputs.target.classes:
         weights = weights * (truth >= 0)
-        blocks = _confusion(study, truth.astype(int), answer, weights)
-        return Section("errors", title, blocks + _calibration(study, truth, answer, weights))
-    name, rows = study.target.name, (answer.point, truth, weights)
+        blocks = _confusion(inputs, truth.astype(int), answer, weights)
+        return Section("errors", title, blocks + _calibration(inputs, truth, answer, weights))
+    name, rows = inputs.target.name, (answer.point, truth, weights)
     low, high = np.quantile(
         truth - answer.point, [0.05, 0.95], weights=weights, method="inverted_cdf"
     )
@@ -55,9 +55,9 @@ def errors(study: Case, evidence: Evidence) -> Section:
 
 
 def _confusion(
-    study: Case, truth: np.ndarray, answer: Forecast, weights: np.ndarray
+    inputs: ReportInputs, truth: np.ndarray, answer: Forecast, weights: np.ndarray
 ) -> list[Block]:
-    labels = study.target.labels
+    labels = inputs.target.labels
     counts = np.zeros((len(labels), len(labels)))
     np.add.at(counts, (truth, answer.point.astype(int)), weights)
     with np.errstate(invalid="ignore"):
@@ -102,12 +102,12 @@ def _count(weight: float) -> str:
 
 
 def _calibration(
-    study: Case, truth: np.ndarray, answer: Forecast, weights: np.ndarray
+    inputs: ReportInputs, truth: np.ndarray, answer: Forecast, weights: np.ndarray
 ) -> list[Block]:
     if answer.probabilities is None:
         return ["This model gives no probabilities, so it has no calibration to check."]
-    asked, name = np.full(len(truth), study.event), study.subject.output.phrase
-    if study.all_classes:
+    asked, name = np.full(len(truth), inputs.event), inputs.subject.output.phrase
+    if inputs.all_classes:
         asked, name = answer.probabilities.argmax(axis=1), "the predicted class"
     chances = answer.probabilities[np.arange(len(truth)), asked]
     promises = reliability_of(chances, truth == asked, weights)
@@ -123,16 +123,16 @@ def _calibration(
     return [text, Gallery([drawn])]
 
 
-def coverage(study: Case, evidence: Evidence) -> Section:
-    if not hasattr(study.model, "predict_interval"):
-        text = f"This {type(study.model).__name__} gives no intervals, so there is none to check."
+def coverage(inputs: ReportInputs, held_out: HeldOutResults) -> Section:
+    if not hasattr(inputs.model, "predict_interval"):
+        text = f"This {type(inputs.model).__name__} gives no intervals, so there is none to check."
         return Section("coverage", "Interval coverage", [text])
-    trial, parts = trial_for(study, evidence), []
-    for model, rows in trial.witnesses:
-        kept, _ = sampled(np.sign(weights_of(rows)), _MOST_COVERED // len(trial.witnesses))
+    assessment, parts = assessment_for(inputs, held_out), []
+    for model, rows in assessment.fits:
+        kept, _ = sampled(np.sign(weights_of(rows)), _MOST_COVERED // len(assessment.fits))
         rows = rows[kept]
-        truth = truth_of(rows, study.targets)[:, study.at]
-        intervals = intervals_of(model, model._parse(rows.inputs), study.at)
+        truth = truth_of(rows, inputs.targets)[:, inputs.at]
+        intervals = intervals_of(model, model._parse(rows.inputs), inputs.at)
         parts.append((intervals.transpose(1, 0, 2), truth, weights_of(rows)))
     bounds, truth, weights = map(np.concatenate, zip(*parts, strict=True))
     promises = coverage_of(bounds.transpose(1, 0, 2), truth, weights)
@@ -143,7 +143,7 @@ def coverage(study: Case, evidence: Evidence) -> Section:
         for level, share, low, high, width in every
         if level in _QUOTED
     ]
-    at, name = list(promises.promised).index(0.9), study.target.name
+    at, name = list(promises.promised).index(0.9), inputs.target.name
     low, high = (side[at] for side in promises.bounds())
     judged = (
         "too few" if high < 0.9 else "more than needed" if low > 0.9 else "in line with its level"
@@ -151,9 +151,9 @@ def coverage(study: Case, evidence: Evidence) -> Section:
     text = (
         f"The 90% interval holds {name} in {percent(promises.observed[at], 1)} of {len(truth):,} "
     )
-    text += f"held-out rows, which is {judged}." if trial.is_held_out else "training rows."
-    method = trial.description
-    if study.model._conformal is not None and trial.witnesses[0].model._conformal is None:
+    text += f"held-out rows, which is {judged}." if assessment.is_held_out else "training rows."
+    method = assessment.description
+    if inputs.model._conformal is not None and assessment.fits[0].model._conformal is None:
         method += " The copies lack the calibration that conformalize gave the model itself."
     drawn = picture(lambda ax: draw_coverage(ax, promises, literal(name)), "Coverage at each level")
     grid = TableBlock(["Level", "Covered", "95% range", "Median width"], table, (1, 2, 3), [2])

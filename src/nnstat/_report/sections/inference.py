@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from nnstat._report.blocks import Aside, Block, Heading, Section, TableBlock, amount
-from nnstat._report.inputs import Case
+from nnstat._report.inputs import ReportInputs
 
 _MOST_LINES, _MOST_LEVELS = 120, 12
 
 
-def inference(study: Case) -> Section:
-    notes, effects, tests, result = study.findings
+def inference(inputs: ReportInputs) -> Section:
+    notes, effects, tests, result = inputs.findings
     if result is None:
         return Section("inference", "Inference", notes)
     each = itertools.groupby(effects, lambda effect: effect["variable"])
@@ -30,7 +30,7 @@ def inference(study: Case) -> Section:
             tests,
             "p_adjusted",
         ),
-        Heading(f"Average effects on {study.subject.response_name}"),
+        Heading(f"Average effects on {inputs.subject.response_name}"),
         "The mean change for one more unit of a number, or for a level against its reference.",
         *_grid(
             ["Column", "Contrast", "Estimate", "Standard error", "95% interval", "p"],

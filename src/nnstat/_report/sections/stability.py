@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from nnstat._estimators.ensemble import EnsembleEstimator
-from nnstat._report.assessment import trial_for
+from nnstat._report.assessment import assessment_for
 from nnstat._report.blocks import Aside, Gallery, Section, amount, percent
-from nnstat._report.held_out import Evidence
-from nnstat._report.inputs import Case
+from nnstat._report.held_out import HeldOutResults
+from nnstat._report.inputs import ReportInputs
 from nnstat._report.pictures import picture
 from nnstat._scoring.examples import weights_of
 from nnstat.explain._mixing import sampled
@@ -18,26 +18,26 @@ from nnstat.plot._residuals import scatter_sample
 _MOST_ROWS = 2000
 
 
-def stability(study: Case, evidence: Evidence) -> Section:
-    kept, weights = sampled(weights_of(study.examples), study.subject.most_rows(_MOST_ROWS))
-    copies = [witness.model for witness in trial_for(study, evidence).witnesses]
-    if isinstance(study.model, EnsembleEstimator):
-        means = ensemble_means(study.model, study.subject.output.position)
-        answers = means(study.parsed.take(kept))[:, 1:]
+def stability(inputs: ReportInputs, held_out: HeldOutResults) -> Section:
+    kept, weights = sampled(weights_of(inputs.examples), inputs.subject.most_rows(_MOST_ROWS))
+    copies = [fit.model for fit in assessment_for(inputs, held_out).fits]
+    if isinstance(inputs.model, EnsembleEstimator):
+        means = ensemble_means(inputs.model, inputs.subject.output.position)
+        answers = means(inputs.parsed.take(kept))[:, 1:]
         who = f"The ensemble's {answers.shape[1]} members"
         meaning = (
             "Each had its own start and its own part of the rows, and their average is steadier."
         )
     elif len(copies) > 1:
-        inputs = study.examples.inputs[kept]
-        answers = np.column_stack([study.subject_of(c).response(c._parse(inputs)) for c in copies])
+        rows = inputs.examples.inputs[kept]
+        answers = np.column_stack([inputs.subject_of(c).response(c._parse(rows)) for c in copies])
         who = f"This is a single model, with no members. Its {len(copies)} copies from the folds"
         meaning = "Each was fitted to its own part of the rows."
     else:
         text = "This is a single model, so it has no members to compare."
         return Section("stability", "Stability", [text])
     name, centres, spreads = (
-        study.subject.response_name,
+        inputs.subject.response_name,
         answers.mean(axis=1),
         answers.std(1, ddof=1),
     )

@@ -20,8 +20,8 @@ from nnstat._report.blocks import (
     in_words,
     percent,
 )
-from nnstat._report.held_out import Evidence
-from nnstat._report.inputs import Case
+from nnstat._report.held_out import HeldOutResults
+from nnstat._report.inputs import ReportInputs
 from nnstat._scoring.examples import weights_of
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.metrics import Metrics, scores, truth_of
@@ -60,32 +60,33 @@ class Gain(NamedTuple):
         return f"{percent(abs(self.share))}{margin} {side} that of {rival}"
 
 
-def verdict(study: Case, evidence: Evidence, cautions: Sequence[Caution]) -> Section:
-    shown = [Aside(text)] if (text := study.what_is_shown()) else []
-    if not evidence.answers:
-        advice = f"{evidence.method} Pass test rows to score the model."
+def verdict(inputs: ReportInputs, held_out: HeldOutResults, cautions: Sequence[Caution]) -> Section:
+    shown = [Aside(text)] if (text := inputs.what_is_shown()) else []
+    if not held_out.answers:
+        advice = f"{held_out.method} Pass test rows to score the model."
         return Section("verdict", "Verdict", [Lead("There is no held-out score."), advice, *shown])
-    each = {name: _by_target(study, evidence, name) for name in _RIVALS}
-    own = each["model"][study.target.name]
-    loss, gains = _gains(study, evidence)
+    each = {name: _by_target(inputs, held_out, name) for name in _RIVALS}
+    own = each["model"][inputs.target.name]
+    loss, gains = _gains(inputs, held_out)
     blocks: list[Block] = [
         Lead(_judgement(gains)),
-        f"On {counted(len(evidence.rows), 'row')} that it did not train on, {_plainly(study, own)} "
+        f"On {counted(len(held_out.rows), 'row')} that it did not train on, "
+        f"{_plainly(inputs, own)} "
         f"Its {loss} is {gains['constant'].in_words('a constant guess')}, and "
         f"{gains['linear'].in_words('a linear model')}.",
     ]
     if cautions:
         titles = in_words(list(dict.fromkeys(caution.title.lower() for caution in cautions)))
         blocks.append(Caution("Read the warnings", f"They concern: {titles}."))
-    weighted = "" if evidence.rows.weights is None else " Rows count by their weights."
-    constant = "the classes' shares" if study.target.classes else "the mean"
-    linear = "logistic" if study.target.classes else "ridge"
-    units = "groups" if study.is_grouped and evidence.rows.groups is not None else "rows"
+    weighted = "" if held_out.rows.weights is None else " Rows count by their weights."
+    constant = "the classes' shares" if inputs.target.classes else "the mean"
+    linear = "logistic" if inputs.target.classes else "ridge"
+    units = "groups" if inputs.is_grouped and held_out.rows.groups is not None else "rows"
     blocks += [
         Tiles(_tiles(own, gains, loss)),
-        _table(study, each),
+        _table(inputs, each),
         Aside(
-            f"Held-out scores: {evidence.method}.{weighted} The constant is {constant}, and the "
+            f"Held-out scores: {held_out.method}.{weighted} The constant is {constant}, and the "
             f"linear model is {linear} regression on the same columns, fitted to at most 10,000 "
             f"rows. Each ± is a 95% interval for the choice of scored {units}, taken as "
             "independent."
@@ -94,33 +95,33 @@ def verdict(study: Case, evidence: Evidence, cautions: Sequence[Caution]) -> Sec
     return Section("verdict", "Verdict", blocks + shown)
 
 
-def _by_target(study: Case, evidence: Evidence, name: str) -> dict[str, Metrics]:
-    result = scores(evidence.rows, study.targets, evidence.answers[name])
-    return result.get("metrics_by_target", {study.target.name: result["metrics"]})
+def _by_target(inputs: ReportInputs, held_out: HeldOutResults, name: str) -> dict[str, Metrics]:
+    result = scores(held_out.rows, inputs.targets, held_out.answers[name])
+    return result.get("metrics_by_target", {inputs.target.name: result["metrics"]})
 
 
-def _gains(study: Case, evidence: Evidence) -> tuple[str, dict[str, Gain]]:
-    truth = truth_of(evidence.rows, study.targets)[:, study.at]
-    answers = {name: answer[study.at] for name, answer in evidence.answers.items()}
+def _gains(inputs: ReportInputs, held_out: HeldOutResults) -> tuple[str, dict[str, Gain]]:
+    truth = truth_of(held_out.rows, inputs.targets)[:, inputs.at]
+    answers = {name: answer[inputs.at] for name, answer in held_out.answers.items()}
     name = "squared error"
-    if study.target.classes:
+    if inputs.target.classes:
         name = "error rate" if answers["model"].probabilities is None else "log loss"
 
     def losses(answer: Forecast) -> np.ndarray:
         if name == "log loss" and answer.probabilities is not None:
             chances = answer.probabilities[np.arange(len(truth)), truth.astype(int)] * (truth >= 0)
             return -np.log(np.maximum(chances.astype(float), 1e-15))
-        if study.target.classes:
+        if inputs.target.classes:
             return (answer.point != truth).astype(float)
         return ((answer.point - truth) / (np.abs(truth).max() or 1)) ** 2
 
     own = losses(answers.pop("model"))
-    return name, {rival: _gain(own, losses(answer), evidence) for rival, answer in answers.items()}
+    return name, {rival: _gain(own, losses(answer), held_out) for rival, answer in answers.items()}
 
 
-def _gain(own: np.ndarray, theirs: np.ndarray, evidence: Evidence) -> Gain:
+def _gain(own: np.ndarray, theirs: np.ndarray, held_out: HeldOutResults) -> Gain:
     """The delta method for a ratio of paired means, with each group as one unit."""
-    weights, groups = weights_of(evidence.rows), evidence.rows.groups
+    weights, groups = weights_of(held_out.rows), held_out.rows.groups
     if not (total := weights @ theirs):
         return Gain(-math.inf, 0) if weights @ own else Gain(0, 0)
     ratio = float(weights @ own / total)
@@ -146,9 +147,9 @@ def _judgement(gains: dict[str, Gain]) -> str:
     }[linear]
 
 
-def _plainly(study: Case, own: Metrics) -> str:
-    name = study.target.name
-    if study.target.classes:
+def _plainly(inputs: ReportInputs, own: Metrics) -> str:
+    name = inputs.target.name
+    if inputs.target.classes:
         return f"it gets {name} right {percent(own['accuracy'])} of the time."
     miss, share = amount(own["mae"]), percent(own["r2"]) if own["r2"] > 0 else "none"
     return f"it is off by {miss} on average, and explains {share} of the variance of {name}."
@@ -164,16 +165,16 @@ def _tiles(own: Metrics, gains: dict[str, Gain], loss: str) -> list[tuple[str, s
     return tiles
 
 
-def _table(study: Case, each: dict[str, dict[str, Metrics]]) -> TableBlock:
-    metrics, several = list(each["model"][study.target.name]), len(study.targets) > 1
-    names = list(dict.fromkeys([study.target.name, *each["model"]]))[:_MOST_TARGETS]
+def _table(inputs: ReportInputs, each: dict[str, dict[str, Metrics]]) -> TableBlock:
+    metrics, several = list(each["model"][inputs.target.name]), len(inputs.targets) > 1
+    names = list(dict.fromkeys([inputs.target.name, *each["model"]]))[:_MOST_TARGETS]
     rows = [
         [f"{name}: {title.lower()}" if several else title]
         + [_spelt(metric, each[rival][name][metric]) for metric in metrics]
         for name in names
         for rival, title in _RIVALS.items()
     ]
-    corner = f"{len(names)} of {len(study.targets)} targets" * (len(names) < len(study.targets))
+    corner = f"{len(names)} of {len(inputs.targets)} targets" * (len(names) < len(inputs.targets))
     titles = [corner, *(_METRICS[metric] for metric in metrics)]
     return TableBlock(titles, rows, range(1, len(titles)), range(0, len(rows), len(_RIVALS)))
 

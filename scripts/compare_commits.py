@@ -16,6 +16,10 @@ What is found comes under three headings:
     wording   any other change to a text: a message, a note, printed output or a report
 
 The exit status is 1 if anything is found. With `--numbers`, wording is shown but does not count.
+A text whose numbers change is under both headings, and the second shows the line. Times, sizes of
+memory, addresses, temporary paths and the note about compiling are first taken out of every text,
+by the patterns in `comparison/record.py`. A commit compared with itself is run twice, which shows
+whether the cases are repeatable.
 
 nnstat compiles its kernels anew for each copy of its source, which takes minutes. `--cache FOLDER`
 keeps a commit's source, kernels and results, so that a later run executes only the working tree.
@@ -62,7 +66,8 @@ def parse_arguments() -> argparse.Namespace:
 def compare_results(old: Side, new: Side, names: Sequence[str]) -> Findings:
     findings = Findings()
     for name in names:
-        before, after = old.results(name), new.results(name)
+        before = old.results(name)
+        after = new.run(name) if new.commit == old.commit else new.results(name)
         verdict = findings.add(name, before, after)
         print(f"{name:32}{after.seconds:6.1f} s  {verdict}", flush=True)
     return findings

@@ -1,6 +1,9 @@
 """Everything that can be asked of a fitted model, and of its copies in files."""
 
+import html
 import pickle
+import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -87,6 +90,14 @@ def run_onnx(path: str, X: Any) -> dict[str, Any]:
         "metadata": np.array([f"{key}={metadata[key]}" for key in sorted(metadata)]),
         **dict(zip((each.name for each in outputs), session.run(None, feed), strict=True)),
     }
+
+
+def keep_report(record: Record, path: str) -> None:
+    """The page's text, with each picture's description in its place."""
+    page = Path(path).read_text(encoding="utf-8").partition("<body>")[2]
+    page = re.sub(r'<img alt="([^"]*)"[^>]*>', r"[\1]", page)
+    lines = (" ".join(line.split()) for line in re.sub(r"<[^>]*>", " ", page).splitlines())
+    record.text(path, html.unescape("\n".join(filter(None, lines))))
 
 
 def _spelt(name: str, value: Any) -> str:

@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"(?<![\w.])[-+−]?\d+(?:,\d{3})*(?:\.\d+)?(?:[eE][-+]?\d+
 _UNSTEADY = (
     (re.compile(r"^.*\bcompiling\b.*\n?", re.MULTILINE), ""),
     (re.compile(r"\b\d+(?:\.\d+)? (?:s|seconds)\b"), "<time>"),
-    (re.compile(r"(?<=about )\d[\d,.]* ?[MG]i?B\b"), "<memory>"),
+    (re.compile(r"\b\d[\d,.]* [MG]iB\b"), "<memory>"),
     (re.compile(r"\b0x[0-9a-fA-F]{6,}"), "<address>"),
     (re.compile(r"tcp://127\.0\.0\.1:\d+"), "<scheduler>"),
 )
@@ -117,7 +117,9 @@ class Record:
         for column in frame.columns:
             cells = frame[column]
             array = cells.to_numpy()
-            if array.dtype == object and any(" " in str(cell) for cell in array):
+            if array.dtype == object and any(np.ndim(cell) for cell in array):
+                self.add(f"{name}/{column}", list(array))
+            elif array.dtype == object and any(" " in str(cell) for cell in array):
                 self.text(f"{name}/{column}", "\n".join(map(str, array)))
             else:
                 self._keep(f"{name}/{column}", str(cells.dtype), array)

@@ -19,7 +19,7 @@ from comparison.record import Results
 PACKAGE = Path(__file__).resolve().parent
 ROOT = PACKAGE.parents[1]
 
-_SHARED_BY_CASES = ("record.py", "tables.py", "questions.py", "worker.py")
+_SHARED_BY_CASES = ("cluster.py", "record.py", "tables.py", "questions.py", "worker.py")
 _LIBRARIES = (
     *("dask", "matplotlib", "narwhals", "numba", "numpy", "onnx", "onnxruntime", "pandas"),
     *("polars", "rich", "scikit-learn", "scipy", "typer"),
@@ -44,7 +44,7 @@ class Side:
     def __init__(
         self, commit: str | None, model_files: Path, scratch: Path, cache: Path | None
     ) -> None:
-        self._commit, self._model_files, self._scratch = commit, model_files, scratch
+        self.commit, self._model_files, self._scratch = commit, model_files, scratch
         self._home = (cache or scratch) / commit if commit else ROOT
         self._keeps_results = bool(commit and cache)
         self._process: subprocess.Popen[bytes] | None = None
@@ -86,12 +86,12 @@ class Side:
     def _start(self) -> subprocess.Popen[bytes]:
         source = self._home / "src"
         settings = {**_STEADY, "PYTHONPATH": os.pathsep.join([str(source), str(PACKAGE.parent)])}
-        if self._commit:
+        if self.commit:
             settings["NUMBA_CACHE_DIR"] = str(self._home / "kernels")
             if not source.exists():
                 self._home.mkdir(parents=True, exist_ok=True)
                 with tempfile.TemporaryDirectory(dir=self._home) as partial:
-                    _extract(f"{self._commit}:src", Path(partial, "src")).rename(source)
+                    _extract(f"{self.commit}:src", Path(partial, "src")).rename(source)
         return subprocess.Popen(
             [sys.executable, "-m", "comparison.worker", source, self._model_files],
             stdin=subprocess.PIPE,

@@ -8,6 +8,8 @@ import polars as pl
 import scipy.sparse
 
 N_NEW = 24
+STREAMED_ROWS = 105_000
+"""A narrow table is streamed only if it has more rows than its sample of 100,000."""
 
 
 class Problem(NamedTuple):

@@ -1,32 +1,163 @@
-"""The package's own error and warning, and the wording that their messages share."""
+"""The package's own error and warning, the facts that they carry, and the wording they share."""
 
 import difflib
+import inspect
 import os
-import sys
 import warnings
-from collections.abc import Iterable, Sequence
-from types import FrameType
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple, Self
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
 
-class InputError(ValueError):
-    """Bad input. The message names the cause and the remedy."""
+class Place(NamedTuple):
+    """A row or a line, counted from 1, and its file or partition if there are several."""
+
+    number: int
+    file: str = ""
 
 
-class NnstatWarning(UserWarning):
-    """Something about the data or the fit that its user should know."""
+Placer = Callable[[int], Place]
+
+
+@dataclass(frozen=True)
+class Notice:
+    """The facts of a warning or an error, and its words.
+
+    Text in `words` is literal. A fact that may yet change, as a row does between a piece and its
+    table, is a `slot`, which is spelt when the message is shown. Adding text and notices joins
+    their words and facts: `f"Column {name!r} has text in row " + row_number(3) + "."`.
+    """
+
+    words: tuple[str | tuple[Any, ...], ...]
+    kind: str | None = None
+    column: str | None = None
+    row: int | None = None
+    count: int | None = None
+    line: int | None = None
+    file: str | None = None
+    """As messages call it."""
+    total: int | None = None
+    """The rows among which `count` were found."""
+    by_column: tuple[tuple[int, str, int], ...] | None = None
+    """Where several columns may be meant: the position, name and count of each."""
+    place: Place | None = None
+    """The row or the line, once it is counted as in the whole table."""
+
+    @classmethod
+    def of(cls, source: object, **facts: Any) -> Self:
+        """From text, a notice, an error or a warning, with some facts added."""
+        source = getattr(source, "_notice", source)
+        own = _known(source) if isinstance(source, Notice) else {"words": (str(source),)}
+        return cls(**(own | facts))
+
+    @property
+    def message(self) -> str:
+        return "".join(w if isinstance(w, str) else w[0](self, *w[1:]) for w in self.words)
+
+    def __add__(self, other: "str | Notice") -> "Notice":
+        other = Notice.of(other)
+        return Notice.of(other, **(_known(self) | {"words": self.words + other.words}))
+
+    def __radd__(self, text: str) -> "Notice":
+        return Notice.of(text) + self
+
+    def placed(self, row: Placer | None = None, line: Placer | None = None) -> Self:
+        """As the whole table counts its rows or lines. A row that is placed stays where it is."""
+        if row and self.row is not None and self.place is None:
+            place = row(self.row)
+            return replace(self, row=place.number, file=place.file or self.file, place=place)
+        if line and self.line is not None:
+            place = line(self.line)
+            return replace(self, line=place.number, file=place.file or self.file, place=place)
+        return self
+
+
+def _known(notice: Notice) -> dict[str, Any]:
+    return {f.name: value for f in fields(Notice) if (value := getattr(notice, f.name)) is not None}
+
+
+def slot(spell: Callable[..., str], *arguments: Any, **facts: Any) -> Notice:
+    """The words `spell(notice, *arguments)`. To be pickled, `spell` must be a module's function."""
+    return Notice(((spell, *arguments),), **facts)
+
+
+def row_number(row: int | Place, spec: str = ",") -> Notice:
+    """The number of a row, counted from 1, in the format `spec`."""
+    if isinstance(row, Place):
+        return slot(_spelt_place, spec, row=row.number, file=row.file or None, place=row)
+    return slot(_spelt_place, spec, row=int(row))
+
+
+def line_number(line: int, spec: str = ",") -> Notice:
+    return slot(_spelt_place, spec, line=int(line))
+
+
+def how_many(count: int, noun: str) -> Notice:
+    """Like `counted`, for a count that adds up over pieces."""
+    return slot(_spelt_count, noun, count=int(count))
+
+
+def _spelt_place(notice: Notice, spec: str) -> str:
+    if notice.place is None:
+        return format(notice.row or notice.line, spec)
+    return f"{notice.place.number:,}" + (notice.place.file and f" of {notice.place.file}")
+
+
+def _spelt_count(notice: Notice, noun: str) -> str:
+    return counted(notice.count or 0, noun)
+
+
+class _WithFacts(Exception):
+    kind: str | None = None
+    column: str | None = None
+    row: int | None = None
+    count: int | None = None
+
+    def __init__(self, message: object = "", *rest: object, **facts: Any) -> None:
+        self._notice = notice = Notice.of(message, **facts)
+        self.kind, self.column = notice.kind, notice.column
+        self.row, self.count = notice.row, notice.count
+        super().__init__(notice.message, *rest)
+
+
+class InputError(_WithFacts, ValueError):
+    """Bad input. The message names the cause and the remedy, and the keywords are a `Notice`'s."""
+
+    def __init__(self, message: str | Notice, **facts: Any) -> None:
+        super().__init__(message, **facts)
+        self.line, self.file = self._notice.line, self._notice.file
+
+
+class NnstatWarning(_WithFacts, UserWarning):
+    """Something about the data or the fit that its user should know.
+
+    An attribute that does not apply is None.
+
+    Attributes
+    ----------
+    kind : str or None
+        What happened, such as ``"unseen_level"``. Test this, and not the message.
+    column : str or None
+        The column concerned. None if there are several.
+    row : int or None
+        The row that the message names, counted from 1: in its own file, if there are several.
+    count : int or None
+        How many rows are concerned, added up over the columns if there are several.
+    """
 
     __module__ = "nnstat"
 
 
-def warn(message: str, category: type[Warning] = NnstatWarning) -> None:
+def warn(message: str | Notice, category: type[Warning] = NnstatWarning, **facts: Any) -> None:
     """Warn at the first line of the call stack that lies outside the package."""
-    frame: FrameType | None = sys._getframe()
-    level = 1
+    frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    notice = Notice.of(message, **facts)
+    warning = category(notice if issubclass(category, NnstatWarning) else notice.message)
+    warnings.warn(warning, stacklevel=level)
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

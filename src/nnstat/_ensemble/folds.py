@@ -33,12 +33,14 @@ def make_folds(
     folds = [_checked(number, pair, n_rows) for number, pair in enumerate(cv, 1)]
     if not folds:
         raise InputError(
-            "cv gave no folds. Pass a count, a splitter, or a list of (train, test) rows."
+            "cv gave no folds. Pass a count, a splitter, or a list of (train, test) rows.",
+            kind="bad_folds",
         )
     if groups is not None and any(np.isin(groups[b], groups[a]).any() for a, b in folds):
         warn(
             "cv puts rows of one group on both sides of a split, which flatters the held-out "
-            "scores. Pass a count of folds, or a group splitter."
+            "scores. Pass a count of folds, or a group splitter.",
+            kind="group_leakage",
         )
     return folds
 
@@ -55,7 +57,8 @@ def hold_out(n_rows: int, share: float, labels: np.ndarray | None, seed: int) ->
     if not count:
         raise InputError(
             f"Too few rows to hold any out for early stopping (n_samples = {n_rows}). Pass "
-            "early_stopping=False."
+            "early_stopping=False.",
+            kind="too_few_rows",
         )
     held = np.zeros(n_rows, bool)
     held[order[((np.arange(count) + 0.5) * len(order) / count).astype(int)]] = True
@@ -70,7 +73,10 @@ def _deal(
     generator: np.random.Generator,
 ) -> np.ndarray:
     if n_rows < 2:
-        raise InputError(f"Folds need two rows or more, but there is {n_rows} sample. Add rows.")
+        raise InputError(
+            f"Folds need two rows or more, but there is {n_rows} sample. Add rows.",
+            kind="too_few_rows",
+        )
     if groups is not None:
         return _deal_groups(count, groups, generator)
     order = generator.permutation(n_rows)
@@ -85,7 +91,10 @@ def _deal_groups(count: int, groups: np.ndarray, generator: np.random.Generator)
     """Each group in turn, roughly from the largest down, joins the fold with the fewest rows."""
     _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     if len(sizes) < 2:
-        raise InputError("All rows are in one group, so none can be held out. Give two or more.")
+        raise InputError(
+            "All rows are in one group, so none can be held out. Give two or more.",
+            kind="one_group",
+        )
     fold_of, loads = np.empty(len(sizes), np.int64), [(0, fold) for fold in range(count)]
     for group in np.argsort(-sizes * generator.uniform(0.5, 1, len(sizes))):
         load, fold_of[group] = loads[0]
@@ -106,8 +115,12 @@ def _checked(number: int, pair: Any, n_rows: int) -> Fold:
     ):
         raise InputError(
             f"Fold {number} of cv must be two lists, neither empty, of positions among "
-            f"{counted(n_rows, 'row')}."
+            f"{counted(n_rows, 'row')}.",
+            kind="bad_folds",
         )
     if np.isin(sides[1], sides[0]).any():
-        raise InputError(f"Fold {number} of cv tests on rows that it trains on. Keep them apart.")
+        raise InputError(
+            f"Fold {number} of cv tests on rows that it trains on. Keep them apart.",
+            kind="bad_folds",
+        )
     return sides[0].astype(np.int64), sides[1].astype(np.int64)

@@ -11,7 +11,7 @@ import polars as pl
 
 from nnstat._cluster.connection import default_cluster
 from nnstat._cluster.executors import executor
-from nnstat._errors import InputError, suggestion, warn
+from nnstat._errors import InputError, row_number, suggestion, warn
 from nnstat._reading import read_table
 from nnstat._reading.options import Options
 from nnstat._reading.sources.files import open_files
@@ -74,7 +74,7 @@ def _stream_for(model: Any, given: Arrival) -> Stream | None:
     doubt_limit(limit)
     stream = Stream.of(source, layout, hashes=model.checkpoint is not None)
     for doubt in stream.doubts():
-        warn(doubt.message)
+        warn(doubt)
     cv = getattr(model, "cv", None)
     if not (stream.is_whole or cv is None or isinstance(cv, numbers.Integral)):
         raise InputError(
@@ -134,8 +134,8 @@ def _sample_of(stream: Stream) -> Arrival:
     X, y = table[list(layout.inputs)], stream.y_of(table[list(layout.targets)])
     for name in layout.groups:
         if table[name].null_count():
-            row = table[name].is_null().arg_true()[0] + 1
-            raise InputError(f"The group is missing in row {row}. Give every row a group.")
+            row = row_number(table[name].is_null().arg_true()[0] + 1)
+            raise InputError("The group is missing in row " + row + ". Give every row a group.")
     if not stream.is_whole:
         return Arrival(X, y, stream.weights, stream.buckets, stream, is_pandas)
     groups = table[layout.groups[0]] if layout.groups else None

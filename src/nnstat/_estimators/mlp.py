@@ -9,7 +9,7 @@ from scipy.special import log_expit, log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from nnstat._errors import InputError, listing
+from nnstat._errors import InputError, listing, row_number
 from nnstat._estimators import rules
 from nnstat._estimators.base import fitting
 from nnstat._estimators.classes import both_columns, head_for, weighted_by_class
@@ -120,8 +120,9 @@ class MLPRegressor(NetworkRegressor):
             raise InputError("loss='poisson' is bounded by 0 and no more. Pass target_bounds=None.")
         if self.loss == "poisson" and len(negative := np.argwhere(targets < 0)):
             raise InputError(
-                f"loss='poisson' is for counts, but the target is negative in row "
-                f"{negative[0, 0] + 1}. Correct it, or use loss='squared_error'."
+                "loss='poisson' is for counts, but the target is negative in row "
+                + row_number(negative[0, 0] + 1, "d")
+                + ". Correct it, or use loss='squared_error'."
             )
         return targets, weights
 

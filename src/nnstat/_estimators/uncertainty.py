@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from nnstat._ensemble.conformal import Conformal, surprise
-from nnstat._errors import InputError, warn
+from nnstat._errors import InputError, row_number, warn
 from nnstat._estimators.base import TableEstimator
 from nnstat._estimators.piecewise import piecewise
 from nnstat._estimators.rules import NONE, Rule
@@ -119,8 +119,10 @@ class Intervals(_Calibrated):
         outside = (targets < self._bounds[0]) | (targets > self._bounds[1])
         if len(places := np.argwhere(outside & np.reshape(counts, (-1, 1)))):
             raise InputError(
-                f"The target is {targets[*places[0]]:g} in row {places[0, 0] + 1}, outside "
-                f"target_bounds={self.target_bounds!r}. Correct it, or widen the bounds."
+                f"The target is {targets[*places[0]]:g} in row "
+                + row_number(places[0, 0] + 1, "d")
+                + f", outside target_bounds={self.target_bounds!r}. Correct it, or widen the "
+                "bounds."
             )
 
 

@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from nnstat._errors import InputError
+from nnstat._errors import InputError, line_number
 from nnstat._reading.findings import Job
 from nnstat._reading.options import setting
 
@@ -26,12 +26,16 @@ def as_utf8(data: bytes, job: Job) -> bytes:
         data = _recoded(data, encoding)
     start = data[:_SAMPLE]
     if len(_CONTROLS.findall(start)) > 0.02 * len(start):
-        raise InputError("It is not text or a known table format. Save it as CSV, xlsx or Parquet.")
+        raise InputError(
+            "It is not text or a known table format. Save it as CSV, xlsx or Parquet.",
+            kind="unknown_format",
+        )
     if encoding is None and not _is_utf8(data):
         encoding = _legacy_encoding(data, job)
         data = _recoded(data, encoding)
     if encoding is not None and job.options.encoding is None:
         job.guess(f"encoding {encoding}", "encoding")
+    job.encoding = encoding
     while data.startswith(codecs.BOM_UTF8):
         data = data[3:]
     if b"\0" in data:
@@ -84,7 +88,8 @@ def _legacy_encoding(data: bytes, job: Job) -> str:
     example = max(runs, key=len)[:24].decode(name, "replace")
     job.doubt(
         f"The file is not UTF-8. It was read as {name}, which gives text such as {example!r}. "
-        f"Pass {setting('encoding', name)}, or the right name, to settle it."
+        f"Pass {setting('encoding', name)}, or the right name, to settle it.",
+        kind="guessed_encoding",
     )
     return name
 
@@ -95,6 +100,9 @@ def _recoded(data: bytes, encoding: str) -> bytes:
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(
-            f"Line {line:,} is not valid {encoding}. Save the file as UTF-8, or name its "
-            f"encoding, as in {setting('encoding', _WESTERN)}."
+            "Line "
+            + line_number(line)
+            + f" is not valid {encoding}. Save the file as UTF-8, or name its "
+            f"encoding, as in {setting('encoding', _WESTERN)}.",
+            kind="wrong_encoding",
         ) from error

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import polars as pl
 
-from nnstat._errors import InputError, counted
+from nnstat._errors import InputError, Notice, counted, row_number, slot
 from nnstat._reading.conventions import Conventions
 from nnstat._reading.findings import Job, excerpt
 from nnstat._reading.markers import is_marker
@@ -64,13 +64,13 @@ class TextColumn:
         counts = Counter(self.probe.to_list())
         return sum(n for cell, n in counts.items() if _DIGIT.search(cell)) >= len(self.probe) / 3
 
-    def example(self, where: pl.Series) -> str:
+    def example(self, where: pl.Series) -> Notice:
         """The first of some cells, as in "row 3 ('n.d.')"."""
         row = int(where.arg_true()[0])
-        return f"row {row + 1:,} ({excerpt(self.cells[row])})"
+        return "row " + row_number(row + 1) + f" ({excerpt(self.cells[row])})"
 
-    def doubt(self, what: str, *, grave: bool = True) -> None:
-        self.job.doubt(f"Column {self.name!r} {what}", self.name, grave=grave)
+    def doubt(self, what: Notice, *, kind: str, grave: bool = True) -> None:
+        self.job.doubt(f"Column {self.name!r} " + what, kind=kind, column=self.name, grave=grave)
 
     def accepts(self, values: pl.Series, kind: Kind) -> bool:
         """Whether `values` is the column, though it may have gaps where the cells had text."""
@@ -90,15 +90,18 @@ class TextColumn:
     def _tolerates(self, values: pl.Series, kind: Kind, words: list[str]) -> bool:
         where = self.cells.is_in(words).fill_null(False)
         n_words, n_values = int(where.sum()), values.count()
-        more = f" and {counted(n_words - 1, 'more row')}" if n_words > 1 else ""
-        found = f"has text among its {_NOUNS[kind]} in {self.example(where)}{more}"
+        rows = self.example(where) + slot(_and_more, count=n_words)
+        found = f"has text among its {_NOUNS[kind]} in " + rows
         as_gaps = setting("missing", [word[:50] for word in words[:3]])
         as_text = setting("dtypes", {self.name: "text"})
         if self.expected and n_words > n_values:
             why = "was declared to hold" if self.demanded else "held, in training,"
             raise InputError(
                 f"Column {self.name!r} {why} {_NOUNS[kind]}, but has text in "
-                f"{self.example(where)}{more}. Correct it, or pass {as_gaps} to read it as a gap."
+                + rows
+                + f". Correct it, or pass {as_gaps} to read it as a gap.",
+                kind="wrong_type",
+                column=self.name,
             )
         if n_words > n_values:
             return False
@@ -107,13 +110,19 @@ class TextColumn:
         are_strays = n_words <= max(1, n_values / 5) or (len(words) <= 3 and not few_levels)
         if self.expected or (are_strays and not are_levels and n_values > 1):
             self.doubt(
-                f"{found}, read as missing. Pass {as_gaps} to confirm that, "
-                f"or {as_text} to keep the column as text."
+                found + f", read as missing. Pass {as_gaps} to confirm that, "
+                f"or {as_text} to keep the column as text.",
+                kind="stray_text",
             )
             return True
         self.doubt(
-            f"{found}, so all of it was read as text. Pass {as_text} to confirm that, "
+            found + f", so all of it was read as text. Pass {as_text} to confirm that, "
             f"or {as_gaps} to read gaps there.",
+            kind="stray_text",
             grave=not are_levels,
         )
         return False
+
+
+def _and_more(notice: Notice) -> str:
+    return f" and {counted(more, 'more row')}" if (more := (notice.count or 1) - 1) else ""

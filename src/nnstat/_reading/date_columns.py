@@ -80,9 +80,11 @@ def _day_first(column: TextColumn, readings: pl.DataFrame) -> bool | None:
     differs = (day != month).fill_null(False)
     if differs.any():
         column.doubt(
-            f"has dates that can be read two ways, as in {column.example(differs)}: the "
-            f"{'day' if guess else 'month'} was taken to come first. Pass "
+            "has dates that can be read two ways, as in "
+            + column.example(differs)
+            + f": the {'day' if guess else 'month'} was taken to come first. Pass "
             f"{setting('date_format', '%d/%m/%Y')} or {setting('date_format', '%m/%d/%Y')} "
-            "to settle it."
+            "to settle it.",
+            kind="ambiguous_date",
         )
     return guess

@@ -1,7 +1,9 @@
 """What the reader guessed, and what it could not be sure of."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
+from nnstat._errors import Notice
 from nnstat._reading.options import Options
 from nnstat._reading.styles import Precedent
 
@@ -16,11 +18,9 @@ class Guess:
 
 
 @dataclass(frozen=True)
-class Doubt:
+class Doubt(Notice):
     """A choice that may be wrong. A `grave` one must be settled before its column is a target."""
 
-    message: str
-    column: str | None = None
     grave: bool = False
 
 
@@ -34,6 +34,7 @@ class Job:
     doubts: list[Doubt] = field(default_factory=list)
     separator: str | None = None
     has_header: bool = True
+    encoding: str | None = None
 
     @property
     def expects_plain_numbers(self) -> bool:
@@ -44,8 +45,8 @@ class Job:
     def guess(self, text: str, keyword: str | None = None, column: str | None = None) -> None:
         self.guesses.append(Guess(text, keyword, column))
 
-    def doubt(self, message: str, column: str | None = None, *, grave: bool = False) -> None:
-        self.doubts.append(Doubt(message, column, grave))
+    def doubt(self, message: str | Notice, *, kind: str, **facts: Any) -> None:
+        self.doubts.append(Doubt.of(message, kind=kind, **facts))
 
 
 def excerpt(cell: object) -> str:

@@ -69,9 +69,11 @@ def _keeps_markers(column: TextColumn, levels: pl.Series, markers: list[str]) ->
     if markers != ["NA"] or len(levels) < 2 or not levels.str.contains("^[A-Z]{2}$").all():
         return False
     column.doubt(
-        f"has NA among other two-letter codes in {column.example(column.cells == 'NA')}, kept as "
-        f"a code. Pass {setting('dtypes', {column.name: 'text'})} to confirm that, "
-        f"or {setting('missing', ['NA'])} to read it as a gap."
+        "has NA among other two-letter codes in "
+        + column.example(column.cells == "NA")
+        + f", kept as a code. Pass {setting('dtypes', {column.name: 'text'})} to confirm that, "
+        f"or {setting('missing', ['NA'])} to read it as a gap.",
+        kind="ambiguous_marker",
     )
     return True
 

@@ -53,5 +53,7 @@ def _checked(levels: pl.Series, name: str) -> pl.Series:
     levels = levels.drop_nulls() if levels.null_count() else levels
     may_be_long = levels.estimated_size() > limits.MAX_CELL_BYTES
     if may_be_long and levels.str.len_bytes().gt(limits.MAX_CELL_BYTES).any():
-        raise InputError(f"{limits.LONG_CELL} It is in column {name!r}.")
+        raise InputError(
+            f"{limits.LONG_CELL} It is in column {name!r}.", kind="long_cell", column=name
+        )
     return levels

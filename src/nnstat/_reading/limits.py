@@ -17,7 +17,8 @@ def check_columns(count: int) -> None:
     if count > MAX_COLUMNS:
         raise InputError(
             f"The table has {count:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "Check that rows are rows and not columns, or keep fewer columns."
+            "Check that rows are rows and not columns, or keep fewer columns.",
+            kind="too_many_columns",
         )
 
 
@@ -25,7 +26,8 @@ def check_unpacked(size: int) -> None:
     if size > MAX_UNPACKED_BYTES:
         raise InputError(
             f"It unpacks to more than the limit of {MAX_UNPACKED_BYTES / 1024**3:g} GiB. "
-            "Unpack it to a plain file first, or use a sample of its rows."
+            "Unpack it to a plain file first, or use a sample of its rows.",
+            kind="too_large",
         )
 
 

@@ -87,9 +87,11 @@ def _decimal_mark(column: TextColumn, parts: pl.DataFrame) -> str:
     if not sure:
         role = "the decimal mark" if decimal == mark else "a mark between thousands"
         column.doubt(
-            f"can be read two ways, as in {column.example(either)}: {mark!r} was taken for "
-            f"{role}. Pass {setting('decimal', mark)} or {setting('thousands', mark)} "
-            "to settle it.",
+            "can be read two ways, as in "
+            + column.example(either)
+            + f": {mark!r} was taken for {role}. Pass {setting('decimal', mark)} or "
+            f"{setting('thousands', mark)} to settle it.",
+            kind="ambiguous_number",
             grave=grave,
         )
     return decimal
@@ -125,9 +127,11 @@ def _with_stray_marks(
     if not strays.any():
         return spelling
     column.doubt(
-        f"has both decimal marks: mostly {decimal!r}, but {other!r} in {column.example(strays)}. "
-        f"Both were read as numbers. Correct the cells, or pass "
+        f"has both decimal marks: mostly {decimal!r}, but {other!r} in "
+        + column.example(strays)
+        + f". Both were read as numbers. Correct the cells, or pass "
         f"{setting('dtypes', {column.name: 'text'})} if they are labels.",
+        kind="mixed_decimal_marks",
         grave=parts["digits"].str.contains(numbers.EITHER).any(),
     )
     return spelling.fill_null(numbers.plain_spelling(parts, other))

@@ -59,7 +59,10 @@ class Options:
         given = {name: value for name, value in keywords.items() if value is not None}
         options = cls(**{name: _CHECKS[name](value) for name, value in given.items()})
         if options.decimal is not None and options.decimal == options.thousands:
-            raise InputError(f"decimal and thousands are both {options.decimal!r}. Change one.")
+            raise InputError(
+                f"decimal and thousands are both {options.decimal!r}. Change one.",
+                kind="bad_argument",
+            )
         return options
 
     @property
@@ -93,7 +96,7 @@ def kind_of(dtype: Any) -> Kind | None:
 
 
 def _refuse(name: str, value: Any, wanted: str) -> InputError:
-    return InputError(f"{name}={value!r} cannot be used. Give {wanted}.")
+    return InputError(f"{name}={value!r} cannot be used. Give {wanted}.", kind="bad_argument")
 
 
 def _separator(value: Any) -> str:
@@ -161,7 +164,11 @@ def _kind(column: str, dtype: Any) -> Kind:
     kind = kind_of(dtype) if hasattr(dtype, "is_numeric") else _KIND_NAMES.get(word.lower())
     if kind is None:
         advice = suggestion(word, ["number", "text", "boolean", "date"])
-        raise InputError(f"dtypes gives column {column!r} the unknown type {word!r}. {advice}")
+        raise InputError(
+            f"dtypes gives column {column!r} the unknown type {word!r}. {advice}",
+            kind="bad_argument",
+            column=column,
+        )
     return kind
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from nnstat._errors import InputError, warn
+from nnstat._errors import InputError, Notice, warn
 from nnstat._reading import formats, limits
 from nnstat._reading.charset import as_utf8
 from nnstat._reading.findings import Doubt, Guess, Job
@@ -27,32 +27,42 @@ class Reading:
     options: Options
     separator: str | None
     has_header: bool
+    encoding: str | None = None
+    """The one that was given or guessed. None for plain UTF-8 and for binary formats."""
 
 
-def read(source: Source, options: Options, precedent: Precedent | None = None) -> Reading:
-    """Read a table, and return the doubts about it instead of warning of them."""
-    job = Job(options, precedent or Precedent())
+def read(
+    source: Source, options: Options, precedent: Precedent | None = None, name: str = ""
+) -> Reading:
+    """Read a table, and return the doubts about it instead of warning of them.
+
+    `name` is what errors call the source.
+    """
+    job, name = Job(options, precedent or Precedent()), name or label(source)
     try:
         data = fetch(source, job)
         chosen = formats.named(options.format) or formats.binary_format_of(data)
         if chosen is None or chosen.is_text:
             data = as_utf8(data, job)
         if not data or data.isspace():
-            raise InputError("It is empty. Check the step that wrote it.")
+            raise InputError("It is empty. Check the step that wrote it.", kind="empty_table")
         chosen = chosen or formats.text_format_of(data, plain_name(source).suffix)
         job.guess(chosen.title, "format")
         content = chosen.parse(data, job)
         del data
         limits.check_columns(content.table.width)
         if content.table.is_empty():
-            raise InputError("It has no rows of data. Check the step that wrote it.")
+            raise InputError(
+                "It has no rows of data. Check the step that wrote it.", kind="empty_table"
+            )
         table, styles = with_types(content, job)
     except InputError as error:
-        raise InputError(f"Cannot read {label(source)}. {error}") from error.__cause__
+        raise InputError(f"Cannot read {name}. " + Notice.of(error), file=name) from error.__cause__
     except MemoryError:
         advice = "It does not fit in memory. Use fewer rows or columns."
-        raise InputError(f"Cannot read {label(source)}. {advice}") from None
-    return Reading(table, styles, job.guesses, job.doubts, options, job.separator, job.has_header)
+        raise InputError(f"Cannot read {name}. {advice}", kind="out_of_memory", file=name) from None
+    layout = job.separator, job.has_header, job.encoding
+    return Reading(table, styles, job.guesses, job.doubts, options, *layout)
 
 
 def read_table(
@@ -123,5 +133,5 @@ def read_table(
     )
     reading = read(source, options)
     for doubt in reading.doubts:
-        warn(doubt.message)
+        warn(doubt)
     return reading.table

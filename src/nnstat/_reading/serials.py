@@ -33,9 +33,12 @@ def question_serials(column: TextColumn) -> bool:
         likely = recent and (values % 1 == 0).all() and values.n_unique() >= _FEWEST_DAYS
     if likely:
         column.doubt(
-            f"holds numbers such as the one in {column.example(values.is_not_null())}, which may "
-            f"be a spreadsheet's dates. Pass {setting('dtypes', {column.name: 'date'})} or "
+            "holds numbers such as the one in "
+            + column.example(values.is_not_null())
+            + ", which may be a spreadsheet's dates. Pass "
+            f"{setting('dtypes', {column.name: 'date'})} or "
             f"{setting('dtypes', {column.name: 'number'})} to settle it.",
+            kind="possible_dates",
             grave=False,
         )
     return bool(likely)

@@ -53,7 +53,9 @@ def fetch(source: Source, job: Job) -> bytes:
                 return _unpacked(lambda opener=opener: opener(io.BytesIO(data)))  # type: ignore[misc]
         return _from_zip(data, job) if data.startswith(b"PK\x03\x04") else data
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as bad:
-        raise InputError(f"It is damaged or cut short ({bad}). Get a whole copy.") from bad
+        raise InputError(
+            f"It is damaged or cut short ({bad}). Get a whole copy.", kind="damaged_file"
+        ) from bad
 
 
 def _raw(source: Source) -> bytes:
@@ -64,7 +66,9 @@ def _raw(source: Source) -> bytes:
             return _from_file(Path(os.path.expanduser(source)))
         source = getattr(sys.stdin, "buffer", sys.stdin)
     if not hasattr(source, "read"):
-        raise InputError(f"It is a {type(source).__name__}. Give a path or an open file.")
+        raise InputError(
+            f"It is a {type(source).__name__}. Give a path or an open file.", kind="bad_argument"
+        )
     content = source.read()
     return content.encode("utf-8-sig", "replace") if isinstance(content, str) else content
 
@@ -74,11 +78,13 @@ def _from_file(path: Path) -> bytes:
         limits.check_memory(2 * path.stat().st_size)
         return path.read_bytes()
     except FileNotFoundError:
-        raise InputError(f"There is no such file. {_hint(path)}") from None
+        raise InputError(f"There is no such file. {_hint(path)}", kind="no_such_file") from None
     except IsADirectoryError:
-        raise InputError("It is a folder. Name a file in it.") from None
+        raise InputError("It is a folder. Name a file in it.", kind="unreadable_file") from None
     except OSError as error:
-        raise InputError(f"{error.strerror}. Check the path and its permissions.") from error
+        raise InputError(
+            f"{error.strerror}. Check the path and its permissions.", kind="unreadable_file"
+        ) from error
 
 
 def _hint(path: Path) -> str:
@@ -102,7 +108,8 @@ def _unpacked(opener: Callable[[], IO[bytes]]) -> bytes:
             if not has_room(3 * size):
                 raise InputError(
                     f"It unpacks to over {spelt_size(size)}, which is too much for the memory "
-                    "that this process has left. Use fewer rows or columns, or a larger machine."
+                    "that this process has left. Use fewer rows or columns, or a larger machine.",
+                    kind="out_of_memory",
                 )
     limits.check_unpacked(size)
     if len(start) == size:
@@ -122,6 +129,8 @@ def _from_zip(data: bytes, job: Job) -> bytes:
     if "[Content_Types].xml" in names or "mimetype" in names:
         return data
     if len(names) != 1:
-        raise InputError(f"It is an archive of {listing(names) or 'nothing'}. Unpack it first.")
+        raise InputError(
+            f"It is an archive of {listing(names) or 'nothing'}. Unpack it first.", kind="archive"
+        )
     job.guess(f"{names[0]!r} from a zip archive")
     return _unpacked(lambda: archive.open(names[0]))

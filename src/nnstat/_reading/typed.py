@@ -112,7 +112,11 @@ def _demanded(dtypes: Mapping[str, Kind], names: list[str]) -> dict[str, Kind]:
     for given, kind in dtypes.items():
         if (name := matching(given, names)) is None:
             advice = suggestion(given, names)
-            raise InputError(f"dtypes names {given!r}, which is not a column. {advice}")
+            raise InputError(
+                f"dtypes names {given!r}, which is not a column. {advice}",
+                kind="unknown_column",
+                column=given,
+            )
         found[name] = kind
     return found
 
@@ -175,5 +179,6 @@ def _compare_units(name: str, style: Style, before: Style | None, job: Job) -> N
             job.doubt(
                 f"Column {name!r} is written {now}, but was written {then} in training. Its "
                 "numbers were taken as they stand: check that they are on the same scale.",
-                name,
+                kind="changed_unit",
+                column=name,
             )

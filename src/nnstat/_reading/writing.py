@@ -19,7 +19,10 @@ def check_destination(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse an output that cannot be written, or that would replace one of the inputs."""
     for source in inputs:
         if os.path.isfile(path) and os.path.isfile(source) and os.path.samefile(path, source):
-            raise InputError(f"The output '{path}' is also an input. Give the output another name.")
+            raise InputError(
+                f"The output '{path}' is also an input. Give the output another name.",
+                kind="output_is_input",
+            )
     check_writable(path)
 
 
@@ -28,7 +31,8 @@ def writer_for(path: PathLike) -> Writer:
     if (writer := WRITERS.get(Path(path).suffix.lower())) is None:
         raise InputError(
             f"Cannot write '{path}' as a table: end its name with one of "
-            f"{', '.join(filter(None, WRITERS))}."
+            f"{', '.join(filter(None, WRITERS))}.",
+            kind="unknown_format",
         )
     return writer
 
@@ -42,5 +46,6 @@ def write_table(table: pl.DataFrame, path: PathLike) -> None:
         raise
     except OSError as error:
         raise InputError(
-            f"Cannot write '{path}': {error.strerror or error}. Make room or choose another place."
+            f"Cannot write '{path}': {error.strerror or error}. Make room or choose another place.",
+            kind="unwritable_file",
         ) from error

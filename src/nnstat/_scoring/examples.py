@@ -7,9 +7,26 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nnstat._errors import InputError, counted, listing, suggestion, warn
+from nnstat._errors import (
+    InputError,
+    Notice,
+    Place,
+    how_many,
+    listing,
+    row_number,
+    slot,
+    suggestion,
+    warn,
+)
 from nnstat._reading import Reading
 from nnstat._table.names import matching
+
+_FAULTS = {
+    "infinite_value": "an infinite value",
+    "missing_value": "a gap",
+    "wrong_type": "text",
+    "bad_weight": "a negative weight",
+}
 
 
 @dataclass(frozen=True)
@@ -32,7 +49,9 @@ class Roles:
             if both := [name for name in found[flag] if name in found["target"]]:
                 advice = "Use --task for the target." if flag == "categorical" else "Choose one."
                 raise InputError(
-                    f"{listing(both)} is given to both --target and --{flag}. {advice}"
+                    f"{listing(both)} is given to both --target and --{flag}. {advice}",
+                    kind="bad_argument",
+                    column=None if both[1:] else both[0],
                 )
         return Roles(**found)
 
@@ -71,7 +90,11 @@ def find_columns(names: Iterable[str], columns: list[str], flag: str) -> list[st
             advice = suggestion(name, columns)
             if "," in name and all(matching(part, columns) for part in name.split(",")):
                 advice = f"Repeat {flag} for each column."
-            raise InputError(f"{flag}: the table has no column {name!r}. {advice}")
+            raise InputError(
+                f"{flag}: the table has no column {name!r}. {advice}",
+                kind="unknown_column",
+                column=name,
+            )
         found.append(column)
     return list(dict.fromkeys(found))
 
@@ -80,11 +103,11 @@ def voice_doubts(reading: Reading, needed: Iterable[str], targets: Sequence[str]
     """Warn of the doubts that matter here. A grave one about a target is an error."""
     for doubt in reading.doubts:
         if doubt.grave and doubt.column in targets:
-            raise InputError(f"The target must be read for certain. {doubt.message}")
+            raise InputError("The target must be read for certain. " + doubt)
     relevant = {None, *needed, *targets}
     for doubt in reading.doubts:
         if doubt.column in relevant:
-            warn(doubt.message)
+            warn(doubt)
 
 
 def examples_in(
@@ -94,11 +117,15 @@ def examples_in(
     targets = pl.DataFrame([_plain(table[name]) for name in roles.target])
     known = pl.DataFrame([cells.is_not_null() for cells in targets]).fold(pl.Series.__and__)
     if not (known.any() or may_be_empty):
-        raise InputError(f"No row has a value of {listing(roles.target)}. Check --target.")
+        raise InputError(
+            f"No row has a value of {listing(roles.target)}. Check --target.",
+            kind="missing_target",
+            count=table.height,
+        )
     for name in (*roles.target, *inputs, *roles.weight):
         if table[name].dtype.is_float():
             advice = "Correct it, or pass --missing inf --missing=-inf to read gaps there."
-            _refuse(table[name].is_infinite() & known, name, "an infinite value", advice)
+            _refuse(table[name].is_infinite() & known, name, "infinite_value", advice)
     examples = Examples(
         pl.DataFrame([table[name] for name in inputs]),
         targets,
@@ -109,15 +136,23 @@ def examples_in(
     if known.all():
         return examples
     first = (~known).arg_true()[0] + 1
-    warn_of_missing_targets(table.height - int(known.sum()), table.height, f"{first:,}")
+    warn_of_missing_targets(table.height - int(known.sum()), table.height, first, roles.target)
     return examples[known.arg_true().to_numpy()]
 
 
-def warn_of_missing_targets(count: int, total: int, first: str) -> None:
+def warn_of_missing_targets(
+    count: int, total: int, first: int | Place, targets: Sequence[str] = ()
+) -> None:
+    rows = how_many(count, "row") + slot(_of_total, total=total)
     warn(
-        f"Left out {counted(count, 'row')} of {total:,} where the target is missing, first row "
-        f"{first}."
+        "Left out " + rows + " where the target is missing, first row " + row_number(first) + ".",
+        kind="missing_target",
+        column=targets[0] if len(targets) == 1 else None,
     )
+
+
+def _of_total(notice: Notice) -> str:
+    return f" of {notice.total:,}"
 
 
 def _plain(cells: pl.Series) -> pl.Series:
@@ -126,16 +161,18 @@ def _plain(cells: pl.Series) -> pl.Series:
     return cells.fill_nan(None) if cells.dtype.is_float() else cells
 
 
-def _refuse(faulty: pl.Series, name: str, what: str, advice: str) -> None:
+def _refuse(faulty: pl.Series, name: str, kind: str, advice: str) -> None:
     if faulty.any():
-        raise InputError(
-            f"Column {name!r} has {what} in row {faulty.arg_true()[0] + 1:,}. {advice}"
-        )
+        rows = faulty.arg_true()
+        cause = f"Column {name!r} has {_FAULTS[kind]} in row " + row_number(rows[0] + 1)
+        raise InputError(cause + f". {advice}", kind=kind, column=name, count=len(rows))
 
 
 def _complete(cells: pl.Series, known: pl.Series, flag: str) -> pl.Series:
     cells = _plain(cells)
-    _refuse(cells.is_null() & known, cells.name, "a gap", f"{flag} needs a value in every row.")
+    _refuse(
+        cells.is_null() & known, cells.name, "missing_value", f"{flag} needs a value in every row."
+    )
     return cells
 
 
@@ -143,8 +180,8 @@ def _weights(table: pl.DataFrame, names: Sequence[str], known: pl.Series) -> np.
     factors = []
     for name in names:
         values = _complete(table[name], known, "--weight").cast(pl.Float64, strict=False)
-        _refuse(values.is_null() & known, name, "text", "--weight needs numbers.")
-        _refuse((values < 0) & known, name, "a negative weight", "Weights are frequencies.")
+        _refuse(values.is_null() & known, name, "wrong_type", "--weight needs numbers.")
+        _refuse((values < 0) & known, name, "bad_weight", "Weights are frequencies.")
         factors.append(values.fill_null(0).to_numpy())
     return np.prod(factors, axis=0) if factors else None
 
@@ -156,7 +193,9 @@ def _ordered(cells: pl.Series) -> pl.Series:
         if not (even and cells.str.contains(r"^\d{4}\W?[QWH]?\d+$|^\d+$|^\d\d:\d\d").all()):
             raise InputError(
                 f"--time needs dates or numbers, and {cells.name!r} has text such as "
-                f"{cells.drop_nulls()[0]!r}. Pass --date-format if those are dates."
+                f"{cells.drop_nulls()[0]!r}. Pass --date-format if those are dates.",
+                kind="wrong_type",
+                column=cells.name,
             )
     return cells
 

@@ -31,11 +31,14 @@ def checked_limit(given: Any, name: str) -> float | None:
     if given is None:
         return None
     if (limit := size_in_bytes(given)) is None:
-        raise InputError(f"{name} takes a size, such as 800MB or 4GB, and not {given!r}.")
+        raise InputError(
+            f"{name} takes a size, such as 800MB or 4GB, and not {given!r}.", kind="bad_argument"
+        )
     if limit < _LEAST:
         raise InputError(
             f"{name} is {limit:,.0f} bytes, which is too small to work in. Give a size with its "
-            "unit, such as 800MB or 4GB."
+            "unit, such as 800MB or 4GB.",
+            kind="bad_argument",
         )
     return limit
 
@@ -56,7 +59,8 @@ def doubt_limit(limit: float | None) -> None:
     if limit is not None and limit < (least := _resident() + _WORKSPACE):
         warn(
             f"A memory limit of {spelt_size(limit)} is too small to be kept: with Python and its "
-            f"libraries, a streamed fit takes about {spelt_size(least)}. It goes on in that much."
+            f"libraries, a streamed fit takes about {spelt_size(least)}. It goes on in that much.",
+            kind="memory_limit",
         )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from nnstat._errors import Place
 from nnstat._reading.findings import Doubt
 from nnstat._reading.sources.pieces import Source, stacked
 from nnstat._streaming.buckets import N_BUCKETS, Bucketing, Layout
@@ -89,7 +90,7 @@ class Stream:
         voiced = {None, *(doubt.column for doubt in doubts)}
         return doubts + [d for d in (first.doubts if first else ()) if d.column not in voiced]
 
-    def row_number(self, in_sample: int) -> str:
+    def row_number(self, in_sample: int) -> Place:
         """What a message should call a row that it counts from 1 in the sample."""
         return place(self.source, *self.places[min(in_sample, len(self.places)) - 1])
 

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from nnstat._cluster.executors import Call, executor
-from nnstat._errors import InputError
+from nnstat._errors import InputError, Place, row_number
 from nnstat._notices import listener
 from nnstat._reading.sources.frames import pieces_of
 from nnstat._reading.sources.notes import Notes
@@ -140,17 +140,25 @@ def survey(source: Source, layout: Layout, hashes: bool) -> Survey:
     found = executor().summarise(of_part, source.parts, _joined, "Reading the table")
     found.thin()
     if found.n_unknown and not layout.skips_missing:
+        first = row_number(place(source, *found.first_unknown or (0, 0)))
         raise InputError(
             f"The target is missing in {found.n_unknown:,} of {found.n_read:,} rows, first in row "
-            f"{place(source, *found.first_unknown or (0, 0))}. Leave those rows out."
+            + first
+            + ". Leave those rows out.",
+            kind="missing_target",
+            column=None if layout.targets[1:] else layout.targets[0],
+            count=found.n_unknown,
         )
     if not found.n_rows:
-        raise InputError("No row of the table has both a target and a weight above 0. Check them.")
+        raise InputError(
+            "No row of the table has both a target and a weight above 0. Check them.",
+            kind="empty_table",
+        )
     return found
 
 
-def place(source: Source, part: int, row: int) -> str:
-    return f"{row + 1:,}" + (source.labels[part] and f" of {source.labels[part]}")
+def place(source: Source, part: int, row: int) -> Place:
+    return Place(int(row) + 1, source.labels[part])
 
 
 def smallest(table: pl.DataFrame, count: int) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nnstat._errors import InputError, counted, listing, warn
+from nnstat._errors import InputError, how_many, listing, row_number, warn
 from nnstat._files.records import require, storable
 from nnstat._table.frames import as_labels
 from nnstat._table.limits import check_levels
@@ -92,8 +92,12 @@ class Column:
         if not quiet and (unseen := codes == UNSEEN).any():
             new = labels.filter(unseen).fill_null("(gap)").unique(maintain_order=True)
             warn(
-                f"Column {self.name!r} has {counted(int(unseen.sum()), 'row')} with a level unseen "
-                f"in training ({listing(new, 5)}). They are predicted as an average level."
+                f"Column {self.name!r} has "
+                + how_many(unseen.sum(), "row")
+                + f" with a level unseen in training ({listing(new, 5)}). They are predicted as an "
+                "average level.",
+                kind="unseen_level",
+                column=self.name,
             )
         return codes
 
@@ -116,7 +120,11 @@ class Column:
 
     def _as_numbers(self, series: pl.Series) -> pl.Series:
         if series.dtype.is_temporal():
-            raise InputError(f"Column {self.name!r} holds dates, but it held numbers in training.")
+            raise InputError(
+                f"Column {self.name!r} holds dates, but it held numbers in training.",
+                kind="wrong_type",
+                column=self.name,
+            )
         if series.dtype != pl.String:
             return series.cast(pl.Float64)
         text = as_labels(series)
@@ -140,8 +148,12 @@ class Column:
         failed = (parsed.is_null() & text.is_not_null()).arg_true()
         if len(failed):
             raise InputError(
-                f"Column {self.name!r} has {text[failed[0]]!r} in row {failed[0] + 1}, but in "
-                f"training it held {expected}. Correct it, or make it a gap."
+                f"Column {self.name!r} has {text[failed[0]]!r} in row "
+                + row_number(failed[0] + 1, "d")
+                + f", but in training it held {expected}. Correct it, or make it a gap.",
+                kind="wrong_type",
+                column=self.name,
+                count=len(failed),
             )
         return parsed
 
@@ -189,7 +201,9 @@ def describe(series: pl.Series, weights: np.ndarray, *, declared: bool, alone: b
     if series.dtype.is_integer() and not alone and (reason := _why_identifier(series)):
         warn(
             f"Column {name!r} is left out: it {reason}. To use it, make it a float (--dtypes "
-            "COL=number)."
+            "COL=number).",
+            kind="identifier",
+            column=name,
         )
         return Column(name, "identifier", False, reason)
     return Column(name, "number")
@@ -202,12 +216,20 @@ def _describe_labels(labels: pl.Series, weights: np.ndarray, declared: bool) -> 
         return Column(name, "empty", False, "no values")
     crowded = len(distinct) > max(20, len(present) / 2) or len(distinct) == len(present) >= 10
     if not declared and (hint := _hint_if_numbers(distinct)) and not crowded:
-        warn(f"Column {name!r} is text, so it is used as categories.{hint}")
+        warn(
+            f"Column {name!r} is text, so it is used as categories.{hint}",
+            kind="numbers_as_text",
+            column=name,
+        )
     if crowded and not declared:
         wordy = distinct.str.contains(" ", literal=True).sum() > len(distinct) / 2
         kind, what = ("text", "free text") if wordy else ("identifier", "an identifier")
         reason = f"looks like {what}, with {len(distinct):,} values in {len(present):,} rows"
-        warn(f"Column {name!r} is left out: it {reason}.{hint or ' ' + _KEEP}")
+        warn(
+            f"Column {name!r} is left out: it {reason}.{hint or ' ' + _KEEP}",
+            kind="free_text" if wordy else kind,
+            column=name,
+        )
         return Column(name, kind, False, reason)
     check_levels(name, len(distinct))
     column = _category(labels, weights, (*distinct, *([None] if labels.null_count() else [])))

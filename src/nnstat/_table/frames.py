@@ -82,11 +82,19 @@ class Table:
     def split_off(self, wanted: Sequence[str]) -> tuple["Table", Any]:
         """The table without the named columns, and a frame of them."""
         if self.names is None:
-            raise InputError(f"y={wanted[0]!r} names a column, but X has no column names.")
+            raise InputError(
+                f"y={wanted[0]!r} names a column, but X has no column names.",
+                kind="unknown_column",
+                column=wanted[0],
+            )
         taken = self.positions(wanted)
         for name, position in zip(wanted, taken, strict=True):
             if position is None:
-                raise InputError(f"X has no column {name!r}. {suggestion(name, self.names)}")
+                raise InputError(
+                    f"X has no column {name!r}. {suggestion(name, self.names)}",
+                    kind="unknown_column",
+                    column=name,
+                )
         rest = [position for position in range(self.n_columns) if position not in taken]
         columns = self.source.iloc if self.is_pandas else self.source
         return as_table(columns[:, rest]), columns[:, taken]
@@ -128,12 +136,17 @@ def as_table(X: Any) -> Table:
 def _from_frame(frame: Any) -> Table:
     if 0 in frame.shape:
         rows, columns = counted(frame.shape[0], "row"), counted(frame.shape[1], "column")
-        raise InputError(f"X has {rows} and {columns}. At least one of each is needed.")
+        raise InputError(
+            f"X has {rows} and {columns}. At least one of each is needed.", kind="empty_table"
+        )
     if all(isinstance(label, numbers.Integral) for label in frame.columns):
         return Table(frame)
     names = tuple(str(label) for label in frame.columns)
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"X has duplicate column names: {listing(repeated)}. Rename them.")
+        raise InputError(
+            f"X has duplicate column names: {listing(repeated)}. Rename them.",
+            kind="duplicate_columns",
+        )
     return Table(frame, names)
 
 
@@ -148,7 +161,9 @@ def as_series(values: Any, name: str) -> pl.Series:
     kind = series.dtype
     if kind.is_nested() or kind == pl.Binary:
         raise InputError(
-            f"Column {name!r} holds {kind} values. Unpack it into columns, or drop it."
+            f"Column {name!r} holds {kind} values. Unpack it into columns, or drop it.",
+            kind="unsupported_type",
+            column=name,
         )
     if kind in (pl.Categorical, pl.Enum):
         series = series.cast(pl.String)
@@ -182,7 +197,11 @@ def _from_pandas(column: Any, name: str) -> pl.Series:
 def _from_numpy(values: np.ndarray, name: str) -> pl.Series:
     kind = values.dtype.kind
     if kind == "c":
-        raise InputError(f"Complex data not supported (column {name!r}). Split it into two parts.")
+        raise InputError(
+            f"Complex data not supported (column {name!r}). Split it into two parts.",
+            kind="unsupported_type",
+            column=name,
+        )
     if kind in "Mm":
         return pl.Series(values.astype(f"{kind}8[us]"))
     if kind in "biu" or values.dtype.char in "fd":

@@ -10,7 +10,9 @@ def check_levels(name: str, count: int) -> None:
     if count > MAX_LEVELS:
         raise InputError(
             f"Column {name!r} has {count:,} levels, and the limit is {MAX_LEVELS:,}. Group the "
-            "rare ones, or leave the column out (--drop)."
+            "rare ones, or leave the column out (--drop).",
+            kind="too_many_levels",
+            column=name,
         )
 
 
@@ -18,5 +20,7 @@ def check_classes(name: str, count: int) -> None:
     if count > MAX_CLASSES:
         raise InputError(
             f"The target {name!r} has {count:,} classes, and the limit is {MAX_CLASSES:,}. If they "
-            "are amounts, use a regressor (--task regression); if not, group the rare ones."
+            "are amounts, use a regressor (--task regression); if not, group the rare ones.",
+            kind="too_many_classes",
+            column=name,
         )

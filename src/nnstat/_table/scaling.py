@@ -3,17 +3,19 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
-from nnstat._errors import InputError, counted, warn
+from nnstat._errors import InputError, Notice, counted, row_number, slot, warn
 from nnstat._files.records import require_array, storable
 from nnstat._kernels.table import columns as kernels
 from nnstat._memory import require_memory
 
 _BYTES_A_COLUMN = 100
+_SHOWN = 5
 _FAR_RANGES = 3
 """A value is far out when it lies this many training ranges beyond the training values."""
 
@@ -60,17 +62,26 @@ class Scaling:
         if counts[kernels.INFINITE].any():
             refuse_infinity(numbers, names)
         counts[kernels.MISSING] *= ~self.has_gaps
-        for what, row in (
-            ("gaps, which training never had, are read as the column's mean", kernels.MISSING),
-            (
-                "values lie far outside the training range, where predictions are guesses",
-                kernels.FAR,
-            ),
-        ):
-            if not quiet and len(affected := np.flatnonzero(counts[row])):
-                places = [f"{names[j]!r} ({counted(counts[row, j], 'row')})" for j in affected[:5]]
-                more = f" and {len(affected) - 5} more columns" if len(affected) > 5 else ""
-                warn(f"Some {what}: {', '.join(places)}{more}.")
+        if not quiet:
+            what = "gaps, which training never had, are read as the column's mean"
+            _warn_by_column(what, "unseen_missing", counts[kernels.MISSING], names)
+            what = "values lie far outside the training range, where predictions are guesses"
+            _warn_by_column(what, "extrapolation", counts[kernels.FAR], names)
+
+
+def _warn_by_column(what: str, kind: str, counts: np.ndarray, names: Sequence[str]) -> None:
+    """Only the columns that can be shown are named, since there may be a million."""
+    if affected := np.flatnonzero(counts).tolist():
+        shown = [names[j] for j in affected[:_SHOWN]]
+        found = tuple(zip_longest(affected, shown, counts[affected].tolist(), fillvalue=""))
+        places = slot(_spelt_columns, by_column=found, count=int(counts.sum()))
+        warn(f"Some {what}: " + places + ".", kind=kind, column=None if shown[1:] else shown[0])
+
+
+def _spelt_columns(notice: Notice) -> str:
+    found = notice.by_column or ()
+    more = f" and {len(found) - _SHOWN} more columns" if len(found) > _SHOWN else ""
+    return ", ".join(f"{name!r} ({counted(n, 'row')})" for _, name, n in found[:_SHOWN]) + more
 
 
 def learn_scaling(
@@ -91,7 +102,11 @@ def learn_scaling(
         if not np.isfinite(summary[3:5]).all() or np.isinf(low).any():
             refuse_infinity(numbers, names)
             name = names[int(np.argmin(np.isfinite(mean + spread)))]
-            raise InputError(f"Column {name!r} has values too large to add up. Rescale it.")
+            raise InputError(
+                f"Column {name!r} has values too large to add up. Rescale it.",
+                kind="overflow",
+                column=name,
+            )
     centre, factor = np.zeros_like(mean), np.ones_like(mean)
     if standardize:
         # A difference in the last bits is rounding, and scaling would blow it up.
@@ -112,10 +127,16 @@ def _summarize_sparse(matrix: Any, weights: np.ndarray, names: Sequence[str]) ->
 
 def refuse_sparse_gaps(matrix: Any, names: Sequence[str]) -> None:
     if len(bad := np.flatnonzero(~np.isfinite(matrix.data))):
-        row = np.searchsorted(matrix.indptr, bad[0], side="right")
+        row = int(np.searchsorted(matrix.indptr, bad[0], side="right"))
+        name = names[matrix.indices[bad[0]]]
         raise InputError(
-            f"Column {names[matrix.indices[bad[0]]]!r} has NaN or infinity in row {row}. A sparse "
-            "matrix must be finite: fill the value in, or pass a dense table to keep it as a gap."
+            f"Column {name!r} has NaN or infinity in row "
+            + row_number(row, "d")
+            + ". A sparse matrix must be finite: fill the value in, or pass a dense table to keep "
+            "it as a gap.",
+            kind="sparse_not_finite",
+            column=name,
+            count=len(bad),
         )
 
 
@@ -123,8 +144,13 @@ def refuse_infinity(numbers: np.ndarray, names: Sequence[str]) -> None:
     if len(places := np.argwhere(np.isinf(numbers))):
         row, column = places[0]
         raise InputError(
-            f"Column {names[column]!r} has an infinite value in row {row + 1} "
-            f"({counted(len(places), 'such value')} in all). Replace infinity by a number or a gap."
+            f"Column {names[column]!r} has an infinite value in row "
+            + row_number(row + 1, "d")
+            + f" ({counted(len(places), 'such value')} in all). Replace infinity by a number or a "
+            "gap.",
+            kind="infinite_value",
+            column=names[column],
+            count=len(places),
         )
 
 

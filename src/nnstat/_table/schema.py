@@ -40,7 +40,8 @@ def locate_columns(
             raise InputError(
                 f"X has {table.n_columns} features, but {owner} is expecting "
                 f"{len(columns)} features as input. Without names in both, columns go "
-                "by position: pass those of the training table, in its order."
+                "by position: pass those of the training table, in its order.",
+                kind="column_count",
             )
         return range(table.n_columns)
     positions = table.positions([column.name for column in columns])
@@ -51,7 +52,9 @@ def locate_columns(
         raise InputError(
             f"The table is missing {listing(lacking)}, which the model needs. Add the "
             f"column{'s' if len(lacking) > 1 else ''}, with gaps where values are "
-            f"unknown.{advice}"
+            f"unknown.{advice}",
+            kind="missing_column",
+            column=None if lacking[1:] else lacking[0],
         )
     return positions
 
@@ -74,6 +77,10 @@ def _declared(given: Any, table: Table) -> set[int]:
             position = item % len(names) if whole and -len(names) <= item < len(names) else None
             advice = f"Positions run from 0 to {len(names) - 1}."
         if position is None:
-            raise InputError(f"categorical_features has {item!r}, no column of X. {advice}")
+            raise InputError(
+                f"categorical_features has {item!r}, no column of X. {advice}",
+                kind="unknown_column",
+                column=str(item),
+            )
         declared.add(position)
     return declared

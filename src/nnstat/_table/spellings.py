@@ -36,12 +36,16 @@ def find_slips(name: str, weights: Mapping[str, float]) -> dict[str, str]:
         slip, usual = next(iter(slips.items()))
         warn(
             f"In column {name!r}, rare spellings such as {slip!r} were read as {usual!r}. Name it "
-            "in categorical_features (--categorical) to keep them apart."
+            "in categorical_features (--categorical) to keep them apart.",
+            kind="merged_variants",
+            column=name,
         )
     if apart:
         warn(
             f"Column {name!r} has levels that are spelt almost alike ({listing(apart[0], 4)}), and "
             "they were kept apart. If they mean the same, spell them the same; if not, name it in "
-            "categorical_features (--categorical)."
+            "categorical_features (--categorical).",
+            kind="similar_levels",
+            column=name,
         )
     return slips

@@ -11,7 +11,7 @@ import scipy.sparse
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 from sklearn.utils.validation import check_array, column_or_1d
 
-from nnstat._errors import InputError, counted, listing, warn
+from nnstat._errors import InputError, counted, how_many, listing, row_number, warn
 from nnstat._table.frames import Table, as_labels, as_series, as_table
 from nnstat._table.limits import MAX_CLASSES, check_classes
 
@@ -27,7 +27,9 @@ def separate_target(X: Any, y: Any) -> tuple[Table, Any, tuple[str, ...]]:
     """X as a table, y as values (it may name columns of X), and the targets' names if any."""
     table = as_table(X)
     if y is None:
-        raise InputError("This estimator requires y to be passed, but the target y is None.")
+        raise InputError(
+            "This estimator requires y to be passed, but the target y is None.", kind="no_target"
+        )
     listed = isinstance(y, list | tuple) and 0 < len(y) != table.n_rows and table.names is not None
     if isinstance(y, str) or (listed and all(isinstance(name, str) for name in y)):
         table, y = table.split_off([y] if isinstance(y, str) else y)
@@ -44,7 +46,8 @@ def warn_if_misaligned(table: Table, values: Any, what: str) -> None:
         if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
             warn(
                 f"X and {what} have the same index in a different order, and rows are paired by "
-                f"position. To pair them by index, pass {what}.loc[X.index]."
+                f"position. To pair them by index, pass {what}.loc[X.index].",
+                kind="misaligned_index",
             )
 
 
@@ -56,14 +59,21 @@ def as_numeric_target(y: Any, n_rows: int, several: bool = True) -> np.ndarray:
         if series.dtype.is_temporal() or parsed.null_count():
             row = int(parsed.is_null().arg_max() or 0)
             raise InputError(
-                f"The target {series.name!r} has {series[row]!r} in row {row + 1}, which is not a "
-                "number. Correct it, or use a classifier."
+                f"The target {series.name!r} has {series[row]!r} in row "
+                + row_number(row + 1, "d")
+                + ", which is not a number. Correct it, or use a classifier.",
+                kind="wrong_type",
+                column=series.name,
             )
         values = parsed.to_numpy()
         if len(bad := np.flatnonzero(~np.isfinite(values))):
             raise InputError(
-                f"The target {series.name!r} has an infinite value or NaN in row {bad[0] + 1}. "
-                "Correct it, or leave the row out."
+                f"The target {series.name!r} has an infinite value or NaN in row "
+                + row_number(bad[0] + 1, "d")
+                + ". Correct it, or leave the row out.",
+                kind="infinite_value",
+                column=series.name,
+                count=len(bad),
             )
         columns.append(values)
     return np.column_stack(columns)
@@ -77,17 +87,24 @@ def as_class_target(y: Any, n_rows: int, several: bool = False) -> Labels:
         matrix = as_numeric_target(y, n_rows)
         if not np.isin(matrix, (0, 1)).all():
             raise InputError(
-                "Several class targets must each be 0 or 1. Fit the others one by one."
+                "Several class targets must each be 0 or 1. Fit the others one by one.",
+                kind="label_type",
             )
         return Labels(np.arange(matrix.shape[1]), matrix)
     (series,) = columns
     if series.dtype.is_float() and not ((series == series.round()) & series.is_finite()).all():
         raise InputError(
             f"Unknown label type: continuous. The target {series.name!r} has fractional or "
-            "infinite values. Use a regressor, or turn the values into labels."
+            "infinite values. Use a regressor, or turn the values into labels.",
+            kind="label_type",
+            column=series.name,
         )
     if series.dtype.is_temporal():
-        raise InputError(f"Unknown label type: the target {series.name!r} holds dates. Use text.")
+        raise InputError(
+            f"Unknown label type: the target {series.name!r} holds dates. Use text.",
+            kind="label_type",
+            column=series.name,
+        )
     if len(series) > MAX_CLASSES:
         check_classes(series.name, series.n_unique())
     if values.dtype == object and series.dtype == pl.String:
@@ -102,7 +119,8 @@ def require_two_classes(labels: Labels, weights: np.ndarray) -> None:
         among = "" if len(labels.classes) < 2 else " among the rows of positive weight"
         raise InputError(
             f"The target has one class only{among} ({listing(labels.classes[present])}). A "
-            "classifier needs rows of at least two."
+            "classifier needs rows of at least two.",
+            kind="one_class",
         )
 
 
@@ -110,11 +128,17 @@ def recode(labels: Labels, classes: np.ndarray, advice: str) -> np.ndarray:
     """The labels' codes among classes that were fixed earlier."""
     if labels.codes.ndim == 2:
         if labels.codes.shape[1] != len(classes):
-            raise InputError(f"y has {labels.codes.shape[1]} labels, not {len(classes)}. {advice}")
+            raise InputError(
+                f"y has {labels.codes.shape[1]} labels, not {len(classes)}. {advice}",
+                kind="wrong_shape",
+            )
         return labels.codes
     known = {label: code for code, label in enumerate(classes.tolist())}
     if new := [label for label in labels.classes.tolist() if label not in known]:
-        raise InputError(f"y has a new class, {listing(new)}, beside {listing(classes)}. {advice}")
+        raise InputError(
+            f"y has a new class, {listing(new)}, beside {listing(classes)}. {advice}",
+            kind="unseen_class",
+        )
     return np.array([known[label] for label in labels.classes.tolist()])[labels.codes]
 
 
@@ -130,15 +154,23 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     if weights.shape != (n_rows,):
         raise InputError(
             f"sample_weight has shape {weights.shape}, but X has {counted(n_rows, 'row')}. Pass "
-            "one weight for each row."
+            "one weight for each row.",
+            kind="wrong_shape",
         )
     if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
         raise InputError(
-            f"The weight in row {bad[0] + 1} is {weights[bad[0]]}. Weights are frequencies, so "
-            "each must be finite and not negative."
+            "The weight in row "
+            + row_number(bad[0] + 1, "d")
+            + f" is {weights[bad[0]]}. Weights are frequencies, so each must be finite and not "
+            "negative.",
+            kind="bad_weight",
+            count=len(bad),
         )
     if not weights.any():
-        raise InputError("All weights are zero, so no row counts. Give some a non-zero weight.")
+        raise InputError(
+            "All weights are zero, so no row counts. Give some a non-zero weight.",
+            kind="zero_weights",
+        )
     return weights
 
 
@@ -147,7 +179,10 @@ def class_factors(class_weight: Any, labels: Labels, weights: np.ndarray) -> np.
     if class_weight is None:
         return np.ones(len(labels.classes))
     if labels.codes.ndim == 2:
-        raise InputError("class_weight has no meaning with several labels. Use sample_weight.")
+        raise InputError(
+            "class_weight has no meaning with several labels. Use sample_weight.",
+            kind="bad_argument",
+        )
     if isinstance(class_weight, str) and class_weight == "balanced":
         mass = np.bincount(labels.codes, weights, len(labels.classes))
         return mass.sum() / np.count_nonzero(mass) / np.where(mass > 0, mass, np.inf)
@@ -157,14 +192,16 @@ def class_factors(class_weight: Any, labels: Labels, weights: np.ndarray) -> np.
     ):
         raise InputError(
             f"class_weight={class_weight!r} is not understood. Pass 'balanced', or a dict from "
-            "classes to weights that are not negative."
+            "classes to weights that are not negative.",
+            kind="bad_argument",
         )
     classes = labels.classes.tolist()
     # A fold may lack a class, so a stray key is an error only if some class goes without.
     stray = [key for key in class_weight if key not in classes]
     if stray and any(label not in class_weight for label in classes):
         raise InputError(
-            f"class_weight has {listing(stray)}, but the classes are {listing(classes)}."
+            f"class_weight has {listing(stray)}, but the classes are {listing(classes)}.",
+            kind="bad_argument",
         )
     return np.array([class_weight.get(label, 1.0) for label in classes], float)
 
@@ -173,13 +210,18 @@ def as_groups(groups: Any, n_rows: int) -> np.ndarray:
     """Each row's group as a number from 0 on."""
     if np.shape(groups) != (n_rows,):
         raise InputError(
-            f"groups has shape {np.shape(groups)}. Pass one for each of {n_rows} rows."
+            f"groups has shape {np.shape(groups)}. Pass one for each of {n_rows} rows.",
+            kind="wrong_shape",
         )
     series = as_series(groups, "groups")
     series = as_labels(series) if series.dtype == pl.String else series
     if series.null_count():
-        row = series.is_null().arg_true()[0] + 1
-        raise InputError(f"The group is missing in row {row}. Give every row a group.")
+        row = row_number(series.is_null().arg_true()[0] + 1, "d")
+        raise InputError(
+            "The group is missing in row " + row + ". Give every row a group.",
+            kind="missing_group",
+            count=series.null_count(),
+        )
     return series.rank("dense").to_numpy().astype(np.int64) - 1
 
 
@@ -191,11 +233,14 @@ def _as_array(y: Any, n_rows: int, several: bool) -> np.ndarray:
         values = values.ravel() if several else column_or_1d(values, warn=True)
     if values.ndim not in (1, 1 + several) or not values.size:
         wanted = "a 1d array or a table" if several else "a 1d array"
-        raise InputError(f"y should be {wanted}, but it has shape {values.shape}.")
+        raise InputError(
+            f"y should be {wanted}, but it has shape {values.shape}.", kind="wrong_shape"
+        )
     if len(values) != n_rows:
         raise InputError(
             f"X has {counted(n_rows, 'row')} and y has {len(values):,}: inconsistent numbers of "
-            "samples. Pass one target for each row."
+            "samples. Pass one target for each row.",
+            kind="wrong_shape",
         )
     return values
 
@@ -209,7 +254,11 @@ def _target_columns(values: np.ndarray, y: Any) -> list[pl.Series]:
         if series.null_count():
             raise InputError(
                 f"The target {series.name!r} is missing (NaN) in "
-                f"{counted(series.null_count(), 'row')}, first in row "
-                f"{series.is_null().arg_true()[0] + 1}. Leave those rows out."
+                + how_many(series.null_count(), "row")
+                + ", first in row "
+                + row_number(series.is_null().arg_true()[0] + 1, "d")
+                + ". Leave those rows out.",
+                kind="missing_target",
+                column=series.name,
             )
     return columns

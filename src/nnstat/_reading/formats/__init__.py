@@ -23,7 +23,10 @@ _START = 1024**2
 
 def named(name: str | None) -> Format | None:
     if name is not None and name not in _BY_NAME:
-        raise InputError(f"There is no format {name!r}. {suggestion(name, list(_BY_NAME))}")
+        raise InputError(
+            f"There is no format {name!r}. {suggestion(name, list(_BY_NAME))}",
+            kind="unknown_format",
+        )
     return _BY_NAME.get(name or "")
 
 
@@ -34,7 +37,9 @@ def binary_format_of(data: bytes) -> Format | None:
 def text_format_of(data: bytes, suffix: str) -> Format:
     """The content decides before the suffix does, since files are often misnamed."""
     if re.match(rb"(?i)\s*(<\?xml|<!doctype|<html|%PDF)", data):
-        raise InputError("It is a web page or a document. Save its table as CSV or xlsx.")
+        raise InputError(
+            "It is a web page or a document. Save its table as CSV or xlsx.", kind="unknown_format"
+        )
     by_suffix = _BY_NAME.get(suffix.lower().lstrip("."), delimited.FORMAT)
     return _recognised(data, is_text=True) or (by_suffix if by_suffix.is_text else delimited.FORMAT)
 

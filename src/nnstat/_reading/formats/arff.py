@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from nnstat._errors import InputError
+from nnstat._errors import InputError, line_number
 from nnstat._reading import limits
 from nnstat._reading.findings import Job
 from nnstat._reading.formats.definition import Content, Format
@@ -33,7 +33,9 @@ def parse(data: bytes, job: Job) -> Content:
         if not line.lower().startswith("@relation"):
             attributes.append(_attribute(line, number))
     if not attributes:
-        raise InputError("It has no @attribute lines, so it is not ARFF. Name its format.")
+        raise InputError(
+            "It has no @attribute lines, so it is not ARFF. Name its format.", kind="unknown_format"
+        )
     limits.check_columns(len(attributes))
     limits.check_memory(24 * len(attributes) * data.count(b"\n"))
     names = distinct([attribute.name for attribute in attributes], job)
@@ -58,27 +60,30 @@ def _attribute(line: str, number: int) -> _Attribute:
         return _Attribute(name, "number", "0")
     if declared.lower().startswith(("string", "date")):
         return _Attribute(name, "text" if declared[0] in "sS" else None, None)
-    raise InputError(
-        f"Line {number:,} is not a numeric, nominal, string or date attribute. Correct it."
-    )
+    raise _malformed(number, "is not a numeric, nominal, string or date attribute. Correct it.")
 
 
 def _row(line: str, number: int, attributes: list[_Attribute]) -> list[str | None]:
     if not line.startswith("{"):
         fields = _fields(line)
         if len(fields) != len(attributes):
-            raise InputError(
-                f"Line {number:,} has {len(fields)} values for {len(attributes)} attributes. "
-                "Correct it, writing ? for a missing value."
+            raise _malformed(
+                number,
+                f"has {len(fields)} values for {len(attributes)} attributes. "
+                "Correct it, writing ? for a missing value.",
             )
         return [_unquoted(field) for field in fields]
     row = [attribute.omitted for attribute in attributes]
     for field in filter(None, _fields(line[1:].rpartition("}")[0])):
         pair = re.fullmatch(r"([0-9]{1,9})\s+(.+)", field)
         if pair is None or int(pair[1]) >= len(row):
-            raise InputError(f"Line {number:,} has {field!r} for an index and a value. Correct it.")
+            raise _malformed(number, f"has {field!r} for an index and a value. Correct it.")
         row[int(pair[1])] = _unquoted(pair[2])
     return row
+
+
+def _malformed(number: int, what: str) -> InputError:
+    return InputError("Line " + line_number(number) + f" {what}", kind="malformed_line")
 
 
 def _fields(line: str) -> list[str]:

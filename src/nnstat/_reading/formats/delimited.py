@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-from nnstat._errors import InputError
+from nnstat._errors import InputError, line_number
 from nnstat._memory import has_room
 from nnstat._reading import limits
 from nnstat._reading.findings import Job
@@ -74,7 +74,7 @@ def _long_cells_allowed() -> Iterator[None]:
     try:
         yield
     except csv.Error as error:
-        raise InputError(limits.LONG_CELL) from error
+        raise InputError(limits.LONG_CELL, kind="long_cell") from error
     finally:
         csv.field_size_limit(earlier)
 
@@ -127,8 +127,10 @@ def _lines_and_fields(
     for end, fields in records(text, separator, strict=strict):
         if not strict and end > start and not _is_well_quoted(fields, data):
             raise InputError(
-                f"A quote opens in line {skipped + start:,} and is not closed at the end of its "
-                "cell. Close it, or remove it."
+                "A quote opens in line "
+                + line_number(skipped + start)
+                + " and is not closed at the end of its cell. Close it, or remove it.",
+                kind="unclosed_quote",
             )
         yield skipped + start, fields
         start = end + 1

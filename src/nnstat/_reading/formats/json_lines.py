@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from nnstat._errors import InputError
+from nnstat._errors import InputError, line_number
 from nnstat._reading import limits
 from nnstat._reading.findings import Job
 from nnstat._reading.formats.definition import Content, Format
@@ -36,11 +36,13 @@ def parse(data: bytes, job: Job) -> Content:
         return Content(pl.DataFrame(padded, schema=dict.fromkeys(padded, pl.String)))
     except json.JSONDecodeError as error:
         raise InputError(
-            f"Line {error.lineno:,} is not valid JSON: {error.msg}. Correct it."
+            "Line " + line_number(error.lineno) + f" is not valid JSON: {error.msg}. Correct it.",
+            kind="malformed_line",
         ) from None
     except (RecursionError, UnicodeError):
         raise InputError(
-            "Its JSON is nested too deeply or has broken escapes. Correct it."
+            "Its JSON is nested too deeply or has broken escapes. Correct it.",
+            kind="malformed_json",
         ) from None
 
 
@@ -53,7 +55,9 @@ def _records(text: str) -> Iterator[dict[str, Any]]:
             if not isinstance(record, dict):
                 raise InputError(
                     f"Record {count:,} is not a JSON object. Write one object for each row, "
-                    'such as {"age": 31}.'
+                    'such as {"age": 31}.',
+                    kind="malformed_json",
+                    row=count,
                 )
             yield record
 

@@ -6,7 +6,7 @@ from array import array
 import numpy as np
 import polars as pl
 
-from nnstat._errors import InputError
+from nnstat._errors import InputError, line_number
 from nnstat._reading import limits, numbers
 from nnstat._reading.findings import Job, excerpt
 from nnstat._reading.formats.definition import Content, Format
@@ -28,7 +28,10 @@ def parse(data: bytes, job: Job) -> Content:
                     indices.append(int(index))
                 except (ValueError, OverflowError):
                     raise InputError(
-                        f"Line {number:,} has {excerpt(field)} for an index:value. Correct it."
+                        "Line "
+                        + line_number(number)
+                        + f" has {excerpt(field)} for an index:value. Correct it.",
+                        kind="malformed_line",
                     ) from None
                 rows.append(len(labels) - 1)
 

@@ -23,7 +23,8 @@ def parse(data: bytes, job: Job) -> Content:
         table = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(
-            f"It is not Parquet, or it is damaged or cut short ({error}). Get a whole copy."
+            f"It is not Parquet, or it is damaged or cut short ({error}). Get a whole copy.",
+            kind="damaged_file",
         ) from error
     if _PANDAS_INDEX in table.schema and table[_PANDAS_INDEX].dtype.is_integer():
         job.guess("skipped the column of row numbers")

@@ -31,7 +31,8 @@ def parse(data: bytes, job: Job) -> Content:
     except BaseException as error:  # a damaged workbook can make the parser panic
         raise InputError(
             "It is not a workbook, or it is damaged or protected by a password "
-            f"({str(error).partition(chr(10))[0]}). Open it and save it again as xlsx or CSV."
+            f"({str(error).partition(chr(10))[0]}). Open it and save it again as xlsx or CSV.",
+            kind="damaged_file",
         ) from error
     skipped = job.options.skip_rows or 0
     return Content(table_in(Grid.regular(cells[skipped:], skipped + 1), job))
@@ -45,7 +46,9 @@ def _chosen_sheet(book: "ExcelReader", job: Job) -> str:
         if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
             return names[int(wanted) - 1]
         advice = suggestion(str(wanted), names)
-        raise InputError(f"It has no sheet {wanted!r} (numbers count from 1). {advice}")
+        raise InputError(
+            f"It has no sheet {wanted!r} (numbers count from 1). {advice}", kind="unknown_sheet"
+        )
     if len(names) == 1:
         return names[0]
     shapes = {}
@@ -60,7 +63,8 @@ def _chosen_sheet(book: "ExcelReader", job: Job) -> str:
     if others := [name for name in tables if name != largest]:
         job.doubt(
             f"The largest sheet, {largest!r}, was read, but there are tables in {listing(others)} "
-            f"too. Pass {setting('sheet', largest)}, or another name, to settle it."
+            f"too. Pass {setting('sheet', largest)}, or another name, to settle it.",
+            kind="several_sheets",
         )
     return largest
 
@@ -102,7 +106,8 @@ def write(table: pl.DataFrame, stream: BinaryIO) -> None:
     if table.height > _SHEET_ROWS or table.width > _SHEET_COLUMNS or too_long:
         raise InputError(
             f"A sheet holds {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} "
-            "characters in a cell, and this table has more. Write .csv or .parquet instead."
+            "characters in a cell, and this table has more. Write .csv or .parquet instead.",
+            kind="too_large",
         )
     buffer = io.BytesIO()
     book = xlsxwriter.Workbook(buffer, {"in_memory": True, "nan_inf_to_errors": True})

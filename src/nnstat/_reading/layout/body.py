@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from nnstat._errors import InputError, counted
+from nnstat._errors import InputError, Notice, counted, how_many, line_number, slot
 from nnstat._reading.findings import Job, excerpt
 from nnstat._reading.layout.grid import Grid, Row, Sketch, is_comment, is_value, is_word
 from nnstat._reading.options import setting
@@ -51,8 +51,12 @@ def _without_blank_rows(grid: Grid, job: Job) -> Grid:
         blank = blank[len(inner) :]
     elif inner and job.precedent.orders:  # answers are matched to rows by their order
         job.doubt(
-            f"Skipped {counted(len(inner), 'blank row')} among the data, first line "
-            f"{grid.lines[inner[0]]:,}. Write NA in a row whose values are all unknown."
+            "Skipped "
+            + how_many(len(inner), "blank row")
+            + " among the data, first line "
+            + line_number(grid.lines[inner[0]])
+            + ". Write NA in a row whose values are all unknown.",
+            kind="blank_rows",
         )
     if blank:
         job.guess(f"skipped {counted(len(blank), 'blank row')}")
@@ -106,8 +110,11 @@ def _without_footer(grid: Grid, sketch: Sketch, job: Job) -> Grid:
         row = rows[end - 1]
         if _is_total(row, rows[: end - 1], sketch):
             job.doubt(
-                f"Line {row.line:,} ({excerpt(row.filled[0])}) was taken for a row of totals and "
-                "left out. If it is data, give it another label."
+                "Line "
+                + line_number(row.line)
+                + f" ({excerpt(row.filled[0])}) was taken for a row of totals and left out. If it "
+                "is data, give it another label.",
+                kind="totals_row",
             )
         elif _recurs(row, rows[: end - 1]) or not _is_note(row, sketch, set_apart=end > apart):
             break
@@ -145,8 +152,11 @@ def _evened(grid: Grid, header: Row | None, sketch: Sketch, job: Job) -> Grid:
     notes = [row for row in short if _is_note(row, sketch)]
     if notes:
         job.doubt(
-            f"{counted(len(notes), 'line')} of text among the rows, first line {notes[0].line:,} "
-            f"({excerpt(notes[0].filled[0])}), left out. If that is data, add its separators."
+            how_many(len(notes), "line")
+            + " of text among the rows, first line "
+            + line_number(notes[0].line)
+            + f" ({excerpt(notes[0].filled[0])}), left out. If that is data, add its separators.",
+            kind="text_among_rows",
         )
     noted = {row.position for row in notes}
     grid = _mended(grid, [row for row in short if row.position not in noted], width, job)
@@ -155,7 +165,8 @@ def _evened(grid: Grid, header: Row | None, sketch: Sketch, job: Job) -> Grid:
     if header is not None and usual < len(header.filled):
         job.doubt(
             f"The header has {len(header.filled)} names, but most rows have "
-            f"{counted(usual, 'field')}: the rest were read as missing. Check the separator."
+            f"{counted(usual, 'field')}: the rest were read as missing. Check the separator.",
+            kind="long_header",
         )
     return grid
 
@@ -183,20 +194,31 @@ def _mended(grid: Grid, short: list[Row], width: int, job: Job) -> Grid:
             padded.append(row)
     if padded:
         job.doubt(
-            f"Line {padded[0].line:,} has {counted(padded[0].fields, 'field')} instead of {width}"
-            f"{f', and {len(padded) - 1:,} more are short' if padded[1:] else ''}. The last "
-            "columns were read as missing there: check that no separator was lost."
+            "Line "
+            + line_number(padded[0].line)
+            + f" has {counted(padded[0].fields, 'field')} instead of {width}"
+            + slot(_and_more_short, count=len(padded))
+            + ". The last columns were read as missing there: check that no separator was lost.",
+            kind="short_rows",
         )
     if not mended:
         return grid
     job.doubt(
-        f"Line {grid.lines[min(mended)]:,} is short of a field and has two numbers in one cell, "
-        "which were read as two cells. Put the separator between them to confirm that."
+        "Line "
+        + line_number(grid.lines[min(mended)])
+        + " is short of a field and has two numbers in one cell, which were read as two cells. Put "
+        "the separator between them to confirm that.",
+        kind="lost_separator",
+        count=len(mended),
     )
     columns = grid.cells.get_columns()
     for at in range(width):
         columns[at] = columns[at].clone().scatter(list(mended), [r[at] for r in mended.values()])
     return Grid(pl.DataFrame(columns), grid.lines, grid.fields)
+
+
+def _and_more_short(notice: Notice) -> str:
+    return f", and {more:,} more are short" if (more := (notice.count or 1) - 1) else ""
 
 
 def _is_two_numbers(cell: str) -> bool:
@@ -210,8 +232,10 @@ def _refuse_long_rows(grid: Grid, width: int, job: Job) -> None:
         if len(beyond):
             row = grid.rows([beyond[0]])[0]
             raise InputError(
-                f"Line {row.line:,} has {row.fields} fields, but the table has "
-                f"{counted(width, 'column')}. Put quotes around cells that contain "
-                f"{job.separator!r}, or name the right separator, as in "
-                f"{setting('separator', ',' if job.separator == ';' else ';')}."
+                "Line "
+                + line_number(row.line)
+                + f" has {row.fields} fields, but the table has {counted(width, 'column')}. Put "
+                f"quotes around cells that contain {job.separator!r}, or name the right separator, "
+                f"as in {setting('separator', ',' if job.separator == ';' else ';')}.",
+                kind="long_row",
             )

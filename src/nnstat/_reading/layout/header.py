@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from nnstat._errors import counted
+from nnstat._errors import counted, line_number
 from nnstat._reading.findings import Job, excerpt
 from nnstat._reading.layout.grid import Row, Sketch, is_comment, is_value, is_word
 from nnstat._reading.options import setting
@@ -28,8 +28,11 @@ def find_start(sketch: Sketch, job: Job) -> tuple[Row | None, int]:
         return None, first.position
     if len(below) > 1 and _holds_units(below[0], sketch):
         job.doubt(
-            f"Line {below[0].line} ({excerpt(' '.join(below[0].filled))}) was taken for a row of "
-            "units and left out. If it is data, write its gaps as NA."
+            "Line "
+            + line_number(below[0].line, "d")
+            + f" ({excerpt(' '.join(below[0].filled))}) was taken for a row of units and left out. "
+            "If it is data, write its gaps as NA.",
+            kind="units_row",
         )
         return first, below[0].position + 1
     return first, first.position + 1
@@ -124,9 +127,12 @@ def _holds_names(first: Row, below: list[Row], sketch: Sketch, job: Job) -> bool
     could_name = any(repetitive) and len(set(values)) == len(values)
     guess = not recurring and (bool(words) or could_name)
     job.doubt(
-        f"Line {first.line} ({excerpt(', '.join(first.filled))}) could hold names or data, and was "
+        "Line "
+        + line_number(first.line, "d")
+        + f" ({excerpt(', '.join(first.filled))}) could hold names or data, and was "
         f"taken for {'names' if guess else 'data'}. Pass {setting('header', True)} or "
-        f"{setting('header', False)} to settle it."
+        f"{setting('header', False)} to settle it.",
+        kind="ambiguous_header",
     )
     return guess
 

@@ -46,7 +46,8 @@ def distinct(names: list[str], job: Job) -> list[str]:
     if renamed := [new for name, new in zip(names, result, strict=True) if new != name]:
         job.doubt(
             f"Some columns have the same name, so the later ones are called {listing(renamed)}. "
-            "Rename them in the file to choose for yourself."
+            "Rename them in the file to choose for yourself.",
+            kind="duplicate_columns",
         )
     return result
 
@@ -85,12 +86,14 @@ def _by_position(width: int, job: Job) -> list[str]:
     if not _fits(width, job):
         raise InputError(
             f"It has no header and {counted(width, 'column')}, but the model knows "
-            f"{len(orders[0])}: {listing(orders[0])}. Add a first line that names the columns."
+            f"{len(orders[0])}: {listing(orders[0])}. Add a first line that names the columns.",
+            kind="column_count",
         )
     names = list(next(order for order in orders if len(order) == width))
     if job.precedent.had_header:
         job.doubt(
             f"The file has no header, so its columns were taken to be {listing(names)}, in the "
-            "order of training. Add a first line of names to be sure."
+            "order of training. Add a first line of names to be sure.",
+            kind="no_header",
         )
     return names

@@ -83,7 +83,11 @@ def open_files(
     ):
         return None
     if first is None:
-        raise InputError(f"The parts in {label} have no rows. Check the step that wrote them.")
+        raise InputError(
+            f"The parts in {label} have no rows. Check the step that wrote them.",
+            kind="empty_table",
+            file=label,
+        )
     if precedent is None and isinstance(files[0], TextFile):
         first, settled = _with_settled_types(files[0], first, unused)
         files = [replace(file, precedent=settled) for file in files]
@@ -140,10 +144,14 @@ def _parts_in(folder: Path) -> list[Path]:
     if parquet and text:
         raise InputError(
             f"The folder '{folder}' has both Parquet and text parts, such as '{parquet[0]}' and "
-            f"'{text[0]}'. Keep one kind in it, or name one file."
+            f"'{text[0]}'. Keep one kind in it, or name one file.",
+            kind="mixed_formats",
         )
     if not (parquet or text):
-        raise InputError(f"The folder '{folder}' has no Parquet or CSV files. Name a file in it.")
+        raise InputError(
+            f"The folder '{folder}' has no Parquet or CSV files. Name a file in it.",
+            kind="empty_folder",
+        )
     return sorted(parquet or text, key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(20), str(p)))
 
 
@@ -191,5 +199,8 @@ def _require_alike(
         if None not in kinds and kinds[0] != kinds[1] and matching(name, list(unused)) is None:
             raise InputError(
                 f"In {file.label}, column {name!r} is of the type {kinds[0]}, but in the first "
-                f"part of the type {kinds[1]}. Write it again like the others, or pass --dtypes."
+                f"part of the type {kinds[1]}. Write it again like the others, or pass --dtypes.",
+                kind="inconsistent_types",
+                column=name,
+                file=file.label,
             )

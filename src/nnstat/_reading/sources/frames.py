@@ -121,4 +121,4 @@ def _naming_the_part(frame: pl.LazyFrame) -> Iterator[None]:
             for part in source.parts if source else ():
                 for _ in part.pieces():
                     pass
-        raise InputError(f"Cannot read the lazy frame: {error}") from error
+        raise InputError(f"Cannot read the lazy frame: {error}", kind="unreadable_frame") from error

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from nnstat._errors import InputError
+from nnstat._errors import InputError, Notice
 from nnstat._reading import Reading
 from nnstat._reading.findings import Job
 from nnstat._reading.formats.definition import Content
 from nnstat._reading.layout.names import distinct
 from nnstat._reading.options import Options
-from nnstat._reading.sources.pieces import PIECES_IN_PART, Piece, after, piece_rows, renumbered
+from nnstat._reading.sources.pieces import PIECES_IN_PART, Piece, after, piece_rows
 from nnstat._reading.styles import Precedent
 from nnstat._reading.typed import with_types
 
@@ -69,16 +69,21 @@ class ParquetRows:
         try:
             yield
         except InputError as error:
-            cause = renumbered(str(error), row=after(start))
-            raise InputError(f"Cannot read {self.label}. {cause}") from error.__cause__
+            cause = Notice.of(error, file=self.label).placed(row=after(start))
+            raise InputError(f"Cannot read {self.label}. " + cause) from error.__cause__
         except FileNotFoundError as error:
             raise InputError(
                 f"Cannot read {self.label}. There is no file '{self.path}' here. On a cluster, "
-                "every worker must see the files under the same path."
+                "every worker must see the files under the same path.",
+                kind="no_such_file",
+                file=self.label,
             ) from error
         except POLARS_ERRORS as error:
             raise InputError(
-                f"Cannot read {self.label}. It is damaged or cut short ({error}). Get a whole copy."
+                f"Cannot read {self.label}. It is damaged or cut short ({error}). Get a whole "
+                "copy.",
+                kind="damaged_file",
+                file=self.label,
             ) from error
 
 
@@ -89,4 +94,7 @@ def require_whole(path: str) -> None:
         stream.seek(max(0, size - 8))
         footer, magic = struct.unpack("<I4s", stream.read(8).rjust(8))
     if magic != MAGIC or footer + 12 > size:
-        raise InputError("It is not Parquet, or it is damaged or cut short. Get a whole copy.")
+        raise InputError(
+            "It is not Parquet, or it is damaged or cut short. Get a whole copy.",
+            kind="damaged_file",
+        )

@@ -1,21 +1,18 @@
 """A source is a list of parts, each of which any machine can read, one piece after another."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from nnstat._errors import InputError, listing
+from nnstat._errors import InputError, Notice, Place, Placer, listing
 from nnstat._reading import Reading
 from nnstat._reading.findings import Doubt
 
 PIECE_CELLS = 4_000_000
 PIECES_IN_PART = 8
-
-_PLACE = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|\b([Rr]ow|[Ll]ine) (\d(?:[\d,]*\d)?)""")
 
 
 class Piece(NamedTuple):
@@ -64,7 +61,9 @@ def require_columns(found: Sequence[str], wanted: Sequence[str], label: str) -> 
         )
         raise InputError(
             f"{label} has other columns than the first part: it {' and '.join(how)}. Write it "
-            "again like the others, or move it away."
+            "again like the others, or move it away.",
+            kind="inconsistent_columns",
+            file=label,
         )
 
 
@@ -74,29 +73,19 @@ def joined_fingerprints(first: str, second: str) -> str:
     return f"{int(m) + int(n)}:{(int(a, 16) + int(b, 16)) % 2**64:x}"
 
 
-def renumbered(message: str, **spellings: Callable[[int], str]) -> str:
-    """The message with each "row 3" or "line 3" outside quotes spelt anew, by `row` or `line`."""
-
-    def spelt(found: re.Match[str]) -> str:
-        spelling = spellings.get((found[1] or "").lower())
-        return f"{found[1]} {spelling(int(found[2].replace(',', '')))}" if spelling else found[0]
-
-    return _PLACE.sub(spelt, message)
+def placed(doubts: Sequence[Doubt], **placers: Placer) -> list[Doubt]:
+    return [doubt.placed(**placers) for doubt in doubts]
 
 
-def placed(doubts: Sequence[Doubt], **spellings: Callable[[int], str]) -> list[Doubt]:
-    return [replace(doubt, message=renumbered(doubt.message, **spellings)) for doubt in doubts]
-
-
-def after(start: int, label: str = "") -> Callable[[int], str]:
-    """The spelling of numbers that were counted from `start` on."""
-    return lambda number: f"{start + number:,}" + (label and f" of {label}")
+def after(start: int, label: str = "") -> Placer:
+    """For numbers that were counted from `start` on."""
+    return lambda number: Place(start + number, label)
 
 
 @contextmanager
-def placing(row: Callable[[int], str]) -> Iterator[None]:
+def placing(row: Placer | None = None, line: Placer | None = None) -> Iterator[None]:
     """Within this, an error about some rows of a table names them as the whole table does."""
     try:
         yield
     except InputError as error:
-        raise InputError(renumbered(str(error), row=row)) from error.__cause__
+        raise InputError(Notice.of(error).placed(row, line)) from error.__cause__

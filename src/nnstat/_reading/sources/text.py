@@ -21,7 +21,7 @@ import polars as pl
 from nnstat._errors import InputError
 from nnstat._reading import Reading, limits, read
 from nnstat._reading.options import Options
-from nnstat._reading.sources.pieces import Piece, after, placed, renumbered
+from nnstat._reading.sources.pieces import Piece, after, placed, placing
 from nnstat._reading.styles import Precedent, Style
 
 BLOCK_BYTES = 2**24
@@ -83,8 +83,7 @@ class TextFile:
             options, columns = _settled(surround.first), surround.first.table.columns
             while True:
                 data = b"".join((above, block, b"" if is_last else surround.spare))
-                places = {"row": after(rows), "line": after(lines - above.count(b"\n"))}
-                reading = self._read(data, options, **places)
+                reading = self._read(data, options, rows, lines - above.count(b"\n"))
                 table = reading.table.head(reading.table.height - (not is_last))
                 # A column without a name is kept or dropped by what it holds.
                 absent = [pl.lit(None).alias(name) for name in columns if name not in table.schema]
@@ -143,16 +142,16 @@ class TextFile:
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             raise InputError(
                 f"Cannot read {self.label}. It is missing, damaged or cut short ({error}). Get a "
-                "whole copy, and on a cluster let every worker see it."
+                "whole copy, and on a cluster let every worker see it.",
+                kind="damaged_file",
+                file=self.label,
             ) from error
 
-    def _read(self, data: bytes | str, options: Options, **places: Any) -> Reading:
-        try:
-            reading = read(data, options, self.precedent)
-        except InputError as error:
-            cause = renumbered(str(error), **places).replace("the data", self.label, 1)
-            raise InputError(cause) from error.__cause__
-        return replace(reading, doubts=placed(reading.doubts, line=places.get("line", after(0))))
+    def _read(self, data: bytes | str, options: Options, rows: int = 0, lines: int = 0) -> Reading:
+        """`rows` and `lines` are those of the file before `data`."""
+        with placing(after(rows), after(lines)):
+            reading = read(data, options, self.precedent, self.label)
+        return replace(reading, doubts=placed(reading.doubts, line=after(lines)))
 
 
 def _opener(stream: io.BufferedReader) -> Any:
@@ -162,13 +161,12 @@ def _opener(stream: io.BufferedReader) -> Any:
 
 def _settled(first: Reading) -> Options:
     """What was guessed of the file as a whole holds for each of its blocks."""
-    found = (g.text.removeprefix("encoding ") for g in first.guesses if g.keyword == "encoding")
     return replace(
         first.options,
         format=first.options.format or "csv",
         separator=first.separator,
         header=first.has_header,
-        encoding=first.options.encoding or next(found, None),
+        encoding=first.encoding,
     )
 
 

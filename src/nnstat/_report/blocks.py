@@ -10,7 +10,7 @@ Block = Any
 
 
 @dataclass(frozen=True)
-class Section:
+class PageSection:
     anchor: str
     title: str
     blocks: Sequence[Block]

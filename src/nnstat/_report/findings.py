@@ -2,14 +2,12 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from nnstat._scoring.examples import Examples
 from nnstat._scoring.refits import y_of
+from nnstat._scoring.targets import Target
 from nnstat.inference import infer
-from nnstat.inference._cost import is_quick
-
-if TYPE_CHECKING:
-    from nnstat._report.inputs import ReportInputs
 
 
 class Findings(NamedTuple):
@@ -19,31 +17,12 @@ class Findings(NamedTuple):
     inference: Any = None
 
 
-def is_affordable(inputs: "ReportInputs") -> bool:
-    subject = inputs.subject
-    return not subject.has_learned or is_quick(
-        inputs.model, len(inputs.examples), len(subject.used)
-    )
-
-
-def findings_of(inputs: "ReportInputs") -> Findings:
-    if inputs.sampled_from:
-        return Findings(["There is no inference, since the table was too large to hold in memory."])
-    if not inputs.is_training:
-        return Findings(["There is no inference, since it needs the model's own training rows."])
-    if not is_affordable(inputs):
-        return Findings(
-            [
-                "Inference is left out, as it would take long on a table of this size. In Python, "
-                "nnstat.infer(model, X, y).summary() gives it."
-            ]
-        )
-    rows = inputs.examples
+def findings_of(model: Any, rows: Examples, targets: Sequence[Target], output: Any) -> Findings:
+    """`rows` are the model's training rows, and `output` the class or target that is shown."""
     given: dict[str, Any] = {"sample_weight": rows.weights, "groups": rows.groups}
     try:
         with warnings.catch_warnings(action="ignore"):  # The notes repeat them.
-            y, output = y_of(rows, inputs.targets), inputs.subject.output.label
-            result = infer(inputs.model, rows.inputs, y, output=output, **given)
+            result = infer(model, rows.inputs, y_of(rows, targets), output=output, **given)
             effects, tests = result.average_effects().to_dicts(), result.variable_tests().to_dicts()
     except ValueError as error:
         return Findings([f"There is no inference: {error}"])

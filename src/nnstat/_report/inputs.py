@@ -14,6 +14,7 @@ from nnstat._scoring.metrics import truth_of
 from nnstat._scoring.targets import Target
 from nnstat._table.encoder import Parsed
 from nnstat.explain._subject import Subject
+from nnstat.inference._cost import is_quick
 
 
 @dataclass
@@ -77,9 +78,25 @@ class ReportInputs:
         known = self.model._circumstances
         return self.is_grouped and not (known and known.groups)
 
+    @property
+    def can_afford_inference(self) -> bool:
+        shape = len(self.examples), len(self.subject.used)
+        return not self.subject.has_learned or is_quick(self.model, *shape)
+
     @functools.cached_property
     def findings(self) -> Findings:
-        return findings_of(self)
+        if self.sampled_from:
+            why_not = "There is no inference, since the table was too large to hold in memory."
+        elif not self.is_training:
+            why_not = "There is no inference, since it needs the model's own training rows."
+        elif not self.can_afford_inference:
+            why_not = (
+                "Inference is left out, as it would take long on a table of this size. In Python, "
+                "nnstat.infer(model, X, y).summary() gives it."
+            )
+        else:
+            return findings_of(self.model, self.examples, self.targets, self.subject.output.label)
+        return Findings([why_not])
 
     @functools.cached_property
     def parsed(self) -> Parsed:

@@ -7,7 +7,7 @@ import jinja2
 import nnstat
 from nnstat._errors import counted
 from nnstat._files.atomic import PathLike, replacing
-from nnstat._report.blocks import Aside, Code, Section, in_words
+from nnstat._report.blocks import Aside, Code, PageSection, in_words
 from nnstat._report.held_out import HeldOutResults, with_a_held_out_fit
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.sections.cautions import cautions
@@ -27,7 +27,7 @@ def render(inputs: ReportInputs, held_out: HeldOutResults) -> str:
         sections = [
             verdict(inputs, held_out, found),
             columns(inputs),
-            Section("warnings", "Warnings", found or [_NO_WARNINGS]),
+            PageSection("warnings", "Warnings", found or [_NO_WARNINGS]),
             errors(inputs, held_out),
             coverage(inputs, held_out),
             *drivers(inputs, held_out),
@@ -69,8 +69,8 @@ _NO_WARNINGS = (
 )
 
 
-def _reproduction(inputs: ReportInputs) -> Section:
+def _reproduction(inputs: ReportInputs) -> PageSection:
     note = f"With nnstat {nnstat.__version__}."
     if not inputs.source and inputs.model.random_state is None:
         note += " No random_state was set, so a fit that draws random numbers will differ."
-    return Section("reproduce", "Reproduce it", [Code(inputs.command), Aside(note)])
+    return PageSection("reproduce", "Reproduce it", [Code(inputs.command), Aside(note)])

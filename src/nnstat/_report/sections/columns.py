@@ -3,14 +3,14 @@
 import numpy as np
 
 from nnstat._errors import counted
-from nnstat._report.blocks import Aside, Block, Section, TableBlock, amount, in_words, percent
+from nnstat._report.blocks import Aside, Block, PageSection, TableBlock, amount, in_words, percent
 from nnstat._report.inputs import ReportInputs
 from nnstat._table.variables import Variable, values_of
 
 _MOST_LISTED = 60
 
 
-def columns(inputs: ReportInputs) -> Section:
+def columns(inputs: ReportInputs) -> PageSection:
     variables, read = inputs.subject.variables, inputs.reading
     as_read = {column["name"]: column["read_as"] for column in read.get("columns", ())}
     # What was left out comes first, so that it is never among those for which there is no room.
@@ -30,7 +30,7 @@ def columns(inputs: ReportInputs) -> Section:
     if len(variables) > _MOST_LISTED:
         rest = len(variables) - _MOST_LISTED
         blocks.append(Aside(f"And {rest:,} more columns, which the model's columns_ lists."))
-    return Section("data", "The data", blocks)
+    return PageSection("data", "The data", blocks)
 
 
 def _summary(inputs: ReportInputs) -> str:

@@ -12,13 +12,12 @@ from nnstat._report.blocks import (
     Aside,
     Block,
     Gallery,
+    PageSection,
     Picture,
-    Section,
     TableBlock,
     amount,
     in_words,
 )
-from nnstat._report.findings import is_affordable
 from nnstat._report.held_out import HeldOutResults
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.pictures import picture
@@ -33,7 +32,7 @@ from nnstat.plot._importance import MOST_BARS, draw_importance
 MOST_EFFECTS = 8
 
 
-def drivers(inputs: ReportInputs, held_out: HeldOutResults) -> list[Section]:
+def drivers(inputs: ReportInputs, held_out: HeldOutResults) -> list[PageSection]:
     assessment = assessment_for(inputs, held_out)
     ranked = importances_in(inputs, assessment)
     return [_importance(ranked, assessment), _effects(inputs, curves_of(inputs, ranked))]
@@ -74,10 +73,10 @@ def curves_of(inputs: ReportInputs, ranked: Importances, most: int = MOST_EFFECT
 
 
 def _can_afford_bands(inputs: ReportInputs) -> bool:
-    return isinstance(inputs.model, EnsembleEstimator) or is_affordable(inputs)
+    return isinstance(inputs.model, EnsembleEstimator) or inputs.can_afford_inference
 
 
-def _importance(ranked: Importances, assessment: Assessment) -> Section:
+def _importance(ranked: Importances, assessment: Assessment) -> PageSection:
     names, rises, errors = ranked.names[:MOST_BARS], ranked.rises, ranked.errors
     clear = [name for at, name in enumerate(ranked.names) if rises[at] > 2 * errors[at]]
     where = "held-out" if assessment.is_held_out else "training"
@@ -97,10 +96,10 @@ def _importance(ranked: Importances, assessment: Assessment) -> Section:
         "important."
     )
     grid = TableBlock(["Column", "Importance", "Standard error"], rows, (1, 2))
-    return Section("importance", "Importance", [text, Gallery([drawn, grid]), method])
+    return PageSection("importance", "Importance", [text, Gallery([drawn, grid]), method])
 
 
-def _effects(inputs: ReportInputs, curves: list[Curve]) -> Section:
+def _effects(inputs: ReportInputs, curves: list[Curve]) -> PageSection:
     used = len(inputs.subject.used)
     which = "each column" if len(curves) == used else f"the top {len(curves)} of {used:,} columns"
     blocks: list[Block] = [
@@ -117,7 +116,7 @@ def _effects(inputs: ReportInputs, curves: list[Curve]) -> Section:
         "Accumulated local effects: each step is measured only on rows that lie there. The marks "
         f"under a line are quantiles. {bands}"
     )
-    return Section("effects", "Effects", [*blocks, Aside(method)])
+    return PageSection("effects", "Effects", [*blocks, Aside(method)])
 
 
 def _drawn(inputs: ReportInputs, curve: Curve) -> Picture:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nnstat._report.assessment import assessment_for
-from nnstat._report.blocks import Aside, Block, Gallery, Section, TableBlock, amount, percent
+from nnstat._report.blocks import Aside, Block, Gallery, PageSection, TableBlock, amount, percent
 from nnstat._report.held_out import HeldOutResults
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.pictures import picture
@@ -27,16 +27,16 @@ _MOST_COVERED = 2000
 _QUOTED = (0.5, 0.8, 0.9, 0.95)
 
 
-def errors(inputs: ReportInputs, held_out: HeldOutResults) -> Section:
+def errors(inputs: ReportInputs, held_out: HeldOutResults) -> PageSection:
     title = "Confusion and calibration" if inputs.target.classes else "Residuals"
     if not held_out.answers:
-        return Section("errors", title, ["There are no held-out predictions to show."])
+        return PageSection("errors", title, ["There are no held-out predictions to show."])
     truth = truth_of(held_out.rows, inputs.targets)[:, inputs.at]
     answer, weights = held_out.answers["model"][inputs.at], weights_of(held_out.rows)
     if inputs.target.classes:
         weights = weights * (truth >= 0)
         blocks = _confusion(inputs, truth.astype(int), answer, weights)
-        return Section("errors", title, blocks + _calibration(inputs, truth, answer, weights))
+        return PageSection("errors", title, blocks + _calibration(inputs, truth, answer, weights))
     name, rows = inputs.target.name, (answer.point, truth, weights)
     low, high = np.quantile(
         truth - answer.point, [0.05, 0.95], weights=weights, method="inverted_cdf"
@@ -51,7 +51,7 @@ def errors(inputs: ReportInputs, held_out: HeldOutResults) -> Section:
         f"{amount(low)} and {amount(high)} nine times in ten."
     )
     hint = "A bend in the mean residual shows bias, and a funnel shows noise of changing size."
-    return Section("errors", title, [text, Gallery(pictures), Aside(hint)])
+    return PageSection("errors", title, [text, Gallery(pictures), Aside(hint)])
 
 
 def _confusion(
@@ -123,10 +123,10 @@ def _calibration(
     return [text, Gallery([drawn])]
 
 
-def coverage(inputs: ReportInputs, held_out: HeldOutResults) -> Section:
+def coverage(inputs: ReportInputs, held_out: HeldOutResults) -> PageSection:
     if not hasattr(inputs.model, "predict_interval"):
         text = f"This {type(inputs.model).__name__} gives no intervals, so there is none to check."
-        return Section("coverage", "Interval coverage", [text])
+        return PageSection("coverage", "Interval coverage", [text])
     assessment, parts = assessment_for(inputs, held_out), []
     for model, rows in assessment.fits:
         kept, _ = sampled(np.sign(weights_of(rows)), _MOST_COVERED // len(assessment.fits))
@@ -157,4 +157,6 @@ def coverage(inputs: ReportInputs, held_out: HeldOutResults) -> Section:
         method += " The copies lack the calibration that conformalize gave the model itself."
     drawn = picture(lambda ax: draw_coverage(ax, promises, literal(name)), "Coverage at each level")
     grid = TableBlock(["Level", "Covered", "95% range", "Median width"], table, (1, 2, 3), [2])
-    return Section("coverage", "Interval coverage", [text, Gallery([drawn, grid]), Aside(method)])
+    return PageSection(
+        "coverage", "Interval coverage", [text, Gallery([drawn, grid]), Aside(method)]
+    )

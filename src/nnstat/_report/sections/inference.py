@@ -5,16 +5,16 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from nnstat._report.blocks import Aside, Block, Heading, Section, TableBlock, amount
+from nnstat._report.blocks import Aside, Block, Heading, PageSection, TableBlock, amount
 from nnstat._report.inputs import ReportInputs
 
 _MOST_LINES, _MOST_LEVELS = 120, 12
 
 
-def inference(inputs: ReportInputs) -> Section:
+def inference(inputs: ReportInputs) -> PageSection:
     notes, effects, tests, result = inputs.findings
     if result is None:
-        return Section("inference", "Inference", notes)
+        return PageSection("inference", "Inference", notes)
     each = itertools.groupby(effects, lambda effect: effect["variable"])
     every, effects = effects, [e for _, own in each for e in itertools.islice(own, _MOST_LEVELS)]
     if len(effects) < len(every):
@@ -40,7 +40,7 @@ def inference(inputs: ReportInputs) -> Section:
         ),
         Aside(" ".join(["Rows in bold are significant at 5%.", *notes])),
     ]
-    return Section("inference", "Inference", blocks)
+    return PageSection("inference", "Inference", blocks)
 
 
 def _effect_line(effect: dict[str, Any]) -> list[str]:

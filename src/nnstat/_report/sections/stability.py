@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from nnstat._estimators.ensemble import EnsembleEstimator
 from nnstat._report.assessment import assessment_for
-from nnstat._report.blocks import Aside, Gallery, Section, amount, percent
+from nnstat._report.blocks import Aside, Gallery, PageSection, amount, percent
 from nnstat._report.held_out import HeldOutResults
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.pictures import picture
@@ -18,7 +18,7 @@ from nnstat.plot._residuals import scatter_sample
 _MOST_ROWS = 2000
 
 
-def stability(inputs: ReportInputs, held_out: HeldOutResults) -> Section:
+def stability(inputs: ReportInputs, held_out: HeldOutResults) -> PageSection:
     kept, weights = sampled(weights_of(inputs.examples), inputs.subject.most_rows(_MOST_ROWS))
     copies = [fit.model for fit in assessment_for(inputs, held_out).fits]
     if isinstance(inputs.model, EnsembleEstimator):
@@ -35,7 +35,7 @@ def stability(inputs: ReportInputs, held_out: HeldOutResults) -> Section:
         meaning = "Each was fitted to its own part of the rows."
     else:
         text = "This is a single model, so it has no members to compare."
-        return Section("stability", "Stability", [text])
+        return PageSection("stability", "Stability", [text])
     name, centres, spreads = (
         inputs.subject.response_name,
         answers.mean(axis=1),
@@ -55,4 +55,4 @@ def stability(inputs: ReportInputs, held_out: HeldOutResults) -> Section:
 
     method = f"{meaning} They share most of their rows, so this is no standard error."
     drawn = picture(draw, "Disagreement against the prediction", 2.7)
-    return Section("stability", "Stability", [text, Gallery([drawn]), Aside(method)])
+    return PageSection("stability", "Stability", [text, Gallery([drawn]), Aside(method)])

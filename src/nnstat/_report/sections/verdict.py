@@ -13,7 +13,7 @@ from nnstat._report.blocks import (
     Block,
     Caution,
     Lead,
-    Section,
+    PageSection,
     TableBlock,
     Tiles,
     amount,
@@ -60,11 +60,15 @@ class Gain(NamedTuple):
         return f"{percent(abs(self.share))}{margin} {side} that of {rival}"
 
 
-def verdict(inputs: ReportInputs, held_out: HeldOutResults, cautions: Sequence[Caution]) -> Section:
+def verdict(
+    inputs: ReportInputs, held_out: HeldOutResults, cautions: Sequence[Caution]
+) -> PageSection:
     shown = [Aside(text)] if (text := inputs.what_is_shown()) else []
     if not held_out.answers:
         advice = f"{held_out.method} Pass test rows to score the model."
-        return Section("verdict", "Verdict", [Lead("There is no held-out score."), advice, *shown])
+        return PageSection(
+            "verdict", "Verdict", [Lead("There is no held-out score."), advice, *shown]
+        )
     each = {name: _by_target(inputs, held_out, name) for name in _RIVALS}
     own = each["model"][inputs.target.name]
     loss, gains = _gains(inputs, held_out)
@@ -92,7 +96,7 @@ def verdict(inputs: ReportInputs, held_out: HeldOutResults, cautions: Sequence[C
             "independent."
         ),
     ]
-    return Section("verdict", "Verdict", blocks + shown)
+    return PageSection("verdict", "Verdict", blocks + shown)
 
 
 def _by_target(inputs: ReportInputs, held_out: HeldOutResults, name: str) -> dict[str, Metrics]:

@@ -89,6 +89,31 @@ def test_a_fit_without_a_seed_resumes_and_a_damaged_file_is_redone(sales, tmp_pa
         np.testing.assert_array_equal(model.fit(table, "amount").predict(table), expected)
 
 
+@pytest.mark.filterwarnings("ignore::nnstat.NnstatWarning")
+def test_inference_that_refits_leaves_the_checkpoint_alone(sales, tmp_path):
+    def kept():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    table = sales(80)
+    model = nnstat.TabularRegressor(effort="fast", cv=2, random_state=0, checkpoint=tmp_path)
+    model.fit(table, "amount")
+    before = kept()
+    nnstat.infer(model, table, "amount", groups=np.arange(80) // 2).average_effects()
+    assert before and kept() == before
+
+
+def test_the_copies_that_score_a_fit_resume_too(cli, sales, monkeypatch):
+    sales(200).write_csv("sales.csv")
+    line = (
+        "fit sales.csv --target amount --json --model mlp --set alpha=0.01 --set solver=adam "
+        "--set hidden_layer_sizes=4 --set max_iter=3 --checkpoint kept"
+    )
+    first = cli(line).json
+    with epochs(monkeypatch) as begun:
+        assert cli(line).json == first
+    assert not begun
+
+
 def test_a_command_that_is_killed_outright_resumes(cli, sales, tmp_path):
     sales(3000).write_csv("sales.csv")
     line = (

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nnstat._errors import counted
-from nnstat._report.held_out import HeldOutFit, HeldOutResults
+from nnstat._report.held_out import HeldOutResults
 from nnstat._report.inputs import ReportInputs
 from nnstat._scoring.examples import weights_of
+from nnstat._scoring.refits import HeldOutFit
 
 
 class Assessment(NamedTuple):

@@ -4,33 +4,39 @@ import numbers
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
+from nnstat._cluster.executors import Call
 from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._errors import counted, warn
-from nnstat._notices import listener
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.repeats import overlap
 from nnstat._scoring.baselines import Baselines
 from nnstat._scoring.examples import Examples, weights_of
-from nnstat._scoring.forecasts import Forecast, forecast, from_output, joined
-from nnstat._scoring.holdout import FOLDS, ONE_SPLIT_ROWS, describe_holdout, folds_for
-from nnstat._scoring.refits import fit_to, y_of
+from nnstat._scoring.forecasts import Forecast, forecast
+from nnstat._scoring.holdout import (
+    FOLDS,
+    ONE_SPLIT_ROWS,
+    describe_holdout,
+    folds_for,
+    held_out_positions,
+)
+from nnstat._scoring.refits import (
+    HeldOutFit,
+    OutOfFold,
+    copy_for_refit,
+    cross_fit,
+    fit_to,
+    from_members,
+    y_of,
+)
 from nnstat._table.frames import as_table
 from nnstat.inference._study import _coded
 
 _SPARE_COPY_ROWS = range(60, 5001)
 """With fewer, a third is too little to judge by; with more, a fit is too long to wait for."""
-
-
-class HeldOutFit(NamedTuple):
-    """A fitted model, and rows to try it on."""
-
-    model: Any
-    rows: Examples
 
 
 @dataclass(frozen=True)
@@ -86,7 +92,7 @@ def _on_test_rows(inputs: ReportInputs, test: Examples) -> HeldOutResults:
 def on_other_rows(inputs: ReportInputs) -> HeldOutResults:
     """For rows that are not the training table. The baselines have only these to learn from."""
     folds = _folds(inputs, inputs.examples, FOLDS)
-    rows = _tested(inputs, folds)
+    rows = inputs.examples[held_out_positions(folds)]
     answers = {"model": forecast(inputs.model, rows.inputs, inputs.targets)}
     method = "the rows given, on which the baselines are cross-validated"
     answers |= _baselines(inputs).on_folds(folds)
@@ -105,7 +111,7 @@ def with_a_held_out_fit(inputs: ReportInputs, held_out: HeldOutResults) -> HeldO
         return held_out
     try:
         train, test = (_splitters_folds(inputs) or _folds(inputs, inputs.examples, 3))[-1]
-        fit = HeldOutFit(_copy(inputs, inputs.examples[train]), inputs.examples[test])
+        fit = HeldOutFit(_fitted_copy(inputs, train), inputs.examples[test])
     except ValueError:
         return held_out
     return replace(held_out, fits=[fit])
@@ -117,20 +123,12 @@ def _from_own_folds(inputs: ReportInputs) -> HeldOutResults | None:
         return None
     if not _stand_as_in_training(inputs):
         return None
-    output = model.oof_prediction_
-    waiting, folds = ~np.isnan(output.reshape(len(output), -1)).any(axis=1), []
-    own = _splitters_folds(inputs)
-    for train, test in own or _folds(inputs, examples, model.cv if _is_count(model.cv) else FOLDS):
-        if len(test := test[waiting[test]]):
-            folds.append((train, test))
-            waiting[test] = False
-    if not folds:
+    given = _splitters_folds(inputs)
+    folds = given or _folds(inputs, examples, model.cv if _is_count(model.cv) else FOLDS)
+    if (own := from_members(model.oof_prediction_, model, inputs.targets, folds)) is None:
         return None
-    rows = np.concatenate([test for _, test in folds])
-    answers = {"model": from_output(output[rows], model, inputs.targets)}
-    how = "the model's own folds" if own else describe_holdout(examples)
-    method = f"{how}, by the members that did not train on each row"
-    return HeldOutResults(examples[rows], answers | _baselines(inputs).on_folds(folds), method)
+    how = "the model's own folds" if given else describe_holdout(examples)
+    return _with_baselines(inputs, own, f"{how}, by the members that did not train on each row")
 
 
 def _stand_as_in_training(inputs: ReportInputs) -> bool:
@@ -147,46 +145,41 @@ def _stand_as_in_training(inputs: ReportInputs) -> bool:
 
 
 def _from_copies(inputs: ReportInputs) -> HeldOutResults:
-    examples, fits = inputs.examples, []
+    examples = inputs.examples
     try:
         folds = _splitters_folds(inputs) or _folds(inputs, examples, FOLDS)
         folds = [fold for fold in folds if weights_of(examples)[fold[1]].any()]
         folds = folds[-1:] if len(examples) >= ONE_SPLIT_ROWS else folds[-FOLDS:]
-        for at, (train, test) in enumerate(folds):
-            listener().progress("Scoring on held-out rows", at / len(folds))
-            fits.append(HeldOutFit(_copy(inputs, examples[train]), examples[test]))
+        own = cross_fit(Call(_fitted_copy, inputs), examples, inputs.targets, folds)
     except ValueError as error:
         return HeldOutResults(
             examples, {}, f"A copy could not be fitted to part of the rows. {error}"
         )
-    with warnings.catch_warnings(action="ignore"):
-        own = joined([forecast(copy, rows.inputs, inputs.targets) for copy, rows in fits])
     copies = "a copy of the model" if len(folds) == 1 else f"{len(folds)} copies of the model"
-    answers = {"model": own, **_baselines(inputs).on_folds(folds)}
-    method = f"{describe_holdout(examples)}, with {copies}"
-    return HeldOutResults(_tested(inputs, folds), answers, method, fits)
+    return _with_baselines(inputs, own, f"{describe_holdout(examples)}, with {copies}")
 
 
-def _copy(inputs: ReportInputs, rows: Examples) -> Any:
-    copy = clone(inputs.model)
-    parameters = copy.get_params()
-    quiet = {"verbose": False, "checkpoint": None}
-    changes: dict[str, Any] = {name: value for name, value in quiet.items() if name in parameters}
+def _with_baselines(inputs: ReportInputs, own: OutOfFold, method: str) -> HeldOutResults:
+    answers = {"model": own.forecasts, **_baselines(inputs).on_folds(own.folds)}
+    return HeldOutResults(inputs.examples[held_out_positions(own.folds)], answers, method, own.fits)
+
+
+def _fitted_copy(inputs: ReportInputs, train: np.ndarray) -> Any:
+    """Silent, seeded, and with folds that suit the rows that it is given."""
+    rows, parameters = inputs.examples[train], inputs.model.get_params()
+    changes: dict[str, Any] = {"verbose": False} if "verbose" in parameters else {}
     if parameters["random_state"] is None:
         changes["random_state"] = 0
     if "cv" in parameters and rows.moments is not None:
         changes["cv"] = _folds(inputs, rows, FOLDS)
-    elif "cv" in parameters and not (_is_count(copy.cv) or hasattr(copy.cv, "split")):
+    elif "cv" in parameters and not (_is_count(cv := parameters["cv"]) or hasattr(cv, "split")):
         changes["cv"] = FOLDS
-    with warnings.catch_warnings(action="ignore"):
-        return fit_to(copy.set_params(**changes), rows, inputs.targets)
+    copy = copy_for_refit(inputs.model, keep_checkpoint=False, **changes)
+    return fit_to(copy, rows, inputs.targets)
 
 
 def _folds(inputs: ReportInputs, examples: Examples, count: int) -> list[Fold]:
-    labels = None
-    if (target := inputs.targets[0]).classes:
-        labels = target.numbers(examples.targets.to_series()).astype(np.int64)
-    return folds_for(examples, labels, _seed(inputs), count)
+    return folds_for(examples, inputs.targets, _seed(inputs), count)
 
 
 def _splitters_folds(inputs: ReportInputs) -> list[Fold]:
@@ -208,10 +201,6 @@ def _baselines(inputs: ReportInputs) -> Baselines:
         columns = inputs.model.encoder_._columns
         categorical = [at for at, column in enumerate(columns) if column.levels]
     return Baselines(inputs.examples, inputs.targets, categorical, _seed(inputs))
-
-
-def _tested(inputs: ReportInputs, folds: Sequence[Fold]) -> Examples:
-    return inputs.examples[np.concatenate([test for _, test in folds])]
 
 
 def _seed(inputs: ReportInputs) -> int:

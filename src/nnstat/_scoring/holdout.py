@@ -1,21 +1,31 @@
 """Which rows are held out from which, so that scores do not flatter."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._errors import InputError
 from nnstat._scoring.examples import Examples
+from nnstat._scoring.targets import Target
 
 FOLDS = 5
 ONE_SPLIT_ROWS = 20_000
 """From this many rows on, a model that has to be refitted is scored on one fold only."""
 
 
-def folds_for(examples: Examples, labels: np.ndarray | None, seed: int, count: int) -> list[Fold]:
-    """Pairs of training and test rows that heed the examples' groups and times."""
+def folds_for(examples: Examples, targets: Sequence[Target], seed: int, count: int) -> list[Fold]:
+    """Training and held-out rows, by time or by group, or else stratified by the first target."""
     if examples.moments is not None:
         return forward_folds(examples.moments, examples.groups, count)
+    labels = None
+    if targets[0].classes:
+        labels = targets[0].numbers(examples.targets.to_series()).astype(np.int64)
     return make_folds(count, len(examples), labels=labels, groups=examples.groups, seed=seed)
+
+
+def held_out_positions(folds: Sequence[Fold]) -> np.ndarray:
+    return np.concatenate([test for _, test in folds])
 
 
 def forward_folds(moments: np.ndarray, groups: np.ndarray | None, count: int) -> list[Fold]:

@@ -1,14 +1,40 @@
-"""Fitting a model, or a copy of it, to some examples."""
+"""Fitting a model to some examples, and copies of it to their folds."""
 
 import inspect
-from collections.abc import Sequence
-from typing import Any
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
+from sklearn.base import clone
 
+from nnstat._cluster.executors import Call, executor
+from nnstat._ensemble.folds import Fold
+from nnstat._notices import Listener, listener, listening
 from nnstat._scoring.examples import Examples
+from nnstat._scoring.forecasts import Forecast, forecast, from_output, joined
+from nnstat._scoring.holdout import held_out_positions
 from nnstat._scoring.metrics import truth_of
 from nnstat._scoring.targets import Target
+
+_TASK = "Scoring on held-out rows"
+
+
+class HeldOutFit(NamedTuple):
+    """A fitted model, and rows to measure it on."""
+
+    model: Any
+    rows: Examples
+
+
+class OutOfFold(NamedTuple):
+    """Forecasts for the held-out rows of each fold, one fold after another."""
+
+    folds: Sequence[Fold]
+    forecasts: list[Forecast]
+    fits: Sequence[HeldOutFit] = ()
+    """The copies that made them, if any did."""
 
 
 def y_of(examples: Examples, targets: Sequence[Target]) -> pl.Series | pl.DataFrame:
@@ -25,3 +51,71 @@ def takes_groups(model: Any) -> bool:
 def fit_to(model: Any, examples: Examples, targets: Sequence[Target]) -> Any:
     groups = {"groups": examples.groups} if takes_groups(model) else {}
     return model.fit(examples.inputs, y_of(examples, targets), examples.weights, **groups)
+
+
+def copy_for_refit(estimator: Any, *, keep_checkpoint: bool, **changes: Any) -> Any:
+    """An unfitted copy. Only with `keep_checkpoint` does it write to the original's folder."""
+    if not keep_checkpoint and "checkpoint" in estimator.get_params():
+        changes["checkpoint"] = None
+    return clone(estimator).set_params(**changes)
+
+
+def cross_fit(
+    fit_copy: Callable[[np.ndarray], Any],
+    examples: Examples,
+    targets: Sequence[Target],
+    folds: Sequence[Fold],
+    on_cluster: bool = False,
+) -> OutOfFold:
+    """From a copy for each fold, which `fit_copy` fits to the positions of its training rows."""
+    calls = [Call(_fit_and_forecast, fit_copy, examples, targets, fold) for fold in folds]
+    if on_cluster:
+        results = executor().run(calls, 1, _TASK)
+    else:
+        results = []
+        for number, call in enumerate(calls):
+            with listening(share := _Share(listener(), number, len(calls))):
+                share.progress(_TASK, 0)
+                results.append(call())
+    copies, forecasts = zip(*results, strict=True)
+    fits = [HeldOutFit(copy, examples[test]) for copy, (_, test) in zip(copies, folds, strict=True)]
+    return OutOfFold(folds, joined(forecasts), fits)
+
+
+def from_members(
+    output: np.ndarray, model: Any, targets: Sequence[Target], folds: Sequence[Fold]
+) -> OutOfFold | None:
+    """From an ensemble's own out-of-fold `output`, which is NaN for rows that it never held out.
+
+    Each row is scored once, in the first fold that holds it out.
+    """
+    waiting, kept = ~np.isnan(output.reshape(len(output), -1)).any(axis=1), []
+    for train, test in folds:
+        if len(test := test[waiting[test]]):
+            kept.append((train, test))
+            waiting[test] = False
+    if not kept:
+        return None
+    return OutOfFold(kept, from_output(output[held_out_positions(kept)], model, targets))
+
+
+def _fit_and_forecast(
+    fit_copy: Callable[[np.ndarray], Any], examples: Examples, targets: Sequence[Target], fold: Fold
+) -> tuple[Any, list[Forecast]]:
+    train, test = fold
+    with warnings.catch_warnings(action="ignore"):  # The fit to all rows has given them.
+        copy = fit_copy(train)
+        return copy, forecast(copy, examples.inputs[test], targets)
+
+
+class _Share(Listener):
+    """Shows the progress of one fold as a part of all of them."""
+
+    def __init__(self, whole: Listener, number: int, count: int) -> None:
+        self._whole, self._number, self._count = whole, number, count
+
+    def progress(self, task: str, done: float) -> None:
+        self._whole.progress(_TASK, (self._number + done) / self._count)
+
+    def note(self, message: str) -> None:
+        self._whole.note(message)

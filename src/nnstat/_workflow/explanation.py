@@ -14,11 +14,12 @@ from nnstat._reading.source import label
 from nnstat._report.arguments import own_columns
 from nnstat._report.assessment import Assessment
 from nnstat._report.findings import Findings
-from nnstat._report.held_out import HeldOutFit, held_out_results, on_other_rows
+from nnstat._report.held_out import held_out_results, on_other_rows
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.page import render
 from nnstat._report.sections.drivers import curves_of, importances_in
 from nnstat._scoring.examples import Examples, Roles, examples_in, find_columns, voice_doubts
+from nnstat._scoring.refits import HeldOutFit
 from nnstat._scoring.targets import UNKNOWN_CLASS, Target, task_of
 from nnstat._table.names import matching
 from nnstat._workflow.descriptions import describe_table

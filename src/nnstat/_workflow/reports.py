@@ -24,10 +24,11 @@ def check_report(path: str, inputs: Iterable[str], model_file: str) -> None:
 
 def fit_report(training: "Training", reading: Reading, source: str, command: str) -> str:
     """The page, with the held-out predictions that the fit has made already."""
-    from nnstat._report.held_out import HeldOutFit, HeldOutResults, held_out_results
+    from nnstat._report.held_out import HeldOutResults, held_out_results
     from nnstat._report.inputs import ReportInputs
     from nnstat._report.page import render
     from nnstat._report.repeats import overlap
+    from nnstat._scoring.refits import HeldOutFit
 
     model, examples = training.model, training.examples
     summary, reasons = model._provenance["summary"], training.roles.reasons().items()
@@ -43,8 +44,7 @@ def fit_report(training: "Training", reading: Reading, source: str, command: str
     )
     (rows, answers), method = training.held_out, summary["held_out"]["method"]
     if method != "the test table":
-        copies = [HeldOutFit(copy, examples[held]) for copy, held in training.copies]
-        held_out = HeldOutResults(rows, answers, method, copies)
+        held_out = HeldOutResults(rows, answers, method, training.copies)
     elif overlap(inputs, rows).any():
         held_out = held_out_results(inputs, rows)
     else:

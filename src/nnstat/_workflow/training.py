@@ -1,25 +1,36 @@
 """From a table and the flags of `fit` to a fitted model and its held-out scores."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import clone
 
 from nnstat._cluster.executors import Call, executor
 from nnstat._errors import InputError, counted, listing
-from nnstat._notices import Listener, listener, listening
 from nnstat._reading import Reading
 from nnstat._reading.sources.pieces import after, placing
 from nnstat._scoring.baselines import Baselines
 from nnstat._scoring.examples import Examples, Roles, examples_in, voice_doubts
-from nnstat._scoring.forecasts import Forecast, forecast, from_output, joined
-from nnstat._scoring.holdout import FOLDS, ONE_SPLIT_ROWS, Fold, describe_holdout, folds_for
+from nnstat._scoring.forecasts import Forecast, forecast
+from nnstat._scoring.holdout import (
+    FOLDS,
+    ONE_SPLIT_ROWS,
+    Fold,
+    describe_holdout,
+    folds_for,
+    held_out_positions,
+)
 from nnstat._scoring.metrics import truth_of
-from nnstat._scoring.refits import fit_to
+from nnstat._scoring.refits import (
+    HeldOutFit,
+    OutOfFold,
+    copy_for_refit,
+    cross_fit,
+    fit_to,
+    from_members,
+)
 from nnstat._scoring.tally import Tally
 from nnstat._scoring.targets import (
     UNKNOWN_CLASS,
@@ -80,7 +91,7 @@ class Training:
                 self.examples, weights=stream.weights, groups=groups, moments=moments
             )
         self.held_out: Answers
-        self.copies: list[tuple[Any, np.ndarray]] = []
+        self.copies: Sequence[HeldOutFit] = ()
         self.provenance = Provenance.of_training(reading, roles, self.targets)
         self._seed = request.seed
         self._categorical = [name for name in roles.categorical if name in inputs]
@@ -127,75 +138,44 @@ class Training:
         self.model.set_params(cv=count)  # the lists of rows would only swell the model file
 
     def _folds(self) -> list[Fold]:
-        labels = None
-        if self.targets[0].classes:
-            labels = truth_of(self.examples, self.targets)[:, 0].astype(np.int64)
         count = self.model.get_params().get("cv")
         count = count if isinstance(count, int) and count > 1 else FOLDS
-        return folds_for(self.examples, labels, self._seed, count)
+        return folds_for(self.examples, self.targets, self._seed, count)
 
     def _cross_validated(self, baselines: Baselines) -> Answers:
         folds, sampled = self._folds(), self._stream.held_out if self._stream else None
         output = getattr(self.model, "oof_prediction_", sampled)
-        if output is not None:
-            held = ~np.isnan(output.reshape(len(output), -1)).any(axis=1)
-            folds = [(train, test[held[test]]) for train, test in folds if held[test].any()]
-            own = [from_output(output[test], self.model, self.targets) for _, test in folds]
-        else:
-            folds = folds[-1:] if self._n_rows >= ONE_SPLIT_ROWS else folds
-            own = self._refitted(folds)
-        tested = self.examples[np.concatenate([test for _, test in folds])]
-        return tested, {"model": joined(own), **baselines.on_folds(folds)}
+        own = None if output is None else from_members(output, self.model, self.targets, folds)
+        own = own or self._from_copies(folds[-1:] if self._n_rows >= ONE_SPLIT_ROWS else folds)
+        self.copies = own.fits
+        tested = self.examples[held_out_positions(own.folds)]
+        return tested, {"model": own.forecasts, **baselines.on_folds(own.folds)}
 
-    def _refitted(self, folds: Sequence[Fold]) -> list[list[Forecast]]:
-        """For each fold, the answers of a copy that did not see it."""
-        lesson = self.model, self.examples, self.targets, self._stream
-        calls = [Call(_copy_without, *lesson, fold) for fold in folds]
-        if not executor().is_local and len(folds) > 1 and not self._stream:
-            for call in calls if "checkpoint" in self.model.get_params() else ():
-                call.keywords["checkpoint"] = None  # the workers need not see that folder
-            results = executor().run(calls, 1, "Scoring on held-out rows")
-        else:
-            results = []
-            for number, call in enumerate(calls):
-                with listening(_Share(listener(), number, len(calls))):
-                    results.append(call())
-        self.copies = [(copy, test) for (copy, _), (_, test) in zip(results, folds, strict=True)]
-        return [answers for _, answers in results]
+    def _from_copies(self, folds: Sequence[Fold]) -> OutOfFold:
+        on_cluster = not executor().is_local and len(folds) > 1 and not self._stream
+        data = self.examples, self.targets, self._stream
+        # The workers need not see the checkpoint's folder.
+        fit_copy = Call(_fitted_copy, self.model, *data, keep_checkpoint=not on_cluster)
+        return cross_fit(fit_copy, self.examples, self.targets, folds, on_cluster)
 
 
-def _copy_without(
+def _fitted_copy(
     model: Any,
     examples: Examples,
     targets: Sequence[Target],
     stream: Stream | None,
-    fold: Fold,
-    **settings: Any,
-) -> tuple[Any, list[Forecast]]:
-    """A fitted copy, and its answers for the fold. The full fit has given the warnings."""
-    (train, test), copy = fold, clone(model).set_params(**settings)
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            _fit(copy, examples[train], targets, stream and stream.take(train))
-        except InputError as error:
-            raise InputError(
-                f"Scoring needs a fit to {counted(len(train), 'row')} of the table, which "
-                f"failed. {error} Or pass --test to score on another table."
-            ) from error
-        return copy, forecast(copy, examples.inputs[test], targets)
-
-
-class _Share(Listener):
-    """Shows the progress of one fold as a part of all of them."""
-
-    def __init__(self, whole: Listener, number: int, count: int) -> None:
-        self._whole, self._number, self._count = whole, number, count
-
-    def progress(self, task: str, done: float) -> None:
-        self._whole.progress("Scoring on held-out rows", (self._number + done) / self._count)
-
-    def note(self, message: str) -> None:
-        self._whole.note(message)
+    train: np.ndarray,
+    keep_checkpoint: bool,
+) -> Any:
+    copy = copy_for_refit(model, keep_checkpoint=keep_checkpoint)
+    try:
+        _fit(copy, examples[train], targets, stream and stream.take(train))
+    except InputError as error:
+        raise InputError(
+            f"Scoring needs a fit to {counted(len(train), 'row')} of the table, which "
+            f"failed. {error} Or pass --test to score on another table."
+        ) from error
+    return copy
 
 
 def _with_targets(

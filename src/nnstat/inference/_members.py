@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from nnstat._ensemble.folds import make_folds
 from nnstat._estimators.classes import both_columns
@@ -19,6 +18,7 @@ from nnstat._network import prediction
 from nnstat._network.architecture import Network
 from nnstat._network.training import train
 from nnstat._schedule import run_for_results
+from nnstat._scoring.refits import copy_for_refit
 from nnstat._table.encoder import Parsed
 from nnstat.inference._links import Link
 from nnstat.inference._study import Given, Study
@@ -76,7 +76,9 @@ def of_ensemble(model: Any, study: Study, given: Given, position: int, seed: int
         and (given.groups is None or model._circumstances.groups)
     )
     if not usable or np.isnan(model.oof_prediction_[study.rows]).any():
-        twin = clone(model).set_params(cv=5, time_limit=None, random_state=seed, verbose=False)
+        twin = copy_for_refit(
+            model, keep_checkpoint=False, cv=5, time_limit=None, random_state=seed, verbose=False
+        )
         with warnings.catch_warnings(action="ignore"):
             twin.fit(given.table.source, given.y, given.frequencies, groups=given.groups)
     held_out = twin.oof_prediction_.reshape(given.table.n_rows, -1)[study.rows, position]

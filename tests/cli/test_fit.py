@@ -39,7 +39,7 @@ def test_pure_noise_shows_no_skill(cli, model):
 
 
 @pytest.mark.parametrize("model", ["--effort fast", "QUICK"])
-def test_groups_keep_copies_of_a_row_from_flattering(cli, model):
+def test_with_groups_copies_of_a_row_give_no_optimistic_score(cli, model):
     people = pl.DataFrame(np.random.default_rng(0).normal(size=(40, 6))).with_row_index("who")
     pl.concat([people] * 6).write_csv("t.csv")
     result = cli(f"fit t.csv --target column_0 --group who --json {model}").json

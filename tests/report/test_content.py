@@ -1,4 +1,4 @@
-"""What the report says, and that it never flatters."""
+"""What the report says, and that it is never optimistic."""
 
 import os
 
@@ -49,7 +49,8 @@ def test_test_rows_give_the_scores_and_the_coverage(report):
     covered = np.mean((lower <= BOWL[200:]) & (BOWL[200:] <= upper))
     assert f"90% {covered:.1%}" in page.section("coverage")
     assert "relies most on a." in page.section("importance")
-    assert "Bands are 95%" in page.section("effects") and "None." in page.section("warnings")
+    assert "95% confidence bands" in page.section("effects")
+    assert "None." in page.section("warnings")
     assert "Adjusted p" in page.section("inference")
     assert "MLPRegressor(alpha=0.1, hidden_layer_sizes=4, random_state=0)" in page
 

@@ -37,7 +37,7 @@ _READING = {
     "header": (bool, flag("", "Whether the first row holds names.", "--header/--no-header")),
     "skip_rows": (int, flag("N", "The number of lines above the table.")),
     "sheet": (str, flag("NAME", "A workbook's sheet, by name or by number from 1.")),
-    "missing": (list[str], flag("TEXT", "Another marker of gaps. Repeatable.")),
+    "missing": (list[str], flag("TEXT", "Another marker of missing values. Repeatable.")),
     "date_format": (str, flag("PATTERN", "How dates are written, such as %d/%m/%Y.")),
     "dtypes": (list[str], flag("COL=TYPE", "number, text, boolean or date. Repeatable.")),
 }

@@ -116,7 +116,7 @@ def explanation_in_full(description: Description, inference: Any, most_effects: 
     ]
     rest = len(description["importance"]) - len(ranked)
     rows = counted(description["rows"], "training row" if description["training_rows"] else "row")
-    lines = [["variable", "value", "effect", "95% band"]]
+    lines = [["variable", "value", "effect", "95% confidence band"]]
     for name, curve in list(description["effects"].items())[:most_effects]:
         lines += _effect_lines(name, curve)
     banded = any(line[-1] for line in lines[1:])

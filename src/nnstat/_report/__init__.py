@@ -38,8 +38,8 @@ def report(
         The training rows.
     path : str or path
     X_test, y_test : optional
-        Unseen rows to score on. Without them, scores come from folds of X, for which copies of the
-        model may be fitted. If y names a column, y_test may be left out.
+        Held-out rows to score on. Without them, scores come from folds of X, for which copies of
+        the model may be fitted. If y names a column, y_test may be left out.
     sample_weight, groups : array, optional
         Those of the training rows. Rows of one group are held out together.
     output : optional

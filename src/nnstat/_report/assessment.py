@@ -31,15 +31,14 @@ def assessment_for(inputs: ReportInputs, held_out: HeldOutResults) -> Assessment
         return Assessment(
             [HeldOutFit(inputs.model, inputs.examples)],
             False,
-            "Measured on training rows, which flatter the model. Give test rows to measure it on "
-            "unseen ones.",
+            "Measured on training rows, so it is optimistic. Give test rows to measure it on "
+            "held-out ones.",
         )
-    rows = counted(sum(len(fit.rows) for fit in fits), "row")
+    rows = counted(sum(len(fit.rows) for fit in fits), "held-out row")
     if fits[0].model is inputs.model:
-        return Assessment(fits, True, f"Measured with the model itself, on {rows} it has not seen.")
-    if len(fits) == 1:
-        return Assessment(fits, True, f"Measured on {rows}, with a copy fitted without them.")
-    copies = f"{len(fits)} copies of the model"
-    return Assessment(
-        fits, True, f"Measured on {rows}, each with the one of {copies} that has not seen it."
-    )
+        how = f"with the model itself, on {rows}"
+    elif len(fits) == 1:
+        how = f"on {rows}, with a copy fitted without them"
+    else:
+        how = f"on {rows}, each with the one of {len(fits)} copies of the model fitted without it"
+    return Assessment(fits, True, f"Measured {how}.")

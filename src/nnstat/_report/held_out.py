@@ -1,4 +1,4 @@
-"""Predictions for rows that were not trained on, from wherever they can honestly be had."""
+"""Held-out predictions: from test rows, an ensemble's own folds, or copies of the model."""
 
 import numbers
 import warnings
@@ -47,13 +47,13 @@ class HeldOutResults:
     method: str
     """How the rows were held out, or why they could not be."""
     fits: Sequence[HeldOutFit] = ()
-    """Models that have not seen their rows."""
+    """Models, each with rows that were held out from it."""
     caveats: Sequence[str] = ()
 
 
 def held_out_results(inputs: ReportInputs, test: Examples | None = None) -> HeldOutResults:
     """From the test rows, or else from the ensemble's own folds, or else from copies."""
-    test, caveats = (None, []) if test is None else _unseen_part(inputs, test)
+    test, caveats = (None, []) if test is None else _held_out_part(inputs, test)
     if test is not None:
         held_out = _on_test_rows(inputs, test)
     elif not inputs.subject.has_learned:
@@ -69,7 +69,7 @@ def held_out_results(inputs: ReportInputs, test: Examples | None = None) -> Held
     return replace(held_out, caveats=caveats)
 
 
-def _unseen_part(inputs: ReportInputs, test: Examples) -> tuple[Examples | None, list[str]]:
+def _held_out_part(inputs: ReportInputs, test: Examples) -> tuple[Examples | None, list[str]]:
     if not (seen := overlap(inputs, test)).any():
         return test, []
     if seen.all():
@@ -97,8 +97,8 @@ def on_other_rows(inputs: ReportInputs) -> HeldOutResults:
     method = "the rows given, on which the baselines are cross-validated"
     answers |= _baselines(inputs).on_folds(folds)
     caveat = (
-        "These rows are not the training table, so they are taken as unseen. If the model was "
-        "trained on some of them, the scores flatter it."
+        "These rows are not the training table, so they are taken as held out. If the model was "
+        "trained on some of them, the scores are optimistic."
     )
     caveats = [caveat] if inputs.subject.has_learned else []
     return HeldOutResults(rows, answers, method, [HeldOutFit(inputs.model, rows)], caveats)
@@ -128,7 +128,7 @@ def _from_own_folds(inputs: ReportInputs) -> HeldOutResults | None:
     if (own := from_members(model.oof_prediction_, model, inputs.targets, folds)) is None:
         return None
     how = "the model's own folds" if given else describe_holdout(examples)
-    return _with_baselines(inputs, own, f"{how}, by the members that did not train on each row")
+    return _with_baselines(inputs, own, f"{how}, by the members that held each row out")
 
 
 def _stand_as_in_training(inputs: ReportInputs) -> bool:

@@ -1,4 +1,4 @@
-"""Which rows are held out from which, so that scores do not flatter."""
+"""Which rows are held out from which, so that scores are not optimistic."""
 
 from collections.abc import Sequence
 

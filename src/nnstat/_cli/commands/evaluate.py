@@ -30,8 +30,8 @@ def evaluate(
         description, is_weighted = evaluation(model, data, options)
     if description["training_rows"]:
         console.note(
-            "These are the model's training rows, so the scores flatter it. Use other rows, or "
-            "see the held-out scores in nnstat inspect."
+            "These are the model's training rows, so the scores are optimistic. Use other rows, "
+            "or see the held-out scores in nnstat inspect."
         )
     if as_json:
         console.say_json(description)

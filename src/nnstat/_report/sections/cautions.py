@@ -125,8 +125,8 @@ def _repeats(inputs: ReportInputs) -> Iterator[Caution]:
         yield Caution(
             "Repeated rows",
             f"{percent(share)} of the rows equal another in every column and the target. If they "
-            "are copies rather than separate cases, random folds flatter the model: remove them, "
-            "or hold them out together as groups.",
+            "are copies rather than separate cases, scores on random folds are optimistic: remove "
+            "them, or hold them out together as groups.",
         )
 
 

@@ -25,7 +25,7 @@ def columns(inputs: ReportInputs) -> PageSection:
         row[-1] += f" ({as_read[row[0]]})" if as_read.get(row[0]) else ""
     blocks: list[Block] = [
         _summary(inputs),
-        TableBlock(["Column", "Kind", "Gaps", "Values"], rows, [2], strong),
+        TableBlock(["Column", "Kind", "Missing", "Values"], rows, [2], strong),
     ]
     if len(variables) > _MOST_LISTED:
         rest = len(variables) - _MOST_LISTED
@@ -73,11 +73,11 @@ def _variable_row(inputs: ReportInputs, variable: Variable) -> list[str]:
     if variable.code is not None:
         counts = np.bincount(values[values >= 0], minlength=len(column.levels))
         levels = [level for level in column.levels if level is not None]
-        gaps, text = counts[len(levels) :].sum(), _mixture(levels, counts / len(values))
+        missing, text = counts[len(levels) :].sum(), _mixture(levels, counts / len(values))
     else:
         known = values[~np.isnan(values)]
-        gaps, text = len(values) - len(known), _known_values(column.kind, known)
-    return [column.name, column.kind, f"{gaps:,}" if gaps else "", text]
+        missing, text = len(values) - len(known), _known_values(column.kind, known)
+    return [column.name, column.kind, f"{missing:,}" if missing else "", text]
 
 
 def _known_values(kind: str, values: np.ndarray) -> str:

@@ -60,9 +60,9 @@ def importances_in(inputs: ReportInputs, assessment: Assessment) -> Importances:
 
 
 def curves_of(inputs: ReportInputs, ranked: Importances, most: int = MOST_EFFECTS) -> list[Curve]:
-    """For the most important variables. One that has only gaps here has no curve."""
+    """For the most important variables. One with only missing values here has no curve."""
     by_name = {variable.name: variable for variable in inputs.subject.used}
-    # A band takes rows as independent, unless the members were fitted to whole groups.
+    # A confidence band takes rows as independent, unless the members were fitted to whole groups.
     banded = _can_afford_bands(inputs) and not inputs.has_new_groups
     effects = Effects(inputs.subject, inputs.parsed, weights_of(inputs.examples), banded)
     curves = []
@@ -107,11 +107,11 @@ def _effects(inputs: ReportInputs, curves: list[Curve]) -> PageSection:
         "average. These are associations in the model, not what a change would cause.",
         Gallery([_drawn(inputs, curve) for curve in curves]),
     ]
-    bands = "This model has no valid band on these rows, so none is drawn."
+    bands = "This model has no valid confidence band on these rows, so none is drawn."
     if any(curve.half_widths is not None for curve in curves):
-        bands = "Bands are 95% intervals, at each value by itself."
+        bands = "The 95% confidence bands hold at each value by itself."
     elif not _can_afford_bands(inputs):
-        bands = "Bands are left out, as they would take long on a table of this size."
+        bands = "Confidence bands are left out, as they would take long on a table of this size."
     method = (
         "Accumulated local effects: each step is measured only on rows that lie there. The marks "
         f"under a line are quantiles. {bands}"

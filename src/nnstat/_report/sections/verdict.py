@@ -74,8 +74,7 @@ def verdict(
     loss, gains = _gains(inputs, held_out)
     blocks: list[Block] = [
         Lead(_judgement(gains)),
-        f"On {counted(len(held_out.rows), 'row')} that it did not train on, "
-        f"{_plainly(inputs, own)} "
+        f"On {counted(len(held_out.rows), 'held-out row')}, {_plainly(inputs, own)} "
         f"Its {loss} is {gains['constant'].in_words('a constant guess')}, and "
         f"{gains['linear'].in_words('a linear model')}.",
     ]

@@ -4,25 +4,34 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import binom
 from statsmodels.stats.multitest import multipletests
 
 from benchmarks.inference import finds, trial
-from benchmarks.inference_designs import DESIGNS, FAINT
+from benchmarks.inference_designs import DESIGNS, FAINT, USELESS
 from nnstat.inference._relevance import holm
 
+FALSE_ALARM = 0.001
 
-@pytest.mark.parametrize(("kind", "seeds"), [("mlp", 3), ("tabular", 1)])
-def test_error_rates_are_within_two_standard_errors_of_their_limits(kind, seeds):
+
+def most_errors(chances: int) -> float:
+    """The share of errors that a true rate of 5% exceeds with probability FALSE_ALARM at most."""
+    return binom.isf(FALSE_ALARM, chances, 0.05) / chances
+
+
+@pytest.mark.parametrize(("kind", "seeds"), [("mlp", 5), ("tabular", 10)])
+def test_tests_intervals_and_bands_err_no_more_often_than_they_promise(kind, seeds):
+    """Each variable of each table is one chance to err. A factor's contrasts count as one."""
     trials = [trial(kind, name, 300, seed) for name in DESIGNS for seed in range(seeds)]
-
-    def reach(title):
-        values = [each[title] for each in trials]
-        return np.mean(values) + np.array([-2, 2]) * np.std(values) / np.sqrt(len(values))
-
-    assert reach("rejects any kind")[0] <= 0.075
-    assert min(reach(f"covers {which}")[1] for which in ("useful", "useless")) >= 0.9
-    assert np.mean([each["band covers"] for each in trials]) >= 0.9
-    assert np.mean([each["band width"] for each in trials]) <= 4
+    rate = {title: np.mean([each[title] for each in trials]) for title in trials[0]}
+    assert rate["rejects any kind"] <= most_errors(len(USELESS) * len(trials))
+    for variable in USELESS:
+        assert rate[f"rejects {variable}"] <= most_errors(len(trials)), variable
+    assert 1 - rate["covers useless"] <= most_errors(len(USELESS) * len(trials))
+    assert 1 - rate["covers useful"] <= most_errors(2 * len(trials))
+    # A band is judged on 200 rows of each table, so its mean has a standard error under 0.01.
+    assert rate["band covers"] >= 0.92
+    assert rate["band width"] <= 3
 
 
 @pytest.mark.parametrize("name", FAINT)

@@ -3,6 +3,7 @@ import signal
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -15,6 +16,12 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def weighed_penguins():
     return nnstat.datasets.load_penguins().drop_nulls("body_mass_g")
+
+
+@pytest.fixture
+def rng():
+    """A generator of the test's own. Modules draw their tables from seed 0, so this is another."""
+    return np.random.default_rng(1)
 
 
 @pytest.fixture

@@ -17,8 +17,7 @@ from nnstat import (
 )
 from nnstat.plot._canvas import BLUE, ORANGE
 
-rng = np.random.default_rng(0)
-X = rng.normal(size=(200, 2))
+X = np.random.default_rng(0).normal(size=(200, 2))
 SIDE = X[:, 0] + X[:, 1] > 0
 
 
@@ -84,7 +83,7 @@ def test_density_draws_the_pdf_or_shades_it_along_one_column(ax):
     assert_allclose(mean.get_ydata(), model.predict(mean.get_xdata()[:, None]))
 
 
-def test_calibration_plots_observed_against_promised(ax):
+def test_calibration_plots_observed_against_promised(ax, rng):
     new = rng.normal(size=(3000, 2))
     for model, y, y_new in (
         (TabularRegressor(effort="fast", random_state=0), X.sum(axis=1), new.sum(axis=1)),

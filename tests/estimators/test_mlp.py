@@ -22,6 +22,7 @@ X = rng.normal(size=(200, 4))
 Y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + 0.2 * rng.normal(size=200)
 LABELS = np.array(["low", "mid", "top"])[np.digitize(Y, [-0.5, 0.5])]
 MASKS = [rng.integers(2, size=(4, 6)), np.array([[1], [0], [1], [1], [0], [1]])]
+del rng
 
 
 def reloaded(model, folder):
@@ -116,7 +117,7 @@ def test_a_linear_truth_selects_no_hidden_layer_and_a_curved_one_some(n_rows):
     }
 
 
-def test_the_evidence_of_a_linear_model_finds_bayesian_ridges_decay():
+def test_the_evidence_of_a_linear_model_finds_bayesian_ridges_decay(rng):
     from sklearn.linear_model import BayesianRidge
 
     y = X @ [0.3, 0, -0.2, 0.1] + rng.normal(size=200)

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics import log_loss, r2_score
+from scipy.special import expit
+from sklearn.metrics import log_loss, r2_score, root_mean_squared_error
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from nnstat import NnstatWarning, TabularClassifier, TabularRegressor
@@ -18,6 +19,7 @@ from nnstat._schedule import run_jobs, thread_count
 rng = np.random.default_rng(0)
 X = rng.normal(size=(300, 3))
 Y = X[:, 0] + np.abs(X[:, 1]) + 0.3 * rng.normal(size=300)
+del rng
 
 
 def fast(kind=TabularRegressor, **settings):
@@ -28,6 +30,32 @@ def test_penguin_mass_out_of_fold(weighed_penguins):
     model = TabularRegressor(random_state=0).fit(weighed_penguins, "body_mass_g")
     assert r2_score(weighed_penguins["body_mass_g"], model.oof_prediction_) > 0.84
     assert not model.stopped_by_time_
+
+
+def wave_and_kink(rng):
+    """Rows and their true mean, of variance 0.8. The best plane leaves an error of 0.9."""
+    x = rng.uniform(-2, 2, (2200, 3))
+    return x, np.sin(2 * x[:, 0]) + np.abs(x[:, 1]) - 1
+
+
+def test_the_best_effort_finds_a_curved_mean_and_covers_new_rows(rng):
+    x, mean = wave_and_kink(rng)
+    y = mean + 0.3 * rng.normal(size=len(x))
+    model = TabularRegressor(effort="best", cv=3, random_state=0).fit(x[:200], y[:200])
+    assert not model.stopped_by_time_
+    assert root_mean_squared_error(mean[200:], model.predict(x[200:])) < 0.17
+    lower, upper = model.predict_interval(x[200:], 0.9).T
+    assert np.mean((lower <= y[200:]) & (y[200:] <= upper)) == pytest.approx(0.9, abs=0.05)
+
+
+def test_the_best_effort_finds_curved_probabilities(rng):
+    x, mean = wave_and_kink(rng)
+    chance = expit(3 * mean)
+    y = rng.random(len(x)) < chance
+    model = TabularClassifier(effort="best", cv=3, random_state=0).fit(x[:200], y[:200])
+    assert not model.stopped_by_time_
+    error = root_mean_squared_error(chance[200:], model.predict_proba(x[200:])[:, 1])
+    assert error < 0.18  # A constant has 0.36.
 
 
 def test_threads_do_not_change_the_model_but_the_seed_does():
@@ -55,7 +83,7 @@ def test_scores_on_pure_noise_show_no_skill():
     assert np.mean(gains) < 0
 
 
-def test_groups_keep_clustered_rows_from_flattering():
+def test_groups_keep_clustered_rows_from_flattering(rng):
     groups = np.arange(300) // 6
     x, y = rng.normal(size=(50, 8))[groups], rng.normal(size=50)[groups]
     assert r2_score(y, fast().fit(x, y).oof_prediction_) > 0.7
@@ -89,7 +117,7 @@ def test_weights_and_class_weights_shift_the_answer():
     assert model.predict_proba(x[:1])[0, 1] == pytest.approx(0.5, abs=0.05)
 
 
-def test_thousands_of_levels_are_learned_and_an_unseen_one_is_average():
+def test_thousands_of_levels_are_learned_and_an_unseen_one_is_average(rng):
     effects, level = rng.normal(size=2000), rng.integers(2000, size=16_000)
     table = pl.DataFrame({"shop": level}).cast(pl.String)
     model = fast().fit(table, effects[level] + 0.5 * rng.normal(size=16_000))
@@ -98,13 +126,13 @@ def test_thousands_of_levels_are_learned_and_an_unseen_one_is_average():
         assert abs(model.predict(pl.DataFrame({"shop": ["new"]}))[0]) < 0.4
 
 
-def test_a_sharp_step_in_a_skewed_column_is_found():
+def test_a_sharp_step_in_a_skewed_column_is_found(rng):
     x = rng.lognormal(0, 2, (4000, 2))
     y = (x[:, 0] > 0.05) & (x[:, 0] < 0.15)
     assert fast(TabularClassifier).fit(x[:3000], y[:3000]).score(x[3000:], y[3000:]) > 0.98
 
 
-def test_more_columns_than_rows():
+def test_more_columns_than_rows(rng):
     x = rng.normal(size=(400, 1)) + rng.normal(size=(400, 300))
     y = x.mean(axis=1) + 0.3 * rng.normal(size=400)
     assert fast().fit(x[:50], y[:50]).score(x[50:], y[50:]) > 0.7

@@ -12,8 +12,7 @@ from numpy.testing import assert_allclose
 
 from nnstat import SVC, LinearSVC, MLPClassifier, MLPRegressor, explain
 
-rng = np.random.default_rng(0)
-X = rng.normal(size=(1500, 3))
+X = np.random.default_rng(0).normal(size=(1500, 3))
 
 
 def line(*slopes, intercept=0.0):
@@ -34,7 +33,7 @@ FOLD = MLPRegressor.from_weights(
 )
 
 
-def test_importance_of_a_line_is_twice_the_variance_that_each_term_explains():
+def test_importance_of_a_line_is_twice_the_variance_that_each_term_explains(rng):
     y = X @ [1, 3, 0] + rng.normal(size=len(X))
     found = explain.importance(line(1, 3, 0), X, y)
     assert found["variable"].to_list() == ["x1", "x0", "x2"]
@@ -53,7 +52,7 @@ def test_the_standard_error_of_importance_is_its_spread_over_samples():
     assert (np.abs(estimates - [2, 0.18]) < 1.96 * errors).mean() > 0.9
 
 
-def test_importance_counts_a_weight_as_that_many_rows():
+def test_importance_counts_a_weight_as_that_many_rows(rng):
     rows, counts = X[:400], np.where(X[:400, 0] > 0.5, 6, rng.integers(0, 2, 400))
     y = rows @ [2, 1, 0]
     weighted = explain.importance(line(2, 1, 0), rows, y, sample_weight=counts)
@@ -62,7 +61,7 @@ def test_importance_counts_a_weight_as_that_many_rows():
     assert_allclose(weighted["std_error"], repeated["std_error"], rtol=0.2)
 
 
-def test_importance_of_a_classifier_is_the_rise_in_log_loss():
+def test_importance_of_a_classifier_is_the_rise_in_log_loss(rng):
     model = MLPClassifier.from_weights([[[2], [0], [0]]], [[0]], activation="identity")
     y = (rng.random(len(X)) < model.predict_proba(X)[:, 1]).astype(int)
     signs = 1 - 2 * y
@@ -111,14 +110,14 @@ def shapley(model, row, background):
     return values / math.factorial(len(row))
 
 
-def test_contributions_of_few_variables_are_the_shapley_values():
+def test_contributions_of_few_variables_are_the_shapley_values(rng):
     model, rows = network(4), rng.normal(size=(9, 4))
     found = explain.contributions(model, rows[:2], rows[2:]).to_numpy()
     assert_allclose(found[:, 0], model.predict(rows[2:]).mean())
     assert_allclose(found[:, 1:], [shapley(model, row, rows[2:]) for row in rows[:2]], atol=1e-12)
 
 
-def test_sampled_contributions_are_close_to_the_exact_ones():
+def test_sampled_contributions_are_close_to_the_exact_ones(rng):
     model, rows = network(4), rng.normal(size=(22, 20))
     padded = MLPRegressor.from_weights(
         [np.pad(model.coefs_[0], ((0, 16), (0, 0))), model.coefs_[1]],

@@ -30,6 +30,7 @@ TABLE = pl.DataFrame(
         "same": 1.0,
     }
 )
+del rng
 SHOPS = TABLE["shop"].replace_strict({"north": 0.0, "south": 30.0, "west": -10.0}).to_numpy()
 SIZES = TABLE["size"].fill_null(strategy="mean").to_numpy()
 AMOUNT = 2 * SIZES + SHOPS + 5 * TABLE["open"].to_numpy() + 0.01 * DAYS
@@ -53,7 +54,7 @@ def test_effects_are_in_the_users_levels_units_and_dates(linear):
     assert_allclose(day["effect"], 0.01 * (days - DAYS.mean()), atol=0.01)
 
 
-def test_the_band_of_a_line_is_that_of_least_squares():
+def test_the_band_of_a_line_is_that_of_least_squares(rng):
     x = rng.normal(size=(200, 2))
     y = x @ [1, 2] + rng.normal(size=200)
     found = explain.effect(nnstat.MLPRegressor((), alpha=0.0).fit(x, y), x, "x0")

@@ -18,6 +18,7 @@ X = rng.normal(size=(150, 3))
 LINEAR = X @ [1.0, -2.0, 0.5] + 3 + rng.normal(size=150)
 CURVED = np.sin(2 * X[:, 0]) + X[:, 1] ** 2 + 0.2 * rng.normal(size=150)
 WEIGHTS = rng.uniform(0.5, 2, 150)
+del rng
 
 
 def test_the_textbook_weights_compute_xor():

@@ -14,6 +14,7 @@ import nnstat
 rng = np.random.default_rng(0)
 X = pl.DataFrame({"a": rng.uniform(-2, 2, 400), "b": rng.normal(size=400)})
 NOISE = rng.normal(size=400)
+del rng
 BOWL = X["a"].to_numpy() ** 2 + 0.5 * NOISE
 R2 = 2
 

@@ -26,6 +26,7 @@ MIXED = pl.DataFrame(
         "count": rng.integers(5, size=N),
     }
 )
+del rng
 
 
 def described(table, **settings):
@@ -34,7 +35,7 @@ def described(table, **settings):
     return {row["variable"]: (row["kind"], row["used"]) for row in columns.to_dicts()}
 
 
-def test_numbers_are_scaled_as_scikit_learn_scales_them():
+def test_numbers_are_scaled_as_scikit_learn_scales_them(rng):
     X, weights = rng.lognormal(size=(N, 19)), rng.integers(3, size=N)
     X[weights == 0] *= 1.5
     expected = StandardScaler().fit(X, sample_weight=weights).transform(X)
@@ -126,7 +127,7 @@ def test_text_is_read_as_the_column_was_in_training():
     assert_array_equal(encoder.transform(MIXED.cast({"count": float})), encoder.transform(MIXED))
 
 
-def test_identifiers_and_free_text_are_left_out_with_a_warning():
+def test_identifiers_and_free_text_are_left_out_with_a_warning(rng):
     table = MIXED.with_columns(
         customerId=pl.Series(rng.permutation(N) * 7),
         number=pl.int_range(1, N + 1),
@@ -244,7 +245,7 @@ def test_bad_training_data_is_refused_with_the_cause(kind, X, y, weights, messag
         kind().fit(X, y, weights)
 
 
-def test_pandas_gets_pandas_back_unchanged_and_a_shuffled_index_a_warning():
+def test_pandas_gets_pandas_back_unchanged_and_a_shuffled_index_a_warning(rng):
     frame, y = MIXED.to_pandas(), pd.Series(rng.normal(size=N))
     before = frame.copy()
     with pytest.warns(NnstatWarning, match="different order"):

@@ -15,6 +15,7 @@ from nnstat.distributions._poisson import Poisson
 rng = np.random.default_rng(0)
 W = rng.dirichlet(np.ones(3), 5)
 M, S = rng.normal(0.5, 2, (5, 3, 2)), rng.uniform(0.2, 1.5, (5, 3, 2))
+del rng
 Y = np.array([0.3, 1.9, 0.0, 1.2, 0.7])
 bounded_or_not = pytest.mark.parametrize("bounds", [UNBOUNDED, (0, np.inf), (0, 2)])
 

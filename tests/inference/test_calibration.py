@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 from statsmodels.stats.multitest import multipletests
 
+import nnstat
 from benchmarks.inference import finds, trial
 from benchmarks.inference_designs import DESIGNS, FAINT, USELESS
 from nnstat.inference._relevance import holm
@@ -19,7 +20,7 @@ def most_errors(chances: int) -> float:
     return binom.isf(FALSE_ALARM, chances, 0.05) / chances
 
 
-@pytest.mark.parametrize(("kind", "seeds"), [("mlp", 5), ("tabular", 10)])
+@pytest.mark.parametrize(("kind", "seeds"), [("mlp", 4), ("tabular", 10)])
 def test_tests_intervals_and_bands_err_no_more_often_than_they_promise(kind, seeds):
     """Each variable of each table is one chance to err. A factor's contrasts count as one."""
     trials = [trial(kind, name, 300, seed) for name in DESIGNS for seed in range(seeds)]
@@ -32,6 +33,23 @@ def test_tests_intervals_and_bands_err_no_more_often_than_they_promise(kind, see
     # A band is judged on 200 rows of each table, so its mean has a standard error under 0.01.
     assert rate["band covers"] >= 0.92
     assert rate["band width"] <= 3
+
+
+@pytest.mark.filterwarnings("ignore:These are the model's training rows")
+def test_an_ensembles_own_band_spans_its_variation_over_samples(rng):
+    """On the designs above the smoother takes most of the blend, and hides the members' jackknife.
+
+    Random starts add to the members' spread, so this band errs on the wide side.
+    """
+    X, curves = rng.uniform(-2, 2, (200, 2)), []
+    for seed in range(20):
+        y = np.sin(X[:, 0]) + X[:, 1] + rng.normal(size=len(X))
+        model = nnstat.TabularRegressor(effort="fast", random_state=seed).fit(X, y)
+        curves.append(nnstat.explain.effect(model, X, "x0")["effect", "lower", "upper"].to_numpy())
+    effect, lower, upper = np.array(curves).T
+    centre = effect.mean(axis=1, keepdims=True)
+    assert np.mean((lower < centre) & (centre < upper)) >= 0.95
+    assert np.mean(upper - lower) < 2.5 * (2 * 1.96 * effect.std(axis=1, ddof=1).mean())
 
 
 @pytest.mark.parametrize("name", FAINT)

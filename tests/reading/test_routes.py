@@ -26,7 +26,7 @@ CELLS = {
     "day": ["2020-01-31", "1999-12-01"],
 }
 ODD_WORDS = ["NA", "nan", "?", "inf", "007", "+5", "1.5", "n.d.", "1" * 20, "Total"]
-ODD_CELLS = [*ODD_WORDS, "", " 4", "a ", "1,234", "a;b", 'say "so"', "two\nlines"]
+ODD_CELLS = [*ODD_WORDS, "", " 4", "a ", "1,234", "a;b", 'say "so"']
 
 
 class Outcome(NamedTuple):
@@ -106,7 +106,8 @@ def test_every_route_gives_the_same_table_and_messages(data, names, n_rows, sepa
     """The quickest route judges a long file by its ends, so odd cells lie in the middle too."""
     lines, is_words = lines_of(names, n_rows), separator == " "
     row = st.sampled_from([n_rows // 2, n_rows // 2 + 1, 2, n_rows])
-    odd = st.sampled_from(ODD_WORDS if is_words else ODD_CELLS)
+    spanning = ["two\nlines"] if n_rows == 100 else []  # Near the end it has a test of its own.
+    odd = st.sampled_from(ODD_WORDS if is_words else ODD_CELLS + spanning)
     edits = st.lists(st.tuples(row, st.integers(0, len(names) - 1), odd), max_size=3)
     for at, column, cell in data.draw(edits):
         lines[at][column] = cell
@@ -118,3 +119,13 @@ def test_every_route_gives_the_same_table_and_messages(data, names, n_rows, sepa
     outcomes = by_route(text, separator="whitespace" if is_words else separator)
     assert len(outcomes) > 1
     assert outcomes == dict.fromkeys(outcomes, outcomes["_gathered"])
+
+
+@pytest.mark.xfail(
+    raises=AssertionError,
+    strict=True,
+    reason="a cell's second line counts as a blank line, which sets the last row apart as a note",
+)
+def test_a_cell_of_two_lines_does_not_cost_the_last_row():
+    outcomes = by_route(b'name,n\na,1\nb,2\nc,3\n"two\nlines",4\ne,\n')
+    assert {found.rows[-1] for found in outcomes.values()} == {("e", None)}

@@ -27,7 +27,7 @@ def test_fit_saves_beside_the_user_and_says_what_it_did(cli, table):
 def test_scores_are_near_the_noise_and_beside_baselines(cli, model):
     result = cli(f"fit flats.csv --target rent --drop dear --json {model}").json
     assert (result["task"], result["rows"]) == ("regression", 120)
-    assert 15 < result["metrics"]["rmse"] < 60
+    assert 15 < result["metrics"]["rmse"] < 36
     assert 15 < result["baselines"]["linear"]["rmse"] < 25
     assert result["baselines"]["constant"]["r2"] <= 0
 
@@ -68,7 +68,7 @@ def test_rows_of_weight_zero_count_for_nothing(cli, table):
     wrong = table.head(30).with_columns(rent=pl.col("rent") + 5000, n=0)
     pl.concat([table.with_columns(n=2), wrong]).write_csv("t.csv")
     result = cli("fit t.csv --target rent --weight n --json QUICK").json
-    assert max(result["metrics"]["rmse"], result["baselines"]["linear"]["rmse"]) < 60
+    assert max(result["metrics"]["rmse"], result["baselines"]["linear"]["rmse"]) < 36
 
 
 def test_a_test_table_gives_the_scores_of_evaluate(cli):

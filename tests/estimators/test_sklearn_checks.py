@@ -55,8 +55,9 @@ def test_groups_and_weights_are_routed():
         rng.normal(size=(60, 2)),
         {"groups": np.arange(60) // 6, "sample_weight": np.arange(60) % 3},
     )
+    y = np.where(params["sample_weight"] > 0, X[:, 0], 1000)
     with sklearn.config_context(enable_metadata_routing=True):
         model = nnstat.TabularRegressor(effort="fast", cv=GroupKFold(2), random_state=0)
         model.set_fit_request(groups=True, sample_weight=True).set_score_request(sample_weight=True)
-        scores = cross_validate(model, X, X[:, 0], cv=GroupKFold(2), params=params)["test_score"]
+        scores = cross_validate(model, X, y, cv=GroupKFold(2), params=params)["test_score"]
     assert scores.min() > 0.3

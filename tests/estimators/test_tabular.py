@@ -1,3 +1,4 @@
+import itertools
 import signal
 import threading
 
@@ -169,6 +170,23 @@ def test_an_interrupt_stops_every_thread_and_keeps_the_earlier_model():
     for thread in set(threading.enumerate()) - threads:
         thread.join()
     assert_array_equal(model.predict(X), before)
+
+
+@pytest.mark.usefixtures("interruptible")
+def test_an_interrupt_ends_jobs_that_would_never_end():
+    threads, turns = set(threading.enumerate()), itertools.count()
+
+    def endless():
+        while True:
+            if threading.current_thread() is threading.main_thread() and next(turns) == 100:
+                signal.raise_signal(signal.SIGINT)
+            yield 0.0
+
+    with pytest.raises(KeyboardInterrupt):
+        run_jobs([endless() for _ in range(4)], 3)
+    for thread in set(threading.enumerate()) - threads:
+        thread.join(10)
+        assert not thread.is_alive()
 
 
 def test_an_error_on_any_thread_reaches_the_caller():

@@ -125,5 +125,6 @@ def test_a_command_that_is_killed_outright_resumes(cli, sales, tmp_path):
         while not list(tmp_path.glob("kept/*.checkpoint")) and run.poll() is None:
             time.sleep(0.01)
         run.send_signal(signal.SIGKILL)
+    assert run.returncode == -signal.SIGKILL
     resumed = cli(f"{line} --checkpoint kept")
     assert "Resuming" in resumed.err and resumed.json == cli(line).json

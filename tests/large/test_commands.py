@@ -71,7 +71,7 @@ def test_every_output_format_is_written_in_pieces_and_whole_or_not_at_all(cli, m
     table.write_csv("long.csv")
     failure = cli("predict sales.nnstat long.csv", status=2)
     assert "row 3,901" in failure.err and not failure.out
-    cli("predict sales.nnstat long.csv --output new_out.csv", status=2)
+    assert "row 3,901" in cli("predict sales.nnstat long.csv --output new_out.csv", status=2).err
     assert not [name for name in os.listdir() if "new_out" in name]
     Path("long.csv").write_text(sales(4000).write_csv() + "1,2,east,3,4,5\n1,2,east,3\n")
     assert "'long.csv'. Line 4,002 has 6" in cli("predict sales.nnstat long.csv", status=2).err
@@ -132,7 +132,7 @@ def test_a_partitioned_folder_is_one_table_with_its_keys(cli, sales, kind):
 def test_limits_that_cannot_be_honoured_are_refused(cli):
     error = cli("fit flats.csv --target rent --model svm --memory-limit 1GB", status=2).err
     assert "kernel SVM" in error and "--model auto" in error
-    assert "800MB" in cli("fit flats.csv --target rent --memory-limit buckets", status=2).err
+    assert "800MB" in cli("fit flats.csv --target rent --memory-limit lots", status=2).err
     assert "too small" in cli("fit flats.csv --target rent --memory-limit 4", status=2).err
 
 

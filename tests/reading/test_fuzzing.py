@@ -92,7 +92,9 @@ def test_a_saved_table_comes_back(rows, separator, line_end, encoding, quoting):
 @given(st.lists(st.sampled_from([",", ",", "\n", "\r\n", '"', '""', '"a,\nb"', "x", "é"])))
 def test_uneven_lines_are_split_as_the_csv_module_splits_them(pieces):
     text = "".join(pieces)
-    if grid := uneven_grid(text.encode(), ",", 0):
+    grid = uneven_grid(text.encode(), ",", 0)
+    assert grid or not text or '"' in text, "Only quotes may make it decline."
+    if grid:
         reader, wanted, line = csv.reader(io.StringIO(text, newline=""), strict=True), [], 1
         for fields in reader:
             wanted.append((line, [field or None for field in fields]))

@@ -28,9 +28,18 @@ def test_the_fits_report_has_its_scores_its_reading_and_its_command(cli, page_at
     assert "by group" in page_at(tmp_path / "again.html").section("verdict")
 
 
-@pytest.mark.parametrize("path", ["absent/r.html", "flats.csv", "flats.nnstat", "-"])
-def test_a_bad_destination_is_refused_before_training(cli, path):
-    cli(f"fit flats.csv --target rent --report {path}", status=2)
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [
+        ("absent/r.html", "no folder"),
+        ("flats.csv", "also an input"),
+        ("flats.nnstat", "both the report and the model"),
+        ("-", "needs a file name"),
+    ],
+)
+def test_a_bad_destination_is_refused_before_training(cli, monkeypatch, path, message):
+    monkeypatch.setattr(nnstat.TabularRegressor, "fit", lambda *_, **__: pytest.fail("It trained."))
+    assert message in cli(f"fit flats.csv --target rent --report {path}", status=2).err
     assert sorted(os.listdir()) == ["flats.csv", "new.csv"]
 
 

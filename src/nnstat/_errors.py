@@ -4,7 +4,8 @@ import difflib
 import inspect
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
@@ -158,6 +159,17 @@ def warn(message: str | Notice, category: type[Warning] = NnstatWarning, **facts
     notice = Notice.of(message, **facts)
     warning = category(notice if issubclass(category, NnstatWarning) else notice.message)
     warnings.warn(warning, stacklevel=level)
+
+
+@contextmanager
+def blaming_input(kind: str, **facts: Any) -> Iterator[None]:
+    """Around a library's call on the user's input: its ValueError becomes an InputError."""
+    try:
+        yield
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(str(error), kind=kind, **facts) from error
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

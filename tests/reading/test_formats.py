@@ -14,6 +14,7 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from nnstat import NnstatWarning, read_table
+from nnstat._errors import InputError
 from nnstat._reading import limits
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -141,3 +142,34 @@ def test_libsvm_agrees_with_scikit_learn():
 def test_limits_are_stated(data, message):
     with pytest.raises(ValueError, match=message):
         read_table(data)
+
+
+def misplaced_member():
+    """An archive whose directory puts its one file before the start."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr("table.csv", CSV)
+    return buffer.getvalue()[:-5] + b"\xff" + buffer.getvalue()[-4:]
+
+
+@pytest.mark.parametrize(
+    ("source", "keywords"),
+    [
+        (io.TextIOWrapper(io.BytesIO(b"a,b\n\xe9,1\n"), encoding="utf-8"), {}),
+        ("a\0b.csv", {}),
+        (misplaced_member(), {}),
+        (CSV, {"missing": "\udca7"}),
+        (CSV, {"date_format": "%d\udca7"}),
+        (CSV, {"date_format": "%Q"}),
+    ],
+    ids=["stream", "path", "zip", "marker", "undecoded pattern", "unknown pattern"],
+)
+def test_a_faulty_source_or_keyword_is_the_users_mistake(source, keywords):
+    with pytest.raises(InputError):
+        read_table(source, **keywords)
+
+
+def test_a_bug_is_not_taken_for_a_damaged_workbook(monkeypatch):
+    monkeypatch.setattr("nnstat._reading.formats.workbook._cells", lambda *_: {}["bug"])
+    with pytest.raises(KeyError):
+        read_table(workbook(data=[["a", "b"], [1, 2]]))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nnstat._errors import InputError, counted, warn
+from nnstat._errors import InputError, blaming_input, counted, warn
 
 Fold = tuple[np.ndarray, np.ndarray]
 
@@ -28,9 +28,11 @@ def make_folds(
     if isinstance(cv, numbers.Integral):
         fold_of = _deal(int(cv), n_rows, labels, groups, np.random.default_rng(seed))
         return [_apart(fold_of == fold) for fold in range(fold_of.max() + 1)]
-    if hasattr(cv, "split"):
-        cv = cv.split(*(data or (np.zeros((n_rows, 1)), labels)), groups)
-    folds = [_checked(number, pair, n_rows) for number, pair in enumerate(cv, 1)]
+    with blaming_input("bad_folds"):
+        if hasattr(cv, "split"):
+            cv = cv.split(*(data or (np.zeros((n_rows, 1)), labels)), groups)
+        pairs = [[np.asarray(side) for side in pair] for pair in cv]
+    folds = [_checked(number, pair, n_rows) for number, pair in enumerate(pairs, 1)]
     if not folds:
         raise InputError(
             "cv gave no folds. Pass a count, a splitter, or a list of (train, test) rows.",
@@ -106,8 +108,7 @@ def _apart(held: np.ndarray) -> Fold:
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 
-def _checked(number: int, pair: Any, n_rows: int) -> Fold:
-    sides = [np.asarray(side) for side in pair]
+def _checked(number: int, sides: list[np.ndarray], n_rows: int) -> Fold:
     sides = [np.flatnonzero(s) if s.dtype == bool and s.shape == (n_rows,) else s for s in sides]
     if len(sides) != 2 or not all(
         s.ndim == 1 and s.size and s.dtype.kind in "iu" and s.min() >= 0 and s.max() < n_rows

@@ -1,6 +1,7 @@
 """The user's overrides of the reader's guesses."""
 
 import codecs
+import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import Any, Literal
 import polars as pl
 
 from nnstat._errors import InputError, suggestion
+from nnstat._reading.dates import by_format
 
 Kind = Literal["number", "text", "boolean", "date"]
 
@@ -140,15 +142,19 @@ def _skip_rows(value: Any) -> int:
 
 def _missing(value: Any) -> tuple[str, ...]:
     markers = [value] if isinstance(value, str | int | float) else value
-    return tuple(str(marker).strip() for marker in markers)
+    markers = tuple(str(marker).strip() for marker in markers)
+    if re.search(r"[\ud800-\udfff]", "".join(markers)):  # undecoded bytes of a command line
+        raise _refuse("missing", value, "text in UTF-8")
+    return markers
 
 
 def _date_format(value: Any) -> str:
     try:
         pl.Series(["?"]).str.to_datetime(value, strict=False)
         if "%" in value:
+            by_format(pl.Series(["?"]), value)
             return str(value)
-    except (pl.exceptions.PolarsError, TypeError):
+    except (pl.exceptions.PolarsError, TypeError, UnicodeError):
         pass
     raise _refuse("date_format", value, "a pattern such as '%d/%m/%Y' or '%m/%d/%y %H:%M'")
 

@@ -11,14 +11,17 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
-from nnstat._errors import InputError, listing, suggestion
+from nnstat._errors import InputError, blaming_input, listing, suggestion
 from nnstat._memory import has_room, spelt_size
 from nnstat._reading import limits
 from nnstat._reading.findings import Job
 
 Source = str | os.PathLike[str] | IO[bytes] | IO[str] | bytes
+T = TypeVar("T")
+
+UNPACKING_ERRORS = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 _CHUNK = 16 * 1024**2
 _KEPT_UNCHECKED = 4 * _CHUNK
@@ -52,7 +55,7 @@ def fetch(source: Source, job: Job) -> bytes:
                 job.guess(f"compressed with {name}")
                 return _unpacked(lambda opener=opener: opener(io.BytesIO(data)))  # type: ignore[misc]
         return _from_zip(data, job) if data.startswith(b"PK\x03\x04") else data
-    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as bad:
+    except UNPACKING_ERRORS as bad:
         raise InputError(
             f"It is damaged or cut short ({bad}). Get a whole copy.", kind="damaged_file"
         ) from bad
@@ -69,13 +72,15 @@ def _raw(source: Source) -> bytes:
         raise InputError(
             f"It is a {type(source).__name__}. Give a path or an open file.", kind="bad_argument"
         )
-    content = source.read()
+    with blaming_input("unreadable_file"):  # It may be closed, or opened in the wrong encoding.
+        content = source.read()
     return content.encode("utf-8-sig", "replace") if isinstance(content, str) else content
 
 
 def _from_file(path: Path) -> bytes:
     try:
-        limits.check_memory(2 * path.stat().st_size)
+        with blaming_input("unreadable_file"):
+            limits.check_memory(2 * path.stat().st_size)
         return path.read_bytes()
     except FileNotFoundError:
         raise InputError(f"There is no such file. {_hint(path)}", kind="no_such_file") from None
@@ -120,10 +125,7 @@ def _unpacked(opener: Callable[[], IO[bytes]]) -> bytes:
 
 def _from_zip(data: bytes, job: Job) -> bytes:
     """The one file of an archive. A workbook is an archive too, and stays as it is."""
-    try:
-        archive = zipfile.ZipFile(io.BytesIO(data))
-    except ValueError as error:
-        raise zipfile.BadZipFile(error) from error
+    archive = unzipping(zipfile.ZipFile, io.BytesIO(data))
     limits.check_unpacked(sum(member.file_size for member in archive.infolist()))
     names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/", name)]
     if "[Content_Types].xml" in names or "mimetype" in names:
@@ -133,4 +135,12 @@ def _from_zip(data: bytes, job: Job) -> bytes:
             f"It is an archive of {listing(names) or 'nothing'}. Unpack it first.", kind="archive"
         )
     job.guess(f"{names[0]!r} from a zip archive")
-    return _unpacked(lambda: archive.open(names[0]))
+    return _unpacked(lambda: unzipping(archive.open, names[0]))
+
+
+def unzipping(opener: Callable[[Any], T], what: Any) -> T:
+    """zipfile meets a damaged offset or name with a ValueError."""
+    try:
+        return opener(what)
+    except ValueError as error:
+        raise zipfile.BadZipFile(error) from error

@@ -13,9 +13,8 @@ import numpy as np
 import polars as pl
 import scipy.sparse
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
-from sklearn.utils.validation import check_array
 
-from nnstat._errors import InputError, counted, listing, suggestion
+from nnstat._errors import InputError, blaming_input, counted, listing, suggestion
 
 _NUMBER = (numbers.Real, decimal.Decimal, np.bool_)
 
@@ -113,6 +112,13 @@ def as_table(X: Any) -> Table:
         X = frame.to_polars() if isinstance(frame, nw.DataFrame) else X
     if isinstance(X, pl.DataFrame) or is_pandas_dataframe(X):
         return _from_frame(X)
+    with blaming_input("bad_array"):
+        return _from_array(X)
+
+
+def _from_array(X: Any) -> Table:
+    from sklearn.utils.validation import check_array
+
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
@@ -152,12 +158,13 @@ def _from_frame(frame: Any) -> Table:
 
 def as_series(values: Any, name: str) -> pl.Series:
     """A column as numbers, booleans, text or times (in UTC), with null for every gap."""
-    if is_pandas_series(values):
-        series = _from_pandas(values, name)
-    elif isinstance(values, pl.Series):
-        series = _from_objects(values.to_list(), name) if values.dtype == pl.Object else values
-    else:
-        series = _from_numpy(np.asarray(values), name)
+    with blaming_input("unsupported_type", column=name):
+        if is_pandas_series(values):
+            series = _from_pandas(values, name)
+        elif isinstance(values, pl.Series):
+            series = _from_objects(values.to_list(), name) if values.dtype == pl.Object else values
+        else:
+            series = _from_numpy(np.asarray(values), name)
     kind = series.dtype
     if kind.is_nested() or kind == pl.Binary:
         raise InputError(

@@ -9,9 +9,8 @@ import numpy as np
 import polars as pl
 import scipy.sparse
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
-from sklearn.utils.validation import check_array, column_or_1d
 
-from nnstat._errors import InputError, counted, how_many, listing, row_number, warn
+from nnstat._errors import InputError, blaming_input, counted, how_many, listing, row_number, warn
 from nnstat._table.frames import Table, as_labels, as_series, as_table
 from nnstat._table.limits import MAX_CLASSES, check_classes
 
@@ -148,9 +147,12 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
         return np.ones(n_rows)
     if isinstance(sample_weight, numbers.Real):
         sample_weight = np.full(n_rows, sample_weight)
-    weights = check_array(
-        sample_weight, dtype=np.float64, order="C", ensure_2d=False, ensure_all_finite=False
-    )
+    from sklearn.utils.validation import check_array
+
+    with blaming_input("bad_weight"):
+        weights = check_array(
+            sample_weight, dtype=np.float64, order="C", ensure_2d=False, ensure_all_finite=False
+        )
     if weights.shape != (n_rows,):
         raise InputError(
             f"sample_weight has shape {weights.shape}, but X has {counted(n_rows, 'row')}. Pass "
@@ -208,9 +210,11 @@ def class_factors(class_weight: Any, labels: Labels, weights: np.ndarray) -> np.
 
 def as_groups(groups: Any, n_rows: int) -> np.ndarray:
     """Each row's group as a number from 0 on."""
-    if np.shape(groups) != (n_rows,):
+    with blaming_input("wrong_shape"):
+        shape = np.shape(groups)
+    if shape != (n_rows,):
         raise InputError(
-            f"groups has shape {np.shape(groups)}. Pass one for each of {n_rows} rows.",
+            f"groups has shape {shape}. Pass one for each of {n_rows} rows.",
             kind="wrong_shape",
         )
     series = as_series(groups, "groups")
@@ -226,11 +230,15 @@ def as_groups(groups: Any, n_rows: int) -> np.ndarray:
 
 
 def _as_array(y: Any, n_rows: int, several: bool) -> np.ndarray:
-    values = y.toarray() if scipy.sparse.issparse(y) else np.asarray(y)
+    with blaming_input("wrong_shape"):
+        values = y.toarray() if scipy.sparse.issparse(y) else np.asarray(y)
     if isinstance(y, list | tuple) and values.dtype.kind == "U":  # NaN would become 'nan'
         values = values if all(isinstance(v, str) for v in y) else np.array(y, dtype=object)
     if values.ndim == 2 and values.shape[1] == 1:
-        values = values.ravel() if several else column_or_1d(values, warn=True)
+        from sklearn.utils.validation import column_or_1d
+
+        with blaming_input("unsupported_type"):
+            values = values.ravel() if several else column_or_1d(values, warn=True)
     if values.ndim not in (1, 1 + several) or not values.size:
         wanted = "a 1d array or a table" if several else "a 1d array"
         raise InputError(

@@ -10,6 +10,7 @@ import zipfile
 from typing import IO
 
 from nnstat._memory import require_memory
+from nnstat._reading.source import unzipping
 
 _CHUNK = 4 * 1024**2
 _PLACE_OF_A_VALUE = re.compile(rb' r="([A-Z]{1,3})([0-9]{1,9})"[^>]*+(?<!/)>')
@@ -19,11 +20,11 @@ _BYTES_A_PLACE, _BYTES_A_VALUE = 64, 128
 def check_extent(data: bytes) -> None:
     if not data.startswith(b"PK"):
         return
-    archive = zipfile.ZipFile(io.BytesIO(data))
+    archive = unzipping(zipfile.ZipFile, io.BytesIO(data))
     texts = sum(2 * m.file_size for m in archive.infolist() if m.filename.endswith("Strings.xml"))
     for name in archive.namelist():
         if name.startswith("xl/worksheets/") and name.endswith(".xml"):
-            with archive.open(name) as sheet:
+            with unzipping(archive.open, name) as sheet:
                 _check_sheet(sheet, texts)
 
 

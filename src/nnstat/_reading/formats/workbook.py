@@ -1,6 +1,7 @@
 """Spreadsheets: xlsx, and the xls and ods that the same library opens."""
 
 import io
+import re
 from typing import TYPE_CHECKING, BinaryIO
 
 import polars as pl
@@ -11,6 +12,7 @@ from nnstat._reading.formats.definition import Content, Format, flat
 from nnstat._reading.formats.sheet_extent import check_extent
 from nnstat._reading.layout import Grid, table_in
 from nnstat._reading.options import setting
+from nnstat._reading.source import UNPACKING_ERRORS
 from nnstat._table.names import matching
 
 if TYPE_CHECKING:
@@ -26,24 +28,27 @@ def parse(data: bytes, job: Job) -> Content:
         check_extent(data)
         book = fastexcel.read_excel(data)
         cells = _cells(book, _chosen_sheet(book, job))
-    except (InputError, KeyboardInterrupt, MemoryError):
-        raise
-    except BaseException as error:  # a damaged workbook can make the parser panic
+    except BaseException as error:
+        is_panic = type(error).__name__ == "PanicException"  # The parser exports no such class.
+        if not (is_panic or isinstance(error, (fastexcel.FastExcelError, *UNPACKING_ERRORS))):
+            raise
         raise InputError(
             "It is not a workbook, or it is damaged or protected by a password "
             f"({str(error).partition(chr(10))[0]}). Open it and save it again as xlsx or CSV.",
             kind="damaged_file",
         ) from error
-    skipped = job.options.skip_rows or 0
+    skipped = min(job.options.skip_rows or 0, cells.height)
     return Content(table_in(Grid.regular(cells[skipped:], skipped + 1), job))
 
 
 def _chosen_sheet(book: "ExcelReader", job: Job) -> str:
     names, wanted = book.sheet_names, job.options.sheet
+    if not names:
+        raise InputError("It has no sheets. Save it again as xlsx or CSV.", kind="damaged_file")
     if wanted is not None:
         if isinstance(wanted, str) and (name := matching(wanted, names)) is not None:
             return name
-        if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
+        if re.fullmatch(r"\d{1,9}", str(wanted)) and 1 <= int(wanted) <= len(names):
             return names[int(wanted) - 1]
         advice = suggestion(str(wanted), names)
         raise InputError(

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from nnstat._errors import InputError
+from nnstat._errors import InputError, blaming_input
 from nnstat._memory import require_memory
 from nnstat._reading import Reading
 from nnstat._reading.findings import Guess, Job
@@ -163,7 +163,8 @@ def _keys_of(
     rows = [{unquote(key): unquote(value) for key, _, value in found} for found in pairs]
     names = list(dict.fromkeys(name for row in rows for name in row))
     cells = {name: [row.get(name) for row in rows] for name in names}
-    table = pl.DataFrame(cells, dict.fromkeys(names, pl.String))
+    with blaming_input("wrong_encoding"):
+        table = pl.DataFrame(cells, dict.fromkeys(names, pl.String))
     own = {k: v for k, v in options.dtypes.items() if matching(k, names)}
     job = Job(Options(missing=options.missing, dtypes=own), precedent or Precedent())
     styles: dict[str, Style] = {}

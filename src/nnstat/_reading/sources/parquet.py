@@ -35,7 +35,7 @@ class ParquetRows:
 
     def survey(self) -> tuple[Reading, float]:
         """How the first rows are read, and the number of all rows."""
-        with self._errors():
+        with self._naming(), self._opening():
             require_whole(self.path)
             count = self._scan().select(pl.len()).collect().item()
         return self._read(0, _FIRST_ROWS), count
@@ -56,8 +56,9 @@ class ParquetRows:
     def _read(self, start: int, count: int) -> Reading:
         job = Job(self.options, self.precedent)
         job.guess("Parquet", "format")
-        with self._errors(start):
-            table = self._scan().slice(start, count).collect()
+        with self._naming(start):
+            with self._opening():
+                table = self._scan().slice(start, count).collect()
             indexes = [n for n in _INDEXES if n in table.schema and table[n].dtype.is_integer()]
             table = table.drop(indexes)
             table.columns = distinct(table.columns, job)
@@ -65,26 +66,26 @@ class ParquetRows:
         return Reading(table, styles, job.guesses, job.doubts, self.options, None, True)
 
     @contextmanager
-    def _errors(self, start: int = 0) -> Iterator[None]:
+    def _naming(self, start: int = 0) -> Iterator[None]:
         try:
             yield
         except InputError as error:
             cause = Notice.of(error, file=self.label).placed(row=after(start))
             raise InputError(f"Cannot read {self.label}. " + cause) from error.__cause__
+
+    @contextmanager
+    def _opening(self) -> Iterator[None]:
+        try:
+            yield
         except FileNotFoundError as error:
             raise InputError(
-                f"Cannot read {self.label}. There is no file '{self.path}' here. On a cluster, "
-                "every worker must see the files under the same path.",
+                f"There is no file '{self.path}' here. On a cluster, every worker must see the "
+                "files under the same path.",
                 kind="no_such_file",
-                file=self.label,
             ) from error
         except POLARS_ERRORS as error:
-            raise InputError(
-                f"Cannot read {self.label}. It is damaged or cut short ({error}). Get a whole "
-                "copy.",
-                kind="damaged_file",
-                file=self.label,
-            ) from error
+            cause = f"It is damaged or cut short ({error}). Get a whole copy."
+            raise InputError(cause, kind="damaged_file") from error
 
 
 def require_whole(path: str) -> None:

@@ -11,7 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 from nnstat._errors import InputError, blaming_input, listing, suggestion
 from nnstat._memory import has_room, spelt_size
@@ -26,11 +26,24 @@ UNPACKING_ERRORS = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError,
 _CHUNK = 16 * 1024**2
 _KEPT_UNCHECKED = 4 * _CHUNK
 _PACKED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zip")
-_PACKINGS: dict[bytes, tuple[str, Callable[[IO[bytes]], Any]]] = {
-    rb"\x1f\x8b": ("gzip", gzip.open),
-    rb"BZh\d1AY&SY": ("bzip2", bz2.open),
-    rb"\xfd7zXZ\x00": ("xz", lzma.open),
-}
+
+
+class Compression(NamedTuple):
+    name: str
+    signature: bytes
+    """A regular expression that matches the start of such a file."""
+    open: Callable[[IO[bytes]], Any]
+
+
+_COMPRESSIONS = (
+    Compression("gzip", rb"\x1f\x8b", gzip.open),
+    Compression("bzip2", rb"BZh\d1AY&SY", bz2.open),
+    Compression("xz", rb"\xfd7zXZ\x00", lzma.open),
+)
+
+
+def compression_of(start: bytes) -> Compression | None:
+    return next((each for each in _COMPRESSIONS if re.match(each.signature, start)), None)
 
 
 def label(source: Source) -> str:
@@ -50,10 +63,9 @@ def plain_name(source: Source) -> Path:
 def fetch(source: Source, job: Job) -> bytes:
     data = _raw(source)
     try:
-        for magic, (name, opener) in _PACKINGS.items():
-            if re.match(magic, data):
-                job.guess(f"compressed with {name}")
-                return _unpacked(lambda opener=opener: opener(io.BytesIO(data)))  # type: ignore[misc]
+        if compression := compression_of(data):
+            job.guess(f"compressed with {compression.name}")
+            return _unpacked(lambda: compression.open(io.BytesIO(data)))
         return _from_zip(data, job) if data.startswith(b"PK\x03\x04") else data
     except UNPACKING_ERRORS as bad:
         raise InputError(

@@ -4,13 +4,9 @@ Each block is read as a file of its own: the lines above the first row go before
 row goes after it, so that its last rows are not taken for a footer.
 """
 
-import bz2
-import gzip
 import io
-import lzma
 import os
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -21,6 +17,7 @@ import polars as pl
 from nnstat._errors import InputError
 from nnstat._reading import Reading, limits, read
 from nnstat._reading.options import Options
+from nnstat._reading.source import UNPACKING_ERRORS, compression_of
 from nnstat._reading.sources.pieces import Piece, after, placed, placing
 from nnstat._reading.styles import Precedent, Style
 
@@ -33,7 +30,6 @@ _TRIAL_ROWS = 20
 _RECORDS = re.compile(
     rb'(?:(?:[^"\n]++|(?<![^\n,;|\t ])"(?:[^"]++|"")*+"|(?<=[^\n,;|\t ])")*+\n)*+'
 )
-_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
 class _Surround(NamedTuple):
@@ -59,7 +55,7 @@ class TextFile:
         """From rows all over the file if it can be searched, since it may be sorted."""
         with suppress(InputError), open(self.path, "rb") as stream:
             size = os.path.getsize(self.path)
-            if _opener(stream) is None and (surround := self._surround()):
+            if compression_of(stream.peek()) is None and (surround := self._surround()):
                 stretches = [surround.above]
                 for at in range(1, _PROBES + 1):
                     stream.seek(max(len(surround.above), size * at // _PROBES - _PROBE_BYTES))
@@ -123,8 +119,8 @@ class TextFile:
         """Whole records, whether they are the last, and the share of the file that is behind."""
         try:
             with open(self.path, "rb") as raw:
-                total, opener = max(os.path.getsize(self.path), 1), _opener(raw)
-                stream, rest = opener(raw) if opener else raw, b""
+                total, compression = max(os.path.getsize(self.path), 1), compression_of(raw.peek())
+                stream, rest = compression.open(raw) if compression else raw, b""
                 while True:
                     data = rest + stream.read(size)
                     following = stream.read(4096)
@@ -139,7 +135,7 @@ class TextFile:
                     else:
                         size *= 2
                         limits.check_memory(4 * size)
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        except UNPACKING_ERRORS as error:
             raise InputError(
                 f"Cannot read {self.label}. It is missing, damaged or cut short ({error}). Get a "
                 "whole copy, and on a cluster let every worker see it.",
@@ -152,11 +148,6 @@ class TextFile:
         with placing(after(rows), after(lines)):
             reading = read(data, options, self.precedent, self.label)
         return replace(reading, doubts=placed(reading.doubts, line=after(lines)))
-
-
-def _opener(stream: io.BufferedReader) -> Any:
-    start = re.sub(rb"^BZh\d", b"BZh9", stream.peek(6))
-    return next((opener for magic, opener in _OPENERS.items() if start.startswith(magic)), None)
 
 
 def _settled(first: Reading) -> Options:

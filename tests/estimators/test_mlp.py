@@ -206,7 +206,7 @@ def test_partial_fit_row_by_row_learns_columns_that_its_first_row_could_not_scal
 def test_partial_fit_says_what_its_first_batch_cannot_encode(weighed_penguins):
     with pytest.warns(NnstatWarning, match="'species', 'island' did not vary"):
         MLPRegressor().partial_fit(weighed_penguins[:9], "body_mass_g")
-    with pytest.warns(NnstatWarning, match="gaps, which training never had"):
+    with pytest.warns(NnstatWarning, match="missing values, which training never had"):
         MLPRegressor().partial_fit(X, Y).partial_fit(X * [1, 1, 1, np.nan], Y)
 
 

@@ -102,7 +102,7 @@ def test_every_kind_of_table_gives_the_same_features(convert):
     assert_allclose(TableEncoder().fit(MIXED).transform(convert(MIXED)), expected, atol=1e-12)
 
 
-def test_features_are_named_and_gaps_flagged():
+def test_features_are_named_and_missing_values_flagged():
     encoder = TableEncoder().fit(MIXED)
     features = dict(zip(encoder.get_feature_names_out(), encoder.transform(MIXED).T, strict=True))
     assert list(features) == [
@@ -169,9 +169,9 @@ def test_unseen_levels_are_counted_and_read_as_the_average_level():
     assert_allclose(features[0, -4:], encoder.transform(MIXED)[:, -4:].mean(axis=0))
 
 
-def test_new_gaps_and_far_values_are_counted():
+def test_new_missing_and_far_values_are_counted():
     encoder = TableEncoder().fit(MIXED)
-    with pytest.warns(NnstatWarning, match=r"gaps.*'count' \(2 rows\)"):
+    with pytest.warns(NnstatWarning, match=r"missing values.*'count' \(2 rows\)"):
         encoder.transform(MIXED[:2].with_columns(count=None))
     with pytest.warns(NnstatWarning, match=r"far outside.*'size' \(1 row\)"):
         encoder.transform(MIXED[:1].with_columns(size=5000))

@@ -9,10 +9,10 @@ def towns(*more):
     return pl.DataFrame({"town": ["Bonn"] * 10 + ["Jena"] * 10 + list(more)})
 
 
-@pytest.mark.parametrize("slip", ["BONN", "bonn.", "Ｂｏｎｎ"])
-def test_a_rare_spelling_is_read_as_the_usual_one(slip):
+@pytest.mark.parametrize("variant", ["BONN", "bonn.", "Ｂｏｎｎ"])
+def test_a_rare_spelling_is_read_as_the_usual_one(variant):
     with pytest.warns(NnstatWarning, match="were read as 'Bonn'"):
-        features = TableEncoder().fit_transform(towns(slip))
+        features = TableEncoder().fit_transform(towns(variant))
     assert_array_equal(features, TableEncoder().fit_transform(towns("Bonn")))
 
 

@@ -40,8 +40,8 @@ def make_folds(
         )
     if groups is not None and any(np.isin(groups[b], groups[a]).any() for a, b in folds):
         warn(
-            "cv puts rows of one group on both sides of a split, which flatters the held-out "
-            "scores. Pass a count of folds, or a group splitter.",
+            "cv puts rows of one group on both sides of a split, which makes the held-out "
+            "scores optimistic. Pass a count of folds, or a group splitter.",
             kind="group_leakage",
         )
     return folds

@@ -73,17 +73,17 @@ class TextColumn:
         self.job.doubt(f"Column {self.name!r} " + what, kind=kind, column=self.name, grave=grave)
 
     def accepts(self, values: pl.Series, kind: Kind) -> bool:
-        """Whether `values` is the column, though it may have gaps where the cells had text."""
+        """Whether `values` is the column, though it may be missing where the cells had text."""
         lost = values.is_null() & self.cells.is_not_null()
         unread = self.cells.filter(lost).unique(maintain_order=True).to_list()
         words = [cell for cell in unread if not is_marker(cell)]
         if words and not self._tolerates(values, kind, words):
             return False
         if markers := [cell for cell in unread if is_marker(cell)]:
-            self.note_gaps(markers)
+            self.note_missing(markers)
         return True
 
-    def note_gaps(self, markers: list[str]) -> None:
+    def note_missing(self, markers: list[str]) -> None:
         shown = ", ".join(excerpt(marker) for marker in sorted(markers)[:4])
         self.job.guess(f"{shown} read as missing", "dtypes", self.name)
 
@@ -92,14 +92,14 @@ class TextColumn:
         n_words, n_values = int(where.sum()), values.count()
         rows = self.example(where) + slot(_and_more, count=n_words)
         found = f"has text among its {_NOUNS[kind]} in " + rows
-        as_gaps = setting("missing", [word[:50] for word in words[:3]])
+        as_missing = setting("missing", [word[:50] for word in words[:3]])
         as_text = setting("dtypes", {self.name: "text"})
         if self.expected and n_words > n_values:
             why = "was declared to hold" if self.demanded else "held, in training,"
             raise InputError(
                 f"Column {self.name!r} {why} {_NOUNS[kind]}, but has text in "
                 + rows
-                + f". Correct it, or pass {as_gaps} to read it as a gap.",
+                + f". Correct it, or pass {as_missing} to read it as a missing value.",
                 kind="wrong_type",
                 column=self.name,
             )
@@ -110,14 +110,14 @@ class TextColumn:
         are_strays = n_words <= max(1, n_values / 5) or (len(words) <= 3 and not few_levels)
         if self.expected or (are_strays and not are_levels and n_values > 1):
             self.doubt(
-                found + f", read as missing. Pass {as_gaps} to confirm that, "
+                found + f", read as missing. Pass {as_missing} to confirm that, "
                 f"or {as_text} to keep the column as text.",
                 kind="stray_text",
             )
             return True
         self.doubt(
             found + f", so all of it was read as text. Pass {as_text} to confirm that, "
-            f"or {as_gaps} to read gaps there.",
+            f"or {as_missing} to read missing values there.",
             kind="stray_text",
             grave=not are_levels,
         )

@@ -39,14 +39,14 @@ def truth_of(cells: pl.Series) -> pl.Series:
 
 
 def as_text(column: TextColumn, levels: pl.Series) -> Typed:
-    """The cells as they are, but for gaps. `levels` are those of `survey`."""
+    """The cells as they are, but for missing values. `levels` are those of `survey`."""
     cells, before = column.cells, column.before
     short = levels if len(levels) < 100 else levels.filter(levels.is_in(list(AMONG_LABELS)))
     markers = [level for level in short.to_list() if level in AMONG_LABELS]
     levels = levels.filter(~levels.is_in(markers)) if markers else levels
     keeps_markers = _keeps_markers(column, levels, markers)
     if markers and not keeps_markers:
-        column.note_gaps(markers)
+        column.note_missing(markers)
         cells = cells.replace(markers, None)
     if before and before.code_width:  # spreadsheets drop the zeros
         cells = cells.zip_with(~cells.str.contains("^[0-9]+$"), cells.str.zfill(before.code_width))
@@ -72,7 +72,7 @@ def _keeps_markers(column: TextColumn, levels: pl.Series, markers: list[str]) ->
         "has NA among other two-letter codes in "
         + column.example(column.cells == "NA")
         + f", kept as a code. Pass {setting('dtypes', {column.name: 'text'})} to confirm that, "
-        f"or {setting('missing', ['NA'])} to read it as a gap.",
+        f"or {setting('missing', ['NA'])} to read it as a missing value.",
         kind="ambiguous_marker",
     )
     return True

@@ -24,7 +24,7 @@ def survey(text: pl.DataFrame, is_tidy: bool, expected: Container[str]) -> dict[
     """Finding very many levels costs far more than splitting the file, so some columns give a few.
 
     Tidy text whose sample is all different words is neither codes nor yes and no. If it has no
-    marker of a gap either, its other cells can change nothing.
+    marker of a missing value either, its other cells can change nothing.
     """
     if not text.width:
         return {}

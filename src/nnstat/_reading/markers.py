@@ -7,7 +7,7 @@ _SPREADSHEET_ERRORS = (
     *("#NV", "#N/D", "#N/B", "#WERT!", "#VALEUR!", "#¡VALOR!"),
 )
 
-# Among labels only these exact spellings are gaps: 'Na', 'None' and '-' can all be levels.
+# Among labels only these exact spellings mean missing: 'Na', 'None' and '-' can all be levels.
 AMONG_LABELS = frozenset(
     {"NA", "N/A", "n/a", "?", "NULL", "null", "NaN", "nan", "<NA>", "\\N", *_SPREADSHEET_ERRORS}
 )

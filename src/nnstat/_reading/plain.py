@@ -15,7 +15,7 @@ _FRACTION = r"-?[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?|-?[0-9][eE][-+]?[0-9]+"
 _ALL_WHOLE = re.compile(rf"(?:{_WHOLE}\0)+")
 _ALL_NUMBERS = re.compile(rf"(?:(?:{_FRACTION}|{_WHOLE})\0)++")
 _ALL_EITHER = re.compile(rf"(?:(?:-?{EITHER.strip('^$')}|{_WHOLE})\0)++")
-_GAPS = AMONG_LABELS | {None}
+_MISSING = AMONG_LABELS | {None}
 _ROWS = 80
 
 
@@ -30,7 +30,7 @@ def likely_types(text: pl.DataFrame, conventions: Conventions) -> dict[str, type
 def plain_numbers(
     text: pl.DataFrame, conventions: Conventions
 ) -> dict[str, tuple[pl.Series, list[str]]]:
-    """The columns that need no closer look, each with the markers that were read as gaps."""
+    """The columns that need no closer look, each with the markers that were read as missing."""
     dtypes = likely_types(text, conventions)
     if not dtypes:
         return {}
@@ -53,7 +53,7 @@ def plain_numbers(
 
 
 def _likely_type(sample: tuple[Any, ...], conventions: Conventions) -> type[pl.DataType] | None:
-    cells = "\0".join(set(sample) - _GAPS) + "\0"
+    cells = "\0".join(set(sample) - _MISSING) + "\0"
     if _ALL_WHOLE.fullmatch(cells):
         return pl.Int64
     if not _ALL_NUMBERS.fullmatch(cells):

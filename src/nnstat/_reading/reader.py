@@ -102,7 +102,8 @@ def read_table(
     sheet : str or int, optional
         A sheet's name, or its number counted from 1. The default is the largest.
     missing : str or list, optional
-        Markers of gaps, beside the usual ones. An empty list keeps ``NA`` and the like as labels.
+        Markers of missing values, beside the usual ones. An empty list keeps ``NA`` and the like
+        as labels.
     date_format : str, optional
         A `strptime` pattern, such as ``"%d/%m/%Y"``.
     dtypes : dict, optional

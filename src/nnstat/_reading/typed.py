@@ -58,8 +58,8 @@ def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Styl
     if numeric.width and job.expects_plain_numbers:
         quick = plain_numbers(numeric, conventions)
     texts = {cells.name: cells for cells in text if cells.name not in quick}
-    gaps = _given_gaps(job)
-    is_tidy = content.is_tidy and not gaps
+    missing = _given_markers(job)
+    is_tidy = content.is_tidy and not missing
     surveys = survey(pl.DataFrame(texts), is_tidy, expected)
 
     columns, styles = [], {}
@@ -69,18 +69,18 @@ def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Styl
             values, markers = quick[name]
             style = _plain_style("number", values.dtype.is_float())
             if markers:
-                TextColumn(cells, job, conventions).note_gaps(markers)
+                TextColumn(cells, job, conventions).note_missing(markers)
         elif name in texts:
             levels, sample = surveys[name]
             known = demanded.get(name), before.get(name)
             column = TextColumn(texts[name], job, conventions, *known, sample)
             if not is_tidy:
-                column.cells, levels = _tidied(column.cells, levels, gaps)
+                column.cells, levels = _tidied(column.cells, levels, missing)
                 column.sample = sample if column.cells is texts[name] else ()
             values, style = _typed(column, levels)
         else:
             values, style = cells, _plain_style(kind, cells.dtype.is_float()) if kind else None
-        values = _without_given_gaps(values, gaps) if gaps else values
+        values = _without_given_markers(values, missing) if missing else values
         columns.append(values if values.name == name else values.alias(name))
         if style is not None:
             styles[name] = style
@@ -131,7 +131,7 @@ def _typed(column: TextColumn, levels: pl.Series) -> tuple[pl.Series, Style | No
     expected = column.expected
     if column.probe.is_empty() and expected != "text":
         if levels.len() and all(map(is_marker, levels)):
-            column.note_gaps(levels.to_list())
+            column.note_missing(levels.to_list())
         return column.cells.clear(len(column.cells)).cast(
             _EMPTY.get(expected or "", pl.String)
         ), None
@@ -145,27 +145,27 @@ def _typed(column: TextColumn, levels: pl.Series) -> tuple[pl.Series, Style | No
     return as_text(column, levels)
 
 
-def _tidied(cells: pl.Series, levels: pl.Series, gaps: list[str]) -> tuple[pl.Series, pl.Series]:
-    """The cells without padding or the user's gap markers, and the distinct ones among them."""
-    if len(levels) < 100 and all(map(_SIMPLE.fullmatch, levels.to_list())) and not gaps:
+def _tidied(cells: pl.Series, levels: pl.Series, missing: list[str]) -> tuple[pl.Series, pl.Series]:
+    """The cells without padding or the user's markers of missing values, and the distinct ones."""
+    if len(levels) < 100 and all(map(_SIMPLE.fullmatch, levels.to_list())) and not missing:
         return cells, levels
-    gaps = ["", *gaps]
-    if levels.str.contains(_UNTIDY).any() or levels.is_in(gaps).any():
+    missing = ["", *missing]
+    if levels.str.contains(_UNTIDY).any() or levels.is_in(missing).any():
         visible = cells.str.replace_all(r"[\x{200B}\x{FEFF}\r]", "").str.strip_chars()
-        cells = visible.str.replace_all("\xa0", " ").str.normalize("NFC").replace(gaps, None)
+        cells = visible.str.replace_all("\xa0", " ").str.normalize("NFC").replace(missing, None)
         levels = cells.drop_nulls().unique()
     return cells, levels
 
 
-def _given_gaps(job: Job) -> list[str]:
+def _given_markers(job: Job) -> list[str]:
     return list(dict.fromkeys(filter(None, (*(job.options.missing or ()), *job.precedent.missing))))
 
 
-def _without_given_gaps(values: pl.Series, gaps: list[str]) -> pl.Series:
-    """A marker such as -999 is a gap however the number is spelt."""
+def _without_given_markers(values: pl.Series, missing: list[str]) -> pl.Series:
+    """A marker such as -999 means missing however the number is spelt."""
     if values.dtype == pl.String:
-        return values.replace(gaps, None)
-    for marker in gaps if values.dtype.is_numeric() else ():
+        return values.replace(missing, None)
+    for marker in missing if values.dtype.is_numeric() else ():
         with suppress(ValueError):
             values = values.set((values == float(marker)).fill_null(False), None)
     return values

@@ -23,7 +23,7 @@ from nnstat._table.names import matching
 
 _FAULTS = {
     "infinite_value": "an infinite value",
-    "missing_value": "a gap",
+    "missing_value": "a missing value",
     "wrong_type": "text",
     "bad_weight": "a negative weight",
 }
@@ -124,7 +124,9 @@ def examples_in(
         )
     for name in (*roles.target, *inputs, *roles.weight):
         if table[name].dtype.is_float():
-            advice = "Correct it, or pass --missing inf --missing=-inf to read gaps there."
+            advice = (
+                "Correct it, or pass --missing inf --missing=-inf to read missing values there."
+            )
             _refuse(table[name].is_infinite() & known, name, "infinite_value", advice)
     examples = Examples(
         pl.DataFrame([table[name] for name in inputs]),

@@ -1,8 +1,8 @@
 """The first pass: a uniform sample of bounded size, and the rows that such a sample would miss.
 
-Those rare rows are the first row with each level, class and gap, and each column's extremes. With
-them, an encoder learned from the sample knows all that the table holds, and refuses what is faulty.
-Two surveys join into the survey of both, whichever way they are paired.
+Those rare rows are the first row with each level, class and missing value, and each column's
+extremes. With them, an encoder learned from the sample knows all that the table holds, and refuses
+what is faulty. Two surveys join into the survey of both, whichever way they are paired.
 """
 
 from dataclasses import dataclass, field

@@ -14,10 +14,10 @@ from nnstat._errors import InputError, how_many, listing, row_number, warn
 from nnstat._files.records import require, storable
 from nnstat._table.frames import as_labels
 from nnstat._table.limits import check_levels
-from nnstat._table.spellings import bare, find_slips
+from nnstat._table.spellings import bare, find_variants
 
 UNSEEN = -1
-"""The code of a level, or a gap, that training never had."""
+"""The code of a level, or a missing value, that training never had."""
 
 DAYS_IN = {"year": 365.2425, "week": 7.0, "day": 1.0}
 _TRUTH = {"true": 1, "t": 1, "yes": 1, "y": 1, "false": 0, "f": 0, "no": 0, "n": 0}
@@ -37,7 +37,7 @@ class Column:
     used: bool = True
     reason: str = ""
     levels: tuple[str | None, ...] = ()
-    """In sorted order, with None last if gaps occur."""
+    """In sorted order, with None last if values are missing."""
     shares: tuple[float, ...] = ()
     """Each level's share of the training weight."""
     cycles: tuple[str, ...] = ()
@@ -60,7 +60,7 @@ class Column:
         return [self.name, *waves]
 
     def numbers(self, series: pl.Series) -> list[np.ndarray]:
-        """One array for each of `number_names`, with NaN for gaps."""
+        """One array for each of `number_names`, with NaN for missing values."""
         if self.kind != "date":
             return [self._as_numbers(series).to_numpy()]
         return self.expanded(_days(self._as_dates(series)))
@@ -90,7 +90,7 @@ class Column:
             .to_numpy()
         )
         if not quiet and (unseen := codes == UNSEEN).any():
-            new = labels.filter(unseen).fill_null("(gap)").unique(maintain_order=True)
+            new = labels.filter(unseen).fill_null("(missing)").unique(maintain_order=True)
             warn(
                 f"Column {self.name!r} has "
                 + how_many(unseen.sum(), "row")
@@ -150,7 +150,7 @@ class Column:
             raise InputError(
                 f"Column {self.name!r} has {text[failed[0]]!r} in row "
                 + row_number(failed[0] + 1, "d")
-                + f", but in training it held {expected}. Correct it, or make it a gap.",
+                + f", but in training it held {expected}. Correct it, or make it a missing value.",
                 kind="wrong_type",
                 column=self.name,
                 count=len(failed),
@@ -234,11 +234,11 @@ def _describe_labels(labels: pl.Series, weights: np.ndarray, declared: bool) -> 
     check_levels(name, len(distinct))
     column = _category(labels, weights, (*distinct, *([None] if labels.null_count() else [])))
     if declared or not (
-        slips := find_slips(name, dict(zip(distinct, column.shares, strict=False)))
+        variants := find_variants(name, dict(zip(distinct, column.shares, strict=False)))
     ):
         return column
-    kept = tuple(level for level in column.levels if level not in slips)
-    return replace(_category(labels, weights, kept), slips=tuple(slips))
+    kept = tuple(level for level in column.levels if level not in variants)
+    return replace(_category(labels, weights, kept), slips=tuple(variants))
 
 
 def _category(labels: pl.Series, weights: np.ndarray, levels: tuple[str | None, ...]) -> Column:

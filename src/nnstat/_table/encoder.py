@@ -17,7 +17,7 @@ from nnstat._table.columns import Column, Numbered, NumberedNames
 from nnstat._table.fingerprint import fingerprint
 from nnstat._table.frames import Table, as_frame, as_table
 from nnstat._table.indicators import indicator_names, write_indicators
-from nnstat._table.scaling import Scaling, learn_scaling, refuse_sparse_gaps
+from nnstat._table.scaling import Scaling, learn_scaling, refuse_sparse_missing
 from nnstat._table.schema import describe_columns, locate_columns
 from nnstat._table.targets import as_weights
 
@@ -205,7 +205,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         values, scaling = parsed.numbers, self._scaling
         if not isinstance(values, np.ndarray):
             if not (scaling.centre.any() or scaling.has_gaps.any()):
-                refuse_sparse_gaps(values, self._number_names())
+                refuse_sparse_missing(values, self._number_names())
                 scaled = (values.data * scaling.factor[values.indices]).astype(dtype, copy=False)
                 return scipy.sparse.csr_matrix(
                     (scaled, values.indices, values.indptr), values.shape

@@ -49,7 +49,7 @@ class Table:
         return is_pandas_dataframe(self.source)
 
     def series(self, position: int) -> pl.Series:
-        """One column, in which null marks every gap."""
+        """One column, in which null marks every missing value."""
         name = self.names[position] if self.names else f"x{position}"
         if isinstance(self.source, pl.DataFrame):
             return as_series(self.source.to_series(position), name)
@@ -157,7 +157,7 @@ def _from_frame(frame: Any) -> Table:
 
 
 def as_series(values: Any, name: str) -> pl.Series:
-    """A column as numbers, booleans, text or times (in UTC), with null for every gap."""
+    """A column as numbers, booleans, text or times (in UTC), with null for every missing value."""
     with blaming_input("unsupported_type", column=name):
         if is_pandas_series(values):
             series = _from_pandas(values, name)
@@ -193,7 +193,7 @@ def _from_pandas(column: Any, name: str) -> pl.Series:
     if column.dtype.name == "category":
         codes = pl.Series(column.cat.codes.to_numpy())
         levels = as_labels(as_series(column.cat.categories.to_series(), name))
-        return levels.extend_constant(None, 1).gather(codes.cast(pl.Int64))  # a gap's code is −1
+        return levels.extend_constant(None, 1).gather(codes.cast(pl.Int64))  # −1 is missing
     if getattr(column.dtype, "tz", None) is not None:
         return _from_numpy(column.dt.tz_convert(None).to_numpy(), name)
     values = column.to_numpy(dtype=object, copy=True)
@@ -219,7 +219,7 @@ def _from_numpy(values: np.ndarray, name: str) -> pl.Series:
 def _from_objects(values: list[Any], name: str) -> pl.Series:
     kinds = set(map(type, values)) - {type(None)}
     if kinds != {str}:
-        values = [None if _is_gap(value) else value for value in values]
+        values = [None if _is_missing(value) else value for value in values]
         kinds = set(map(type, values)) - {type(None)}
 
     def all_are(wanted: Any) -> bool:
@@ -252,7 +252,7 @@ def _from_objects(values: list[Any], name: str) -> pl.Series:
 
 
 def as_labels(series: pl.Series) -> pl.Series:
-    """Values as the text of levels, in which 3, 3.0 and '3' agree and blank text is a gap."""
+    """Values as the text of levels, in which 3, 3.0 and '3' agree and blank text is missing."""
     if series.dtype.is_float():
         whole = series.cast(pl.Int64, strict=False)
         is_whole = (whole.cast(series.dtype) == series).fill_null(False)
@@ -272,7 +272,7 @@ def as_frame(columns: dict[str, Any], like_pandas: bool) -> Any:
     return pl.DataFrame(columns)
 
 
-def _is_gap(value: Any) -> bool:
+def _is_missing(value: Any) -> bool:
     if isinstance(value, float | np.floating | np.datetime64 | decimal.Decimal):
         return bool(value != value)
     return value is None or type(value).__name__ in ("NAType", "NaTType")

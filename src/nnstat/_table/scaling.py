@@ -1,4 +1,4 @@
-"""Centring and scaling of the numeric features, and the filling of their gaps."""
+"""Centring and scaling of the numeric features, and the filling of their missing values."""
 
 import functools
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _FAR_RANGES = 3
 @storable("scaling")
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """A feature is (x − centre)·factor, and a gap is read as `mean`."""
+    """A feature is (x − centre)·factor, and a missing value is read as `mean`."""
 
     centre: np.ndarray
     factor: np.ndarray
@@ -63,7 +63,7 @@ class Scaling:
             refuse_infinity(numbers, names)
         counts[kernels.MISSING] *= ~self.has_gaps
         if not quiet:
-            what = "gaps, which training never had, are read as the column's mean"
+            what = "missing values, which training never had, are read as the column's mean"
             _warn_by_column(what, "unseen_missing", counts[kernels.MISSING], names)
             what = "values lie far outside the training range, where predictions are guesses"
             _warn_by_column(what, "extrapolation", counts[kernels.FAR], names)
@@ -93,11 +93,11 @@ def learn_scaling(
         _BYTES_A_COLUMN * width, f"A table of {width:,} columns", "Drop the columns that are empty."
     )
     if sparse:
-        low, high, gaps, mean, spread = _summarize_sparse(numbers, weights, names)
+        low, high, missing, mean, spread = _summarize_sparse(numbers, weights, names)
     else:
         summary = np.zeros((7, numbers.shape[1]))
         kernels.summarize(read_only(numbers), read_only(weights), summary)
-        low, high, gaps, mean, spread = summary[:5]
+        low, high, missing, mean, spread = summary[:5]
         low, high = np.where(low > high, 0, low), np.where(low > high, 0, high)
         if not np.isfinite(summary[3:5]).all() or np.isinf(low).any():
             refuse_infinity(numbers, names)
@@ -113,11 +113,11 @@ def learn_scaling(
         varies = spread > 2 * np.finfo(float).eps * np.abs(mean)
         factor = np.divide(1, spread, out=factor * keep_constant, where=varies)
         centre = centre if sparse else mean
-    return Scaling(centre, factor, mean, low, high, gaps > 0)
+    return Scaling(centre, factor, mean, low, high, missing > 0)
 
 
 def _summarize_sparse(matrix: Any, weights: np.ndarray, names: Sequence[str]) -> list[np.ndarray]:
-    refuse_sparse_gaps(matrix, names)
+    refuse_sparse_missing(matrix, names)
     matrix, shares = matrix.astype(float, copy=False), weights / weights.sum()
     mean = shares @ matrix
     spread = np.sqrt(np.maximum(shares @ matrix.power(2) - mean**2, 0))
@@ -125,7 +125,7 @@ def _summarize_sparse(matrix: Any, weights: np.ndarray, names: Sequence[str]) ->
     return [low, high, np.zeros_like(mean), mean, np.where(spread > 1e-7 * abs(mean), spread, 0)]
 
 
-def refuse_sparse_gaps(matrix: Any, names: Sequence[str]) -> None:
+def refuse_sparse_missing(matrix: Any, names: Sequence[str]) -> None:
     if len(bad := np.flatnonzero(~np.isfinite(matrix.data))):
         row = int(np.searchsorted(matrix.indptr, bad[0], side="right"))
         name = names[matrix.indices[bad[0]]]
@@ -133,7 +133,7 @@ def refuse_sparse_gaps(matrix: Any, names: Sequence[str]) -> None:
             f"Column {name!r} has NaN or infinity in row "
             + row_number(row, "d")
             + ". A sparse matrix must be finite: fill the value in, or pass a dense table to keep "
-            "it as a gap.",
+            "it as a missing value.",
             kind="sparse_not_finite",
             column=name,
             count=len(bad),
@@ -147,7 +147,7 @@ def refuse_infinity(numbers: np.ndarray, names: Sequence[str]) -> None:
             f"Column {names[column]!r} has an infinite value in row "
             + row_number(row + 1, "d")
             + f" ({counted(len(places), 'such value')} in all). Replace infinity by a number or a "
-            "gap.",
+            "missing value.",
             kind="infinite_value",
             column=names[column],
             count=len(places),

@@ -51,8 +51,8 @@ def locate_columns(
         advice = f" It also has {listing(spare)}: is one of them misnamed?" if spare else ""
         raise InputError(
             f"The table is missing {listing(lacking)}, which the model needs. Add the "
-            f"column{'s' if len(lacking) > 1 else ''}, with gaps where values are "
-            f"unknown.{advice}",
+            f"column{'s' if len(lacking) > 1 else ''}, with missing values where the true ones "
+            f"are unknown.{advice}",
             kind="missing_column",
             column=None if lacking[1:] else lacking[0],
         )

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from nnstat._errors import listing, warn
 
 _RARITY = 5
-"""A spelling is a slip if the usual one has this many times its weight."""
+"""A spelling is a mere variant if the usual one has this many times its weight."""
 
 
 def bare(label: str) -> str:
@@ -15,7 +15,7 @@ def bare(label: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", label).split()).casefold().removesuffix(".")
 
 
-def find_slips(name: str, weights: Mapping[str, float]) -> dict[str, str]:
+def find_variants(name: str, weights: Mapping[str, float]) -> dict[str, str]:
     """Each rare spelling of a level, with the usual one. Common ones stay, with a warning.
 
     In labels as short as 'A' and 'aa', case usually has a meaning.
@@ -24,19 +24,19 @@ def find_slips(name: str, weights: Mapping[str, float]) -> dict[str, str]:
     for label in weights:
         if len(form := bare(label)) > 2 or form == "no":
             groups[form].append(label)
-    slips: dict[str, str] = {}
+    variants: dict[str, str] = {}
     apart = []
     for group in (group for group in groups.values() if len(group) > 1):
         usual, *others = sorted(group, key=weights.__getitem__, reverse=True)
         if _RARITY * weights[others[0]] <= weights[usual]:
-            slips |= dict.fromkeys(others, usual)
+            variants |= dict.fromkeys(others, usual)
         else:
             apart.append(group)
-    if slips:
-        slip, usual = next(iter(slips.items()))
+    if variants:
+        variant, usual = next(iter(variants.items()))
         warn(
-            f"In column {name!r}, rare spellings such as {slip!r} were read as {usual!r}. Name it "
-            "in categorical_features (--categorical) to keep them apart.",
+            f"In column {name!r}, rare spellings such as {variant!r} were read as {usual!r}. Name "
+            "it in categorical_features (--categorical) to keep them apart.",
             kind="merged_variants",
             column=name,
         )
@@ -48,4 +48,4 @@ def find_slips(name: str, weights: Mapping[str, float]) -> dict[str, str]:
             kind="similar_levels",
             column=name,
         )
-    return slips
+    return variants

@@ -81,8 +81,8 @@ def clean_content(data: bytes, separator: str, job: Job) -> Content | None:
     if b"n" in data or b"N" in data:
         # A sum is the quickest way to find a NaN.
         floats = (cells for cells in whole.get_columns() if plain.get(cells.name) is pl.Float64)
-        with_gaps = [cells.fill_nan(None) for cells in floats if math.isnan(cells.sum())]
-        whole = whole.with_columns(with_gaps) if with_gaps else whole
+        with_missing = [cells.fill_nan(None) for cells in floats if math.isnan(cells.sum())]
+        whole = whole.with_columns(with_missing) if with_missing else whole
     wordy = any(is_crowded(table[name].to_list()) for name in table.columns if name not in plain)
     return Content(whole, is_tidy=wordy and scanning.is_tidy(data, separator, whole.height + 1))
 

@@ -47,7 +47,7 @@ def _without_blank_rows(grid: Grid, job: Job) -> Grid:
     blank = blank_positions(grid.cells)
     end = grid.cells.height - len(blank)
     inner = [position for at, position in enumerate(blank) if position != end + at]
-    if grid.cells.width == 1:  # there a blank line between values is a gap
+    if grid.cells.width == 1:  # there a blank line between values is a missing value
         blank = blank[len(inner) :]
     elif inner and job.precedent.orders:  # answers are matched to rows by their order
         job.doubt(
@@ -86,7 +86,7 @@ def _without_repeats(grid: Grid, header: Row, sketch: Sketch, job: Job) -> Grid:
 
 
 def _is_note(row: Row, sketch: Sketch, *, set_apart: bool = False) -> bool:
-    """Whether a row is prose, and not a record with many gaps."""
+    """Whether a row is prose, and not a record with many missing values."""
     first = row.filled[0]
     if is_comment(row) and not sketch.values_in(row):
         return True
@@ -180,7 +180,7 @@ def has_unnamed_row_names(grid: Grid, header: Row) -> bool:
 
 
 def _mended(grid: Grid, short: list[Row], width: int, job: Job) -> Grid:
-    """Split cells where a space was typed for a separator. Other short rows end in gaps."""
+    """Split cells where a space was typed for a separator. Other short rows are padded."""
     mended, padded = {}, []
     for row in short:
         pieces = [

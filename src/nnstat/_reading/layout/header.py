@@ -31,7 +31,7 @@ def find_start(sketch: Sketch, job: Job) -> tuple[Row | None, int]:
             "Line "
             + line_number(below[0].line, "d")
             + f" ({excerpt(' '.join(below[0].filled))}) was taken for a row of units and left out. "
-            "If it is data, write its gaps as NA.",
+            "If it is data, write its missing values as NA.",
             kind="units_row",
         )
         return first, below[0].position + 1

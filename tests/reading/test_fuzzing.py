@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from nnstat import read_table
 from nnstat._errors import InputError
-from nnstat._reading.formats.regular import uneven_grid
+from nnstat._reading.formats.standard_csv import uneven_grid
 
 pytestmark = pytest.mark.filterwarnings("ignore::nnstat.NnstatWarning")
 

@@ -5,9 +5,9 @@ import re
 import polars as pl
 
 from nnstat._reading import dates
-from nnstat._reading.column import TextColumn, Typed
 from nnstat._reading.options import setting
 from nnstat._reading.styles import Style
+from nnstat._reading.text_column import TextColumn, Typed
 
 _DATE_LIKE = r"[0-9][-/.年][ 0-9]+[-/.月] ?[0-9]|(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)"
 

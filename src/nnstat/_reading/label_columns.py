@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from nnstat._reading.column import TextColumn, Typed
-from nnstat._reading.markers import AMONG_LABELS
+from nnstat._reading.missing_markers import AMONG_LABELS
 from nnstat._reading.options import setting
 from nnstat._reading.styles import Style
+from nnstat._reading.text_column import TextColumn, Typed
 
 _TRUE = ("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
 _FALSE = ("false", "falsch", "faux", "falso", "onwaar")

@@ -7,7 +7,7 @@ import polars as pl
 
 from nnstat._errors import InputError
 from nnstat._reading import limits
-from nnstat._reading.markers import AMONG_LABELS
+from nnstat._reading.missing_markers import AMONG_LABELS
 
 _ROWS = 100
 

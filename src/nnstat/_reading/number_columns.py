@@ -5,9 +5,9 @@ import re
 import polars as pl
 
 from nnstat._reading import numbers
-from nnstat._reading.column import TextColumn, Typed
 from nnstat._reading.options import setting
 from nnstat._reading.styles import Style
+from nnstat._reading.text_column import TextColumn, Typed
 
 _CALENDAR_PART = re.compile(r"(?i)day|month|year|week|hour|minute|second|^(dd|mm|yy|hh|hr)$")
 

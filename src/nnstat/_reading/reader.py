@@ -9,11 +9,11 @@ import polars as pl
 from nnstat._errors import InputError, Notice, warn
 from nnstat._reading import formats, limits
 from nnstat._reading.charset import as_utf8
+from nnstat._reading.column_types import with_types
 from nnstat._reading.findings import Doubt, Guess, Job
 from nnstat._reading.options import Options
 from nnstat._reading.source import Source, fetch, label, plain_name
 from nnstat._reading.styles import Precedent, Style
-from nnstat._reading.typed import with_types
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,10 @@ from nnstat._errors import InputError, line_number
 from nnstat._memory import has_room
 from nnstat._reading import limits
 from nnstat._reading.findings import Job
+from nnstat._reading.formats.byte_scans import count_of
 from nnstat._reading.formats.definition import Content, Format, flat
-from nnstat._reading.formats.regular import clean_content, regular_cells, uneven_grid
-from nnstat._reading.formats.scanning import count_of
 from nnstat._reading.formats.separators import NAMES, guess_separator, records
+from nnstat._reading.formats.standard_csv import clean_content, regular_cells, uneven_grid
 from nnstat._reading.layout import Grid, table_in
 from nnstat._reading.options import WHITESPACE
 

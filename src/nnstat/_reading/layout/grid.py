@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from nnstat._reading.markers import is_marker
+from nnstat._reading.missing_markers import is_marker
 
 _VALUE = re.compile(
     r"[-+−(]? ?([A-Z]{0,3}[$€£¥₹])?\s*[-(]?[.,]?\d[-\d.,:/'’\sT]*([eE][-+]?\d+|Z)?\)?\s*[%$€£]?"

@@ -12,6 +12,7 @@ import polars as pl
 from nnstat._errors import InputError, blaming_input
 from nnstat._memory import require_memory
 from nnstat._reading import Reading
+from nnstat._reading.column_types import with_types
 from nnstat._reading.findings import Guess, Job
 from nnstat._reading.formats.definition import Content
 from nnstat._reading.options import Options, kind_of
@@ -21,7 +22,6 @@ from nnstat._reading.sources.parquet import MAGIC, ParquetRows
 from nnstat._reading.sources.pieces import Piece, Source, after, placed, require_columns, stacked
 from nnstat._reading.sources.text import TextFile
 from nnstat._reading.styles import Precedent, Style
-from nnstat._reading.typed import with_types
 from nnstat._table.names import matching
 
 _PARQUET, _TEXT = (".parquet", ".pq", ".parq"), (".csv", ".tsv", ".txt", ".part")

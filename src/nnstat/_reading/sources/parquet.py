@@ -10,13 +10,13 @@ import polars as pl
 
 from nnstat._errors import InputError, Notice
 from nnstat._reading import Reading
+from nnstat._reading.column_types import with_types
 from nnstat._reading.findings import Job
 from nnstat._reading.formats.definition import Content
 from nnstat._reading.layout.names import distinct
 from nnstat._reading.options import Options
 from nnstat._reading.sources.pieces import PIECES_IN_PART, Piece, after, piece_rows
 from nnstat._reading.styles import Precedent
-from nnstat._reading.typed import with_types
 
 MAGIC = b"PAR1"
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from nnstat._reading.conventions import Conventions
-from nnstat._reading.markers import AMONG_LABELS
+from nnstat._reading.missing_markers import AMONG_LABELS
 from nnstat._reading.numbers import EITHER
 
 _WHOLE = r"-?(?:0|[1-9][0-9]{0,17})"

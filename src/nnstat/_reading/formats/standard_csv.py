@@ -10,14 +10,14 @@ from nnstat._errors import InputError
 from nnstat._reading import limits
 from nnstat._reading.conventions import Conventions
 from nnstat._reading.findings import Job
-from nnstat._reading.formats import scanning
+from nnstat._reading.formats import byte_scans
 from nnstat._reading.formats.definition import Content
 from nnstat._reading.layout import Grid, table_in
 from nnstat._reading.layout.body import blank_positions
 from nnstat._reading.layout.grid import is_word
 from nnstat._reading.layout.names import distinct, tidy
 from nnstat._reading.levels import is_crowded
-from nnstat._reading.plain import likely_types
+from nnstat._reading.plain_numbers import likely_types
 from nnstat._table.names import folded
 
 _END_LINES, _FEWEST_END_LINES, _END_CELLS = 32, 10, 8000
@@ -36,7 +36,7 @@ def regular_cells(data: bytes, separator: str) -> pl.DataFrame | None:
 
 def uneven_grid(data: bytes, separator: str, skipped: int) -> Grid | None:
     """All cells as text, where rows differ in length."""
-    if not data or (shapes := scanning.record_shapes(data, separator)) is None:
+    if not data or (shapes := byte_scans.record_shapes(data, separator)) is None:
         return None
     lines, fields = shapes
     width = max(1, int(fields.max()))  # type: ignore[arg-type]
@@ -84,7 +84,7 @@ def clean_content(data: bytes, separator: str, job: Job) -> Content | None:
         with_missing = [cells.fill_nan(None) for cells in floats if math.isnan(cells.sum())]
         whole = whole.with_columns(with_missing) if with_missing else whole
     wordy = any(is_crowded(table[name].to_list()) for name in table.columns if name not in plain)
-    return Content(whole, is_tidy=wordy and scanning.is_tidy(data, separator, whole.height + 1))
+    return Content(whole, is_tidy=wordy and byte_scans.is_tidy(data, separator, whole.height + 1))
 
 
 def _converted(
@@ -142,7 +142,7 @@ def _plain_types(
     dtypes = {
         n: dtype for n, dtype in likely.items() if not otherwise or folded(n) not in otherwise
     }
-    if pl.Int64 in dtypes.values() and scanning.has_leading_zeros(data, separator):
+    if pl.Int64 in dtypes.values() and byte_scans.has_leading_zeros(data, separator):
         return {name: dtype for name, dtype in dtypes.items() if dtype != pl.Int64}
     return dtypes
 
@@ -151,7 +151,7 @@ def _has_short_rows(data: bytes, cells: pl.DataFrame, n_lines: int, separator: s
     """Polars pads short rows, and only a count of the separators outside quotes betrays them."""
     if not cells.to_series(cells.width - 1).null_count():
         return False
-    count = scanning.count_of(separator, data)
+    count = byte_scans.count_of(separator, data)
     if b'"' in data:
         texts = (column for column in cells if column.dtype == pl.String)
         count -= sum(int(text.str.count_matches(separator, literal=True).sum()) for text in texts)

@@ -9,19 +9,19 @@ from dataclasses import replace
 import polars as pl
 
 from nnstat._errors import InputError, suggestion
-from nnstat._reading.column import TextColumn, Typed
 from nnstat._reading.conventions import Conventions
 from nnstat._reading.date_columns import as_dates, as_formatted_dates
 from nnstat._reading.findings import Job
 from nnstat._reading.formats.definition import Content
 from nnstat._reading.label_columns import as_booleans, as_text, truth_of
 from nnstat._reading.levels import survey
-from nnstat._reading.markers import is_marker
+from nnstat._reading.missing_markers import is_marker
 from nnstat._reading.number_columns import as_numbers
 from nnstat._reading.options import Kind, kind_of
-from nnstat._reading.plain import plain_numbers
-from nnstat._reading.serials import as_day_counts, question_serials
+from nnstat._reading.plain_numbers import plain_numbers
+from nnstat._reading.serial_dates import as_day_counts, question_serials
 from nnstat._reading.styles import Style
+from nnstat._reading.text_column import TextColumn, Typed
 from nnstat._table.names import folded, matching
 
 _ATTEMPTS: tuple[tuple[Kind, Callable[[TextColumn], Typed | None]], ...] = (

@@ -6,9 +6,9 @@ from dataclasses import replace
 import polars as pl
 
 from nnstat._reading import dates
-from nnstat._reading.column import TextColumn, Typed
 from nnstat._reading.date_columns import as_dates
 from nnstat._reading.options import setting
+from nnstat._reading.text_column import TextColumn, Typed
 
 _DATE_NAME = re.compile(
     r"Date|(?i:(?<![a-z])(date|datum|fecha|day|time|when|dob|birth|born|since|until|due|expir"

@@ -11,7 +11,7 @@ import polars as pl
 from nnstat._errors import InputError, Notice, counted, row_number, slot
 from nnstat._reading.conventions import Conventions
 from nnstat._reading.findings import Job, excerpt
-from nnstat._reading.markers import is_marker
+from nnstat._reading.missing_markers import is_marker
 from nnstat._reading.options import Kind, setting
 from nnstat._reading.styles import Style
 

@@ -81,7 +81,7 @@ def test_a_splitter_that_skips_rows_is_followed(report):
     model = nnstat.TabularRegressor(effort="fast", cv=TimeSeriesSplit(2), random_state=0)
     page = report(model.fit(X[:90], BOWL[:90]), X[:90], BOWL[:90])
     assert page.scores()[R2] == round(r2_score(BOWL[30:90], model.oof_prediction_[30:]), 3)
-    assert "30 rows, with a copy fitted without them" in page.section("coverage")
+    assert "30 held-out rows, with a copy fitted without them" in page.section("coverage")
 
 
 def test_groups_are_held_out_together(report):

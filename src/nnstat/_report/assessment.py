@@ -31,8 +31,7 @@ def assessment_for(inputs: ReportInputs, held_out: HeldOutResults) -> Assessment
         return Assessment(
             [HeldOutFit(inputs.model, inputs.examples)],
             False,
-            "Measured on training rows, so it is optimistic. Give test rows to measure it on "
-            "held-out ones.",
+            "Measured on training rows, so it is optimistic. Give test rows for a fair measure.",
         )
     rows = counted(sum(len(fit.rows) for fit in fits), "held-out row")
     if fits[0].model is inputs.model:

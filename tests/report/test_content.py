@@ -1,15 +1,17 @@
 """What the report says, and that it is never optimistic."""
 
 import os
+from unittest.mock import Mock
 
 import numpy as np
 import polars as pl
 import pytest
 import scipy.sparse
 from sklearn.metrics import log_loss, r2_score
-from sklearn.model_selection import TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 import nnstat
+from nnstat._errors import InputError
 
 rng = np.random.default_rng(0)
 X = pl.DataFrame({"a": rng.uniform(-2, 2, 400), "b": rng.normal(size=400)})
@@ -157,3 +159,29 @@ def test_a_failure_leaves_the_earlier_file_as_it_was(tmp_path, ensemble):
     with pytest.raises(ValueError, match="no folder"):
         nnstat.report(ensemble, X, BOWL, tmp_path / "absent" / "report.html")
     assert path.read_text() == "earlier" and os.listdir(tmp_path) == ["report.html"]
+
+
+@pytest.mark.parametrize(
+    ("step", "anchor"),
+    [("nnstat.MLPRegressor.fit", "verdict"), ("nnstat._report.findings.infer", "inference")],
+)
+def test_a_mistake_becomes_a_sentence_and_a_bug_does_not(report, monkeypatch, step, anchor):
+    model = nnstat.MLPRegressor(4, alpha=0.1, random_state=0).fit(X[:80], BOWL[:80])
+    monkeypatch.setattr(step, Mock(side_effect=InputError("Add rows.")))
+    assert "Add rows." in report(model, X[:80], BOWL[:80]).section(anchor)
+    monkeypatch.setattr(step, Mock(side_effect=ValueError("a bug")))
+    with pytest.raises(ValueError, match="a bug"):
+        report(model, X[:80], BOWL[:80])
+
+
+def test_a_bug_in_an_ensembles_spare_copy_is_raised(report, monkeypatch):
+    model = nnstat.TabularRegressor(effort="fast", cv=2, random_state=0).fit(X[:60], BOWL[:60])
+    monkeypatch.setattr("nnstat.TabularRegressor.fit", Mock(side_effect=ValueError("a bug")))
+    with pytest.raises(ValueError, match="a bug"):
+        report(model, X[:60], BOWL[:60])
+
+
+def test_a_splitter_that_lacks_its_groups_is_passed_over(report):
+    model = nnstat.TabularRegressor(effort="fast", cv=GroupKFold(2), random_state=0)
+    model.fit(X[:60], BOWL[:60], groups=np.arange(60) // 5)
+    assert "fitted with groups" in report(model, X[:60], BOWL[:60]).section("warnings")

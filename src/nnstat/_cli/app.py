@@ -16,6 +16,7 @@ from nnstat._cli.commands.export import export
 from nnstat._cli.commands.fit import fit
 from nnstat._cli.commands.inspect import inspect
 from nnstat._cli.commands.predict import predict
+from nnstat._errors import InputError
 
 COMMANDS = (fit, predict, evaluate, explain, inspect, export, demo)
 
@@ -49,7 +50,7 @@ def _program(
 
 
 def run(arguments: Sequence[str]) -> int:
-    """Run one command line and return its exit status."""
+    """Run one command line and return its exit status. A bug is raised, for its traceback."""
     invocation.remember(arguments)
     try:
         with console.session():
@@ -59,7 +60,7 @@ def run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:
         _discard_output()
         return 0
-    except ValueError as error:
+    except InputError as error:
         console.error(str(error))
     except MemoryError:
         console.error("This does not fit in memory. Use fewer rows or columns, or a smaller model.")

@@ -26,6 +26,10 @@ FLOAT = np.dtype(np.float64)
 CLASS_WEIGHT = one_of("balanced") | Rule("a dict", lambda v: isinstance(v, Mapping)) | NONE
 
 
+class NoProbabilities(InputError, NotFittedError):
+    """A mistake of the user's, for which scikit-learn's SVC raises NotFittedError."""
+
+
 class MarginEstimator(TableEstimator):
     standardize: bool
 
@@ -169,7 +173,7 @@ class SupportVectorClassifier(Sets, MarginClassifier):
         """The probability of each class, in the order of ``classes_``."""
         check_is_fitted(self)
         if self._sigmoids is None:
-            raise NotFittedError("The model was fitted with probability=False. Fit it again.")
+            raise NoProbabilities("The model was fitted with probability=False. Fit it again.")
         return self._probabilities(X)
 
     @available_if(_gives_probabilities)

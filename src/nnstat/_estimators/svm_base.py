@@ -9,7 +9,7 @@ import scipy.sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from nnstat._errors import InputError, counted, warn
+from nnstat._errors import InputError, blaming_input, counted, warn
 from nnstat._estimators import rules
 from nnstat._estimators.margin_base import MarginEstimator
 from nnstat._estimators.rules import Rule, one_of
@@ -252,4 +252,5 @@ class KernelMachine(KernelSettings):
 def _kernel_matrix(table: Table) -> np.ndarray:
     if table.is_sparse:
         raise InputError("Sparse precomputed kernels are not supported. Pass X.toarray().")
-    return check_array(table.source, dtype=[np.float64, np.float32], input_name="X")
+    with blaming_input("bad_kernel_matrix"):
+        return check_array(table.source, dtype=[np.float64, np.float32], input_name="X")

@@ -4,6 +4,9 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from numpy.linalg import LinAlgError
+
+from nnstat._errors import InputError
 from nnstat._scoring.examples import Examples
 from nnstat._scoring.refits import y_of
 from nnstat._scoring.targets import Target
@@ -24,6 +27,6 @@ def findings_of(model: Any, rows: Examples, targets: Sequence[Target], output: A
         with warnings.catch_warnings(action="ignore"):  # The notes repeat them.
             result = infer(model, rows.inputs, y_of(rows, targets), output=output, **given)
             effects, tests = result.average_effects().to_dicts(), result.variable_tests().to_dicts()
-    except ValueError as error:
+    except (InputError, LinAlgError) as error:  # Extreme weights can make a system singular.
         return Findings([f"There is no inference: {error}"])
     return Findings(result._notes(), effects, tests, result)

@@ -10,7 +10,7 @@ import numpy as np
 
 from nnstat._cluster.executors import Call
 from nnstat._ensemble.folds import Fold, make_folds
-from nnstat._errors import counted, warn
+from nnstat._errors import InputError, counted, warn
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.repeats import overlap
 from nnstat._scoring.baselines import Baselines
@@ -112,7 +112,7 @@ def with_a_held_out_fit(inputs: ReportInputs, held_out: HeldOutResults) -> HeldO
     try:
         train, test = (_splitters_folds(inputs) or _folds(inputs, inputs.examples, 3))[-1]
         fit = HeldOutFit(_fitted_copy(inputs, train), inputs.examples[test])
-    except ValueError:
+    except InputError:
         return held_out
     return replace(held_out, fits=[fit])
 
@@ -138,7 +138,7 @@ def _stand_as_in_training(inputs: ReportInputs) -> bool:
         return False
     try:
         _, coded, weights = _coded(model, y_of(examples, inputs.targets), weights_of(examples), 0)
-    except ValueError:
+    except InputError:
         return False
     parsed = model.encoder_._parse_as_in_training(as_table(examples.inputs))
     return model._circumstances_of(parsed, coded, weights).order == model._circumstances.order
@@ -151,7 +151,7 @@ def _from_copies(inputs: ReportInputs) -> HeldOutResults:
         folds = [fold for fold in folds if weights_of(examples)[fold[1]].any()]
         folds = folds[-1:] if len(examples) >= ONE_SPLIT_ROWS else folds[-FOLDS:]
         own = cross_fit(Call(_fitted_copy, inputs), examples, inputs.targets, folds)
-    except ValueError as error:
+    except InputError as error:
         return HeldOutResults(
             examples, {}, f"A copy could not be fitted to part of the rows. {error}"
         )
@@ -191,7 +191,7 @@ def _splitters_folds(inputs: ReportInputs) -> list[Fold]:
     try:
         with warnings.catch_warnings(action="error", category=UserWarning):
             return make_folds(cv, len(examples), groups=examples.groups, data=data)
-    except (ValueError, UserWarning):  # It needs groups that were not given, or splits some.
+    except (InputError, UserWarning):  # It needs groups that were not given, or splits some.
         return []
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from nnstat._errors import blaming_input
 from nnstat._reading import Reading
 from nnstat._scoring.targets import task_of
 from nnstat._workflow.provenance import Provenance
@@ -104,7 +105,8 @@ def _values(cells: pl.Series) -> dict[str, Any]:
     if not cells.count() or cells.dtype.is_nested():
         return {}
     if cells.dtype.is_numeric() or cells.dtype.is_temporal():
-        return {"min": cells.min(), "max": cells.max()}
+        with blaming_input("bad_date", column=cells.name):  # Python's years run from 1 to 9999.
+            return {"min": cells.min(), "max": cells.max()}
     counts = cells.drop_nulls().alias("level").value_counts()
     return {
         "commonest": counts.sort("count", "level", descending=[True, False])["level"][:3].to_list()

@@ -18,7 +18,14 @@ from nnstat._report.held_out import held_out_results, on_other_rows
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.page import render
 from nnstat._report.sections.drivers import curves_of, importances_in
-from nnstat._scoring.examples import Examples, Roles, examples_in, find_columns, voice_doubts
+from nnstat._scoring.examples import (
+    Examples,
+    Roles,
+    examples_in,
+    find_columns,
+    voice_doubts,
+    weights_of,
+)
 from nnstat._scoring.refits import HeldOutFit
 from nnstat._scoring.targets import UNKNOWN_CLASS, Target, task_of
 from nnstat._table.names import matching
@@ -45,6 +52,9 @@ def inputs_from_file(
     columns = inputs_in(reading, provenance, list(roles.reasons()))
     voice_doubts(reading, [*columns, *roles.weight], roles.target)
     examples = examples_in(reading.table, roles, columns)
+    with np.errstate(over="ignore"):
+        if np.isinf(weights_of(examples).sum()):
+            raise InputError("--weight has values too large to add up. Rescale it.")
     examples = replace(
         examples,
         inputs=own_columns(model, model_inputs(examples.inputs, columns, provenance)),

@@ -26,6 +26,7 @@ from nnstat._workflow.loading import (
 from nnstat._workflow.model_kinds import kind_named
 from nnstat._workflow.piecewise import over_pieces
 from nnstat._workflow.provenance import Provenance
+from nnstat._workflow.training import check_seed
 
 
 class StreamFlags(NamedTuple):
@@ -64,6 +65,7 @@ def table_to_fit(
     if not streams or (has_room and not source.is_partitioned):
         return read_data(path, options), None
 
+    check_seed(flags.seed)
     roles = roles.found_in(list(source.columns))
     inputs = [name for name in source.columns if name not in roles.reasons()]
     named = inputs, roles.target, roles.weight, roles.group, roles.time, roles.categorical

@@ -31,7 +31,8 @@ def check_levels(model: Any, interval: float | None, quantiles: str | None) -> d
     if interval is not None and not 0 < interval < 1:
         raise InputError(f"--interval is a level between 0 and 1, such as 0.9, not {interval:g}.")
     typed = [] if quantiles is None else [part.strip() for part in quantiles.split(",")]
-    levels = pl.Series(typed, dtype=pl.String).cast(pl.Float64, strict=False).to_list()
+    plain = pl.Series([text if text.isascii() else None for text in typed], dtype=pl.String)
+    levels = plain.cast(pl.Float64, strict=False).to_list()
     if not all(level is not None and 0 < level < 1 for level in levels):
         raise InputError(
             f"--quantiles takes levels between 0 and 1, such as 0.05,0.5,0.95, not {quantiles!r}."

@@ -103,6 +103,7 @@ class Training:
     def run(self, test: Iterable[Examples] | None = None) -> dict[str, Any]:
         """Fit `model` to all rows. Return its scores on `test`'s pieces, or on held-out rows."""
         self._fit_all_rows()
+        check_seed(self._seed)  # The model has not, if --set gave it a random_state.
         baselines = Baselines(self.examples, self.targets, self._categorical, self._seed)
         tallies: dict[str, Tally] = {}
         for piece in [None] if test is None else test:
@@ -176,6 +177,11 @@ def _fitted_copy(
             f"failed. {error} Or pass --test to score on another table."
         ) from error
     return copy
+
+
+def check_seed(seed: int) -> None:
+    if seed < 0:
+        raise InputError(f"--seed is a whole number from 0 up, and not {seed}.")
 
 
 def _with_targets(

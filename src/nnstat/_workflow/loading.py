@@ -44,7 +44,8 @@ def inputs_in(reading: Reading, provenance: Provenance, others: Sequence[str] = 
         spare = [name for name in columns if name not in used]
         raise InputError(
             f"The table is missing {counted(len(lacking), 'column')} that the model needs: "
-            f"{listing(lacking)}. Add what is lacking, with missing values where none are known."
+            f"{listing(lacking)}. Add what is lacking, with missing values where the true ones are "
+            "unknown."
             + (f" It also has {listing(spare)}: is one of those misnamed?" if spare else "")
         )
     return [column for column in found.values() if column is not None]

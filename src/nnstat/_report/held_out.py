@@ -13,25 +13,12 @@ from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._errors import InputError, counted, warn
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.repeats import overlap
+from nnstat._scoring import refits
 from nnstat._scoring.baselines import Baselines
 from nnstat._scoring.examples import Examples, weights_of
 from nnstat._scoring.forecasts import Forecast, forecast
-from nnstat._scoring.holdout import (
-    FOLDS,
-    ONE_SPLIT_ROWS,
-    describe_holdout,
-    folds_for,
-    held_out_positions,
-)
-from nnstat._scoring.refits import (
-    HeldOutFit,
-    OutOfFold,
-    copy_for_refit,
-    cross_fit,
-    fit_to,
-    from_members,
-    y_of,
-)
+from nnstat._scoring.holdout import FOLDS, ONE_SPLIT_ROWS, describe_holdout, folds_for
+from nnstat._scoring.refits import HeldOutFit, OutOfFold, y_of
 from nnstat._table.frames import as_table
 from nnstat.inference._study import _coded
 
@@ -92,7 +79,7 @@ def _on_test_rows(inputs: ReportInputs, test: Examples) -> HeldOutResults:
 def on_other_rows(inputs: ReportInputs) -> HeldOutResults:
     """For rows that are not the training table. The baselines have only these to learn from."""
     folds = _folds(inputs, inputs.examples, FOLDS)
-    rows = inputs.examples[held_out_positions(folds)]
+    rows = inputs.examples[np.concatenate([test for _, test in folds])]
     answers = {"model": forecast(inputs.model, rows.inputs, inputs.targets)}
     method = "the rows given, on which the baselines are cross-validated"
     answers |= _baselines(inputs).on_folds(folds)
@@ -125,7 +112,7 @@ def _from_own_folds(inputs: ReportInputs) -> HeldOutResults | None:
         return None
     given = _splitters_folds(inputs)
     folds = given or _folds(inputs, examples, model.cv if _is_count(model.cv) else FOLDS)
-    if (own := from_members(model.oof_prediction_, model, inputs.targets, folds)) is None:
+    if (own := refits.from_members(model.oof_prediction_, model, inputs.targets, folds)) is None:
         return None
     how = "the model's own folds" if given else describe_holdout(examples)
     return _with_baselines(inputs, own, f"{how}, by the members that held each row out")
@@ -150,18 +137,17 @@ def _from_copies(inputs: ReportInputs) -> HeldOutResults:
         folds = _splitters_folds(inputs) or _folds(inputs, examples, FOLDS)
         folds = [fold for fold in folds if weights_of(examples)[fold[1]].any()]
         folds = folds[-1:] if len(examples) >= ONE_SPLIT_ROWS else folds[-FOLDS:]
-        own = cross_fit(Call(_fitted_copy, inputs), examples, inputs.targets, folds)
+        own = refits.cross_fit(Call(_fitted_copy, inputs), examples, inputs.targets, folds)
     except InputError as error:
-        return HeldOutResults(
-            examples, {}, f"A copy could not be fitted to part of the rows. {error}"
-        )
+        why_not = f"A copy could not be fitted to part of the rows. {error}"
+        return HeldOutResults(examples, {}, why_not)
     copies = "a copy of the model" if len(folds) == 1 else f"{len(folds)} copies of the model"
     return _with_baselines(inputs, own, f"{describe_holdout(examples)}, with {copies}")
 
 
 def _with_baselines(inputs: ReportInputs, own: OutOfFold, method: str) -> HeldOutResults:
     answers = {"model": own.forecasts, **_baselines(inputs).on_folds(own.folds)}
-    return HeldOutResults(inputs.examples[held_out_positions(own.folds)], answers, method, own.fits)
+    return HeldOutResults(inputs.examples[own.positions], answers, method, own.fits)
 
 
 def _fitted_copy(inputs: ReportInputs, train: np.ndarray) -> Any:
@@ -174,8 +160,8 @@ def _fitted_copy(inputs: ReportInputs, train: np.ndarray) -> Any:
         changes["cv"] = _folds(inputs, rows, FOLDS)
     elif "cv" in parameters and not (_is_count(cv := parameters["cv"]) or hasattr(cv, "split")):
         changes["cv"] = FOLDS
-    copy = copy_for_refit(inputs.model, keep_checkpoint=False, **changes)
-    return fit_to(copy, rows, inputs.targets)
+    copy = refits.copy_for_refit(inputs.model, keep_checkpoint=False, **changes)
+    return refits.fit_to(copy, rows, inputs.targets)
 
 
 def _folds(inputs: ReportInputs, examples: Examples, count: int) -> list[Fold]:

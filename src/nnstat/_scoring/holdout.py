@@ -24,10 +24,6 @@ def folds_for(examples: Examples, targets: Sequence[Target], seed: int, count: i
     return make_folds(count, len(examples), labels=labels, groups=examples.groups, seed=seed)
 
 
-def held_out_positions(folds: Sequence[Fold]) -> np.ndarray:
-    return np.concatenate([test for _, test in folds])
-
-
 def forward_folds(moments: np.ndarray, groups: np.ndarray | None, count: int) -> list[Fold]:
     """The later half in `count` stretches, each predicted from the rows before it.
 

@@ -14,7 +14,6 @@ from nnstat._ensemble.folds import Fold
 from nnstat._notices import Listener, listener, listening
 from nnstat._scoring.examples import Examples
 from nnstat._scoring.forecasts import Forecast, forecast, from_output, joined
-from nnstat._scoring.holdout import held_out_positions
 from nnstat._scoring.metrics import truth_of
 from nnstat._scoring.targets import Target
 
@@ -35,6 +34,10 @@ class OutOfFold(NamedTuple):
     forecasts: list[Forecast]
     fits: Sequence[HeldOutFit] = ()
     """The copies that made them, if any did."""
+
+    @property
+    def positions(self) -> np.ndarray:
+        return np.concatenate([test for _, test in self.folds])
 
 
 def y_of(examples: Examples, targets: Sequence[Target]) -> pl.Series | pl.DataFrame:
@@ -83,20 +86,21 @@ def cross_fit(
 
 
 def from_members(
-    output: np.ndarray, model: Any, targets: Sequence[Target], folds: Sequence[Fold]
+    output: np.ndarray | None, model: Any, targets: Sequence[Target], folds: Sequence[Fold]
 ) -> OutOfFold | None:
     """From an ensemble's own out-of-fold `output`, which is NaN for rows that it never held out.
 
     Each row is scored once, in the first fold that holds it out.
     """
+    if output is None:
+        return None
     waiting, kept = ~np.isnan(output.reshape(len(output), -1)).any(axis=1), []
     for train, test in folds:
         if len(test := test[waiting[test]]):
             kept.append((train, test))
             waiting[test] = False
-    if not kept:
-        return None
-    return OutOfFold(kept, from_output(output[held_out_positions(kept)], model, targets))
+    parts = [from_output(output[test], model, targets) for _, test in kept]
+    return OutOfFold(kept, joined(parts)) if kept else None
 
 
 def _fit_and_forecast(

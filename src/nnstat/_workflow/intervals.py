@@ -40,7 +40,7 @@ def check_levels(model: Any, interval: float | None, quantiles: str | None) -> d
     return {f"q_{text}": level for text, level in zip(typed, levels, strict=True)}
 
 
-def forecast_with_quantiles(
+def forecast_with_bounds(
     model: Any,
     inputs: pl.DataFrame,
     targets: Sequence[Target],

@@ -12,7 +12,7 @@ from nnstat._reading import Reading
 from nnstat._scoring.examples import find_columns, voice_doubts
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.targets import Target
-from nnstat._workflow.intervals import forecast_with_quantiles
+from nnstat._workflow.intervals import forecast_with_bounds
 from nnstat._workflow.loading import inputs_in, model_inputs
 from nnstat._workflow.provenance import Provenance
 
@@ -36,9 +36,7 @@ class PredictionRequest:
         inputs = inputs_in(reading, self.provenance, kept)
         voice_doubts(reading, [*inputs, *kept])
         rows = model_inputs(table, inputs, self.provenance)
-        answers, bounds = forecast_with_quantiles(
-            model, rows, targets, self.interval, self.quantiles
-        )
+        answers, bounds = forecast_with_bounds(model, rows, targets, self.interval, self.quantiles)
         copies = [table[name] for name in kept]
         result = prediction_table(copies, targets, answers, self.threshold, bounds)
         if self.reasons is not None:

@@ -11,26 +11,13 @@ from nnstat._cluster.executors import Call, executor
 from nnstat._errors import InputError, counted, listing
 from nnstat._reading import Reading
 from nnstat._reading.sources.pieces import after, placing
+from nnstat._scoring import refits
 from nnstat._scoring.baselines import Baselines
 from nnstat._scoring.examples import Examples, Roles, examples_in, voice_doubts
 from nnstat._scoring.forecasts import Forecast, forecast
-from nnstat._scoring.holdout import (
-    FOLDS,
-    ONE_SPLIT_ROWS,
-    Fold,
-    describe_holdout,
-    folds_for,
-    held_out_positions,
-)
+from nnstat._scoring.holdout import FOLDS, ONE_SPLIT_ROWS, Fold, describe_holdout, folds_for
 from nnstat._scoring.metrics import truth_of
-from nnstat._scoring.refits import (
-    HeldOutFit,
-    OutOfFold,
-    copy_for_refit,
-    cross_fit,
-    fit_to,
-    from_members,
-)
+from nnstat._scoring.refits import HeldOutFit, OutOfFold
 from nnstat._scoring.tally import Tally
 from nnstat._scoring.targets import (
     UNKNOWN_CLASS,
@@ -146,10 +133,10 @@ class Training:
     def _cross_validated(self, baselines: Baselines) -> Answers:
         folds, sampled = self._folds(), self._stream.held_out if self._stream else None
         output = getattr(self.model, "oof_prediction_", sampled)
-        own = None if output is None else from_members(output, self.model, self.targets, folds)
+        own = refits.from_members(output, self.model, self.targets, folds)
         own = own or self._from_copies(folds[-1:] if self._n_rows >= ONE_SPLIT_ROWS else folds)
         self.copies = own.fits
-        tested = self.examples[held_out_positions(own.folds)]
+        tested = self.examples[own.positions]
         return tested, {"model": own.forecasts, **baselines.on_folds(own.folds)}
 
     def _from_copies(self, folds: Sequence[Fold]) -> OutOfFold:
@@ -157,7 +144,7 @@ class Training:
         data = self.examples, self.targets, self._stream
         # The workers need not see the checkpoint's folder.
         fit_copy = Call(_fitted_copy, self.model, *data, keep_checkpoint=not on_cluster)
-        return cross_fit(fit_copy, self.examples, self.targets, folds, on_cluster)
+        return refits.cross_fit(fit_copy, self.examples, self.targets, folds, on_cluster)
 
 
 def _fitted_copy(
@@ -168,7 +155,7 @@ def _fitted_copy(
     train: np.ndarray,
     keep_checkpoint: bool,
 ) -> Any:
-    copy = copy_for_refit(model, keep_checkpoint=keep_checkpoint)
+    copy = refits.copy_for_refit(model, keep_checkpoint=keep_checkpoint)
     try:
         _fit(copy, examples[train], targets, stream and stream.take(train))
     except InputError as error:
@@ -221,6 +208,6 @@ def _y_of(targets: Sequence[Target], cells: pl.DataFrame) -> pl.Series | pl.Data
 
 def _fit(model: Any, examples: Examples, targets: Sequence[Target], stream: Stream | None) -> None:
     if stream is None:
-        fit_to(model, examples, targets)
+        refits.fit_to(model, examples, targets)
     else:
         model.fit(stream, None)

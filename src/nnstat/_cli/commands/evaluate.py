@@ -37,8 +37,7 @@ def evaluate(
         console.say_json(description)
     else:
         weighted = ", weighted" if is_weighted else ""
-        level = f" (coverage and width of the {SCORED_LEVEL:.0%} interval)" * has_distribution(
-            model
-        )
+        level = f" (coverage and width of the {SCORED_LEVEL:.0%} interval)"
+        level = level if has_distribution(model) else ""
         title = f"Scores on {counted(description['rows'], 'row')}{weighted}{level}:"
         console.say(f"{title}\n{wording.score_table(description)}")

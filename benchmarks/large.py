@@ -21,7 +21,7 @@ import polars as pl
 
 import nnstat
 from benchmarks.timing import machine, print_table
-from nnstat._notices import Listener, listening
+from nnstat._progress import Listener, listening
 
 LIMIT = "1GB"
 PASSES = 2

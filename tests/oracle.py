@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import erfcx, expit, log_softmax, logsumexp, ndtr, softmax
 from scipy.stats import norm
 
+from nnstat._estimators.base import fitted
 from nnstat._kernels.network.activations import ACTIVATIONS as DEFINED
 from nnstat._network.architecture import Architecture
 from nnstat._network.objective import evaluate, full_batch
@@ -154,8 +155,10 @@ def random_problem(
 
 def fitted_problem(model, X, y, weights=None):
     """The problem that an estimator with standardize=False solved, and its solution."""
-    shape = model._network.architecture
+    shape = fitted(model).predictor.network.architecture
     sample = Sample.of(
         np.ascontiguousarray(X, float), y, np.ones(len(X)) if weights is None else weights
     )
-    return Problem(shape, sample, model._penalties(shape)), model._network.parameters.astype(float)
+    return Problem(shape, sample, fitted(model).predictor.penalties), fitted(
+        model
+    ).predictor.network.parameters.astype(float)

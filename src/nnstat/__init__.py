@@ -7,9 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nnstat._errors import NnstatWarning
+from nnstat._estimators import MODULES as _ESTIMATORS
+from nnstat._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from nnstat import datasets, explain, inference, plot, theory
+    from nnstat._estimators.encoder import TableEncoder
+    from nnstat._estimators.files import load, save, to_onnx
     from nnstat._estimators.linear_svc import LinearSVC
     from nnstat._estimators.mdn import MDNRegressor
     from nnstat._estimators.mlp import MLPClassifier, MLPRegressor
@@ -17,32 +21,18 @@ if TYPE_CHECKING:
     from nnstat._estimators.svc import SVC
     from nnstat._estimators.svr import SVR
     from nnstat._estimators.tabular import TabularClassifier, TabularRegressor
-    from nnstat._onnx import to_onnx
     from nnstat._reading import read_table
     from nnstat._report import report
-    from nnstat._store import load, save
-    from nnstat._table.encoder import TableEncoder
     from nnstat.inference import infer
 
-__version__ = "0.1.0"
-
 _HOMES = {
-    "LinearSVC": "_estimators.linear_svc",
-    "MDNRegressor": "_estimators.mdn",
-    "MLPClassifier": "_estimators.mlp",
-    "MLPRegressor": "_estimators.mlp",
-    "Perceptron": "_estimators.perceptron",
-    "SVC": "_estimators.svc",
-    "SVR": "_estimators.svr",
-    "TableEncoder": "_table.encoder",
-    "TabularClassifier": "_estimators.tabular",
-    "TabularRegressor": "_estimators.tabular",
+    **{name: f"_estimators.{module}" for name, module in _ESTIMATORS.items()},
     "infer": "inference",
-    "load": "_store",
+    "load": "_estimators.files",
     "read_table": "_reading",
     "report": "_report",
-    "save": "_store",
-    "to_onnx": "_onnx",
+    "save": "_estimators.files",
+    "to_onnx": "_estimators.files",
 }
 _SUBMODULES = ("datasets", "explain", "inference", "plot", "theory")
 

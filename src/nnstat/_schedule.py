@@ -13,7 +13,7 @@ import joblib
 from threadpoolctl import ThreadpoolController
 
 from nnstat._errors import InputError
-from nnstat._notices import listener
+from nnstat._progress import listener
 
 T = TypeVar("T")
 

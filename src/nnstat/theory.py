@@ -5,12 +5,12 @@ import numbers
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from nnstat._errors import InputError
+from nnstat._estimators.base import fitted_if_own
 from nnstat._estimators.mlp import MLPRegressor
-from nnstat._estimators.network import NetworkEstimator
 from nnstat._estimators.perceptron_bound import mistake_bound
+from nnstat._model.network import NetworkPredictor
 
 __all__ = ["capacity", "mistake_bound", "sieve_regressor"]
 
@@ -62,13 +62,12 @@ def capacity(model: Any) -> _Capacity:
     -------
     named tuple of ``n_parameters`` and ``vc_order``
     """
-    if not isinstance(model, NetworkEstimator):
+    record = fitted_if_own(model)
+    if record is None or not isinstance(predictor := record.predictor, NetworkPredictor):
         raise InputError(
             f"capacity takes one network (MLPRegressor, MLPClassifier or MDNRegressor), not a "
             f"{type(model).__name__}."
         )
-    check_is_fitted(model)
-    architecture = model._network.architecture
-    free = model._penalties(architecture).free(architecture, np.dtype(np.float32))
+    free = predictor.penalties.free(predictor.network.architecture, np.dtype(np.float32))
     count = int(np.count_nonzero(free))
     return _Capacity(count, count * math.log(count))

@@ -46,6 +46,6 @@ def test_a_mistake_that_a_library_would_meet_first_gets_a_message(
     assert message in cli(line, status=2).err
 
 
-def test_probabilities_that_were_asked_for_after_the_fit_get_a_message(cli, table):
+def test_probabilities_that_were_asked_for_after_the_fit_are_not_given(cli, table):
     nnstat.save(nnstat.SVC().fit(table, "dear").set_params(probability=True), "late.nnstat")
-    assert "probability=False" in cli("predict late.nnstat new.csv", status=2).err
+    assert cli("predict late.nnstat new.csv").out.splitlines()[0] == "prediction"

@@ -14,6 +14,7 @@ from sklearn.model_selection import KFold, cross_val_score
 
 import nnstat
 from nnstat import MDNRegressor, MLPClassifier, MLPRegressor, NnstatWarning
+from nnstat._estimators.base import fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -173,7 +174,9 @@ def test_partial_fit_goes_on_alike_after_a_save_and_load(kind, settings, seed, t
     for rows in (slice(70, 140), slice(140, 141), slice(0, 200)):
         model.partial_fit(X[rows], y[rows])
         twin = reloaded(twin.partial_fit(X[rows], y[rows]), tmp_path)
-    assert_array_equal(model._network.parameters, twin._network.parameters)
+    assert_array_equal(
+        fitted(model).predictor.network.parameters, fitted(twin).predictor.network.parameters
+    )
     assert not np.array_equal(before, model.coefs_[0])
     assert model.loss_curve_ == twin.loss_curve_ and model.n_iter_ == 4
 

@@ -14,7 +14,7 @@ from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from nnstat import NnstatWarning, TabularClassifier, TabularRegressor
 from nnstat._ensemble.folds import hold_out, make_folds
-from nnstat._notices import Listener, listening
+from nnstat._progress import Listener, listening
 from nnstat._schedule import run_jobs, thread_count
 
 rng = np.random.default_rng(0)

@@ -16,6 +16,7 @@ from store import specimens
 
 import nnstat
 from nnstat import explain
+from nnstat._estimators.base import fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore:These are the model's training rows")
 
@@ -143,7 +144,7 @@ def test_sparse_rows_are_explained_as_dense_ones_are(standardize):
     rows = scipy.sparse.random(80, 12, 0.3, "csr", random_state=0)
     y = rows[:, 0].toarray().ravel() > 0
     model = nnstat.LinearSVC(C=10, standardize=standardize).fit(rows, y)
-    assert model._was_trained_on(rows)
+    assert fitted(model).trained_on(rows)
     for call in (
         lambda X: explain.importance(model, X, y)[:, 1:],
         lambda X: explain.effect(model, X, 0)[:, :2],

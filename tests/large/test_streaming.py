@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import nnstat
 from nnstat._ensemble.race import Race
+from nnstat._estimators.base import fitted
 from nnstat._streaming.budget import size_in_bytes
 from nnstat._streaming.row_cache import RowCache
 from nnstat._table.fingerprint import Circumstances
@@ -32,10 +33,10 @@ def test_a_sorted_table_streams_as_well_as_it_fits_in_memory(sales, order):
     table, new = sales(20_000), sales(4000, seed=1)
     whole = network().fit(table, "amount")
     streamed = network().fit(table.sort(order).lazy(), "amount")
-    assert streamed._circumstances == Circumstances() != whole._circumstances
+    assert fitted(streamed).circumstances == Circumstances() != fitted(whole).circumstances
     assert rmse(streamed, new) < 1.04 * rmse(whole, new) < 0.38
     assert streamed.t_ == 60_000
-    assert streamed._was_trained_on(table) and not streamed._was_trained_on(table.head(2000))
+    assert fitted(streamed).trained_on(table) and not fitted(streamed).trained_on(table.head(2000))
 
 
 def test_streamed_steps_reach_the_weighted_ridge_solution(sales):
@@ -102,7 +103,7 @@ def test_streaming_starts_by_itself_only_when_memory_is_short(sales, monkeypatch
     in_memory = model.fit(table, "amount").predict(table)
     np.testing.assert_array_equal(model.fit(table.lazy(), "amount").predict(table), in_memory)
     monkeypatch.setattr("nnstat._streaming.budget.available_bytes", lambda: 10**5)
-    assert model.fit(table.lazy(), "amount")._circumstances == Circumstances()
+    assert fitted(model.fit(table.lazy(), "amount")).circumstances == Circumstances()
     with pytest.raises(ValueError, match=r"SVR needs all.*TabularRegressor"):
         nnstat.SVR().fit(table.lazy(), "amount")
 

@@ -10,6 +10,7 @@ import scipy.sparse
 
 import nnstat
 from nnstat import SVC, SVR, LinearSVC, Perceptron
+from nnstat._estimators.base import fitted
 
 SAVED = Path(__file__).parent / "saved"
 ROWS = pl.DataFrame({"length": [0.5, None, -1.5], "colour": ["red", "blue", "red"]})
@@ -56,7 +57,11 @@ def test_files_of_the_first_release_still_load(name):
 @pytest.mark.parametrize("field", ["support", "vectors", "counts", "coef", "intercept"])
 def test_a_file_with_a_short_array_is_refused(field, tmp_path):
     model = SVC().fit(*table())
-    object.__setattr__(model._expansion, field, getattr(model._expansion, field)[..., 1:].copy())
+    object.__setattr__(
+        fitted(model).predictor.expansion,
+        field,
+        getattr(fitted(model).predictor.expansion, field)[..., 1:].copy(),
+    )
     nnstat.save(model, tmp_path / "model.nnstat")
     with pytest.raises(ValueError, match="inconsistent"):
         nnstat.load(tmp_path / "model.nnstat")

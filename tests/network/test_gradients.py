@@ -7,11 +7,11 @@ import oracle
 import pytest
 from numpy.testing import assert_allclose
 
+from nnstat._families import FAMILIES
 from nnstat._kernels.network.activations import ACTIVATIONS
 from nnstat._kernels.network.tape import Tape
 from nnstat._network.architecture import Network
 from nnstat._network.evidence import gauss_newton
-from nnstat._network.heads import HEADS
 from nnstat._network.objective import write_objective
 from nnstat._network.passes import Dropout
 from nnstat._network.problem import Sample
@@ -19,7 +19,7 @@ from nnstat._network.problem import Sample
 SMOOTH = [name for name, activation in ACTIVATIONS.items() if activation.smooth]
 
 
-@pytest.mark.parametrize("head", HEADS)
+@pytest.mark.parametrize("head", FAMILIES)
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize(("hidden", "skip"), [((), False), ((5, 3), True)])
 def test_gradient_matches_finite_differences(head, activation, hidden, skip):
@@ -69,7 +69,7 @@ def test_the_gradient_under_dropout_is_that_of_the_thinned_network():
     assert_allclose(thinned(parameters).gradient, numeric, atol=1e-6)
 
 
-@pytest.mark.parametrize("head", HEADS)
+@pytest.mark.parametrize("head", FAMILIES)
 @pytest.mark.parametrize("curvature", [0.0, 3.0])
 def test_integer_weights_are_repeated_rows(head, curvature):
     problem, parameters = oracle.random_problem(head, curvature=curvature)

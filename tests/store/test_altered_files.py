@@ -12,6 +12,7 @@ from store.specimens import AMOUNT, KIND, SAVED, TABLE, answers
 
 import nnstat
 from nnstat._errors import InputError
+from nnstat._estimators import MODULES
 from nnstat._files.container import read_container, write_container
 from nnstat._store import FORMAT_VERSION
 
@@ -69,7 +70,7 @@ def originals(folder):
     for model in models:
         nnstat.save(model, folder / f"{type(model).__name__}.nnstat")
     paths = sorted([*SAVED.glob("*.nnstat"), *folder.glob("*.nnstat")], key=lambda path: path.name)
-    return [read_container(path, FORMAT_VERSION)[1:] for path in paths]
+    return [read_container(path, FORMAT_VERSION) for path in paths]
 
 
 def places(node, path=()):
@@ -91,17 +92,19 @@ def edited(content, path, edit):
     return content
 
 
-def load_and_use(content, arrays, path):
-    write_container(path, FORMAT_VERSION, content, arrays)
+def load_and_use(version, content, arrays, path):
+    """Whether the file gave a model. It is signed as of its own version, or it would never."""
+    write_container(path, version, content, arrays)
     try:
         model = nnstat.load(path)
         said = answers(model)
         if hasattr(model, "partial_fit"):
-            y = KIND if hasattr(model, "classes_") else AMOUNT
+            y = np.resize(model.classes_, len(KIND)) if hasattr(model, "classes_") else AMOUNT
             model.partial_fit(TABLE, np.c_[y, y] if isinstance(model, nnstat.MDNRegressor) else y)
     except InputError:
-        return
+        return False
     assert all(len(values) % 12 == 0 for values in said.values())
+    return True
 
 
 @pytest.fixture(scope="module")
@@ -114,22 +117,27 @@ def files(folder):
     return originals(folder)
 
 
-@settings(max_examples=250)
+def test_a_file_that_is_only_signed_again_gives_a_model(files, folder):
+    assert {version for version, *_ in files} == set(range(1, FORMAT_VERSION + 1))
+    assert all(load_and_use(*file, folder / "signed") for file in files)
+
+
+@settings(max_examples=400)
 @given(data=st.data())
 def test_an_altered_tree_gives_a_model_or_our_error(data, files, folder):
-    content, arrays = data.draw(st.sampled_from(files))
+    version, content, arrays = data.draw(st.sampled_from(files))
     path = data.draw(st.sampled_from(list(places(content))))
     if altered := edited(content, path, data.draw(st.sampled_from(EDITS))):
-        load_and_use(altered, arrays, folder / "altered")
+        load_and_use(version, altered, arrays, folder / "altered")
 
 
-@settings(max_examples=150)
+@settings(max_examples=200)
 @given(data=st.data())
 def test_an_altered_array_gives_a_model_or_our_error(data, files, folder):
-    content, arrays = data.draw(st.sampled_from(files))
+    version, content, arrays = data.draw(st.sampled_from(files))
     key, edit = data.draw(st.sampled_from(sorted(arrays))), data.draw(st.sampled_from(ARRAY_EDITS))
     load_and_use(
-        content, arrays | {key: np.array(edit(arrays[key]), order="C")}, folder / "altered"
+        version, content, arrays | {key: np.array(edit(arrays[key]), order="C")}, folder / "altered"
     )
 
 
@@ -140,3 +148,24 @@ def test_a_file_cannot_replace_a_method_or_a_check(name, tmp_path):
     write_container(tmp_path / "m", version, content, arrays)
     with pytest.raises(InputError, match=name):
         nnstat.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("part", ["parameters", "attributes"])
+@pytest.mark.parametrize("name", ["predict", "_could_have_fitted", "_rules", "coefs_"])
+def test_nor_can_a_file_of_the_present_format(part, name, tmp_path):
+    version, content, arrays = read_container(SAVED / "MLPRegressor.v3.nnstat", FORMAT_VERSION)
+    content[part][name] = []
+    write_container(tmp_path / "m", version, content, arrays)
+    with pytest.raises(InputError, match=name):
+        nnstat.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*.v3.nnstat")), ids=lambda path: path.stem)
+def test_a_record_opens_only_in_the_class_that_fitted_it(path, tmp_path):
+    version, content, arrays = read_container(path, FORMAT_VERSION)
+    for name in MODULES.keys() - {content["estimator"]}:
+        write_container(
+            tmp_path / "m", version, content | {"estimator": name, "parameters": {}}, arrays
+        )
+        with pytest.raises(InputError, match="kind of model"):
+            nnstat.load(tmp_path / "m")

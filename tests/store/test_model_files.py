@@ -18,9 +18,9 @@ from store.specimens import AMOUNT, KIND, SAVED, TABLE, answers
 
 import nnstat
 from nnstat._errors import InputError
+from nnstat._files.codec import Codec
 from nnstat._files.container import read_container, write_container
 from nnstat._store import FORMAT_VERSION
-from nnstat._store.codec import pack, unpack
 
 pytestmark = pytest.mark.filterwarnings("ignore::nnstat.NnstatWarning")
 
@@ -92,7 +92,9 @@ leaves = st.none() | st.booleans() | st.integers() | st.floats() | st.text()
     )
 )
 def test_plain_values_round_trip(value):
-    assert repr(unpack(json.loads(json.dumps(pack(value, {}), allow_nan=False)), {})) == repr(value)
+    assert repr(
+        Codec().unpack(json.loads(json.dumps(Codec().pack(value), allow_nan=False)))
+    ) == repr(value)
 
 
 @given(at=st.integers(0, 10**6), byte=st.integers(0, 255), cut=st.booleans())

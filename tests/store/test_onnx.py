@@ -13,10 +13,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 import nnstat
+from nnstat import to_onnx
 from nnstat._cli.app import run
+from nnstat._families import FAMILIES
 from nnstat._kernels.network.activations import ACTIVATIONS
-from nnstat._network.heads import HEADS
-from nnstat._onnx import functions, to_onnx
+from nnstat._onnx import functions
 from nnstat._onnx.graph import REAL, Graph
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -111,7 +112,7 @@ def test_every_activation_has_its_form(export, activation):
 
 
 def test_every_head_has_its_form():
-    assert {head.link for head in HEADS.values()} == {*functions.LINKS, "mixture"}
+    assert {family.activation for family in FAMILIES.values()} == {*functions.LINKS, "mixture"}
 
 
 def test_the_normal_distribution_is_precise_far_into_its_tail():

@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.preprocessing import StandardScaler
 
 from nnstat import MLPClassifier, MLPRegressor, NnstatWarning, TableEncoder
+from nnstat._estimators.base import fitted
 
 N = 60
 rng = np.random.default_rng(0)
@@ -258,6 +259,6 @@ def test_pandas_gets_pandas_back_unchanged_and_a_shuffled_index_a_warning(rng):
 def test_a_model_knows_its_training_rows_in_any_order():
     table = MIXED.with_columns(three=3.0)
     model = MLPRegressor((), alpha=1.0).fit(table, "count")
-    assert model._was_trained_on(table.reverse().drop("three").to_pandas())
-    assert not model._was_trained_on(table[1:])
-    assert not model._was_trained_on(table.with_columns(pl.col("colour").reverse()))
+    assert fitted(model).trained_on(table.reverse().drop("three").to_pandas())
+    assert not fitted(model).trained_on(table[1:])
+    assert not fitted(model).trained_on(table.with_columns(pl.col("colour").reverse()))

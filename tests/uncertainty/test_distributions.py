@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
 from nnstat.distributions._gaussian import UNBOUNDED, GaussianMixture, OpenMixture
+from nnstat.distributions._internal import conformal_interval, nonconformity
 from nnstat.distributions._poisson import Poisson
 
 rng = np.random.default_rng(0)
@@ -100,10 +101,10 @@ def test_quantiles_are_in_order_and_invert_the_cdf(parts, levels):
 def test_a_band_holds_a_value_exactly_from_its_score_on(bounds, y):
     y = np.clip(y, *bounds)
     for one in single(bounds):
-        reach = one._nonconformity(np.array([[y]]))[0]
-        lower, upper = one._band(reach + 1e-6)
+        reach = nonconformity(one, np.array([[y]]))[0]
+        lower, upper = conformal_interval(one, reach + 1e-6)
         assert lower <= y <= upper
-        lower, upper = one._band(np.maximum(reach - 1e-3, 0))
+        lower, upper = conformal_interval(one, np.maximum(reach - 1e-3, 0))
         assert reach < 1e-3 or not lower <= y <= upper
 
 

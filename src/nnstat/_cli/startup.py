@@ -4,9 +4,13 @@ import gc
 import importlib
 import sys
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import nnstat
+from nnstat._errors import InputError
+
+if TYPE_CHECKING:
+    from nnstat._model.record import Model
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
@@ -33,9 +37,18 @@ def import_scikit_learn_lightly() -> None:
                 sys.modules.pop(name, None)
 
 
-def load_model(path: str) -> Any:
+def load_estimator(path: str) -> Any:
     import_scikit_learn_lightly()
-    return nnstat.load(path)
+    if isinstance(estimator := nnstat.load(path), nnstat.TableEncoder):
+        raise InputError(f"'{path}' holds a TableEncoder, which predicts nothing. Give a model.")
+    return estimator
+
+
+def load_model(path: str) -> "Model":
+    estimator = load_estimator(path)
+    from nnstat._estimators.base import fitted
+
+    return fitted(estimator)
 
 
 class _OnDemand(ModuleType):

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from nnstat._cluster.connection import active_client, require_workers
 from nnstat._errors import InputError
-from nnstat._notices import listener
+from nnstat._progress import listener
 from nnstat._schedule import finish, one_blas_thread, run_for_results
 
 T = TypeVar("T")

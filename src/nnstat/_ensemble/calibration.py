@@ -12,10 +12,11 @@ from scipy.special import log_softmax
 
 from nnstat._ensemble.conformal import Conformal, surprise
 from nnstat._ensemble.members import Member
-from nnstat._network.architecture import Architecture
-from nnstat._network.heads import as_logits
-from nnstat._network.mixture import Components, components
+from nnstat._families.base import HeadShape
+from nnstat._families.categorical import as_logits
+from nnstat._families.mixture import DIAGONAL, Components
 from nnstat.distributions._gaussian import Bounds, GaussianMixture
+from nnstat.distributions._internal import moments, nonconformity
 
 _MOST_ROWS = 20_000
 _PRIOR_ROWS = 20
@@ -73,15 +74,15 @@ def pool(parts: Sequence[Components], sharpening: np.ndarray, floors: Any) -> Co
 
 def calibrate_mixture(
     held_out: HeldOutOutputs,
-    architecture: Architecture,
+    shape: HeadShape,
     n_members: int,
     y: np.ndarray,
     bounds: Sequence[Bounds],
 ) -> tuple[np.ndarray, Conformal]:
     """Each target's sharpening and conformal scores. `y` and `bounds` are in scaled units."""
     y = y[held_out.rows]
-    factors = _toward_ensemble(held_out, architecture, n_members, y)
-    members = [components(a, architecture) for a in held_out.outputs]
+    factors = _toward_ensemble(held_out, shape, n_members, y)
+    members = [DIAGONAL.components(a, shape) for a in held_out.outputs]
 
     def calibrate(k: int) -> tuple[float, np.ndarray]:
         own = [
@@ -89,27 +90,27 @@ def calibrate_mixture(
         ]
 
         def pooled(value: float) -> GaussianMixture:
-            return GaussianMixture(*pool(own, np.array(value), architecture.floors[k]), bounds[k])
+            return GaussianMixture(*pool(own, np.array(value), shape.floors[k]), bounds[k])
 
         # The cap keeps one wild row from widening every interval.
         best = _best_factor(lambda value: np.minimum(-pooled(value).logpdf(y[:, k]), 12), held_out)
         best *= np.average(factors[:, k], weights=held_out.weights)
-        return best, pooled(best)._nonconformity(y[:, k, None])[:, 0] * factors[:, k]
+        return best, nonconformity(pooled(best), y[:, k, None])[:, 0] * factors[:, k]
 
     sharpening, scores = map(np.array, zip(*map(calibrate, range(y.shape[1])), strict=True))
     return sharpening, Conformal(_even_quantiles(scores.T, held_out.weights))
 
 
 def _toward_ensemble(
-    held_out: HeldOutOutputs, architecture: Architecture, n_members: int, y: np.ndarray
+    held_out: HeldOutOutputs, shape: HeadShape, n_members: int, y: np.ndarray
 ) -> np.ndarray:
     """The factor from each row's standardised error under r members to that under all M.
 
     With s² the variance between members' means, r of them have a squared error of v + s²/r, and
     their mixture has a variance of σ² + s²(1 − 1/r).
     """
-    moments = [GaussianMixture(*components(a, architecture))._moments() for a in held_out.outputs]
-    means, variances = np.array(moments).transpose(1, 0, 2, 3)
+    each = [moments(GaussianMixture(*DIAGONAL.components(a, shape))) for a in held_out.outputs]
+    means, variances = np.array(each).transpose(1, 0, 2, 3)
     r, between = len(means), means.var(axis=0, ddof=1)
     few, many = (variances.mean(axis=0) + between * (1 - 1 / m) for m in (r, n_members))
     error = np.average(np.minimum((y - means.mean(axis=0)) ** 2 / many, 16), 0, held_out.weights)

@@ -1,11 +1,13 @@
-"""Conformal calibration: how far a band or a set must reach to hold a given share of new rows."""
+"""Conformal calibration: how far an interval or a set must reach to hold a share of new rows."""
 
 import math
+import numbers
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from nnstat._errors import counted, warn
+from nnstat._errors import InputError, counted, warn
 from nnstat._files.records import require, storable
 
 _ROUNDING = 1e-9
@@ -36,6 +38,11 @@ class Conformal:
             "bounds are infinite, and sets hold every class. Add rows, or lower the level."
         )
         return np.full(self.scores.shape[1], np.inf)
+
+
+def check_level(level: Any) -> None:
+    if not (isinstance(level, numbers.Real) and 0 < float(level) < 1):
+        raise InputError(f"level must lie between 0 and 1, as 0.9 does for 90%. Got {level!r}.")
 
 
 def surprise(chances: np.ndarray) -> np.ndarray:

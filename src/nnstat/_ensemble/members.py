@@ -10,8 +10,8 @@ import numpy as np
 
 from nnstat._ensemble.folds import Fold
 from nnstat._ensemble.recipe import Recipe
+from nnstat._families.categorical import as_logits
 from nnstat._network.architecture import Architecture, Network
-from nnstat._network.heads import as_logits
 from nnstat._network.problem import Penalties, Problem, Sample
 from nnstat._network.starts import Start, starting_point
 from nnstat._network.stochastic import Descent
@@ -36,7 +36,7 @@ class Member(NamedTuple):
 class CrossedHeldOut(HeldOut):
     """Keeps each half of the fold's outputs from the epoch that the other half likes best.
 
-    The epoch with the lowest loss on a fold flatters that fold, even on pure noise.
+    The epoch with the lowest loss on a fold is optimistic about that fold, even on pure noise.
 
     A classifier grows overconfident long before it stops learning to rank. So each epoch is judged
     with its log-odds scaled down as far as helps, and is kept so scaled.
@@ -57,7 +57,9 @@ class CrossedHeldOut(HeldOut):
         self._halves, self._least_in = (in_first, ~in_first), [math.inf, math.inf]
 
     def _judge(self) -> float:
-        losses = self._cooled_losses() if self.architecture.classifies else self.row_losses[None]
+        losses = (
+            self._cooled_losses() if self.architecture.family.classifies else self.row_losses[None]
+        )
         for side, half in enumerate(self._halves):
             totals = losses[:, half].sum(axis=1, dtype=float)
             if totals[best := int(totals.argmin())] <= self._least_in[side]:

@@ -10,7 +10,7 @@ from nnstat._table.columns import UNSEEN
 
 _SAMPLE = 200_000
 """Quantiles are taken from at most this many rows."""
-_CLIP = 3.0
+CLIP = 3.0
 
 
 @storable("preparation")
@@ -49,12 +49,12 @@ class Preparation:
         )
 
     def inputs(self, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        """A float32 matrix, from standardised numbers without gaps and the categories' codes."""
+        """A float32 matrix, from `Encoding.scaled` numbers and the categories' codes."""
         n_places = len(self.embeddings(1, 1, 1))
         out = np.zeros((len(numbers), self.n_direct + n_places), np.float32)
         direct, place = numbers.shape[1], self.n_direct
         scaled = ((numbers - self.median) / self.spread).clip(-1e6, 1e6)
-        out[:, :direct] = scaled / np.sqrt(1 + (scaled / _CLIP) ** 2)
+        out[:, :direct] = scaled / np.sqrt(1 + (scaled / CLIP) ** 2)
         for values, knots in zip(numbers.T, self.knots, strict=True):
             if len(knots):
                 out[:, place] = np.interp(values, knots, np.arange(len(knots)))

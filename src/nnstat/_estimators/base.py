@@ -1,144 +1,123 @@
-"""What every estimator does with a table before and after its own engine."""
+"""What every estimator is: parameters, and after a fit one `Model`, which `fitted` gives."""
 
 import functools
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar, cast
+from dataclasses import replace
+from typing import Any, ClassVar, Self, TypeVar, cast
 
-import numpy as np
-import polars as pl
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from nnstat._ensemble.conformal import Conformal
 from nnstat._errors import InputError
+from nnstat._estimators.encoder import column_attributes, columns_table, encoder_of
 from nnstat._estimators.rules import Rule, check_parameters
-from nnstat._files.records import require
-from nnstat._reading.sources.frames import is_dask, open_lazy
-from nnstat._streaming.budget import fits
-from nnstat._table.encoder import Parsed, TableEncoder
-from nnstat._table.fingerprint import Circumstances
-from nnstat._table.frames import Table, as_table
-from nnstat._table.targets import as_weights, separate_target, warn_if_misaligned
+from nnstat._model.piecewise import comes_in_pieces, piecewise_score
+from nnstat._model.record import CallOptions, Model
+from nnstat._streaming.arguments import FitArguments, as_one_frame
+from nnstat._streaming.dataset import Dataset
+from nnstat._streaming.refusal import refuse_large
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-
-def fitting(method: Method) -> Method:
-    """Check the parameters first, and leave the estimator as it was if the fit fails.
-
-    The method must replace fitted attributes, never change them in place.
-    """
-
-    @functools.wraps(method)
-    def guarded(self: "TableEstimator", *arguments: Any, **keywords: Any) -> Any:
-        check_parameters(self, self._rules)
-        before = dict(vars(self))
-        try:
-            return method(self, *arguments, **keywords)
-        except BaseException as error:
-            self.__dict__.clear()
-            self.__dict__.update(before)
-            if isinstance(error, MemoryError):
-                raise InputError(
-                    "This fit does not fit in memory. Use fewer rows, columns or levels, or a "
-                    "smaller model; a network can also stream its table from a file."
-                ) from error
-            raise
-
-    return cast(Method, guarded)
+_NOT_OF_EVERY_FIT = ("feature_names_in_", "oof_prediction_", "classes_", "coef_", "intercept_")
+"""What an earlier fit, or an assignment before the first, may have left on an estimator."""
 
 
 class TableEstimator(BaseEstimator):
-    """A model with an encoder in front. Whatever is in `vars(self)` goes into its model file."""
+    """A fit ends in one call of `_keep`, so one that fails leaves the estimator as it was."""
 
     _rules: ClassVar[dict[str, Rule]] = {}
-    _needed: ClassVar[tuple[str, ...]] = ()
-    """The fitted attributes that a model file must have, beyond those that are checked singly."""
 
     categorical_features: Any
-    random_state: Any
-    encoder_: TableEncoder
-    _target_names: tuple[str, ...]
-    _provenance: dict[str, Any]
-    """What the command line records of how the model was made."""
-    _conformal: Conformal | None = None
-    _circumstances: Circumstances | None = None
+    _record: Model
 
     @property
     def columns_(self) -> Any:
         """``variable, kind, used, reason`` for each column of the training table."""
-        check_is_fitted(self)
-        return self.encoder_.columns_
+        return columns_table(self._model().encoding)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_record" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
-    def _receive(
-        self, X: Any, y: Any, sample_weight: Any, going_on: bool = False
-    ) -> tuple[Table, Any, np.ndarray]:
-        """The table, the targets' values and the weights of a call to `fit`."""
-        self._refuse_large(X)
-        table, y, names = separate_target(X, y)
-        self._target_names = self._target_names if going_on else names
-        warn_if_misaligned(table, sample_weight, "sample_weight")
-        self._provenance, self._conformal = {}, None
-        return table, y, as_weights(sample_weight, table.n_rows)
+    def _model(self) -> Model:
+        """The record, with the parameters that act at prediction as they are now."""
+        if "_record" not in vars(self):
+            check_is_fitted(self)
+        model, options = self._record, self._call_options()
+        return model if model.options == options else replace(model, options=options)
 
-    def _learn_encoding(
-        self, table: Table, weights: np.ndarray, standardize: bool, keep_constant: bool = False
-    ) -> Parsed:
-        encoder = TableEncoder(
-            categorical_features=self.categorical_features, standardize=standardize
-        )
-        parsed = encoder._learn(table, weights, keep_constant)
-        self._adopt_encoder(encoder)
-        return parsed
+    def _keep(self, model: Model) -> Self:
+        attributes, record = self._attributes(model), replace(model, options=self._call_options())
+        for name in _NOT_OF_EVERY_FIT:
+            self.__dict__.pop(name, None)
+        self.__dict__.update(attributes, _record=record)
+        return self
 
-    def _adopt_encoder(self, encoder: TableEncoder) -> None:
-        self.encoder_, self.n_features_in_ = encoder, encoder.n_features_in_
-        self.__dict__.pop("feature_names_in_", None)
-        if hasattr(encoder, "feature_names_in_"):
-            self.feature_names_in_ = encoder.feature_names_in_
+    def _call_options(self) -> CallOptions:
+        return CallOptions(type(self).__name__)
 
-    def _parse(self, X: Any) -> Parsed:
-        """The values of new rows, read as the training rows were, unless they have been."""
-        if "encoder_" not in vars(self):
-            check_is_fitted(self, "encoder_")
-        if isinstance(X, Parsed):
-            return X
-        self._refuse_large(X)
-        return self.encoder_._parse(as_table(X), owner=type(self).__name__)
+    def _attributes(self, model: Model) -> dict[str, Any]:
+        """The plain attributes by which users read the record. Nothing here reads them back."""
+        encoder = encoder_of(model.encoding, self.categorical_features)
+        return {"encoder_": encoder, **column_attributes(model.encoding)}
 
-    def _refuse_large(self, X: Any) -> None:
-        """For a method that would have to gather all of X."""
-        if is_dask(X) or (isinstance(X, pl.LazyFrame) and not fits(open_lazy(X).cells / 2, None)):
+    def _could_have_fitted(self, model: Model) -> bool:
+        """Whether a record from a file is of this class's kind."""
+        raise NotImplementedError
+
+    def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
+        """For a method that cannot stream."""
+        refuse_large(X, type(self).__name__)
+        return Dataset.of(X, y, sample_weight)
+
+
+def fitted(estimator: TableEstimator) -> Model:
+    """All that an estimator has fitted. Other packages read nothing else of it."""
+    return estimator._model()  # noqa: SLF001
+
+
+def fitted_if_own(estimator: object) -> Model | None:
+    """None for anything but one of this package's models, such as a pipeline."""
+    return fitted(estimator) if isinstance(estimator, TableEstimator) else None
+
+
+def keep(estimator: TableEstimator, model: Model) -> None:
+    """Put a changed record in the place of the one that `fitted` gave."""
+    estimator._keep(model)  # noqa: SLF001
+
+
+def fitting(method: Method) -> Method:
+    """Check the parameters first, and put a lack of memory into words."""
+
+    @functools.wraps(method)
+    def guarded(self: TableEstimator, *arguments: Any, **keywords: Any) -> Any:
+        check_parameters(self, self._rules)
+        try:
+            return method(self, *arguments, **keywords)
+        except MemoryError as error:
             raise InputError(
-                f"{type(self).__name__} needs all these rows in memory, and does not stream them "
-                "here. The fit, predict and score of TabularRegressor, TabularClassifier and the "
-                "MLP and MDN classes do; or else pass a sample, as a pandas or polars frame."
-            )
+                "This fit does not fit in memory. Use fewer rows, columns or levels, or a "
+                "smaller model; a network can also stream its table from a file."
+            ) from error
 
-    def _seed(self) -> int:
-        """One number from which all of a fit's randomness follows."""
-        if isinstance(self.random_state, int | np.integer):
-            return int(self.random_state)
-        return int(check_random_state(self.random_state).randint(2**31))
+    return cast(Method, guarded)
 
-    def _was_trained_on(self, X: Any) -> bool:
-        return self.encoder_._recognises(as_table(X))
 
-    def _circumstances_of(
-        self, parsed: Parsed, targets: np.ndarray, weights: np.ndarray, groups: Any = None
-    ) -> Circumstances:
-        """`targets` and `weights` are as the engine takes them."""
-        return Circumstances.of(self.encoder_._without_unused(parsed), targets, weights, groups)
+def scoring(score: Method) -> Method:
+    """scikit-learn's `score`, also with y as a name, and added up over a large frame's pieces."""
 
-    def _check_loaded(self) -> None:
-        """Raise ValueError unless the parts read from a file fit together."""
-        require(isinstance(self.encoder_, TableEncoder), "encoder")
-        require(self._conformal is None or isinstance(self._conformal, Conformal), "calibration")
-        require(isinstance(self._circumstances, Circumstances | None), "fingerprint")
-        require(all(hasattr(self, name) for name in self._needed), "set of parts")
+    @functools.wraps(score)
+    def summing(self: TableEstimator, X: Any, y: Any, sample_weight: Any = None) -> float:
+        given = as_one_frame(FitArguments(X, y, sample_weight))
+        names = [given.y] if isinstance(given.y, str) else given.y
+        is_named = isinstance(names, list) and all(isinstance(name, str) for name in names)
+        if is_named and comes_in_pieces(X):
+            return piecewise_score(fitted(self), given)
+        return score(self, X, X[y] if isinstance(y, str) else y, sample_weight)
+
+    return cast(Method, summing)

@@ -105,9 +105,9 @@ effort : {"fast", "balanced", "best"}, default="balanced"
     time_limit : float, optional
         Seconds. Training is hurried to end by then, and the result then depends on the machine.
     cv : int, splitter or list of (train, test) rows, default=5
-        The folds that stop, calibrate and score the members. Random folds flatter time-ordered
-        data: sort it, and pass a ``TimeSeriesSplit``. If some rows are in no training set, the
-        folds only guide members that then train on all rows.
+        The folds that stop, calibrate and score the members. Random folds are optimistic about
+        time-ordered data: sort it, and pass a ``TimeSeriesSplit``. If some rows are in no training
+        set, the folds only guide members that then train on all rows.
     categorical_features : list of str or int, optional
         Names or positions of columns whose numbers are codes.
     n_jobs : int, optional

@@ -3,22 +3,18 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import log_expit, softmax
-from sklearn.exceptions import ConvergenceWarning
 
-from nnstat._errors import counted, warn
 from nnstat._estimators import rules
+from nnstat._estimators.assignable import PLANE_INTERCEPTS, PLANE_WEIGHTS
 from nnstat._estimators.base import fitting
-from nnstat._estimators.margin_base import CLASS_WEIGHT, PlaneClassifier, SupportVectorClassifier
-from nnstat._estimators.rules import Rule
-from nnstat._margin.calibration import FEWEST_TO_HOLD_OUT, fit_sigmoid, log_odds_of
-from nnstat._margin.folds import FOLDS, deal
-from nnstat._margin.linear import LinearSettings, LinearSolver
-from nnstat._margin.rows import as_rows, scores
-from nnstat._notices import listener
+from nnstat._estimators.margins import SupportVectorClassifier
+from nnstat._estimators.rules import CLASS_WEIGHT, Rule
+from nnstat._fitting.linear_svc import LinearSVCSettings, fit_linear_svc
+from nnstat._model.planes import PlanePredictor
+from nnstat._model.record import Model
 
 
-class LinearSVC(SupportVectorClassifier, PlaneClassifier):
+class LinearSVC(LinearSVCSettings, SupportVectorClassifier):
     """A linear support vector classifier for many rows or sparse input.
 
     It minimises ``½‖w‖² + C Σ weight·loss``, as ``SVC(kernel="linear")`` does, in time that grows
@@ -83,99 +79,26 @@ class LinearSVC(SupportVectorClassifier, PlaneClassifier):
         "standardize": rules.BOOLEAN,
     }
 
-    def __init__(
-        self,
-        *,
-        C: float = 1.0,
-        loss: str = "hinge",
-        tol: float = 1e-4,
-        max_iter: int = 1000,
-        fit_intercept: bool = True,
-        class_weight: Any = None,
-        probability: bool = False,
-        random_state: Any = None,
-        verbose: int = 0,
-        standardize: bool = False,
-        categorical_features: Any = None,
-    ) -> None:
-        self.C = C
-        self.loss = loss
-        self.tol = tol
-        self.max_iter = max_iter
-        self.fit_intercept = fit_intercept
-        self.class_weight = class_weight
-        self.probability = probability
-        self.random_state = random_state
-        self.verbose = verbose
-        self.standardize = standardize
-        self.categorical_features = categorical_features
+    coef_, intercept_ = PLANE_WEIGHTS, PLANE_INTERCEPTS
 
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a table or a sparse matrix. Weights are frequencies."""
-        table, y, weights = self._receive(X, y, sample_weight)
-        features = self._learn_features(table, weights)
-        codes, weights, _ = self._learn_classes(y, weights)
-        self._require_room(features.shape[1])
-        squared, seed = self.loss == "squared_hinge", self._seed()
-        settings = LinearSettings(squared, bool(self.fit_intercept), self.tol, self.max_iter, seed)
-        solver, planes = LinearSolver(features, weights, settings), []
-        for code in (positives := self._positive_codes()):
-            planes.append(solver.solve(np.where(codes == code, self.C, -self.C) * weights))
-            listener().progress("Fitting", len(planes) / len(positives))
-        self.coef_ = np.array([plane.weights for plane in planes])
-        self.intercept_ = np.array([plane.intercept for plane in planes])
-        self.n_iter_ = max(plane.iterations for plane in planes)
-        iterations = counted(self.n_iter_, "iteration")
-        if self.verbose:
-            listener().note(f"LinearSVC with C={self.C:g}: {iterations}.")
-        if not all(plane.converged for plane in planes):
-            advice = self._scaling_advice(features, weights) or " Lower C, or raise max_iter."
-            message = f"The solver stopped after {iterations}, short of tol={self.tol:g}.{advice}"
-            warn(message, ConvergenceWarning)
-        self._norm, self._slack = float(np.sqrt(np.square(self.coef_[0]).sum())), None
-        if len(planes) == 1:
-            margins = (2 * codes - 1) * self._plane_values(features)
-            self._slack = np.maximum(1 - margins, 0) * (codes >= 0)
-        self._sigmoids = None
-        if self.probability:
-            self._sigmoids = self._calibrate(features, solver, codes, weights)
-        return self
+        return self._keep(fit_linear_svc(self, self._dataset(X, y, sample_weight)))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Each class's score; for two classes one value, positive for ``classes_[1]``.
 
         With ``probability=True`` the values are calibrated log-odds.
         """
-        if vars(self).get("_sigmoids") is None:
-            return self._geometric_values(X)
-        if len(self.classes_) == 2:
-            return self._log_odds(self._geometric_values(X))
-        return log_odds_of(self._probabilities(X))
+        return self._model().decision_values(X)
 
-    def _geometric_values(self, X: Any) -> np.ndarray:
-        return super().decision_function(X)
+    def predict(self, X: Any) -> np.ndarray:
+        """The class of each row."""
+        return self._model().predict(X)
 
-    def _several_probabilities(self, X: Any) -> np.ndarray:
-        return softmax(log_expit(self._log_odds(self._geometric_values(X))), axis=1)
+    def _attributes(self, model: Model) -> dict[str, Any]:
+        return super()._attributes(model) | {"n_iter_": model.predictor_as(PlanePredictor).n_iter}
 
-    def _calibrate(
-        self, features: Any, solver: LinearSolver, codes: np.ndarray, weights: np.ndarray
-    ) -> np.ndarray:
-        places, sigmoids = deal(features, codes, weights, solver.settings.seed), []
-        folds, present = places % FOLDS, weights > 0
-        in_sample = scores(as_rows(features), self.coef_) + self.intercept_
-        for code, values in zip(self._positive_codes(), in_sample.T, strict=True):
-            positive = codes == code
-            if min(places[positive].max(), places[~positive].max()) + 1 >= FEWEST_TO_HOLD_OUT:
-                bounds = np.where(positive, self.C, -self.C) * weights
-                for fold in np.unique(folds[present]):
-                    plane, held = solver.solve(bounds * (folds != fold)), folds == fold
-                    values[held] = scores(as_rows(features[held]), plane.weights[None])[:, 0]
-                    values[held] += plane.intercept
-            sigmoids.append(fit_sigmoid(values[present], positive[present], weights[present]))
-        return np.array(sigmoids)
-
-    def _check_loaded(self) -> None:
-        super()._check_loaded()
-        self._check_sigmoids(len(self.coef_))
+    def _could_have_fitted(self, model: Model) -> bool:
+        return isinstance(model.predictor, PlanePredictor) and model.predictor.margin is not None

@@ -7,24 +7,27 @@ import numpy as np
 
 from nnstat._estimators import rules
 from nnstat._estimators.docstrings import documented
-from nnstat._estimators.network_fitting import Fitting
-from nnstat._estimators.network_regressor import NetworkRegressor
-from nnstat._estimators.network_settings import is_auto
-from nnstat._estimators.piecewise import piecewise
-from nnstat._network.architecture import Architecture
-from nnstat._network.mixture import automatic_floor, components, n_mixture_outputs
-from nnstat._network.spread import Spread
-from nnstat._table.targets import as_numeric_target
-from nnstat.distributions._gaussian import OpenMixture
+from nnstat._estimators.network import NetworkEstimator, fitted_family
+from nnstat._estimators.network_rules import NETWORK_RULES
+from nnstat._estimators.uncertainty import Intervals
+from nnstat._families.floors import automatic_floor
+from nnstat._families.mixture import MIXTURES
+from nnstat._fitting.network import Head
+from nnstat._fitting.network_settings import is_auto
+from nnstat._model.network import NetworkPredictor
+from nnstat._model.piecewise import piecewise
+from nnstat._model.record import CallOptions, Model
+from nnstat._streaming.dataset import Dataset
+from nnstat._table.coding import Targets, as_bounds
 
-_COUNTS = (1, 2, 3, 5, 8)
 _UNCHOSEN = 3
 """The number of components where the rows are too few to choose by."""
+_POINT = {"point": rules.one_of("mean", "median", "mode", "component")}
 
 
 @documented
 @dataclass(eq=False, repr=False, kw_only=True)
-class MDNRegressor(NetworkRegressor):
+class MDNRegressor(Intervals, NetworkEstimator):
     """A network whose outputs are the weights, means and scales of a mixture of Gaussians.
 
     Use it where one input can lead to several distinct outcomes. Its `predict_distribution` also
@@ -68,64 +71,54 @@ class MDNRegressor(NetworkRegressor):
     min_scale: Any = "auto"
     point: str = "mean"
 
-    _needed = ("_target_scale", "_widening", "_spread_is_doubtful", "_alphas", "_history")
-    _rules: ClassVar[dict[str, rules.Rule]] = NetworkRegressor._rules | {
+    _rules: ClassVar[dict[str, rules.Rule]] = NETWORK_RULES | {
+        "target_bounds": rules.BOUNDS,
         "n_components": rules.AUTO | rules.whole(1),
-        "covariance": rules.one_of("isotropic", "diagonal"),
+        "covariance": rules.one_of(*MIXTURES),
         "min_scale": rules.AUTO | rules.NOT_NEGATIVE,
-        "point": rules.one_of("mean", "median", "mode", "component"),
+        **_POINT,
     }
 
-    @piecewise
     def predict(self, X: Any) -> np.ndarray:
         """The `point` of each row's distribution: shape (rows,), or (rows, targets)."""
-        rules.check_parameters(self, {"point": self._rules["point"]})
-        mixture = self._distribution(X)
-        if self.point == "component":
-            heaviest = mixture.means[np.arange(len(mixture)), mixture.weights.argmax(axis=1)]
-            return heaviest.clip(*self._bounds)
-        return getattr(mixture, self.point)()
+        return piecewise(Model.predict, self._model(), X)
 
-    def _distribution(self, X: Any) -> OpenMixture:
-        parts = components(self._outputs(X), self._network.architecture)
-        parts = parts._replace(scales=parts.scales * self._widening)
-        return OpenMixture(*self._target_scale.restored_mixture(parts), self._bounds)
-
-    def _adopt_spread(self, spread: Spread) -> None:
-        """With a stated alpha the mixture is the network's own; under "auto" it is widened."""
-        super()._adopt_spread(spread)
-        self._widening = spread.widening if is_auto(self.alpha) else 1.0
-        self._spread_is_doubtful |= spread.widening > 1.06 * self._widening
-
-    def _learn_targets(self, y: Any, weights: np.ndarray, partial: bool) -> None:
-        super()._learn_targets(y, weights, partial)
-        scale = self._target_scale
+    def _head(self, data: Dataset) -> Head:
+        y, weights, bounds = data.y, data.weights, as_bounds(self.target_bounds)
+        targets = Targets.of_numbers(y, weights, data.target_names, bounds, self.standardize)
         if is_auto(self.min_scale):
-            targets = scale.scaled(as_numeric_target(y, len(weights)))
-            floors = np.array([automatic_floor(column, weights) for column in targets.T])
+            scaled, _ = targets.code(y, weights)
+            floors = np.array([automatic_floor(column, weights) for column in scaled.T])
         else:
-            floors = self.min_scale / scale.spread
+            floors = self.min_scale / targets.scale.spread
         if self.covariance == "isotropic":
             floors[:] = floors.max()
-        self._floors, least = tuple(floors.tolist()), floors * scale.spread
-        self.min_scale_ = float(least[0]) if len(least) == 1 else least
-        self.n_components_ = _UNCHOSEN if is_auto(self.n_components) else int(self.n_components)
+        return self._mixture(targets, tuple(floors.tolist()), _UNCHOSEN)
 
-    def _outline(self, n_inputs: int) -> Architecture:
-        count = self.n_components_ if is_auto(self.n_components) else int(self.n_components)
-        n_outputs = n_mixture_outputs(self.covariance, count, len(self._floors))
-        return Architecture(
-            n_inputs, (), n_outputs, "identity", self.covariance, floors=self._floors
-        )
+    def _head_as_before(self, previous: Model) -> Head:
+        targets = replace(previous.targets, bounds=as_bounds(self.target_bounds))
+        return self._mixture(targets, *_floors_and_components(previous))
 
-    def _settle_head(self, work: Fitting) -> None:
-        if not is_auto(self.n_components):
-            return
-        each = n_mixture_outputs(self.covariance, 1, len(self._floors))
-        if self.masks is not None and np.ndim(self.masks[-1]) == 2:
-            self.n_components_ = max(1, np.shape(self.masks[-1])[1] // each)
-        else:
-            counts = [count for count in _COUNTS if count == 1 or 15 * count <= work.n_rows]
-            outlines = [replace(work.outline, n_outputs=count * each) for count in counts]
-            self.n_components_ = counts[work.likeliest(outlines)]
-        work.outline = replace(work.outline, n_outputs=self.n_components_ * each)
+    def _mixture(self, targets: Targets, floors: tuple[float, ...], count: int) -> Head:
+        """`count` stands in for "auto" components."""
+        family, chooses = MIXTURES[self.covariance], is_auto(self.n_components)
+        shape = family.shape_for(count if chooses else int(self.n_components), floors)
+        return Head(targets, family, shape, chooses)
+
+    def _call_options(self) -> CallOptions:
+        rules.check_parameters(self, _POINT)
+        return CallOptions(type(self).__name__, self.n_jobs, self.point)
+
+    def _attributes(self, model: Model) -> dict[str, Any]:
+        floors, count = _floors_and_components(model)
+        least = np.array(floors) * model.targets.scale.spread
+        own = {"n_components_": count, "min_scale_": float(least[0]) if len(least) == 1 else least}
+        return super()._attributes(model) | own
+
+    def _could_have_fitted(self, model: Model) -> bool:
+        return fitted_family(model) in MIXTURES.values()
+
+
+def _floors_and_components(model: Model) -> tuple[tuple[float, ...], int]:
+    architecture = model.predictor_as(NetworkPredictor).network.architecture
+    return architecture.floors, MIXTURES[architecture.head].n_components(architecture.head_shape)

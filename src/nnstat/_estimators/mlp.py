@@ -1,43 +1,36 @@
 """One feed-forward network, for regression or for classification."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import log_expit, log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from nnstat._errors import InputError, listing, row_number
+from nnstat._errors import InputError, listing
 from nnstat._estimators import rules
-from nnstat._estimators.base import fitting
-from nnstat._estimators.classes import both_columns, head_for, weighted_by_class
+from nnstat._estimators.base import fitting, scoring
 from nnstat._estimators.docstrings import documented
-from nnstat._estimators.network import NetworkEstimator, takes_steps
-from nnstat._estimators.network_regressor import NetworkRegressor
-from nnstat._estimators.piecewise import piecewise, scoring
-from nnstat._estimators.scaled_targets import TargetScale
-from nnstat._estimators.uncertainty import Sets
-from nnstat._network.architecture import Architecture
-from nnstat._network.heads import HEADS
-from nnstat._network.mixture import Components
-from nnstat._network.spread import UNKNOWN, Spread
-from nnstat._table.targets import (
-    Labels,
-    as_class_target,
-    recode,
-    require_two_classes,
-)
-from nnstat.distributions._base import Distribution
-from nnstat.distributions._gaussian import UNBOUNDED, GaussianMixture
-
-_HEAD_OF = {head.option: name for name, head in HEADS.items() if head.option}
+from nnstat._estimators.network import NetworkEstimator, fitted_family, takes_steps
+from nnstat._estimators.network_rules import NETWORK_RULES
+from nnstat._estimators.uncertainty import Intervals, Sets
+from nnstat._families import BERNOULLI, LOSSES, HeadShape
+from nnstat._families.categorical import CATEGORICAL, head_for_classes
+from nnstat._families.gaussian import GAUSSIAN
+from nnstat._fitting.network import Head
+from nnstat._model.network import NetworkPredictor
+from nnstat._model.piecewise import piecewise
+from nnstat._model.record import Model
+from nnstat._streaming.dataset import Dataset
+from nnstat._table.coding import CLASSES, LABELS, NUMBERS, Targets, TargetScale, as_bounds
+from nnstat._table.targets import Labels, as_class_target, require_two_classes
 
 
 @documented
 @dataclass(eq=False, repr=False, kw_only=True)
-class MLPRegressor(NetworkRegressor):
+class MLPRegressor(Intervals, NetworkEstimator):
     """A feed-forward network for one numeric target or several.
 
     Parameters
@@ -63,17 +56,14 @@ class MLPRegressor(NetworkRegressor):
 
     loss: str = "squared_error"
 
-    _needed = ("_target_scale", "_noise", "_spread_is_doubtful", "_alphas", "_history")
-    _rules: ClassVar[dict[str, rules.Rule]] = NetworkRegressor._rules | {
-        "loss": rules.one_of(*_HEAD_OF)
+    _rules: ClassVar[dict[str, rules.Rule]] = NETWORK_RULES | {
+        "target_bounds": rules.BOUNDS,
+        "loss": rules.one_of(*LOSSES),
     }
 
-    @piecewise
     def predict(self, X: Any) -> np.ndarray:
         """The mean of the target for each row: shape (rows,), or (rows, targets)."""
-        means = self._means(X)
-        means = self._target_scale.restored(means)
-        return means if self._bounds == UNBOUNDED else means.clip(*self._bounds)
+        return piecewise(Model.predict, self._model(), X)
 
     @classmethod
     def from_weights(
@@ -87,53 +77,36 @@ class MLPRegressor(NetworkRegressor):
         """A fitted model with the given layers, each inputs by outputs, that acts on X itself."""
         if classes is not None:
             raise InputError("A regressor has no classes. Use MLPClassifier.from_weights.")
-        model = cls._with_weights(coefs, intercepts, activation)
-        model._target_scale = TargetScale.identity(np.size(intercepts[-1]))
-        model._adopt_spread(Spread(np.ones(np.size(intercepts[-1])), UNKNOWN))
-        return model._plant(coefs, intercepts)
+
+        def head_for(n_outputs: int) -> Head:
+            targets = Targets(NUMBERS, scale=TargetScale.identity(n_outputs))
+            return Head(targets, GAUSSIAN, HeadShape(n_outputs))
+
+        return cls._of_weights(coefs, intercepts, activation, head_for)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.loss == "poisson"
+        positive = [option for option, family in LOSSES.items() if family.needs_positive_target]
+        tags.target_tags.positive_only = self.loss in positive
         return tags
 
-    def _distribution(self, X: Any) -> Distribution:
-        means = self._means(X)
-        if self._network.architecture.head == "poisson":
-            from nnstat.distributions._poisson import Poisson  # brings in the slow scipy.stats
+    def _head(self, data: Dataset) -> Head:
+        family, bounds = LOSSES[self.loss], as_bounds(self.target_bounds)
+        scaled = self.standardize and family.scales_target
+        targets = Targets.of_numbers(data.y, data.weights, data.target_names, bounds, scaled)
+        return Head(targets, family, HeadShape(targets.count))
 
-            return Poisson(means)
-        scales = np.broadcast_to(self._noise, means.shape)
-        parts = Components(np.ones((len(means), 1)), means[:, None], scales[:, None])
-        return GaussianMixture(*self._target_scale.restored_mixture(parts), self._bounds)
+    def _head_as_before(self, previous: Model) -> Head:
+        targets = replace(previous.targets, bounds=as_bounds(self.target_bounds))
+        return Head(targets, LOSSES[self.loss], HeadShape(targets.count))
 
-    def _adopt_spread(self, spread: Spread) -> None:
-        super()._adopt_spread(spread)
-        self._noise = spread.noise
-
-    def _scales_target(self) -> bool:
-        return self.standardize and HEADS[_HEAD_OF[self.loss]].link == "identity"
-
-    def _code_targets(self, y: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        targets, weights = super()._code_targets(y, weights)
-        if self.loss == "poisson" and (self._bounds[0] > 0 or self._bounds[1] < np.inf):
-            raise InputError("loss='poisson' is bounded by 0 and no more. Pass target_bounds=None.")
-        if self.loss == "poisson" and len(negative := np.argwhere(targets < 0)):
-            raise InputError(
-                "loss='poisson' is for counts, but the target is negative in row "
-                + row_number(negative[0, 0] + 1, "d")
-                + ". Correct it, or use loss='squared_error'."
-            )
-        return targets, weights
-
-    def _outline(self, n_inputs: int) -> Architecture:
-        head = _HEAD_OF[self.loss]
-        return Architecture(n_inputs, (), len(self._target_scale.centre), "identity", head)
+    def _could_have_fitted(self, model: Model) -> bool:
+        return fitted_family(model) in LOSSES.values()
 
 
 @documented
 @dataclass(eq=False, repr=False, kw_only=True)
-class MLPClassifier(ClassifierMixin, Sets, NetworkEstimator):
+class MLPClassifier(Sets, NetworkEstimator):
     """A feed-forward network for two classes, many classes, or several yes/no labels.
 
     Parameters
@@ -159,31 +132,19 @@ class MLPClassifier(ClassifierMixin, Sets, NetworkEstimator):
 
     class_weight: Any = None
 
-    _needed = ("classes_", "_multilabel", "_alphas", "_history")
-
     score = scoring(ClassifierMixin.score)
 
-    @piecewise
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each row, or a 0/1 matrix for several labels."""
-        outputs = self._outputs(X)
-        if self._multilabel:
-            return (outputs > 0).astype(int)
-        codes = outputs.argmax(axis=1) if outputs.shape[1] > 1 else (outputs[:, 0] > 0).astype(int)
-        return self.classes_[codes]
+        return piecewise(Model.predict, self._model(), X)
 
-    @piecewise
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class or label: shape (rows, classes)."""
-        return both_columns(self._means(X))
+        return piecewise(Model.probabilities, self._model(), X)
 
-    @piecewise
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The log of `predict_proba`, finite even where that rounds to 0."""
-        outputs = self._outputs(X)
-        if self._network.architecture.head == "softmax":
-            return log_softmax(outputs, axis=1)
-        return log_expit(outputs if self._multilabel else np.hstack([-outputs, outputs]))
+        return piecewise(Model.log_probabilities, self._model(), X)
 
     @available_if(takes_steps)
     @fitting
@@ -192,14 +153,13 @@ class MLPClassifier(ClassifierMixin, Sets, NetworkEstimator):
         if isinstance(self.class_weight, str):
             raise InputError("partial_fit cannot balance classes it has yet to see. Pass a dict.")
         stated = None if classes is None else as_class_target(classes, len(classes)).classes
-        if not self.__sklearn_is_fitted__():
-            self._stated_classes = stated
-        elif stated is not None and stated.tolist() != self.classes_.tolist():
+        is_fitted = self.__sklearn_is_fitted__()
+        if is_fitted and stated is not None and stated.tolist() != self.classes_.tolist():
             raise InputError(
                 f"classes is {listing(stated)}, but the first call fixed {listing(self.classes_)}. "
                 "Use fit to start again."
             )
-        return self._partial_fit(X, y, sample_weight)
+        return self._pass_once(X, y, sample_weight, partial(self._head, stated=stated, batch=True))
 
     @classmethod
     def from_weights(
@@ -214,44 +174,40 @@ class MLPClassifier(ClassifierMixin, Sets, NetworkEstimator):
 
         One output is the log-odds of the second of two `classes`; more go through a softmax.
         """
-        model = cls._with_weights(coefs, intercepts, activation)
-        n_outputs = np.size(intercepts[-1])
-        count = max(2, n_outputs)
-        model.classes_ = np.arange(count) if classes is None else np.asarray(classes)
-        if model.classes_.shape != (count,) or len(set(model.classes_.tolist())) != count:
-            raise InputError(f"The last layer needs {count} different classes, not {classes!r}.")
-        model._multilabel, model._head = (
-            False,
-            ("softmax" if n_outputs > 1 else "binary", n_outputs),
-        )
-        return model._plant(coefs, intercepts)
+
+        def head_for(n_outputs: int) -> Head:
+            count = max(2, n_outputs)
+            labels = np.arange(count) if classes is None else np.asarray(classes)
+            if labels.shape != (count,) or len(set(labels.tolist())) != count:
+                raise InputError(
+                    f"The last layer needs {count} different classes, not {classes!r}."
+                )
+            family = CATEGORICAL if n_outputs > 1 else BERNOULLI
+            return Head(Targets(CLASSES, classes=labels), family, HeadShape(n_outputs))
+
+        return cls._of_weights(coefs, intercepts, activation, head_for)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _learn_targets(self, y: Any, weights: np.ndarray, partial: bool) -> None:
-        labels = as_class_target(y, len(weights), several=True)
-        self._multilabel = labels.codes.ndim == 2
-        stated = self.__dict__.pop("_stated_classes", None)
-        if stated is not None and not self._multilabel:
-            labels = Labels(stated, np.arange(len(stated)))
-            weights = np.ones(len(stated))
-        elif partial and len(labels.classes) < 2:
+    def _head(self, data: Dataset, stated: np.ndarray | None = None, batch: bool = False) -> Head:
+        """A first `batch` may lack some of the `stated` classes."""
+        labels, weights = as_class_target(data.y, len(data.weights), several=True), data.weights
+        kind = LABELS if labels.codes.ndim == 2 else CLASSES
+        if stated is not None and kind == CLASSES:
+            labels, weights = Labels(stated, np.arange(len(stated))), np.ones(len(stated))
+        elif batch and len(labels.classes) < 2:
             raise InputError("These rows have one class only. Pass all of them as classes=.")
         require_two_classes(labels, weights)
-        self.classes_ = labels.classes
-        self._head = head_for(len(self.classes_), self._multilabel)
+        targets = Targets(kind, data.target_names, labels.classes, class_weight=self.class_weight)
+        return Head(targets, *head_for_classes(targets))
 
-    def _code_targets(self, y: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        labels = as_class_target(y, len(weights), several=self._multilabel)
-        if self._multilabel and labels.codes.ndim == 1:
-            raise InputError(f"y has one column, but the model has {len(self.classes_)} labels.")
-        advice = "Name every class at the start, in fit's y or the first partial_fit's classes=."
-        labels = Labels(self.classes_, recode(labels, self.classes_, advice))
-        return labels.codes, weighted_by_class(self.class_weight, labels, weights)
+    def _head_as_before(self, previous: Model) -> Head:
+        architecture = previous.predictor_as(NetworkPredictor).network.architecture
+        targets = replace(previous.targets, class_weight=self.class_weight)
+        return Head(targets, architecture.family, architecture.head_shape)
 
-    def _outline(self, n_inputs: int) -> Architecture:
-        head, n_outputs = self._head
-        return Architecture(n_inputs, (), n_outputs, "identity", head)
+    def _could_have_fitted(self, model: Model) -> bool:
+        return fitted_family(model) is not None and model.targets.classifies

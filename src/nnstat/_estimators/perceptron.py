@@ -3,22 +3,20 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.base import ClassifierMixin
 
-from nnstat._errors import InputError, listing, warn
+from nnstat._errors import InputError, listing
 from nnstat._estimators import rules
-from nnstat._estimators.base import fitting
-from nnstat._estimators.margin_base import CLASS_WEIGHT, FLOAT, PlaneClassifier
-from nnstat._estimators.rules import Rule
-from nnstat._files.records import require, require_array
-from nnstat._margin import perceptron
-from nnstat._margin.rows import as_rows
-from nnstat._schedule import run_jobs
-from nnstat._table.frames import Table
-from nnstat._table.targets import Labels, as_class_target, class_factors, recode
+from nnstat._estimators.assignable import CLASS_LABELS, PLANE_INTERCEPTS, PLANE_WEIGHTS
+from nnstat._estimators.base import TableEstimator, fitting
+from nnstat._estimators.rules import CLASS_WEIGHT, Rule
+from nnstat._fitting.perceptron import PerceptronSettings, fit_perceptron, pass_once
+from nnstat._model.planes import PlanePredictor
+from nnstat._model.record import Model
+from nnstat._table.targets import as_class_target
 
 
-class Perceptron(PlaneClassifier):
+class Perceptron(PerceptronSettings, ClassifierMixin, TableEstimator):
     """The classical perceptron: add each misclassified row to the weights, until none is left.
 
     On separable classes it ends with no mistakes, after at most `nnstat.theory.mistake_bound`
@@ -85,58 +83,13 @@ class Perceptron(PlaneClassifier):
         "standardize": rules.BOOLEAN,
     }
 
-    n_updates_: int
-    _averaging: list[tuple[np.ndarray, np.ndarray, int]] | None
-    """Each plane's progress, where `coef_` is a mean and not the place to go on from."""
-
-    def __init__(
-        self,
-        *,
-        max_iter: int = 1000,
-        eta0: float = 1.0,
-        fit_intercept: bool = True,
-        shuffle: bool = False,
-        average: bool = False,
-        class_weight: Any = None,
-        warm_start: bool = False,
-        random_state: Any = None,
-        standardize: bool = False,
-        categorical_features: Any = None,
-    ) -> None:
-        self.max_iter = max_iter
-        self.eta0 = eta0
-        self.fit_intercept = fit_intercept
-        self.shuffle = shuffle
-        self.average = average
-        self.class_weight = class_weight
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.standardize = standardize
-        self.categorical_features = categorical_features
+    classes_, coef_, intercept_ = CLASS_LABELS, PLANE_WEIGHTS, PLANE_INTERCEPTS
 
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Pass over the rows until a pass is clean. A row's weight multiplies its steps."""
-        table, y, weights = self._receive(X, y, sample_weight)
-        if self.warm_start and "encoder_" in vars(self):
-            features = self._training_features(table)
-            codes, factors = self._known_classes(y, weights, "Fit with warm_start=False.")
-        else:
-            features = self._learn_features(table, weights)
-            codes, _, factors = self._learn_classes(y, weights)
-            self._start(features.shape[1])
-        failed = self._learn(features, codes, weights, factors, whole_fit=True)
-        if failed:
-            which = f" for {listing(self.classes_[failed])} against the rest"
-            kept = "mean weights" if self.average else "best weights seen"
-            warn(
-                f"No separating plane was found{which * (len(self.classes_) > 2)} in "
-                f"max_iter={self.max_iter} passes, so the {kept} are kept. The classes may not be "
-                "linearly separable: use LinearSVC or SVC, or raise max_iter."
-                + self._scaling_advice(features, weights),
-                ConvergenceWarning,
-            )
-        return self
+        previous = self._model() if self.warm_start and self.__sklearn_is_fitted__() else None
+        return self._keep(fit_perceptron(self, self._dataset(X, y, sample_weight), previous))
 
     @fitting
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -145,82 +98,37 @@ class Perceptron(PlaneClassifier):
             raise InputError(
                 "class_weight='balanced' needs all rows at once. Give partial_fit a dict."
             )
-        table, y, weights = self._receive(X, y, sample_weight)
+        data = self._dataset(X, y, sample_weight)
         given = None if classes is None else as_class_target(classes, len(classes)).classes
-        if "encoder_" in vars(self):
-            if given is not None and given.tolist() != self.classes_.tolist():
+        if not self.__sklearn_is_fitted__():
+            if given is None or len(given) < 2:
                 raise InputError(
-                    f"classes={listing(given)} is not the same as on the first call, "
-                    f"{listing(self.classes_)}. Leave it out."
+                    "classes must be passed on the first call to partial_fit: two or more."
                 )
-            features = self._training_features(table)
-        elif given is None or len(given) < 2:
+            return self._keep(pass_once(self, data, None, given))
+        if given is not None and given.tolist() != self.classes_.tolist():
             raise InputError(
-                "classes must be passed on the first call to partial_fit: two or more."
+                f"classes={listing(given)} is not the same as on the first call, "
+                f"{listing(self.classes_)}. Leave it out."
             )
-        else:
-            self.classes_, features = given, self._learn_features(table, weights, first_batch=True)
-            self._start(features.shape[1])
-        codes, factors = self._known_classes(y, weights, "List it in the first call's classes.")
-        self._learn(features, codes, weights, factors, whole_fit=False)
-        return self
+        return self._keep(pass_once(self, data, self._model(), self.classes_))
 
-    def _training_features(self, table: Table) -> Any:
-        return self.encoder_._features(self._parse(table), FLOAT, quiet=True)
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Each class's score; for two classes one value, positive for ``classes_[1]``."""
+        return self._model().decision_values(X)
 
-    def _known_classes(
-        self, y: Any, weights: np.ndarray, advice: str
-    ) -> tuple[np.ndarray, np.ndarray]:
-        codes = recode(as_class_target(y, len(weights)), self.classes_, advice)
-        return codes, class_factors(self.class_weight, Labels(self.classes_, codes), weights)
+    def predict(self, X: Any) -> np.ndarray:
+        """The class of each row."""
+        return self._model().predict(X)
 
-    def _start(self, width: int) -> None:
-        self._require_room(width)
-        planes = len(self._positive_codes())
-        self.coef_, self.intercept_ = np.zeros((planes, width)), np.zeros(planes)
-        self.n_updates_, self._averaging = 0, None
+    def _attributes(self, model: Model) -> dict[str, Any]:
+        planes = model.predictor_as(PlanePredictor)
+        assert planes.perceptron is not None
+        return super()._attributes(model) | {
+            "n_iter_": planes.n_iter,
+            "n_updates_": planes.perceptron.n_updates,
+            "converged_": planes.perceptron.converged,
+        }
 
-    def _learn(
-        self,
-        features: Any,
-        codes: np.ndarray,
-        weights: np.ndarray,
-        factors: np.ndarray,
-        whole_fit: bool,
-    ) -> list[int]:
-        """Go on from the present weights. Returns the classes whose last pass was not clean."""
-        seed = self._seed() if self.shuffle else None
-        passes, keep_best = self.max_iter if whole_fit else 1, whole_fit and not self.average
-        sizes, rest = self.eta0 * weights * (codes >= 0), factors[0] if len(factors) == 2 else 1.0
-        rule = perceptron.Schedule(
-            passes, bool(self.fit_intercept), bool(self.average), keep_best, seed
-        )
-        planes = np.column_stack([self.coef_, self.intercept_])
-        starts = self._averaging or [(plane, 0 * plane, 0) for plane in planes]
-        rows, positives = as_rows(features), self._positive_codes()
-        require(planes.shape == (len(positives), rows.width + 1), "coef_ and features")
-        learners = [perceptron.Learner(*start, rule) for start in starts]
-
-        def in_turn() -> Any:
-            for done, (code, learner) in enumerate(zip(positives, learners, strict=True)):
-                steps = np.where(codes == code, factors[code], -rest) * sizes
-                yield from ((done + share) / len(learners) for share in learner.run(rows, steps))
-
-        run_jobs([in_turn()], 1, "Fitting")
-        planes = np.array([learner.answer for learner in learners])
-        if not np.abs(planes).max() < 1e150:
-            raise InputError("X has values too large to compute with. Pass standardize=True.")
-        self.coef_, self.intercept_ = planes[:, :-1].copy(), planes[:, -1].copy()
-        self._averaging = [learner.progress for learner in learners] if self.average else None
-        self.n_updates_ += sum(learner.updates for learner in learners)
-        self.n_iter_ = max(learner.passes for learner in learners)
-        self.converged_ = all(learner.converged for learner in learners)
-        return [code for code, one in zip(positives, learners, strict=True) if not one.converged]
-
-    def _check_loaded(self) -> None:
-        super()._check_loaded()
-        require(self._averaging is None or len(self._averaging) == len(self.coef_), "averages")
-        for plane, lagged, seen in self._averaging or ():
-            require(isinstance(seen, int) and seen >= 0, "averages")
-            for array in (plane, lagged):
-                require_array(array, (self.coef_.shape[1] + 1,), "d", "averages")
+    def _could_have_fitted(self, model: Model) -> bool:
+        return isinstance(model.predictor, PlanePredictor) and model.predictor.margin is None

@@ -7,7 +7,7 @@ import scipy.sparse
 from scipy.optimize import nnls
 
 from nnstat._errors import InputError
-from nnstat._table.encoder import TableEncoder
+from nnstat._estimators.encoder import TableEncoder
 from nnstat._table.targets import as_class_target, require_two_classes, separate_target
 
 

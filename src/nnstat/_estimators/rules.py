@@ -2,12 +2,15 @@
 
 import math
 import numbers
+import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nnstat._errors import InputError
+from nnstat._streaming.budget import size_in_bytes
+from nnstat._table.coding import as_bounds
 
 
 class Rule(NamedTuple):
@@ -44,6 +47,13 @@ def _is(value: Any, kind: type) -> bool:
     return isinstance(value, kind) and not isinstance(value, bool)
 
 
+def _are_bounds(given: Any) -> bool:
+    if not isinstance(given, list | tuple | np.ndarray) or len(given) != 2:
+        return False
+    numeric = all(end is None or isinstance(end, numbers.Real) for end in given)
+    return numeric and as_bounds(given)[0] < as_bounds(given)[1]
+
+
 AUTO = one_of("auto")
 NONE = Rule("None", lambda v: v is None)
 BOOLEAN = Rule("True, False", lambda v: isinstance(v, bool | np.bool_))
@@ -59,6 +69,11 @@ SEED = (
     | Rule("a numpy RandomState", lambda v: isinstance(v, np.random.RandomState))
     | NONE
 )
+CLASS_WEIGHT = one_of("balanced") | Rule("a dict", lambda v: isinstance(v, Mapping)) | NONE
+BOUNDS = Rule("a pair (low, high) with low < high, and None for no bound,", _are_bounds) | NONE
+_SIZE = Rule("a size such as '4GB', a number of bytes", lambda v: size_in_bytes(v) is not None)
+_FOLDER = Rule("a folder's path", lambda v: isinstance(v, str | os.PathLike))
+LARGE_TABLES = {"memory_limit": _SIZE | NONE, "checkpoint": _FOLDER | NONE}
 
 
 def check_parameters(estimator: Any, rules: Mapping[str, Rule]) -> None:

@@ -1,24 +1,18 @@
 """The support vector classifier."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nnstat._errors import InputError
 from nnstat._estimators import rules
 from nnstat._estimators.base import fitting
-from nnstat._estimators.margin_base import CLASS_WEIGHT, SupportVectorClassifier
-from nnstat._estimators.rules import Rule
-from nnstat._estimators.svm_base import KernelMachine
-from nnstat._files.records import require
-from nnstat._margin.calibration import FEWEST_TO_HOLD_OUT, couple, fit_sigmoid, log_odds_of
-from nnstat._margin.folds import FOLDS, deal, held_out_decisions
-from nnstat._margin.footprint import require_pairs
-from nnstat._margin.gram import Gram
-from nnstat._margin.tasks import Classification, KernelFit
+from nnstat._estimators.kernel_machine import KERNEL_RULES, KernelMachine
+from nnstat._estimators.margins import SupportVectorClassifier
+from nnstat._estimators.rules import CLASS_WEIGHT, Rule
+from nnstat._fitting.kernel import fit_svc
+from nnstat._model.kernel import KernelPredictor
+from nnstat._model.record import CallOptions, Model
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -101,123 +95,54 @@ class SVC(SupportVectorClassifier, KernelMachine):
     decision_function_shape: str = "ovr"
     break_ties: bool = False
 
-    _rules: ClassVar[dict[str, Rule]] = KernelMachine._rules | {
+    _rules: ClassVar[dict[str, Rule]] = KERNEL_RULES | {
         "probability": rules.BOOLEAN,
         "class_weight": CLASS_WEIGHT,
         "decision_function_shape": rules.one_of("ovr", "ovo"),
         "break_ties": rules.BOOLEAN,
     }
-    _no_solution = "The classes are not separable"
 
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a table, or to a kernel matrix. Weights are frequencies."""
-        table, y, weights = self._receive(X, y, sample_weight)
-        features = self._learn_features(table, weights)
-        codes, full_weights, self.class_weight_ = self._learn_classes(y, weights)
-        require_pairs(len(self.classes_), table.n_rows)
-        task = Classification(codes, full_weights, len(self.classes_))
-        is_binary = len(self.classes_) == 2
-        gram, fit = self._solve(features, task, weights, is_binary or self.probability)
-        self.n_iter_ = np.array([solution.steps for solution in fit.solutions])
-        self._objective = fit.solutions[0].objective
-        self._norm = math.sqrt(max(fit.solutions[0].squared_norm, 0))
-        self._slack = self._slack_of(features, task, fit) if is_binary else None
-        self._sigmoids = self._calibrate(features, gram, task, fit) if self.probability else None
-        return self
+        data = self._dataset(X, y, sample_weight)
+        return self._keep(fit_svc(self._settings(), data, self.class_weight, self.probability))
 
     @property
-    def dual_objective_(self) -> float:
+    def dual_objective_(self) -> float | None:
         """Σα − ½ Σ α_i α_j y_i y_j k(x_i, x_j) at the solution. Two classes only."""
-        self._require_one_plane("dual_objective_", AttributeError)
-        return self._objective
+        self._margin("dual_objective_", AttributeError)
+        return self._predictor().dual_objective
 
     @property
     def probA_(self) -> np.ndarray:
         """A in Platt's 1 / (1 + exp(A·f + B)), with scikit-learn's signs."""
-        self._fitted()
-        return np.empty(0) if self._sigmoids is None else -self._sigmoids[:, 0]
+        sigmoids = self._predictor().sigmoids
+        return np.empty(0) if sigmoids is None else -sigmoids[:, 0]
 
     @property
     def probB_(self) -> np.ndarray:
         """B in Platt's 1 / (1 + exp(A·f + B)), with scikit-learn's signs."""
-        sign = 1 if len(self._fitted().counts) == 2 else -1
-        return np.empty(0) if self._sigmoids is None else sign * self._sigmoids[:, 1]
+        sigmoids = self._predictor().sigmoids
+        return (
+            np.empty(0) if sigmoids is None else (1 if len(sigmoids) == 1 else -1) * sigmoids[:, 1]
+        )
 
     def decision_function(self, X: Any) -> np.ndarray:
         """One value for two classes, positive for ``classes_[1]``; else one per class or pair.
 
         With ``probability=True`` the values are calibrated log-odds.
         """
-        is_binary = len(self._fitted().counts) == 2
-        if is_binary or self.decision_function_shape == "ovo":
-            values = self._geometric_values(X) if is_binary else self._decide(X, np.transpose)
-            return values if self._sigmoids is None else self._log_odds(values)
-        if self._sigmoids is not None:
-            return log_odds_of(self._probabilities(X))
-        return self._decide(X, lambda values: self._tally(values, True))
+        return self._model().decision_values(X)
 
     def predict(self, X: Any) -> np.ndarray:
         """The class with the most votes; with ``probability=True``, the most probable."""
-        is_binary = len(self._fitted().counts) == 2
-        if self.break_ties and self.decision_function_shape == "ovo":
-            raise InputError("break_ties must be False when decision_function_shape is 'ovo'.")
-        if self._sigmoids is not None:
-            codes = self._probabilities(X).argmax(axis=1)
-        elif is_binary:
-            codes = (self._geometric_values(X) > 0).astype(int)
-        else:
-            codes = self._decide(X, lambda v: self._tally(v, self.break_ties).argmax(axis=1))
-        return self.classes_[codes]
+        return self._model().predict(X)
 
-    def _decide(self, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        features = self._features_of(X)
-        return self._expansion.decide(features, finish, self.n_jobs)
+    def _call_options(self) -> CallOptions:
+        by_pairs = self.decision_function_shape == "ovo"
+        return CallOptions(type(self).__name__, self.n_jobs, "mean", self.break_ties, by_pairs)
 
-    def _geometric_values(self, X: Any) -> np.ndarray:
-        return self._decide(X, np.ravel)
-
-    def _several_probabilities(self, X: Any) -> np.ndarray:
-        return self._decide(X, lambda values: couple(self._log_odds(values.T), len(self.classes_)))
-
-    def _tally(self, values: np.ndarray, break_ties: bool) -> np.ndarray:
-        """Each class's votes, plus up to a third of a vote for its decision values."""
-        n_classes, start = len(self.classes_), 0
-        votes, sums = np.zeros((2, n_classes, values.shape[1]))
-        for first in range(n_classes - 1):
-            contests = values[start : start + n_classes - 1 - first]
-            start += len(contests)
-            won = contests > 0
-            votes[first] += won.sum(axis=0)
-            votes[first + 1 :] += ~won
-            if break_ties:
-                sums[first] += contests.cumsum(axis=0)[-1]  # Adds in one order for any batch.
-                sums[first + 1 :] -= contests
-        return (votes + sums / (3 * (np.abs(sums) + 1)) if break_ties else votes).T
-
-    def _slack_of(self, features: Any, task: Classification, fit: KernelFit) -> np.ndarray:
-        (solution,), slack = fit.solutions, np.zeros(len(task.weights))
-        slack[task.rows(0)] = task.labels(0) * (solution.residual - solution.intercept)
-        if len(absent := np.flatnonzero((task.weights == 0) & (task.strata >= 0))):
-            values = self._expansion.decide(features[absent], np.ravel, self.n_jobs)
-            slack[absent] = 1 - (2 * task.strata[absent] - 1) * values
-        return np.maximum(slack, 0)
-
-    def _calibrate(
-        self, features: Any, gram: Gram, task: Classification, fit: KernelFit
-    ) -> np.ndarray:
-        places = deal(features, task.strata, task.weights, self._seed())
-        held_out = held_out_decisions(gram, task, places % FOLDS, self.C_, self._settings())
-        scarce = [places[rows].max() + 1 < FEWEST_TO_HOLD_OUT for rows in task.groups]
-        sigmoids = []
-        for k, solution in enumerate(fit.solutions):
-            labels, values = task.labels(k), held_out[k]
-            if any(scarce[group] for group in task.parts[k]):
-                values = labels - solution.residual + solution.intercept
-            sigmoids.append(fit_sigmoid(values, labels > 0, task.weights[task.rows(k)]))
-        return np.array(sigmoids)
-
-    def _check_loaded(self) -> None:
-        super()._check_loaded()
-        require(len(self._expansion.counts) == len(self.classes_), "classes")
-        self._check_sigmoids(len(self._expansion.intercept))
+    def _attributes(self, model: Model) -> dict[str, Any]:
+        factors = model.predictor_as(KernelPredictor).class_factors
+        return super()._attributes(model) | {"class_weight_": factors}

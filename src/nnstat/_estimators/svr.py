@@ -1,19 +1,16 @@
 """ε-insensitive support vector regression."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
 
-from nnstat._errors import InputError
 from nnstat._estimators import rules
 from nnstat._estimators.base import fitting
+from nnstat._estimators.kernel_machine import KERNEL_RULES, KernelMachine
 from nnstat._estimators.rules import Rule
-from nnstat._estimators.svm_base import KernelMachine
-from nnstat._files.records import require
-from nnstat._margin.tasks import Regression
-from nnstat._table.targets import as_numeric_target
+from nnstat._fitting.kernel import fit_svr
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -58,32 +55,14 @@ class SVR(RegressorMixin, KernelMachine):
 
     epsilon: float = 0.1
 
-    _rules: ClassVar[dict[str, Rule]] = KernelMachine._rules | {"epsilon": rules.NOT_NEGATIVE}
-    _no_solution = "No function comes within epsilon of every row"
+    _rules: ClassVar[dict[str, Rule]] = KERNEL_RULES | {"epsilon": rules.NOT_NEGATIVE}
 
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a table, or to a kernel matrix. Weights are frequencies."""
-        table, y, weights = self._receive(X, y, sample_weight)
-        features = self._learn_features(table, weights)
-        target = as_numeric_target(y, table.n_rows, several=False)[:, 0]
-        if not np.abs(target).max() < 1e100:
-            raise InputError("The target has values too large to compute with. Rescale it.")
-        given = Regression(target, weights, self.epsilon)
-        unit = given.unit if self.standardize else 1.0
-        task = Regression((target - given.centre) / unit, weights, self.epsilon)
-        _, fit = self._solve(features, task, weights)
-        scaled = self._expansion
-        intercept = scaled.intercept * unit + given.centre
-        self._expansion = replace(scaled, coef=scaled.coef * unit, intercept=intercept)
-        self.n_iter_ = fit.solutions[0].steps
-        return self
+        data = self._dataset(X, y, sample_weight)
+        return self._keep(fit_svr(self._settings(), data, self.epsilon))
 
     def predict(self, X: Any) -> np.ndarray:
         """The fitted function at each row."""
-        features = self._features_of(X)
-        return self._expansion.decide(features, np.ravel, self.n_jobs)
-
-    def _check_loaded(self) -> None:
-        super()._check_loaded()
-        require(len(self._expansion.counts) == 1, "support counts")
+        return self._model().predict(X)

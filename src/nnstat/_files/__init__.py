@@ -1,1 +1,1 @@
-"""Whole-or-nothing writes and the array container of model files."""
+"""Writing to disk: whole-or-nothing writes, the container and its codec, and checkpoints."""

@@ -6,7 +6,6 @@ A job's file is named for a digest of all that the job is given, so none can be 
 import contextlib
 import dataclasses
 import hashlib
-import math
 import os
 import secrets
 import time
@@ -21,11 +20,11 @@ import scipy.sparse
 from nnstat._cluster.executors import Call, executor
 from nnstat._errors import InputError, warn
 from nnstat._files.atomic import PathLike, check_writable
+from nnstat._files.codec import Codec
 from nnstat._files.container import read_container, write_container
-from nnstat._files.records import RECORDS
-from nnstat._notices import listener
+from nnstat._progress import listener
 
-_VERSION = 1
+_VERSION = 2
 _SUFFIX = ".checkpoint"
 LEAST_SECONDS, _MOST_SECONDS = 0.5, 60.0
 """Between two snapshots of one job: a tenth of its age, within these bounds."""
@@ -44,14 +43,14 @@ class Record:
             return None
         try:
             _, content, arrays = read_container(self.path, _VERSION)
-            return _revived(content, arrays)
+            return Codec(arrays).unpack(content)
         except (ValueError, LookupError, TypeError):
             warn(f"The checkpoint file '{self.path}' is damaged, so its work is done again.")
             return None
 
     def write(self, value: Any) -> None:
-        arrays: dict[str, np.ndarray] = {}
-        write_container(self.path, _VERSION, _plain(value, arrays), arrays)
+        codec = Codec()
+        write_container(self.path, _VERSION, codec.pack(value), codec.arrays)
         self._written = time.monotonic()
 
     def is_due(self) -> bool:
@@ -83,7 +82,7 @@ class Checkpoint:
     def records(self, calls: Sequence[Call[Any]]) -> list[Record]:
         """Keywords are left out of a call's name: they carry what changes from run to run."""
         seen: dict[int, str] = {}
-        names = [_digest((self._terms, c.func.__name__, c.args), seen) for c in calls]
+        names = [_digest((_VERSION, self._terms, c.func.__name__, c.args), seen) for c in calls]
         if self._fit is None:
             self._fit = names[0][:12]
             self._announce()
@@ -170,35 +169,3 @@ def _digest(value: Any, seen: dict[int, str]) -> str:
     else:
         parts = [repr(value)]
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()
-
-
-def _plain(value: Any, arrays: dict[str, np.ndarray]) -> Any:
-    if isinstance(value, np.ndarray):
-        arrays[key := str(len(arrays))] = np.ascontiguousarray(value)
-        return {"array": key}
-    if isinstance(value, tuple | list):
-        items = [_plain(item, arrays) for item in value]
-        return items if isinstance(value, tuple) else {"list": items}
-    if dataclasses.is_dataclass(value):
-        tag = next(tag for tag, record in RECORDS.items() if type(value) is record)
-        fields = [getattr(value, field.name) for field in dataclasses.fields(value)]
-        return {"record": _plain((tag, *fields), arrays)}
-    value = value.item() if isinstance(value, np.generic) else value
-    return (
-        {"float": repr(value)} if isinstance(value, float) and not math.isfinite(value) else value
-    )
-
-
-def _revived(node: Any, arrays: dict[str, np.ndarray]) -> Any:
-    match node:
-        case list():
-            return tuple(_revived(item, arrays) for item in node)
-        case {"list": items}:
-            return list(_revived(items, arrays))
-        case {"array": key}:
-            return arrays[key]
-        case {"record": [tag, *fields]}:
-            return RECORDS[tag](*_revived(fields, arrays))
-        case {"float": text}:
-            return float(text)
-    return node

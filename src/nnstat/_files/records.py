@@ -1,5 +1,6 @@
 """Which classes a model file may hold, and the checks that they make of what they are given."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -8,6 +9,9 @@ import numpy as np
 T = TypeVar("T", bound=type)
 
 RECORDS: dict[str, type] = {}
+
+UNSAVED = {"saved": False}
+"""The metadata of a field that no file holds. It has its default in a loaded record."""
 
 
 def storable(tag: str) -> Callable[[T], T]:
@@ -22,6 +26,11 @@ def storable(tag: str) -> Callable[[T], T]:
         return record
 
     return register
+
+
+def saved_fields(record: type) -> tuple[str, ...]:
+    fields = dataclasses.fields(record)
+    return tuple(field.name for field in fields if field.init and field.metadata != UNSAVED)
 
 
 def require(condition: Any, what: str) -> None:

@@ -19,7 +19,7 @@ from numba.core import types
 from numba.extending import register_jitable
 
 from nnstat._kernels.cache import folder_for
-from nnstat._notices import listener
+from nnstat._progress import listener
 
 Function = Callable[..., Any]
 

@@ -112,7 +112,7 @@ class Expansion:
         return rows if used is None else restricted(rows, used), norms_of(rows), used
 
     @functools.cached_property
-    def _layout(self) -> tuple[np.ndarray, np.ndarray]:
+    def layout(self) -> tuple[np.ndarray, np.ndarray]:
         """Where each group of vectors starts, and the machine that each of its lines belongs to."""
         groups = len(self.counts)
         if groups <= 2:
@@ -123,7 +123,7 @@ class Expansion:
         return np.concatenate([[0], np.cumsum(self.counts, dtype=np.int64)]), machines
 
     def _by_pairs(self, size: int, sums_over: Callable[[slice], np.ndarray]) -> np.ndarray:
-        starts, machines = self._layout
+        starts, machines = self.layout
         out = np.zeros((len(self.intercept), size))
         for group, lines in enumerate(machines):
             out[lines] += sums_over(slice(starts[group], starts[group + 1]))
@@ -149,7 +149,7 @@ class Expansion:
         targets = targets if used is None else restricted(targets, used)
         # Unpickled arrays may be read-only maps.
         rows = Rows(plain(rows.starts), plain(rows.columns), plain(rows.values), *rows[3:])
-        squares, coef, starts, machines = map(plain, (squares, self.coef, *self._layout))
+        squares, coef, starts, machines = map(plain, (squares, self.coef, *self.layout))
         sides = (targets, norms, np.arange(n_rows)), (rows, squares, np.arange(len(squares)))
         out = np.zeros((len(self.intercept), padded(n_rows, DOUBLE)))
         scratch = panel_scratch(rows.width, DOUBLE)

@@ -13,7 +13,7 @@ from nnstat._margin.folds import FOLDS, held_out_decisions
 from nnstat._margin.gram import gram_of
 from nnstat._margin.kernels import Kernel
 from nnstat._margin.tasks import Task
-from nnstat._notices import listener
+from nnstat._progress import listener
 
 MOST_ROWS = 4000
 """About this many rows of a larger table are searched on."""

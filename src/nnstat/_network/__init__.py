@@ -1,1 +1,1 @@
-"""The network engine: architecture, heads, penalties and solvers."""
+"""The network engine: architecture, penalties and solvers."""

@@ -6,10 +6,9 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from nnstat._families import FAMILIES, Family, HeadShape
 from nnstat._files.records import require, require_array, storable
 from nnstat._kernels.network.activations import ACTIVATIONS
-from nnstat._network.heads import HEADS
-from nnstat._network.mixture import n_mixture_outputs
 
 
 @storable("embedding")
@@ -41,6 +40,7 @@ class Architecture:
     n_outputs: int
     activation: str
     head: str
+    """The name of its family."""
     skip: bool = False
     embeddings: tuple[Embedding, ...] = ()
     floors: tuple[float, ...] = ()
@@ -52,18 +52,25 @@ class Architecture:
         require(all(isinstance(each, Embedding) for each in self.embeddings), "embeddings")
         require(all(type(width) is int and width > 0 for width in self.widths), "layer sizes")
         require(self.n_inputs >= 0, "layer sizes")
-        require(self.activation in ACTIVATIONS and self.head in HEADS, "activation or head")
-        if HEADS[self.head].link == "mixture":
-            each = n_mixture_outputs(self.head, 1, len(self.floors))
-            require(self.floors and self.n_outputs % each == 0, "mixture")
+        require(self.activation in ACTIVATIONS and self.head in FAMILIES, "activation or head")
+        require(self.family.allows(self.head_shape), "last layer")
+
+    @classmethod
+    def outline(cls, n_inputs: int, family: Family, shape: HeadShape) -> "Architecture":
+        """A network with no hidden layer, and this head."""
+        return cls(n_inputs, (), shape.n_outputs, "identity", family.name, floors=shape.floors)
 
     @property
-    def classifies(self) -> bool:
-        return self.head in ("binary", "softmax")
+    def family(self) -> Family:
+        return FAMILIES[self.head]
+
+    @functools.cached_property
+    def head_shape(self) -> HeadShape:
+        return HeadShape(self.n_outputs, self.floors)
 
     def mean(self, outputs: np.ndarray) -> np.ndarray:
         """The predictions f for the last layer's values a."""
-        return HEADS[self.head].mean(outputs, self)
+        return self.family.mean(outputs, self.head_shape)
 
     @functools.cached_property
     def widths(self) -> tuple[int, ...]:

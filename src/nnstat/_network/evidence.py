@@ -13,7 +13,6 @@ import numpy as np
 import scipy.linalg
 
 from nnstat._network.architecture import Architecture, Network
-from nnstat._network.heads import HEADS
 from nnstat._network.objective import evaluate, full_batch
 from nnstat._network.prediction import Trace, trace
 from nnstat._network.problem import Problem
@@ -53,7 +52,7 @@ def gauss_newton(network: Network, problem: Problem) -> np.ndarray:
     for start in range(0, len(sample.rows), 1024):
         rows = slice(start, start + 1024)
         seen = trace(network, sample.inputs, sample.rows[rows])
-        roots = HEADS[architecture.head].root(seen.outputs, architecture)
+        roots = architecture.family.root(seen.outputs, architecture.head_shape)
         for delta in (roots * np.sqrt(sample.weights[rows, None, None])).transpose(2, 0, 1):
             part = jacobian(network, seen, delta)
             total += part.T @ part
@@ -87,7 +86,7 @@ def tune(
     free = problem.penalties.free(architecture, double) > 0
     numbered = replace(problem.penalties, alphas=tuple(range(1, n_layers + 1)))
     layer_of = numbered.decay(architecture, double)[free].astype(int)  # 0 marks the biases
-    noisy, n_values = architecture.head == "regression", sample.mass * architecture.n_outputs
+    noisy, n_values = architecture.family.is_least_squares, sample.mass * architecture.n_outputs
     alphas, noise, parameters = np.array(problem.penalties.alphas), 1.0, start
     rounds = []
     for turn in range(_ROUNDS):

@@ -12,7 +12,6 @@ from nnstat._kernels.network.layers import PACKED_WIDTH, hidden_layer
 from nnstat._kernels.network.products import ADD, GATE, MULTIPLY, REPLACE, combine, correlate
 from nnstat._kernels.network.tape import AFTER_BATCH, BEFORE_BATCH, Tape, aligned
 from nnstat._network.architecture import Architecture
-from nnstat._network.heads import HEADS
 
 
 class Dropout(NamedTuple):
@@ -161,11 +160,11 @@ def add_loss(
     tape: Tape, architecture: Architecture, forward: Forward, truth: np.ndarray, order: np.ndarray
 ) -> Loss:
     n_outputs, n_targets = architecture.n_outputs, truth.shape[1] - 1
-    require(n_targets == HEADS[architecture.head].n_targets(architecture), "targets")
+    require(n_targets == architecture.family.n_targets(architecture.head_shape), "targets")
     lines = tape.buffer(n_targets + 1)
     add_gather(tape, lines, truth, order)
     loss = Loss(tape.buffer(2 * n_outputs), lines[-1], tape.buffer(1), aligned(1, np.float64))
-    step = losses.score(HEADS[architecture.head].loss)
+    step = losses.score(architecture.family.loss)
     settings = np.array([architecture.mean_pull, *architecture.floors], float)
     tape.add(step, forward.outputs, loss.delta, lines, n_outputs, n_targets, settings, *loss[2:])
     return loss

@@ -5,11 +5,12 @@ The objective is  Σ_i w_i E_i + ½ Σ_l alpha_l ‖W_l‖² + ½ curvature·J.
 
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 
+from nnstat._files.records import UNSAVED, storable
 from nnstat._kernels.network.tape import aligned
 from nnstat._network.architecture import Architecture
 
@@ -74,12 +75,13 @@ class Feed(Protocol):
         """
 
 
+@storable("penalties")
 @dataclass(frozen=True, eq=False)
 class Penalties:
     alphas: tuple[float, ...]
     """One for each weight layer. Embeddings take the first, skip edges the last, biases none."""
     curvature: float = 0.0
-    numeric: np.ndarray | None = None
+    numeric: np.ndarray | None = field(default=None, metadata=UNSAVED)
     """Marks the inputs in which curvature is measured; None is all."""
     masks: tuple[np.ndarray, ...] | None = None
     output_bound: float | None = None

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from nnstat._kernels.network.activations import ACTIVATIONS
-from nnstat._network.heads import HEADS
 from nnstat._network.problem import Problem
 
 
@@ -33,6 +32,6 @@ def starting_point(problem: Problem, start: Start, generator: np.random.Generato
             reach = np.sqrt(3) * deviation if start.scale is None else start.scale
             layer[:] = generator.uniform(-reach, reach, layer.shape)
     if start.kind == "auto":
-        resting = HEADS[architecture.head].resting
-        layers[-1][-1] = resting(sample.targets, sample.weights, architecture)
+        resting = architecture.family.resting
+        layers[-1][-1] = resting(sample.targets, sample.weights, architecture.head_shape)
     return flat

@@ -11,6 +11,7 @@ from nnstat._kernels.network.tape import Tape, aligned
 from nnstat._network.architecture import Architecture
 from nnstat._network.passes import add_collect, add_forward, add_loss
 from nnstat._network.problem import Sample
+from nnstat._sums import SquaredErrors
 
 
 @storable("patience")
@@ -79,17 +80,14 @@ class ScoredHeldOut(HeldOut):
         self.scores: list[float] = []
 
     def _judge(self) -> float:
-        head, targets, weights = self.architecture.head, self.sample.targets, self.sample.weights
-        if head == "softmax":
-            score = np.average(self.outputs.argmax(axis=1) == targets[:, 0], weights=weights)
-        elif head == "binary":
-            score = np.average(((self.outputs > 0) == targets).all(axis=1), weights=weights)
-        else:
+        outputs, targets, weights = self.outputs, self.sample.targets, self.sample.weights
+        if not self.architecture.family.classifies:
             with np.errstate(all="ignore"):
-                errors = (self.architecture.mean(self.outputs.astype(float)) - targets) ** 2
-                spreads = (targets - np.average(targets, 0, weights)) ** 2
-                score = 1 - np.mean(
-                    np.average(errors, 0, weights) / np.average(spreads, 0, weights)
-                )
+                means = self.architecture.mean(outputs.astype(float))
+                score = SquaredErrors.of(targets, means, weights).score()
+        elif outputs.shape[1] > targets.shape[1]:
+            score = np.average(outputs.argmax(axis=1) == targets[:, 0], weights=weights)
+        else:
+            score = np.average(((outputs > 0) == targets).all(axis=1), weights=weights)
         self.scores.append(float(score))
         return super()._judge()

@@ -83,7 +83,7 @@ def train(
 
 
 def _errors(architecture: Architecture, outputs: np.ndarray, sample: Sample) -> np.ndarray:
-    if architecture.classifies:
+    if architecture.family.classifies:
         return np.empty(0)
     residuals = architecture.mean(outputs.astype(float)) - sample.targets
     return np.einsum("i,ik,ik->k", sample.weights, residuals, residuals) / sample.mass

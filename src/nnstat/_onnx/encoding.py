@@ -1,4 +1,4 @@
-"""The graph's inputs, and the encoder's work on them."""
+"""The graph's inputs, and the encoding's work on them."""
 
 import math
 from collections.abc import Mapping
@@ -10,30 +10,30 @@ import polars as pl
 from nnstat._errors import listing
 from nnstat._onnx.graph import REAL, TEXT, Graph, Tensor, join
 from nnstat._table.columns import DAYS_IN, UNSEEN, Column
-from nnstat._table.encoder import TableEncoder
+from nnstat._table.encoding import Encoding
 from nnstat._table.indicators import indicator_places
 
 _MEANINGS = {
-    "number": "A number, in the units of the training table. NaN is a gap.",
-    "boolean": "1 for true and 0 for false. NaN is a gap.",
-    "date": "Seconds since 1970-01-01 00:00 UTC. NaN is a gap.",
+    "number": "A number, in the units of the training table. NaN is a missing value.",
+    "boolean": "1 for true and 0 for false. NaN is a missing value.",
+    "date": "Seconds since 1970-01-01 00:00 UTC. NaN is a missing value.",
 }
-_GAPS = ("None", "nan", "NaN", "<NA>")
-"""What a gap becomes when NumPy, pandas or onnxruntime turns a column of objects into text."""
+_MISSING = ("None", "nan", "NaN", "<NA>")
+"""What a missing value becomes when NumPy, pandas or onnxruntime turns objects into text."""
 
 
 class Encoded(NamedTuple):
     numbers: Tensor | None
-    """The scaled numbers, then the flags of their gaps."""
+    """The scaled numbers, then the flags of missing ones."""
     codes: list[Tensor]
     """(rows, 1) for each category, with the number of levels for one that is unseen."""
 
 
-def encode(graph: Graph, encoder: TableEncoder, names: Mapping[str, str]) -> Encoded:
+def encode(graph: Graph, encoding: Encoding, names: Mapping[str, str]) -> Encoded:
     """Declare an input for each column that is used. `names` gives each column's input."""
     numbers: list[Tensor | None] = []
     codes = []
-    for column in encoder._columns:
+    for column in encoding.columns:
         if not column.used:
             numbers += [None] * len(column.number_names)
         elif column.levels:
@@ -46,18 +46,18 @@ def encode(graph: Graph, encoder: TableEncoder, names: Mapping[str, str]) -> Enc
     if not all(numbers):
         zeros = next(filter(None, (*numbers, *codes))).apply("Shape").apply("ConstantOfShape")
         numbers = [number or zeros.cast(REAL) for number in numbers]
-    values, scaling = join(list(filter(None, numbers))), encoder._scaling
-    gaps = values.apply("IsNaN")
-    parts = [(gaps.choose(scaling.mean, values) - scaling.centre) * scaling.factor]
-    if len(flagged := encoder._flagged()):
-        parts.append(gaps.cast(REAL).take(flagged, axis=1))
+    values, scaling = join(list(filter(None, numbers))), encoding.scaling
+    missing = values.apply("IsNaN")
+    parts = [(missing.choose(scaling.mean, values) - scaling.centre) * scaling.factor]
+    if len(flagged := encoding.flagged):
+        parts.append(missing.cast(REAL).take(flagged, axis=1))
     return Encoded(join(parts), codes)
 
 
-def features(encoded: Encoded, encoder: TableEncoder) -> Tensor:
-    """As `TableEncoder.transform`."""
+def features(encoded: Encoded, encoding: Encoding) -> Tensor:
+    """As `Encoding.features`."""
     parts = [encoded.numbers] if encoded.numbers else []
-    for column, codes in zip(encoder._categories(), encoded.codes, strict=True):
+    for column, codes in zip(encoding.categories, encoded.codes, strict=True):
         parts.append(indicators(codes, indicator_places(column), column.shares))
     return join(parts)
 
@@ -79,7 +79,7 @@ def _calendar(seconds: Tensor, column: Column) -> list[Tensor]:
 
 def _codes(graph: Graph, column: Column, name: str) -> Tensor:
     known = listing((level for level in column.levels if level is not None), 50)
-    meaning = f"A level, as text: {known}. '' is a gap, and other text an average level."
+    meaning = f"A level, as text: {known}. '' is missing, and other text an average level."
     # With no delimiter and no splits this trims spaces, but leaves no column if all text is blank.
     given = graph.input(name, TEXT, meaning).shaped()
     words, _ = graph.nodes("StringSplit", 2, given, maxsplit=0)
@@ -106,10 +106,10 @@ def _spellings(column: Column) -> dict[str, int]:
     levels = [level for level in column.levels if level is not None]
     forms = (str, str.lower, str.upper, str.title, str.capitalize, lambda text: text.lstrip("0"))
     texts = list(
-        dict.fromkeys(["", *column.slips, *(form(level) for form in forms for level in levels)])
+        dict.fromkeys(["", *column.variants, *(form(level) for form in forms for level in levels)])
     )
     codes = column.codes(pl.Series(texts, dtype=pl.String), quiet=True).tolist()
     found: dict[str, int] = dict(zip(texts, codes, strict=True))
     floats = {f"{text}.0": code for text, code in found.items() if text.lstrip("-").isdigit()}
-    spelt = dict.fromkeys(_GAPS, found[""]) | floats | found
+    spelt = dict.fromkeys(_MISSING, found[""]) | floats | found
     return {text: code for text, code in spelt.items() if code != UNSEEN}

@@ -3,57 +3,70 @@
 import functools
 import itertools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from nnstat._ensemble.preparation import _CLIP, Preparation
+from nnstat._ensemble.groups import MemberGroup, NetworkGroup
+from nnstat._ensemble.preparation import CLIP, Preparation
+from nnstat._families.mixture import DIAGONAL
+from nnstat._model.ensemble import EnsemblePredictor
+from nnstat._model.record import Model
 from nnstat._network.architecture import Embedding, Network
 from nnstat._onnx import mixtures, networks
 from nnstat._onnx.answers import Answer
 from nnstat._onnx.encoding import Encoded, indicators
 from nnstat._onnx.functions import softmax
 from nnstat._onnx.graph import REAL, WHOLE, Tensor, join
+from nnstat._table.coding import Targets
 
 
-def regressor(model: Any, encoded: Encoded) -> Answer:
-    """As `calibration.pool`, and then the mean."""
-    architecture, sharpening = model._members[0].architecture, model._sharpening
-    voices = [mixtures.components(a, architecture) for a in _member_outputs(model, encoded)]
-    centres = [voice.mix(voice.means) for voice in voices]
-    middle = _average(centres)
-    means = [
-        v.means + (sharpening - 1) * (c - middle) for v, c in zip(voices, centres, strict=True)
-    ]
-    pooled = mixtures.Mixture(
-        join([voice.weights for voice in voices]) / len(voices),
-        join(means),
-        (join([voice.scales for voice in voices]) * sharpening).clip(low=architecture.floors),
-        sum(voice.size for voice in voices),
-    )
-    mean = mixtures.mean(pooled.restored(model._target_scale), model._bounds)
-    return Answer(mean.clip(*model._bounds), len(architecture.floors))
+def answer(model: Model, encoded: Encoded) -> Answer:
+    predictor, targets = model.predictor_as(EnsemblePredictor), model.targets
+    pairs = zip(predictor.weights, predictor.groups, strict=True)
+    blend = _sum([weight * GROUP_FORMS[type(g)](g, targets, encoded) for weight, g in pairs])
+    if targets.classifies:
+        return Answer(blend.argmax(axis=1), 1, blend)
+    return Answer(blend.clip(*targets.bounds), targets.count)
 
 
-def classifier(model: Any, encoded: Encoded) -> Answer:
-    a = _average(_member_outputs(model, encoded))
-    logits = join([0 * a, a]) if len(model.classes_) == 2 else a
-    tempered = model._prior + model._sharpening * (logits - model._prior)
-    return Answer(tempered.argmax(axis=1), 1, softmax(tempered))
-
-
-def _average(values: Sequence[Tensor]) -> Tensor:
-    return functools.reduce(operator.add, values) / len(values)
-
-
-def _member_outputs(model: Any, encoded: Encoded) -> list[Tensor]:
-    direct, places = _prepared(model._preparation, encoded)
-    found = []
-    for member in model._members:
+def _networks(group: NetworkGroup, targets: Targets, encoded: Encoded) -> Tensor:
+    direct, places = _prepared(group.preparation, encoded)
+    outputs = []
+    for member in group.members:
         parts = [*direct, *(_embedded(member, join(places)) if places else ())]
-        found.append(networks.outputs(member, parts[0], join(parts)))
-    return found
+        outputs.append(networks.outputs(member, parts[0], join(parts)))
+    if group.prior is None:
+        return mixtures.mean(_pooled(group, outputs).restored(targets.scale), targets.bounds)
+    a = _sum(outputs) / len(outputs)
+    logits = join([0 * a, a]) if len(targets.classes) == 2 else a
+    return softmax(group.prior + group.sharpening * (logits - group.prior))
+
+
+GROUP_FORMS: dict[type[MemberGroup], Callable[[Any, Targets, Encoded], Tensor]] = {
+    NetworkGroup: _networks
+}
+"""Each gives a group's probabilities, (rows, classes), or its means, (rows, 1, targets)."""
+
+
+def _pooled(group: NetworkGroup, outputs: Sequence[Tensor]) -> mixtures.Mixture:
+    """As `calibration.pool`."""
+    shape, sharpening = group.members[0].architecture.head_shape, group.sharpening
+    parts = [mixtures.components(a, DIAGONAL, shape) for a in outputs]
+    centres = [part.mix(part.means) for part in parts]
+    middle = _sum(centres) / len(centres)
+    means = [p.means + (sharpening - 1) * (c - middle) for p, c in zip(parts, centres, strict=True)]
+    return mixtures.Mixture(
+        join([part.weights for part in parts]) / len(parts),
+        join(means),
+        (join([part.scales for part in parts]) * sharpening).clip(low=shape.floors),
+        sum(part.size for part in parts),
+    )
+
+
+def _sum(values: Sequence[Tensor]) -> Tensor:
+    return functools.reduce(operator.add, values)
 
 
 def _prepared(preparation: Preparation, encoded: Encoded) -> tuple[list[Tensor], list[Tensor]]:
@@ -61,7 +74,7 @@ def _prepared(preparation: Preparation, encoded: Encoded) -> tuple[list[Tensor],
     direct, places = [], []
     if numbers := encoded.numbers:
         scaled = ((numbers - preparation.median) / preparation.spread).clip(-1e6, 1e6)
-        direct.append(scaled / (1 + scaled * scaled / _CLIP**2).apply("Sqrt"))
+        direct.append(scaled / (1 + scaled * scaled / CLIP**2).apply("Sqrt"))
         for at, knots in enumerate(preparation.knots):
             if len(knots):
                 passed = (numbers.columns(at, at + 1) - knots[:-1]) / np.diff(knots)

@@ -80,4 +80,4 @@ LINKS: dict[str, Callable[[Tensor], Tensor]] = {
     "logistic": logistic,
     "softmax": softmax,
 }
-"""From the outputs to the predictions, for each head but the mixtures."""
+"""From the outputs to the predictions, by `Family.activation`, but for the mixtures."""

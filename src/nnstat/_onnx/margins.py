@@ -1,7 +1,6 @@
 """The perceptron and the support vector machines as graphs."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -9,52 +8,52 @@ import scipy.sparse
 from nnstat._errors import InputError
 from nnstat._margin.expansion import Expansion
 from nnstat._margin.kernels import Kernel
+from nnstat._model.kernel import KernelPredictor
+from nnstat._model.planes import PlanePredictor
+from nnstat._model.record import Model, Predictor
 from nnstat._onnx.answers import Answer, likeliest
 from nnstat._onnx.encoding import Encoded, features
 from nnstat._onnx.functions import logistic, softmax
 from nnstat._onnx.graph import REAL, Tensor, join
 
 
-def planes(model: Any, encoded: Encoded) -> Answer:
-    values = features(encoded, model.encoder_) @ model.coef_.T + model.intercept_
-    if getattr(model, "_sigmoids", None) is None:
-        return Answer(likeliest(values, len(model.coef_)))
-    odds = _log_odds(values, model._sigmoids)
-    if len(model.coef_) == 1:
+def planes(model: Model, encoded: Encoded) -> Answer:
+    predictor = model.predictor_as(PlanePredictor)
+    values = features(encoded, model.encoding) @ predictor.coef.T + predictor.intercept
+    if predictor.sigmoids is None:
+        return Answer(likeliest(values, len(predictor.coef)))
+    odds = _log_odds(values, predictor.sigmoids)
+    if len(predictor.coef) == 1:
         return _two_classes(odds)
     log_chances = odds.clip(high=0) - (1 + (-odds.apply("Abs")).apply("Exp")).apply("Log")
     return _by_probability(softmax(log_chances))
 
 
-def regressor(model: Any, encoded: Encoded) -> Answer:
-    return Answer(_decisions(model._expansion, features(encoded, model.encoder_)))
-
-
-def classifier(model: Any, encoded: Encoded) -> Answer:
-    expansion, n_classes = model._expansion, len(model.classes_)
-    values, calibrated = (
-        _decisions(expansion, features(encoded, model.encoder_)),
-        model._sigmoids is not None,
-    )
-    values = _log_odds(values, model._sigmoids) if calibrated else values
+def kernel_machine(model: Model, encoded: Encoded) -> Answer:
+    predictor, n_classes = model.predictor_as(KernelPredictor), len(model.targets.classes)
+    expansion, calibrated = predictor.expansion, predictor.has_probabilities
+    values = _decisions(expansion, features(encoded, model.encoding))
+    if not model.targets.classifies:
+        return Answer(values)
+    values = values if predictor.sigmoids is None else _log_odds(values, predictor.sigmoids)
     if n_classes == 2:
         return _two_classes(values) if calibrated else Answer(likeliest(values, 1))
     if calibrated:
         return _by_probability(_coupled(values, n_classes))
     # Each class's contests, (rows, classes, rivals), and whether it is the first of each pair.
     contests, is_first = (
-        values.take(expansion._layout[1], axis=1),
+        values.take(expansion.layout[1], axis=1),
         ~np.tri(n_classes, n_classes - 1, -1, bool),
     )
     votes = (contests > 0).apply("Equal", is_first).cast(REAL).reduce("Sum", 2, keep=False)
-    if model.break_ties:
+    if model.options.break_ties:
         sums = (contests * np.where(is_first, 1.0, -1.0)).reduce("Sum", 2, keep=False)
         votes = votes + sums / (3 * (sums.apply("Abs") + 1))
     return Answer(votes.argmax(axis=1))
 
 
-def require_formula(model: Any) -> None:
-    if hasattr(model, "_expansion") and not model._expansion.kernel.is_formula:
+def require_formula(predictor: Predictor) -> None:
+    if isinstance(predictor, KernelPredictor) and not predictor.expansion.kernel.is_formula:
         raise InputError(
             "A precomputed or callable kernel cannot be written as ONNX, since the model does not "
             "hold its formula. Fit with kernel='rbf', 'linear', 'poly' or 'sigmoid'."
@@ -85,7 +84,7 @@ def _decisions(expansion: Expansion, rows: Tensor) -> Tensor:
     # A squared distance is a difference of squares, which the columns' offsets would swamp.
     origin = vectors.mean(axis=0) * kernel.ignores_origin
     values = _KERNELS[kernel.name](kernel, rows - origin, vectors - origin)
-    starts, machines = expansion._layout
+    starts, machines = expansion.layout
     sums = [
         values.columns(start, stop) @ expansion.coef[:, start:stop].T
         if stop > start

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nnstat._estimators.scaled_targets import TargetScale
-from nnstat._network.architecture import Architecture
-from nnstat._network.mixture import n_mixture_outputs
+from nnstat._families import HeadShape
+from nnstat._families.mixture import MixtureFamily
 from nnstat._onnx.functions import bell, normal_cdf, softmax
 from nnstat._onnx.graph import Tensor
+from nnstat._table.coding import TargetScale
 from nnstat.distributions._gaussian import UNBOUNDED, Bounds
 
 _HALVINGS, _CLIMBS, _STARTS = 64, 1000, 5
@@ -32,15 +32,15 @@ class Mixture(NamedTuple):
         return self._replace(means=means, scales=self.scales * scale.spread)
 
 
-def components(a: Tensor, architecture: Architecture) -> Mixture:
-    n_targets, n_outputs = len(architecture.floors), architecture.n_outputs
-    size = n_outputs // n_mixture_outputs(architecture.head, 1, n_targets)
+def components(a: Tensor, family: MixtureFamily, shape: HeadShape) -> Mixture:
+    n_targets, n_outputs = len(shape.floors), shape.n_outputs
+    size = family.n_components(shape)
     cut = size * (1 + n_targets)
     logs = a.columns(cut, n_outputs).shaped(size, (n_outputs - cut) // size)
     return Mixture(
         softmax(a.columns(0, size)).shaped(size, 1),
         a.columns(size, cut).shaped(size, n_targets),
-        logs.clip(high=30).apply("Exp") + np.array(architecture.floors, float),
+        logs.clip(high=30).apply("Exp") + np.array(shape.floors, float),
         size,
     )
 

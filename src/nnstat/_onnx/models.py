@@ -1,54 +1,52 @@
-"""A whole estimator as an ONNX model."""
+"""A whole fitted model as an ONNX model."""
 
 import json
 from collections.abc import Callable
-from typing import Any
 
-import nnstat
-from nnstat._errors import InputError, listing, warn
-from nnstat._estimators.rules import check_parameters
+from nnstat._errors import InputError, warn
+from nnstat._model.ensemble import EnsemblePredictor
+from nnstat._model.kernel import KernelPredictor
+from nnstat._model.network import NetworkPredictor
+from nnstat._model.planes import PlanePredictor
+from nnstat._model.record import Model, Predictor
 from nnstat._onnx import ensembles, margins, networks
 from nnstat._onnx.answers import OUTPUTS, Answer, declare_outputs
 from nnstat._onnx.encoding import Encoded, encode
 from nnstat._onnx.graph import Graph
 from nnstat._reading.limits import MAX_COLUMNS
+from nnstat._version import __version__
 
-_FORMS: dict[str, Callable[[Any, Encoded], Answer]] = {
-    "LinearSVC": margins.planes,
-    "MDNRegressor": networks.mixture,
-    "MLPClassifier": networks.classifier,
-    "MLPRegressor": networks.regressor,
-    "Perceptron": margins.planes,
-    "SVC": margins.classifier,
-    "SVR": margins.regressor,
-    "TabularClassifier": ensembles.classifier,
-    "TabularRegressor": ensembles.regressor,
+FORMS: dict[type[Predictor], Callable[[Model, Encoded], Answer]] = {
+    EnsemblePredictor: ensembles.answer,
+    KernelPredictor: margins.kernel_machine,
+    NetworkPredictor: networks.answer,
+    PlanePredictor: margins.planes,
 }
 
 
-def serialized(model: Any) -> bytes:
-    kind = type(model).__name__
-    if kind not in _FORMS:
-        raise InputError(f"A {kind} has no ONNX form. Export one of {listing(_FORMS, 12)}.")
-    if model.n_features_in_ > MAX_COLUMNS:
+def serialized(model: Model) -> bytes:
+    kind, encoding, targets = model.name, model.encoding, model.targets
+    if len(encoding.columns) > MAX_COLUMNS:
         raise InputError(
-            f"The model has {model.n_features_in_:,} columns, and a graph with one input for each "
+            f"The model has {len(encoding.columns):,} columns, and a graph with one input for each "
             f"is limited to {MAX_COLUMNS:,}. Fit it on fewer columns."
         )
-    margins.require_formula(model)
-    if kind == "MDNRegressor":
-        check_parameters(model, {"point": model._rules["point"]})
-    names = _input_names(model.encoder_._required())
-    graph, classes = Graph([*names.values(), *OUTPUTS]), getattr(model, "classes_", None)
-    declare_outputs(graph, _FORMS[kind](model, encode(graph, model.encoder_, names)), classes)
-    facts = {"inputs": names, "targets": list(model._target_names)}
+    margins.require_formula(model.predictor)
+    names = _input_names(encoding.required)
+    graph, classes = (
+        Graph([*names.values(), *OUTPUTS]),
+        targets.classes if targets.classifies else None,
+    )
+    answer = FORMS[type(model.predictor)](model, encode(graph, encoding, names))
+    declare_outputs(graph, answer, classes)
+    facts = {"inputs": names, "targets": list(targets.names)}
     facts |= {} if classes is None else {"classes": classes.tolist()}
     meaning = (
         f"nnstat's {kind}, with the encoding of its table. Each input is one column, of shape "
-        "(rows, 1): float64 with NaN for a gap, or text with '' for a gap."
+        "(rows, 1): float64 with NaN for a missing value, or text with '' for one."
     )
     texts = {key: json.dumps(fact, default=str) for key, fact in facts.items()}
-    return graph.serialized(kind, nnstat.__version__, meaning, texts)
+    return graph.serialized(kind, __version__, meaning, texts)
 
 
 def _input_names(columns: list[str]) -> dict[str, str]:

@@ -1,9 +1,9 @@
 """Single networks as graphs."""
 
-from typing import Any
-
+from nnstat._families.mixture import MixtureFamily
+from nnstat._model.network import NetworkPredictor
+from nnstat._model.record import Model
 from nnstat._network.architecture import Network
-from nnstat._network.heads import HEADS
 from nnstat._onnx import mixtures
 from nnstat._onnx.answers import Answer, likeliest
 from nnstat._onnx.encoding import Encoded, features
@@ -22,26 +22,22 @@ def outputs(network: Network, direct: Tensor, first_layer: Tensor | None = None)
     return a + direct @ edges if edges.size else a
 
 
-def regressor(model: Any, encoded: Encoded) -> Answer:
-    a, scale = outputs(model._network, features(encoded, model.encoder_)), model._target_scale
-    means = LINKS[HEADS[model._network.architecture.head].link](a)
-    return Answer((means * scale.spread + scale.centre).clip(*model._bounds), len(scale.centre))
-
-
-def mixture(model: Any, encoded: Encoded) -> Answer:
-    a, scale = outputs(model._network, features(encoded, model.encoder_)), model._target_scale
-    parts = mixtures.components(a, model._network.architecture)
-    parts = parts._replace(scales=parts.scales * model._widening).restored(scale)
-    point = mixtures.POINTS[model.point](parts, model._bounds)
-    return Answer(point.clip(*model._bounds), len(scale.centre))
-
-
-def classifier(model: Any, encoded: Encoded) -> Answer:
-    a, architecture = (
-        outputs(model._network, features(encoded, model.encoder_)),
-        model._network.architecture,
+def answer(model: Model, encoded: Encoded) -> Answer:
+    predictor, targets = model.predictor_as(NetworkPredictor), model.targets
+    architecture, family = predictor.network.architecture, predictor.network.architecture.family
+    a, n_outputs = (
+        outputs(predictor.network, features(encoded, model.encoding)),
+        architecture.n_outputs,
     )
-    link, n_outputs = LINKS[HEADS[architecture.head].link], architecture.n_outputs
-    if model._multilabel:
-        return Answer((a > 0).cast(WHOLE), n_outputs, link(a))
-    return Answer(likeliest(a, n_outputs), 1, link(join([-a, a]) if n_outputs == 1 else a))
+    if isinstance(family, MixtureFamily):
+        parts = mixtures.components(a, family, architecture.head_shape)
+        parts = parts._replace(scales=parts.scales * predictor.dispersion).restored(targets.scale)
+        point = mixtures.POINTS[model.options.point](parts, targets.bounds)
+        return Answer(point.clip(*targets.bounds), targets.count)
+    mean = LINKS[family.activation]
+    if targets.is_multilabel:
+        return Answer((a > 0).cast(WHOLE), n_outputs, mean(a))
+    if targets.classifies:
+        return Answer(likeliest(a, n_outputs), 1, mean(join([-a, a]) if n_outputs == 1 else a))
+    means = mean(a) * targets.scale.spread + targets.scale.centre
+    return Answer(means.clip(*targets.bounds), targets.count)

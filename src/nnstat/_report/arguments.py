@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 
 from nnstat._errors import InputError, counted
+from nnstat._estimators.base import TableEstimator
 from nnstat._files.atomic import PathLike
+from nnstat._model.record import Model
 from nnstat._scoring.examples import Examples
 from nnstat._scoring.refits import takes_groups
 from nnstat._scoring.targets import Target
@@ -26,7 +28,7 @@ _LONGEST_VALUE = 200
 
 
 def examples_from(
-    model: Any,
+    model: Model,
     targets: Sequence[Target],
     X: Any,
     y: Any,
@@ -57,31 +59,33 @@ def examples_from(
     )
 
 
-def own_columns(model: Any, X: Any) -> Any:
+def own_columns(model: Model, X: Any) -> Any:
     """Just the training table's columns, in its order, so that no baseline sees more than those."""
     table = as_table(X)
-    positions = model.encoder_._locate(table, type(model).__name__)
-    if table.is_numeric and not hasattr(model, "feature_names_in_"):
+    positions = model.encoding.locate(table, model.name)
+    if table.is_numeric and not model.encoding.has_names:
         return table.source
     absent = pl.Series(np.full(table.n_rows, np.nan))
-    pairs = zip(model.encoder_._columns, positions, strict=True)
+    pairs = zip(model.encoding.columns, positions, strict=True)
     return pl.DataFrame({c.name: absent if at is None else table.series(at) for c, at in pairs})
 
 
-def python_call(model: Any, path: PathLike, y: str, given: Sequence[str], output: Any) -> str:
-    defaults = type(model)().get_params()
-    values = {name: repr(value) for name, value in model.get_params().items()}
+def python_call(
+    estimator: TableEstimator, path: PathLike, y: str, given: Sequence[str], output: Any
+) -> str:
+    defaults = type(estimator)().get_params()
+    values = {name: repr(value) for name, value in estimator.get_params().items()}
     settings = [
         f"{name}={value if len(value) <= _LONGEST_VALUE else '...'}"
         for name, value in values.items()
         if value != repr(defaults[name])
     ]
-    for_fit = {"sample_weight", *(["groups"] if takes_groups(model) else [])}
+    for_fit = {"sample_weight", *(["groups"] if takes_groups(estimator) else [])}
     fitted = "".join(f", {name}={name}" for name in given if name in for_fit)
     passed = "".join(f", {name}={name}" for name in given)
     passed += "" if output is None else f", output={output!r}"
     return (
-        f"import nnstat\n\nmodel = nnstat.{type(model).__name__}({', '.join(settings)})\n"
+        f"import nnstat\n\nmodel = nnstat.{type(estimator).__name__}({', '.join(settings)})\n"
         f"model.fit(X, {y}{fitted})\n"
         f"nnstat.report(model, X, {y}, {os.path.basename(path)!r}{passed})"
     )

@@ -20,11 +20,11 @@ class Assessment(NamedTuple):
 
 def assessment_for(inputs: ReportInputs, held_out: HeldOutResults) -> Assessment:
     """A copy that never met some class cannot stand in for the model."""
-    classes = getattr(inputs.model, "classes_", [])
+    classes = inputs.model.targets.classes
     fits = [
         fit
         for fit in held_out.fits
-        if np.array_equal(getattr(fit.model, "classes_", []), classes)
+        if np.array_equal(fit.model.targets.classes, classes)
         and np.count_nonzero(weights_of(fit.rows)) > 1
     ]
     if not fits:
@@ -34,7 +34,7 @@ def assessment_for(inputs: ReportInputs, held_out: HeldOutResults) -> Assessment
             "Measured on training rows, so it is optimistic. Give test rows for a fair measure.",
         )
     rows = counted(sum(len(fit.rows) for fit in fits), "held-out row")
-    if fits[0].model is inputs.model:
+    if fits[0].model.predictor is inputs.model.predictor:
         how = f"with the model itself, on {rows}"
     elif len(fits) == 1:
         how = f"on {rows}, with a copy fitted without them"

@@ -11,6 +11,7 @@ import numpy as np
 from nnstat._cluster.executors import Call
 from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._errors import InputError, counted, warn
+from nnstat._model.record import Model
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.repeats import overlap
 from nnstat._scoring import refits
@@ -19,8 +20,7 @@ from nnstat._scoring.examples import Examples, weights_of
 from nnstat._scoring.forecasts import Forecast, forecast
 from nnstat._scoring.holdout import FOLDS, ONE_SPLIT_ROWS, describe_holdout, folds_for
 from nnstat._scoring.refits import HeldOutFit, OutOfFold, y_of
-from nnstat._table.frames import as_table
-from nnstat.inference._study import _coded
+from nnstat._streaming.dataset import Dataset
 
 _SPARE_COPY_ROWS = range(60, 5001)
 """With fewer, a third is too little to judge by; with more, a fit is too long to wait for."""
@@ -106,13 +106,12 @@ def with_a_held_out_fit(inputs: ReportInputs, held_out: HeldOutResults) -> HeldO
 
 def _from_own_folds(inputs: ReportInputs) -> HeldOutResults | None:
     model, examples = inputs.model, inputs.examples
-    if not hasattr(model, "oof_prediction_") or inputs.has_new_groups:
+    output = model.predictor.held_out
+    if output is None or inputs.has_new_groups or not _stand_as_in_training(inputs):
         return None
-    if not _stand_as_in_training(inputs):
-        return None
-    given = _splitters_folds(inputs)
-    folds = given or _folds(inputs, examples, model.cv if _is_count(model.cv) else FOLDS)
-    if (own := refits.from_members(model.oof_prediction_, model, inputs.targets, folds)) is None:
+    given, cv = _splitters_folds(inputs), inputs.estimator.cv
+    folds = given or _folds(inputs, examples, cv if _is_count(cv) else FOLDS)
+    if (own := refits.from_members(output, model, inputs.targets, folds)) is None:
         return None
     how = "the model's own folds" if given else describe_holdout(examples)
     return _with_baselines(inputs, own, f"{how}, by the members that held each row out")
@@ -121,14 +120,14 @@ def _from_own_folds(inputs: ReportInputs) -> HeldOutResults | None:
 def _stand_as_in_training(inputs: ReportInputs) -> bool:
     """Whether these are the training rows and their targets, in their order."""
     model, examples = inputs.model, inputs.examples
-    if not (inputs.is_training and model._circumstances):
+    if not (inputs.is_training and model.circumstances):
         return False
     try:
-        _, coded, weights = _coded(model, y_of(examples, inputs.targets), weights_of(examples), 0)
+        data = Dataset.of(examples.inputs, y_of(examples, inputs.targets), examples.weights)
+        rows = model.coded_as_in_training(data)
     except InputError:
         return False
-    parsed = model.encoder_._parse_as_in_training(as_table(examples.inputs))
-    return model._circumstances_of(parsed, coded, weights).order == model._circumstances.order
+    return rows.circumstances(model.encoding).order == model.circumstances.order
 
 
 def _from_copies(inputs: ReportInputs) -> HeldOutResults:
@@ -150,9 +149,9 @@ def _with_baselines(inputs: ReportInputs, own: OutOfFold, method: str) -> HeldOu
     return HeldOutResults(inputs.examples[own.positions], answers, method, own.fits)
 
 
-def _fitted_copy(inputs: ReportInputs, train: np.ndarray) -> Any:
+def _fitted_copy(inputs: ReportInputs, train: np.ndarray) -> Model:
     """Silent, seeded, and with folds that suit the rows that it is given."""
-    rows, parameters = inputs.examples[train], inputs.model.get_params()
+    rows, parameters = inputs.examples[train], inputs.estimator.get_params()
     changes: dict[str, Any] = {"verbose": False} if "verbose" in parameters else {}
     if parameters["random_state"] is None:
         changes["random_state"] = 0
@@ -160,7 +159,7 @@ def _fitted_copy(inputs: ReportInputs, train: np.ndarray) -> Any:
         changes["cv"] = _folds(inputs, rows, FOLDS)
     elif "cv" in parameters and not (_is_count(cv := parameters["cv"]) or hasattr(cv, "split")):
         changes["cv"] = FOLDS
-    copy = refits.copy_for_refit(inputs.model, keep_checkpoint=False, **changes)
+    copy = refits.copy_for_refit(inputs.estimator, keep_checkpoint=False, **changes)
     return refits.fit_to(copy, rows, inputs.targets)
 
 
@@ -170,7 +169,7 @@ def _folds(inputs: ReportInputs, examples: Examples, count: int) -> list[Fold]:
 
 def _splitters_folds(inputs: ReportInputs) -> list[Fold]:
     """Those that the model was told to use, as for rows in time order. Empty if it was not."""
-    cv, examples = getattr(inputs.model, "cv", None), inputs.examples
+    cv, examples = inputs.estimator.get_params().get("cv"), inputs.examples
     if cv is None or _is_count(cv) or not (hasattr(cv, "split") or inputs.is_training):
         return []
     data = examples.inputs, np.asarray(y_of(examples, inputs.targets))
@@ -183,14 +182,14 @@ def _splitters_folds(inputs: ReportInputs) -> list[Fold]:
 
 def _baselines(inputs: ReportInputs) -> Baselines:
     categorical = []
-    if inputs.model.categorical_features is not None:
-        columns = inputs.model.encoder_._columns
+    if inputs.estimator.categorical_features is not None:
+        columns = inputs.model.encoding.columns
         categorical = [at for at, column in enumerate(columns) if column.levels]
     return Baselines(inputs.examples, inputs.targets, categorical, _seed(inputs))
 
 
 def _seed(inputs: ReportInputs) -> int:
-    return int(inputs.model.random_state) if _is_count(inputs.model.random_state) else 0
+    return int(inputs.estimator.random_state) if _is_count(inputs.estimator.random_state) else 0
 
 
 def _is_count(value: Any) -> bool:

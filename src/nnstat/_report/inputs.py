@@ -7,19 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from nnstat._estimators.outputs import choose_output
+from nnstat._estimators.base import TableEstimator, fitted
+from nnstat._model.outputs import choose_output
+from nnstat._model.record import Model
 from nnstat._report.findings import Findings, findings_of
 from nnstat._scoring.examples import Examples, weights_of
 from nnstat._scoring.metrics import truth_of
 from nnstat._scoring.targets import Target
-from nnstat._table.encoder import Parsed
+from nnstat._table.parsed import Parsed
 from nnstat.explain._subject import Subject
 from nnstat.inference._cost import is_quick
 
 
 @dataclass
 class ReportInputs:
-    model: Any
+    estimator: TableEstimator
+    """For its parameters, and for copies of it. All that is fitted is read from `model`."""
     examples: Examples
     targets: Sequence[Target]
     command: str
@@ -35,9 +38,10 @@ class ReportInputs:
     """The number of training rows, if the examples are only a sample of them."""
 
     def __post_init__(self) -> None:
+        self.model = fitted(self.estimator)
         several, first = len(self.targets) > 1, self.targets[0]
         if self.output is not None:
-            position = choose_output(self.model, self.output).position
+            position = choose_output(self.model.targets, self.output).position
         elif several or not first.classes:
             position = 0
         elif len(first.classes) == 2:
@@ -57,12 +61,12 @@ class ReportInputs:
 
     @functools.cached_property
     def is_training(self) -> bool:
-        return not self.sampled_from and bool(self.model._was_trained_on(self.examples.inputs))
+        return not self.sampled_from and bool(self.model.trained_on(self.examples.inputs))
 
     @property
     def may_be_training(self) -> bool:
         """A model that learned from batches cannot know its rows again, but for their number."""
-        known, recorded = self.model._circumstances, self.model._provenance.get("summary", {})
+        known, recorded = self.model.circumstances, self.model.provenance.get("summary", {})
         unsure = known is not None and not known.targets
         return self.is_training or (unsure and recorded.get("rows") in (None, len(self.examples)))
 
@@ -75,7 +79,7 @@ class ReportInputs:
     @property
     def has_new_groups(self) -> bool:
         """Whether the rows have groups that the model was not told of."""
-        known = self.model._circumstances
+        known = self.model.circumstances
         return self.is_grouped and not (known and known.groups)
 
     @property
@@ -95,7 +99,9 @@ class ReportInputs:
                 "nnstat.infer(model, X, y).summary() gives it."
             )
         else:
-            return findings_of(self.model, self.examples, self.targets, self.subject.output.label)
+            return findings_of(
+                self.estimator, self.examples, self.targets, self.subject.output.label
+            )
         return Findings([why_not])
 
     @functools.cached_property
@@ -110,11 +116,11 @@ class ReportInputs:
     def subject(self) -> Subject:
         return self.subject_of(self.model)
 
-    def subject_of(self, model: Any) -> Subject:
+    def subject_of(self, model: Model) -> Subject:
         """The model, or a copy of it, with the class spelt as the user's file spells it."""
         target = self.target
         if len(self.targets) > 1 or not target.classes:
-            subject = Subject(model, choose_output(model, target.name).label)
+            subject = Subject(model, choose_output(model.targets, target.name).label)
         else:
             subject = Subject(model, target.classes[self.event])
         phrase = f"{target.name} = {target.labels[self.event]}" if target.classes else target.name

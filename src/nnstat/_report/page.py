@@ -4,7 +4,6 @@ import warnings
 
 import jinja2
 
-import nnstat
 from nnstat._errors import counted
 from nnstat._files.atomic import PathLike, replacing
 from nnstat._report.blocks import Aside, Code, PageSection, in_words
@@ -17,6 +16,7 @@ from nnstat._report.sections.errors import coverage, errors
 from nnstat._report.sections.inference import inference
 from nnstat._report.sections.stability import stability
 from nnstat._report.sections.verdict import verdict
+from nnstat._version import __version__
 
 
 def render(inputs: ReportInputs, held_out: HeldOutResults) -> str:
@@ -49,12 +49,12 @@ def render(inputs: ReportInputs, held_out: HeldOutResults) -> str:
     return environment.get_template("report.html").render(
         title=f"Predicting {in_words([target.name for target in inputs.targets], 3)}",
         facts=[
-            type(inputs.model).__name__,
+            inputs.model.name,
             rows,
             f"{counted(len(inputs.subject.used), 'column')} used",
         ],
         sections=sections,
-        version=nnstat.__version__,
+        version=__version__,
     )
 
 
@@ -70,7 +70,7 @@ _NO_WARNINGS = (
 
 
 def _reproduction(inputs: ReportInputs) -> PageSection:
-    note = f"With nnstat {nnstat.__version__}."
-    if not inputs.source and inputs.model.random_state is None:
+    note = f"With nnstat {__version__}."
+    if not inputs.source and inputs.estimator.random_state is None:
         note += " No random_state was set, so a fit that draws random numbers will differ."
     return PageSection("reproduce", "Reproduce it", [Code(inputs.command), Aside(note)])

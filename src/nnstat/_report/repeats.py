@@ -13,7 +13,7 @@ from nnstat.explain._mixing import row_marks
 
 def overlap(inputs: ReportInputs, test: Examples) -> np.ndarray:
     """The test rows that are training rows: none, unless more match than would by chance."""
-    if inputs.model._was_trained_on(test.inputs):
+    if inputs.model.trained_on(test.inputs):
         return np.ones(len(test), bool)
     seen = np.isin(_marks(inputs, test), _marks(inputs, inputs.examples))
     chance = repeated_share(inputs)
@@ -28,6 +28,6 @@ def repeated_share(inputs: ReportInputs) -> float:
 
 def _marks(inputs: ReportInputs, examples: Examples) -> np.ndarray:
     with warnings.catch_warnings(action="ignore"):
-        numbers, codes = inputs.model._parse(examples.inputs)
+        numbers, codes = inputs.model.parse(examples.inputs)
         truth = truth_of(examples, inputs.targets)
     return row_marks(condensed(numbers), codes, truth)

@@ -9,13 +9,15 @@ import scipy.sparse
 from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from nnstat._ensemble.folds import Fold
-from nnstat._notices import listener
+from nnstat._progress import listener
 from nnstat._scoring.examples import Examples, weights_of
 from nnstat._scoring.forecasts import Forecast, joined
 from nnstat._scoring.metrics import truth_of
 from nnstat._scoring.targets import Target
-from nnstat._table.encoder import Parsed, TableEncoder
+from nnstat._table.encoding import learn_encoding
 from nnstat._table.frames import as_table
+from nnstat._table.parsed import Parsed
+from nnstat._table.targets import as_weights
 
 _MOST_ROWS = 10_000
 _MOST_CELLS = 2_000_000
@@ -37,10 +39,10 @@ class Baselines:
         self._weights = weights_of(examples)
         self._random = np.random.default_rng(seed)
         rows = self._sample(np.arange(len(examples)), 5 * _MOST_ROWS)
-        self._encoder = TableEncoder(categorical_features=list(categorical) or None)
+        table, weights = as_table(examples.inputs[rows]), as_weights(self._weights[rows], len(rows))
         with warnings.catch_warnings(action="ignore"):
-            self._encoder.fit(examples.inputs[rows], sample_weight=self._weights[rows])
-        width = len(self._encoder.get_feature_names_out())
+            self._encoding, _ = learn_encoding(table, weights, list(categorical) or None, True)
+        width = self._encoding.n_features
         self._parsed = self._parse(examples.inputs) if len(examples) <= 10 * _MOST_ROWS else None
         self._most_rows = int(np.clip(_MOST_CELLS // width, _LEAST_ROWS, _MOST_ROWS))
 
@@ -75,7 +77,7 @@ class Baselines:
         return rows if len(rows) <= most else np.sort(self._random.choice(rows, most, False))
 
     def _parse(self, inputs: Any) -> Parsed:
-        return self._encoder._parse(as_table(inputs), quiet=True)
+        return self._encoding.parse(as_table(inputs), quiet=True)
 
     def _own(self, rows: np.ndarray) -> Parsed:
         """A table that is not large is parsed once, for all folds."""
@@ -84,7 +86,7 @@ class Baselines:
         return self._parsed.take(rows)
 
     def _features(self, parsed: Parsed) -> Any:
-        features = self._encoder._features(parsed, np.dtype(float), quiet=True)
+        features = self._encoding.features(parsed, np.dtype(float), quiet=True)
         values = features.data if scipy.sparse.issparse(features) else features
         np.clip(values, -_CLIP, _CLIP, out=values)
         return features

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nnstat._estimators.outputs import target_names
+from nnstat._model.record import Model
 from nnstat._scoring.targets import Target, spelt
 
 
@@ -26,24 +26,23 @@ class Forecast:
         return cls(probabilities.argmax(axis=1), probabilities)
 
 
-def targets_of(model: Any) -> tuple[Target, ...]:
+def targets_of(model: Model) -> tuple[Target, ...]:
     """The targets as the model itself knows them."""
-    classes = tuple(model.classes_.tolist()) if hasattr(model, "classes_") else ()
-    names = target_names(model)
+    classes, names = tuple(model.targets.classes.tolist()), model.targets.titles
     classes = (0, 1) if classes and len(names) > 1 else classes
     return tuple(Target(name, classes, tuple(map(spelt, classes))) for name in names)
 
 
-def forecast(model: Any, inputs: Any, targets: Sequence[Target]) -> list[Forecast]:
+def forecast(model: Model, inputs: Any, targets: Sequence[Target]) -> list[Forecast]:
     if not targets[0].classes:
         return from_output(model.predict(inputs), model, targets)
-    if hasattr(model, "predict_proba"):
-        return from_output(model.predict_proba(inputs), model, targets)
+    if model.predictor.has_probabilities:
+        return from_output(model.probabilities(inputs), model, targets)
     labels, rows = np.unique(model.predict(inputs), return_inverse=True)
     return [Forecast(np.array([targets[0].code_of(label) for label in labels.tolist()])[rows])]
 
 
-def from_output(output: np.ndarray, model: Any, targets: Sequence[Target]) -> list[Forecast]:
+def from_output(output: np.ndarray, model: Model, targets: Sequence[Target]) -> list[Forecast]:
     """Split a regressor's predictions, or a classifier's probabilities, by target."""
     columns = output.reshape(len(output), -1)
     if not targets[0].classes:
@@ -52,7 +51,9 @@ def from_output(output: np.ndarray, model: Any, targets: Sequence[Target]) -> li
         return [Forecast.likeliest(np.column_stack([1 - yes, yes])) for yes in columns.T]
     # A model that was fitted on part of the rows may not know every class.
     probabilities = np.zeros((len(output), len(targets[0].classes)), output.dtype)
-    probabilities[:, [targets[0].code_of(label) for label in model.classes_.tolist()]] = output
+    probabilities[:, [targets[0].code_of(label) for label in model.targets.classes.tolist()]] = (
+        output
+    )
     return [Forecast.likeliest(probabilities)]
 
 

@@ -10,6 +10,7 @@ from nnstat._errors import InputError
 from nnstat._scoring.examples import Examples, weights_of
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.targets import UNKNOWN_CLASS, Target
+from nnstat._sums import SquaredErrors
 
 Metrics = dict[str, float]
 
@@ -57,13 +58,11 @@ def over_targets(each: dict[str, Metrics]) -> dict[str, Any]:
 
 def _amount_metrics(truth: np.ndarray, answer: Forecast, shares: np.ndarray) -> Metrics:
     unit = float(np.abs(truth).max()) or 1.0  # so that squares of huge values do not overflow
-    values, errors = truth / unit, (truth - answer.point) / unit
-    square, spread = shares @ errors**2, shares @ (values - shares @ values) ** 2
-    varies = np.ptp(values[shares > 0]) > 0
+    errors = (truth - answer.point) / unit
     return {
-        "rmse": unit * math.sqrt(square),
+        "rmse": unit * math.sqrt(shares @ errors**2),
         "mae": unit * float(shares @ np.abs(errors)),
-        "r2": float(1 - square / spread) if varies else math.nan,
+        "r2": float(SquaredErrors.of(truth[:, None], answer.point[:, None], shares).r_squared()[0]),
     }
 
 

@@ -11,7 +11,9 @@ from sklearn.base import clone
 
 from nnstat._cluster.executors import Call, executor
 from nnstat._ensemble.folds import Fold
-from nnstat._notices import Listener, listener, listening
+from nnstat._estimators.base import TableEstimator, fitted
+from nnstat._model.record import Model
+from nnstat._progress import Listener, listener, listening
 from nnstat._scoring.examples import Examples
 from nnstat._scoring.forecasts import Forecast, forecast, from_output, joined
 from nnstat._scoring.metrics import truth_of
@@ -23,7 +25,7 @@ _TASK = "Scoring on held-out rows"
 class HeldOutFit(NamedTuple):
     """A fitted model, and rows to measure it on."""
 
-    model: Any
+    model: Model
     rows: Examples
 
 
@@ -47,16 +49,20 @@ def y_of(examples: Examples, targets: Sequence[Target]) -> pl.Series | pl.DataFr
     return pl.DataFrame(truth_of(examples, targets), examples.targets.columns, orient="row")
 
 
-def takes_groups(model: Any) -> bool:
-    return "groups" in inspect.signature(model.fit).parameters
+def takes_groups(estimator: TableEstimator) -> bool:
+    return "groups" in inspect.signature(estimator.fit).parameters
 
 
-def fit_to(model: Any, examples: Examples, targets: Sequence[Target]) -> Any:
-    groups = {"groups": examples.groups} if takes_groups(model) else {}
-    return model.fit(examples.inputs, y_of(examples, targets), examples.weights, **groups)
+def fit_to(estimator: TableEstimator, examples: Examples, targets: Sequence[Target]) -> Model:
+    groups = {"groups": examples.groups} if takes_groups(estimator) else {}
+    return fitted(
+        estimator.fit(examples.inputs, y_of(examples, targets), examples.weights, **groups)
+    )
 
 
-def copy_for_refit(estimator: Any, *, keep_checkpoint: bool, **changes: Any) -> Any:
+def copy_for_refit(
+    estimator: TableEstimator, *, keep_checkpoint: bool, **changes: Any
+) -> TableEstimator:
     """An unfitted copy. Only with `keep_checkpoint` does it write to the original's folder."""
     if not keep_checkpoint and "checkpoint" in estimator.get_params():
         changes["checkpoint"] = None
@@ -64,7 +70,7 @@ def copy_for_refit(estimator: Any, *, keep_checkpoint: bool, **changes: Any) -> 
 
 
 def cross_fit(
-    fit_copy: Callable[[np.ndarray], Any],
+    fit_copy: Callable[[np.ndarray], Model],
     examples: Examples,
     targets: Sequence[Target],
     folds: Sequence[Fold],
@@ -86,7 +92,7 @@ def cross_fit(
 
 
 def from_members(
-    output: np.ndarray | None, model: Any, targets: Sequence[Target], folds: Sequence[Fold]
+    output: np.ndarray | None, model: Model, targets: Sequence[Target], folds: Sequence[Fold]
 ) -> OutOfFold | None:
     """From an ensemble's own out-of-fold `output`, which is NaN for rows that it never held out.
 
@@ -104,8 +110,11 @@ def from_members(
 
 
 def _fit_and_forecast(
-    fit_copy: Callable[[np.ndarray], Any], examples: Examples, targets: Sequence[Target], fold: Fold
-) -> tuple[Any, list[Forecast]]:
+    fit_copy: Callable[[np.ndarray], Model],
+    examples: Examples,
+    targets: Sequence[Target],
+    fold: Fold,
+) -> tuple[Model, list[Forecast]]:
     train, test = fold
     with warnings.catch_warnings(action="ignore"):  # The fit to all rows has given them.
         copy = fit_copy(train)

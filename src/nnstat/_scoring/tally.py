@@ -13,6 +13,7 @@ from nnstat._scoring.examples import Examples, weights_of
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.metrics import Metrics, over_targets, ranking_metrics, scores, truth_of
 from nnstat._scoring.targets import Target
+from nnstat._sums import SquaredErrors
 
 _MOST_CHANCES = 500_000
 _DECIMALS = 3
@@ -24,22 +25,19 @@ class _Column:
     """One target's metrics, and what joining them takes."""
 
     metrics: Metrics
-    mean: float
-    deviation: float
+    sums: SquaredErrors | None
+    """None for classes."""
     chances: np.ndarray
     """Rows of a probability, and the weight of the events and of the others that were given it."""
 
     def joined(self, other: "_Column", share: float) -> "_Column":
         """`share` is the other's, of the weight of both."""
-        ours, theirs = math.sqrt(1 - share), math.sqrt(share)
         metrics = {k: (1 - share) * v + share * other.metrics[k] for k, v in self.metrics.items()}
-        gap = other.mean - self.mean
-        deviation = math.hypot(ours * self.deviation, theirs * other.deviation, ours * theirs * gap)
-        if "rmse" in metrics:
+        if sums := self.sums and other.sums and self.sums + other.sums:
+            ours, theirs = math.sqrt(1 - share), math.sqrt(share)
             rmse = math.hypot(ours * self.metrics["rmse"], theirs * other.metrics["rmse"])
-            metrics |= {"rmse": rmse, "r2": 1 - (rmse / deviation) ** 2 if deviation else math.nan}
-        chances = _tied(np.vstack([self.chances, other.chances]))
-        return _Column(metrics, self.mean + share * gap, deviation, chances)
+            metrics |= {"rmse": rmse, "r2": float(sums.r_squared()[0])}
+        return _Column(metrics, sums, _tied(np.vstack([self.chances, other.chances])))
 
     def ranked(self) -> Metrics:
         chance, events, others = self.chances.T
@@ -74,7 +72,9 @@ class Tally:
                 events = weights * (truth == target.positive)
                 chance = answer.probabilities[:, target.positive]
                 chances = np.column_stack([chance, events, weights - events])
-            columns[target.name] = _Column(each[target.name], *_moments(truth, weights), chances)
+            pair = truth[:, None], answer.point[:, None]
+            sums = None if target.classes else SquaredErrors.of(*pair, weights)
+            columns[target.name] = _Column(each[target.name], sums, chances)
         return cls(len(examples), float(weights.sum()), columns)
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -98,15 +98,6 @@ class Tally:
                 for name, column in self.columns.items()
             }
         )
-
-
-def _moments(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    origin = values[weights.argmax()]  # so that a constant has no deviation at all
-    unit = float(np.abs(values - origin).max()) or 1.0
-    scaled = (values - origin) / unit
-    mean = np.average(scaled, weights=weights)
-    variance = np.average((scaled - mean) ** 2, weights=weights)
-    return float(origin + unit * mean), unit * math.sqrt(variance)
 
 
 def _tied(chances: np.ndarray) -> np.ndarray:

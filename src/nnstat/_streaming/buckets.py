@@ -82,7 +82,7 @@ class Bucketing:
 
 
 def _moments(table: pl.DataFrame, layout: Layout) -> pl.Series:
-    """The first time column decides. Rows that tie in it stay together, which flatters no score."""
+    """The first time column decides. Rows that tie in it stay on one side of every fold."""
     cells = as_series(table[layout.time[0]], "time")
     return cells if cells.dtype == pl.String else cells.to_physical().cast(pl.Float64)
 

@@ -14,7 +14,7 @@ import polars as pl
 
 from nnstat._cluster.connection import present_worker
 from nnstat._files.scratch import scratch_file, writing_scratch
-from nnstat._notices import listener
+from nnstat._progress import listener
 from nnstat._reading.sources.frames import pieces_of
 from nnstat._reading.sources.pieces import Source, after, joined_fingerprints, placing
 from nnstat._streaming.buckets import N_BUCKETS, Bucketing

@@ -32,7 +32,7 @@ def _as_they_are(targets: pl.DataFrame) -> Any:
     return targets.to_series() if targets.width == 1 else targets
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Stream:
     source: Source
     survey: Survey
@@ -48,8 +48,6 @@ class Stream:
     """Marks the buckets to learn from. One more, which is never admitted, pads the cache."""
     y_of: Callable[[pl.DataFrame], Any] = _as_they_are
     """From the target columns of some rows to their y."""
-    held_out: np.ndarray | None = None
-    """An ensemble leaves here its out-of-fold predictions for the sample."""
 
     @classmethod
     def of(cls, source: Source, layout: Layout, hashes: bool) -> "Stream":

@@ -13,7 +13,7 @@ import polars as pl
 
 from nnstat._cluster.executors import Call, executor
 from nnstat._errors import InputError, Place, row_number
-from nnstat._notices import listener
+from nnstat._progress import listener
 from nnstat._reading.sources.frames import pieces_of
 from nnstat._reading.sources.notes import Notes
 from nnstat._reading.sources.pieces import Piece, Source, after, placed, stacked

@@ -42,7 +42,7 @@ class Column:
     """Each level's share of the training weight."""
     cycles: tuple[str, ...] = ()
     """The calendar periods that a date is placed in, besides its place in time."""
-    slips: tuple[str, ...] = ()
+    variants: tuple[str, ...] = ()
     """Rare spellings of levels, which training met and read as those levels."""
 
     def __post_init__(self) -> None:
@@ -238,7 +238,7 @@ def _describe_labels(labels: pl.Series, weights: np.ndarray, declared: bool) -> 
     ):
         return column
     kept = tuple(level for level in column.levels if level not in variants)
-    return replace(_category(labels, weights, kept), slips=tuple(variants))
+    return replace(_category(labels, weights, kept), variants=tuple(variants))
 
 
 def _category(labels: pl.Series, weights: np.ndarray, levels: tuple[str | None, ...]) -> Column:

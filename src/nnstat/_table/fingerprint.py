@@ -1,7 +1,7 @@
 """Hashes by which a model knows its training rows again, in any order."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -9,16 +9,14 @@ import scipy.sparse
 from nnstat._files.records import storable
 from nnstat._kernels.table.columns import hash_rows
 from nnstat._table.columns import UNSEEN
+from nnstat._table.parsed import Parsed
 from nnstat._table.scaling import read_only
-
-if TYPE_CHECKING:
-    from nnstat._table.encoder import Parsed
 
 _TAG_COLUMNS = 3
 """This many numbers, and as many codes, tie a row's target and weight to the row."""
 
 
-def fingerprint(parsed: "Parsed") -> str:
+def fingerprint(parsed: Parsed) -> str:
     return _hash(_words_of(parsed.numbers, parsed.codes))
 
 
@@ -36,7 +34,7 @@ class Circumstances:
 
     @classmethod
     def of(
-        cls, parsed: "Parsed", targets: np.ndarray, weights: np.ndarray, groups: np.ndarray | None
+        cls, parsed: Parsed, targets: np.ndarray, weights: np.ndarray, groups: np.ndarray | None
     ) -> "Circumstances":
         sparse = scipy.sparse.issparse(parsed.numbers)
         numbers = parsed.numbers if sparse else parsed.numbers[:, :_TAG_COLUMNS]

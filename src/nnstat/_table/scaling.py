@@ -30,12 +30,12 @@ class Scaling:
     mean: np.ndarray
     low: np.ndarray
     high: np.ndarray
-    has_gaps: np.ndarray
+    has_missing: np.ndarray
 
     def __post_init__(self) -> None:
         for array in (self.centre, self.factor, self.mean, self.low, self.high):
-            require_array(array, (len(self.has_gaps),), "d", "scaling")
-        require_array(self.has_gaps, self.mean.shape, "?", "scaling")
+            require_array(array, (len(self.has_missing),), "d", "scaling")
+        require_array(self.has_missing, self.mean.shape, "?", "scaling")
 
     @classmethod
     def identity(cls, size: int) -> "Scaling":
@@ -58,10 +58,10 @@ class Scaling:
         kernels.rescale(read_only(numbers), self._rule, out, counts)
         if not np.count_nonzero(counts):
             return
-        counts *= (self.factor != 0) | self.has_gaps
+        counts *= (self.factor != 0) | self.has_missing
         if counts[kernels.INFINITE].any():
             refuse_infinity(numbers, names)
-        counts[kernels.MISSING] *= ~self.has_gaps
+        counts[kernels.MISSING] *= ~self.has_missing
         if not quiet:
             what = "missing values, which training never had, are read as the column's mean"
             _warn_by_column(what, "unseen_missing", counts[kernels.MISSING], names)

@@ -12,7 +12,9 @@ from nnstat._table.columns import Column, Numbered, describe
 from nnstat._table.frames import Table
 
 
-def describe_columns(table: Table, weights: np.ndarray, categorical: Any) -> Sequence[Column]:
+def describe_columns(
+    table: Table, weights: np.ndarray, categorical: Any
+) -> tuple[Column, ...] | Numbered:
     """`categorical` is the estimators' `categorical_features`."""
     declared = _declared(categorical, table)
     if table.is_numeric and not declared:

@@ -9,8 +9,9 @@ import scipy.sparse
 
 from nnstat._errors import InputError, suggestion
 from nnstat._table.columns import Column
-from nnstat._table.encoder import Parsed, TableEncoder
+from nnstat._table.encoding import Encoding
 from nnstat._table.names import matching
+from nnstat._table.parsed import Parsed
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Variable:
         return self.column.name
 
     def values(self, parsed: Parsed) -> np.ndarray:
-        """Each row's code, or its number (days, for a date) with NaN for a gap."""
+        """Each row's code, or its number (days, for a date) with NaN for a missing value."""
         if self.code is not None:
             return parsed.codes[:, self.code]
         return parsed.numbers[:, self.numbers.start]
@@ -43,10 +44,10 @@ class Variable:
         return parsed._replace(numbers=numbers)
 
 
-def variables_of(encoder: TableEncoder) -> list[Variable]:
+def variables_of(encoding: Encoding) -> list[Variable]:
     """One for each column of the training table, used or not."""
     variables, n_codes = [], 0
-    for column, first in zip(encoder._columns, encoder._first_numbers(), strict=True):
+    for column, first in zip(encoding.columns, encoding.first_numbers, strict=True):
         numbers = range(first, first + len(column.number_names))
         variables.append(Variable(column, numbers, n_codes if column.levels else None))
         n_codes += bool(column.levels)

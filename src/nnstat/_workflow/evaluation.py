@@ -3,6 +3,7 @@
 from typing import Any
 
 from nnstat._cluster.executors import Call
+from nnstat._model.record import Model
 from nnstat._reading import Reading
 from nnstat._reading.options import Options
 from nnstat._reading.sources.pieces import joined_fingerprints
@@ -15,7 +16,7 @@ from nnstat._workflow.piecewise import over_pieces
 from nnstat._workflow.provenance import Provenance
 
 
-def evaluation(model: Any, path: str, options: Options) -> tuple[dict[str, Any], bool]:
+def evaluation(model: Model, path: str, options: Options) -> tuple[dict[str, Any], bool]:
     """What --json prints, and whether the rows had weights."""
     provenance = Provenance.of_model(model)
     score, precedent = Call(_scored, model, provenance, path), precedent_to_score(provenance)
@@ -25,16 +26,16 @@ def evaluation(model: Any, path: str, options: Options) -> tuple[dict[str, Any],
     if not total.rows:
         raise no_rows_to_score(provenance)
     description = {"task": task_of(provenance.targets), "rows": total.rows, **total.scores()}
-    return description | {"training_rows": seen == model.encoder_._fingerprint}, is_weighted
+    return description | {"training_rows": seen == model.encoding.fingerprint}, is_weighted
 
 
 def _scored(
-    model: Any, provenance: Provenance, path: str, reading: Reading
+    model: Model, provenance: Provenance, path: str, reading: Reading
 ) -> tuple[Tally, str, bool]:
-    named, encoder = bool(getattr(model, "_target_names", ())), model.encoder_
+    named, encoding = bool(model.targets.names), model.encoding
     examples, mark = labelled_examples(path, provenance, named, reading), ""
     tally = tally_of(model, examples, provenance.targets)
     if len(examples):
-        parsed = encoder._parse(as_table(examples.inputs), quiet=True)
-        mark = encoder._fingerprint_of(parsed)
+        parsed = encoding.parse(as_table(examples.inputs), quiet=True)
+        mark = encoding.fingerprint_of(parsed)
     return tally, mark, examples.weights is not None

@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 
 from nnstat._errors import InputError, listing, suggestion, warn
+from nnstat._estimators.base import TableEstimator
+from nnstat._model.record import Model
 from nnstat._reading import Reading
 from nnstat._reading.options import Options
 from nnstat._reading.source import label
@@ -29,18 +31,24 @@ from nnstat._scoring.examples import (
 from nnstat._scoring.refits import HeldOutFit
 from nnstat._scoring.targets import UNKNOWN_CLASS, Target, task_of
 from nnstat._table.names import matching
-from nnstat._workflow.descriptions import describe_table
 from nnstat._workflow.loading import inputs_in, model_inputs, read_data, targets_by_elimination
 from nnstat._workflow.provenance import Provenance
+from nnstat._workflow.table_description import describe_table
+from nnstat.explain._subject import explainable
 
 _MOST_CURVES = 40
 
 
 def inputs_from_file(
-    model: Any, path: str, options: Options, given: Roles, chosen_class: str | None, command: str
+    estimator: TableEstimator,
+    path: str,
+    options: Options,
+    given: Roles,
+    chosen_class: str | None,
+    command: str,
 ) -> ReportInputs:
     """`given` holds the flags: the target to explain, and any weights and groups."""
-    provenance = Provenance.of_model(model)
+    provenance = Provenance.of_model(model := explainable(estimator))
     targets, output = provenance.targets, _output(provenance.targets, given.target, chosen_class)
     names = [target.name for target in targets]
     recalled = [*provenance.weight, *provenance.group, *provenance.time]
@@ -62,7 +70,7 @@ def inputs_from_file(
     )
     aside = {name: flag for name, flag in roles.reasons().items() if flag != "--target"}
     source, description = label(path).strip("'"), describe_table(reading)
-    return ReportInputs(model, examples, targets, command, output, source, description, aside)
+    return ReportInputs(estimator, examples, targets, command, output, source, description, aside)
 
 
 def _output(targets: Sequence[Target], names: Sequence[str], chosen_class: str | None) -> Any:
@@ -80,13 +88,13 @@ def _output(targets: Sequence[Target], names: Sequence[str], chosen_class: str |
 
 
 def _target_columns(
-    model: Any, reading: Reading, provenance: Provenance, given: Roles
+    model: Model, reading: Reading, provenance: Provenance, given: Roles
 ) -> list[str]:
     names = [target.name for target in provenance.targets]
     found = [column for name in names if (column := matching(name, reading.table.columns))]
     if len(found) == len(names):
         return found
-    if getattr(model, "_target_names", ()):
+    if model.targets.names:
         raise InputError(
             f"The table lacks the target {listing(names)}, which importance is measured against. "
             "Add it, or explain single rows with nnstat predict --reasons."

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from nnstat._cluster.executors import Call, executor
 from nnstat._files.container import is_container
 from nnstat._files.scratch import scratch_file, writing_scratch
-from nnstat._notices import listener
+from nnstat._progress import listener
 from nnstat._reading import Reading
 from nnstat._reading.options import Options
 from nnstat._reading.source import label

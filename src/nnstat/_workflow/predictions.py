@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from nnstat._errors import InputError
+from nnstat._model.record import Model
 from nnstat._reading import Reading
 from nnstat._scoring.examples import find_columns, voice_doubts
 from nnstat._scoring.forecasts import Forecast
@@ -21,7 +21,7 @@ from nnstat._workflow.provenance import Provenance
 class PredictionRequest:
     """The checked flags of `predict`, as a function from some rows to their output."""
 
-    model: Any
+    model: Model
     provenance: Provenance
     keep: Sequence[str]
     interval: float | None

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import Any
+from typing import Any, cast
 
 from nnstat._errors import InputError
+from nnstat._model.record import Model
 from nnstat._reading import Reading
+from nnstat._reading.options import Kind
 from nnstat._reading.styles import Precedent, Style
 from nnstat._scoring.examples import Roles
 from nnstat._scoring.forecasts import targets_of
@@ -39,11 +41,10 @@ class Provenance:
         return cls(tuple(targets), inputs, precedent, tuple(roles.weight), {}, *folding)
 
     @classmethod
-    def of_model(cls, model: Any) -> "Provenance":
+    def of_model(cls, model: Model) -> "Provenance":
         """Its `inputs` are only those that the model uses."""
-        has_names = hasattr(model, "feature_names_in_")
-        inputs = tuple(model.encoder_._required()) if has_names else None
-        if not (kept := getattr(model, "_provenance", None)):
+        inputs = tuple(model.encoding.required) if model.encoding.has_names else None
+        if not (kept := model.provenance):
             return cls(targets_of(model), inputs, _own_precedent(model) if inputs else Precedent())
         try:
             reading = kept["reading"]
@@ -83,18 +84,17 @@ def _record(kind: Any, content: dict[str, Any]) -> Any:
     return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in known.items()})
 
 
-def _own_precedent(model: Any) -> Precedent:
+def _own_precedent(model: Model) -> Precedent:
     styles = {}
-    for column in model.encoder_._columns:
+    for column in model.encoding.columns:
         if column.kind in ("number", "boolean", "date"):
-            styles[column.name] = Style(column.kind)
+            styles[column.name] = Style(cast(Kind, column.kind))
         elif not all(level is None or level.lstrip("-").isdigit() for level in column.levels):
             styles[column.name] = Style("text", keeps_markers="NA" in column.levels)
-    names = getattr(model, "_target_names", ())
-    classes = getattr(model, "classes_", None)
-    if classes is None:
+    names, classes = model.targets.names, model.targets.classes
+    if not model.targets.classifies:
         styles |= dict.fromkeys(names, Style("number"))
     elif classes.dtype.kind in "OU":
         styles |= dict.fromkeys(names, Style("text", keeps_markers="NA" in classes.tolist()))
-    inputs = tuple(model.feature_names_in_)
+    inputs = tuple(model.encoding.names)
     return Precedent(styles, ((*inputs, *names), inputs))

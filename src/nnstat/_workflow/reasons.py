@@ -7,36 +7,37 @@ import numpy as np
 import polars as pl
 
 from nnstat._errors import InputError, counted, warn
+from nnstat._model.record import Model
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.targets import Target
-from nnstat._table.encoder import Parsed
+from nnstat._table.parsed import Parsed
 from nnstat.explain._contributions import shapley_values
 from nnstat.explain._subject import Subject, check_explainable
 
 _MOST_CELLS = 2**24
 
 
-def check_reasons(model: Any, count: int) -> int:
+def check_reasons(model: Model, count: int) -> int:
     """The number of reasons that can be given."""
     if count < 1:
         raise InputError(f"--reasons is a count of columns, such as 3, and not {count}.")
     check_explainable(model)
-    if count > (used := len(model.encoder_._required())):
+    if count > (used := len(model.encoding.required)):
         warn(f"The model uses {counted(used, 'column')}, so it gives no more reasons than that.")
     return min(count, used)
 
 
 def with_reasons(
     result: pl.DataFrame,
-    model: Any,
+    model: Model,
     rows: pl.DataFrame,
     targets: Sequence[Target],
     forecasts: Sequence[Forecast],
     count: int,
 ) -> pl.DataFrame:
     """Add `reason_k` and `contribution_k` for the variables that move each prediction most."""
-    parsed, added = model._parse(rows), []
-    names = pl.Series(model.encoder_._required())
+    parsed, added = model.parse(rows), []
+    names = pl.Series(model.encoding.required)
     for target, answer in zip(targets, forecasts, strict=True):
         places, amounts = np.zeros((rows.height, count), int), np.zeros((rows.height, count))
         for output, own in _outputs(target, answer, len(targets) > 1):

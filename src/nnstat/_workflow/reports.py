@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from nnstat._errors import InputError
 from nnstat._reading import Reading
 from nnstat._reading.writing import check_destination
-from nnstat._workflow.descriptions import describe_table
+from nnstat._workflow.table_description import describe_table
 
 if TYPE_CHECKING:
     from nnstat._workflow.training import Training
@@ -24,16 +24,17 @@ def check_report(path: str, inputs: Iterable[str], model_file: str) -> None:
 
 def fit_report(training: "Training", reading: Reading, source: str, command: str) -> str:
     """The page, with the held-out predictions that the fit has made already."""
+    from nnstat._estimators.base import fitted
     from nnstat._report.held_out import HeldOutResults, held_out_results
     from nnstat._report.inputs import ReportInputs
     from nnstat._report.page import render
     from nnstat._report.repeats import overlap
     from nnstat._scoring.refits import HeldOutFit
 
-    model, examples = training.model, training.examples
-    summary, reasons = model._provenance["summary"], training.roles.reasons().items()
+    model, examples = fitted(training.estimator), training.examples
+    summary, reasons = model.provenance["summary"], training.roles.reasons().items()
     inputs = ReportInputs(
-        model,
+        training.estimator,
         examples,
         training.targets,
         command,

@@ -9,6 +9,9 @@ import polars as pl
 
 from nnstat._cluster.executors import Call, executor
 from nnstat._errors import InputError, counted, listing
+from nnstat._estimators.base import TableEstimator, fitted, keep
+from nnstat._estimators.ensemble import fit_to_stream
+from nnstat._model.record import Model
 from nnstat._reading import Reading
 from nnstat._reading.sources.pieces import after, placing
 from nnstat._scoring import refits
@@ -85,16 +88,20 @@ class Training:
         task = task_of(self.targets)
         job = "multi_label" if task == CLASSIFICATION and len(self.targets) > 1 else task
         flags = {"random_state": request.seed, "categorical_features": self._categorical or None}
-        self.model = build(request.model, job, {**request.flags, **flags}, request.settings)
+        self.estimator = build(request.model, job, {**request.flags, **flags}, request.settings)
 
     def run(self, test: Iterable[Examples] | None = None) -> dict[str, Any]:
-        """Fit `model` to all rows. Return its scores on `test`'s pieces, or on held-out rows."""
-        self._fit_all_rows()
+        """Fit to all rows. Return the scores on `test`'s pieces, or on held-out rows."""
+        model, output = self._fit_all_rows()
         check_seed(self._seed)  # The model has not, if --set gave it a random_state.
         baselines = Baselines(self.examples, self.targets, self._categorical, self._seed)
         tallies: dict[str, Tally] = {}
         for piece in [None] if test is None else test:
-            held_out = self._tested(piece, baselines) if piece else self._cross_validated(baselines)
+            held_out = (
+                self._tested(model, piece, baselines)
+                if piece
+                else self._cross_validated(model, output, baselines)
+            )
             self.held_out = self.held_out if tallies else held_out
             for name, answer in held_out[1].items():
                 tally = Tally.of(held_out[0], self.targets, answer)
@@ -108,32 +115,37 @@ class Training:
             "held_out": {"rows": tallies["model"].rows, "method": method},
             "baselines": {name: result["metrics"] for name, result in results.items()},
         }
-        self.model._provenance = replace(self.provenance, summary=summary).as_dict()
-        if "checkpoint" in self.model.get_params():  # a later refit has no business in that folder
-            self.model.set_params(checkpoint=None)
+        provenance = replace(self.provenance, summary=summary).as_dict()
+        keep(self.estimator, replace(model, provenance=provenance))
+        if (
+            "checkpoint" in self.estimator.get_params()
+        ):  # a later refit has no business in that folder
+            self.estimator.set_params(checkpoint=None)
         return summary
 
-    def _tested(self, test: Examples, baselines: Baselines) -> Answers:
-        answers = {"model": forecast(self.model, test.inputs, self.targets)}
+    def _tested(self, model: Model, test: Examples, baselines: Baselines) -> Answers:
+        answers = {"model": forecast(model, test.inputs, self.targets)}
         return test, answers | baselines.forecasts(np.arange(len(self.examples)), test.inputs)
 
-    def _fit_all_rows(self) -> None:
-        if self.examples.moments is None or "cv" not in self.model.get_params():
-            _fit(self.model, self.examples, self.targets, self._stream)
-            return
-        count = self.model.cv
-        _fit(self.model.set_params(cv=self._folds()), self.examples, self.targets, self._stream)
-        self.model.set_params(cv=count)  # the lists of rows would only swell the model file
+    def _fit_all_rows(self) -> tuple[Model, np.ndarray | None]:
+        estimator, data = self.estimator, (self.examples, self.targets, self._stream)
+        if self.examples.moments is None or "cv" not in estimator.get_params():
+            return _fit(estimator, *data)
+        count = estimator.cv
+        result = _fit(estimator.set_params(cv=self._folds()), *data)
+        estimator.set_params(cv=count)  # the lists of rows would only swell the model file
+        return result
 
     def _folds(self) -> list[Fold]:
-        count = self.model.get_params().get("cv")
+        count = self.estimator.get_params().get("cv")
         count = count if isinstance(count, int) and count > 1 else FOLDS
         return folds_for(self.examples, self.targets, self._seed, count)
 
-    def _cross_validated(self, baselines: Baselines) -> Answers:
-        folds, sampled = self._folds(), self._stream.held_out if self._stream else None
-        output = getattr(self.model, "oof_prediction_", sampled)
-        own = refits.from_members(output, self.model, self.targets, folds)
+    def _cross_validated(
+        self, model: Model, output: np.ndarray | None, baselines: Baselines
+    ) -> Answers:
+        folds = self._folds()
+        own = refits.from_members(output, model, self.targets, folds)
         own = own or self._from_copies(folds[-1:] if self._n_rows >= ONE_SPLIT_ROWS else folds)
         self.copies = own.fits
         tested = self.examples[own.positions]
@@ -143,27 +155,26 @@ class Training:
         on_cluster = not executor().is_local and len(folds) > 1 and not self._stream
         data = self.examples, self.targets, self._stream
         # The workers need not see the checkpoint's folder.
-        fit_copy = Call(_fitted_copy, self.model, *data, keep_checkpoint=not on_cluster)
+        fit_copy = Call(_fitted_copy, self.estimator, *data, keep_checkpoint=not on_cluster)
         return refits.cross_fit(fit_copy, self.examples, self.targets, folds, on_cluster)
 
 
 def _fitted_copy(
-    model: Any,
+    estimator: TableEstimator,
     examples: Examples,
     targets: Sequence[Target],
     stream: Stream | None,
     train: np.ndarray,
     keep_checkpoint: bool,
-) -> Any:
-    copy = refits.copy_for_refit(model, keep_checkpoint=keep_checkpoint)
+) -> Model:
+    copy = refits.copy_for_refit(estimator, keep_checkpoint=keep_checkpoint)
     try:
-        _fit(copy, examples[train], targets, stream and stream.take(train))
+        return _fit(copy, examples[train], targets, stream and stream.take(train))[0]
     except InputError as error:
         raise InputError(
             f"Scoring needs a fit to {counted(len(train), 'row')} of the table, which "
             f"failed. {error} Or pass --test to score on another table."
         ) from error
-    return copy
 
 
 def check_seed(seed: int) -> None:
@@ -206,8 +217,12 @@ def _y_of(targets: Sequence[Target], cells: pl.DataFrame) -> pl.Series | pl.Data
     return pl.Series(targets[0].name, targets[0].classes).gather(values.to_series().cast(pl.Int64))
 
 
-def _fit(model: Any, examples: Examples, targets: Sequence[Target], stream: Stream | None) -> None:
-    if stream is None:
-        refits.fit_to(model, examples, targets)
-    else:
-        model.fit(stream, None)
+def _fit(
+    estimator: TableEstimator, examples: Examples, targets: Sequence[Target], stream: Stream | None
+) -> tuple[Model, np.ndarray | None]:
+    """The model, and an ensemble's held-out predictions for the examples."""
+    if stream is not None:
+        held_out = fit_to_stream(estimator, stream)
+        return fitted(estimator), held_out
+    model = refits.fit_to(estimator, examples, targets)
+    return model, model.predictor.held_out

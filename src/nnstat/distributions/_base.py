@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from nnstat._errors import InputError
 
@@ -92,6 +91,8 @@ class Distribution:
         """
         generator = random_state
         if not isinstance(generator, np.random.Generator):
+            from sklearn.utils import check_random_state
+
             generator = np.random.default_rng(check_random_state(generator).randint(2**31))
         lead = () if size is None else tuple(np.atleast_1d(size))
         if np.ndim(size) and lead[-1:] == (len(self),):
@@ -122,18 +123,6 @@ class Distribution:
             with np.errstate(all="ignore"):
                 out[chunk] = method(self._take(rows), values[chunk])
         return out.reshape(shape[:-1] if out.shape[1] == 1 else shape)
-
-    def _nonconformity(self, y: np.ndarray) -> np.ndarray:
-        """The least `reach` at which `_band` holds y. Both have shape (rows, targets)."""
-        scores = self._over(type(self)._reach, y[:, 0] if y.shape[1] == 1 else y)
-        return scores.reshape(y.shape)
-
-    def _band(self, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Nested intervals, one `reach` for each target, in about standard deviations."""
-        wide = np.broadcast_to(reach, self._shape)
-        wide = wide[:, 0] if len(reach) == 1 else wide
-        lower, upper = (self._over(type(self)._end, side * wide) for side in (-1, 1))
-        return np.minimum(lower, upper), upper
 
     def _take(self, rows: Any) -> Self:
         raise NotImplementedError
@@ -167,5 +156,5 @@ class Distribution:
         raise NotImplementedError
 
     def _end(self, reach: np.ndarray) -> np.ndarray:
-        """A band's lower end for a negative `reach`, and its upper end for a positive one."""
+        """An interval's lower end for a negative `reach`, and its upper end for a positive one."""
         raise NotImplementedError

@@ -14,7 +14,7 @@ UNBOUNDED: Bounds = (-np.inf, np.inf)
 
 _LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
 _LINEAR_BEYOND = 5.0
-"""Past this normal score, a band's reach goes on in standard deviations, which cannot underflow."""
+"""Past this normal score, a reach goes on in standard deviations, which cannot underflow."""
 
 
 class GaussianMixture(Distribution):

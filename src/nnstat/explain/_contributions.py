@@ -6,14 +6,16 @@ import numpy as np
 import scipy.sparse
 
 from nnstat._errors import warn
-from nnstat._estimators.margin_base import PlaneClassifier
-from nnstat._notices import listener, showing_progress
-from nnstat._table.encoder import Parsed
+from nnstat._model.ensemble import EnsemblePredictor
+from nnstat._model.kernel import KernelPredictor
+from nnstat._model.planes import PlanePredictor
+from nnstat._progress import listener, showing_progress
 from nnstat._table.frames import as_frame, as_table
+from nnstat._table.parsed import Parsed
 from nnstat._table.variables import dense
 from nnstat.explain._coalitions import Coalitions, coalitions
 from nnstat.explain._mixing import row_marks, sampled
-from nnstat.explain._subject import Subject
+from nnstat.explain._subject import Subject, explainable
 
 _MOST_BACKGROUND = 1000
 _BATCH = 2**17
@@ -50,7 +52,7 @@ def contributions(model: Any, X: Any, background: Any = None, *, output: Any = N
     >>> nnstat.explain.contributions(model, [[2, 5]], background=[[1, 1]]).row(0)
     (14.0, 3.0, 4.0)
     """
-    subject, table = Subject(model, output), as_table(X)
+    subject, table = Subject(explainable(model), output), as_table(X)
     origins = None if background is None else _given_background(subject, background)
     baseline, values = shapley_values(subject, subject.read(table), origins)
     names = [variable.name for variable in subject.variables]
@@ -70,7 +72,7 @@ def shapley_values(
     subject: Subject, parsed: Parsed, origins: Parsed | None = None
 ) -> tuple[float, np.ndarray]:
     """The baseline, and an array of shape (rows, used variables)."""
-    origins = subject.model.encoder_._typical_rows() if origins is None else origins
+    origins = subject.model.encoding.typical_rows() if origins is None else origins
     n_origins, n_rows = len(origins.codes), len(parsed.codes)
     baseline = subject.evaluate(n_origins, lambda at: subject.score(origins.take(at))).mean()
     if (values := _of_a_wide_plane(subject, parsed, origins)) is not None:
@@ -90,7 +92,7 @@ class _Game:
 
     def __init__(self, subject: Subject, parsed: Parsed, origins: Parsed) -> None:
         self._subject, self._parsed, self._origins = subject, parsed, origins
-        costly = any(hasattr(subject.model, part) for part in ("_members", "_expansion"))
+        costly = isinstance(subject.model.predictor, EnsemblePredictor | KernelPredictor)
         self._is_dear = costly and subject.width <= _WIDE
         # The numbers of unused columns go along with the first variable, and change nothing.
         self._of_number = np.zeros(parsed.numbers.shape[1], int)
@@ -122,17 +124,17 @@ class _Game:
 
 def _of_a_wide_plane(subject: Subject, parsed: Parsed, origins: Parsed) -> np.ndarray | None:
     """Coefficient times distance from the mean, where trying each variable would be too slow."""
-    model, position = subject.model, subject.output.position
+    model, planes, position = subject.model, subject.model.predictor, subject.output.position
     one_each = len(subject.variables) == subject.width == parsed.numbers.shape[1]
-    if not (isinstance(model, PlaneClassifier) and one_each and subject.width > _WIDE):
+    if not (isinstance(planes, PlanePredictor) and one_each and subject.width > _WIDE):
         return None
-    if parsed.codes.size or (subject.has_probabilities and len(model.coef_) > 1):
+    if parsed.codes.size or (subject.has_probabilities and len(planes.coef) > 1):
         return None
-    two_classes = len(model.coef_) == 1
-    slopes = model.coef_[0] * (2 * position - 1) if two_classes else model.coef_[position]
-    if subject.has_probabilities:
-        slopes = slopes * vars(model)["_sigmoids"][0, 0]
-    own, theirs = (model.encoder_._features(p, np.dtype(float), True) for p in (parsed, origins))
+    two_classes = len(planes.coef) == 1
+    slopes = planes.coef[0] * (2 * position - 1) if two_classes else planes.coef[position]
+    if planes.sigmoids is not None:
+        slopes = slopes * planes.sigmoids[0, 0]
+    own, theirs = (model.encoding.features(p, np.dtype(float), True) for p in (parsed, origins))
     own = own.toarray() if scipy.sparse.issparse(own) else own
     used = [variable.numbers.start for variable in subject.used]
     return ((own - theirs.mean(axis=0)) * slopes)[:, used]

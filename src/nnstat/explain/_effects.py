@@ -11,15 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
+from nnstat._ensemble.conformal import check_level
 from nnstat._errors import InputError
-from nnstat._estimators.uncertainty import check_level
+from nnstat._model.record import Model
 from nnstat._table.columns import DAYS_IN
-from nnstat._table.encoder import Parsed
 from nnstat._table.frames import as_frame, as_table
+from nnstat._table.parsed import Parsed
 from nnstat._table.targets import as_weights, warn_if_misaligned
 from nnstat._table.variables import Variable, dense, find_variables, values_of
 from nnstat.explain._mixing import sampled
-from nnstat.explain._subject import Subject
+from nnstat.explain._subject import Subject, explainable
 
 _STEPS = {"date": 48}
 _USUAL_STEPS = 20
@@ -95,13 +96,13 @@ def effect(
     [-3.0, 3.0]
     """
     table = as_table(X)
-    curve = curve_on(model, table, variable, level, sample_weight, output)
+    curve = curve_on(explainable(model), table, variable, level, sample_weight, output)
     frame = as_frame(curve.as_columns(), table.is_pandas)
     return frame if table.is_pandas else frame.fill_nan(None)
 
 
 def curve_on(
-    model: Any, X: Any, variable: Any, level: float, sample_weight: Any, output: Any
+    model: Model, X: Any, variable: Any, level: float, sample_weight: Any, output: Any
 ) -> Curve:
     """From a user's own arguments."""
     subject, table = Subject(model, output), as_table(X)
@@ -201,11 +202,11 @@ class Effects:
 
     def _by_likeness(self, variable: Variable, members: list[np.ndarray]) -> np.ndarray:
         """The order of the levels' mean features along their first principal axis."""
-        encoder = self._subject.model.encoder_
+        encoding = self._subject.model.encoding
         most = max(_LEAST_ROWS_PER_STEP, self._subject.most_rows(_MOST_ROWS) // len(members))
-        scaling = encoder._scaling
+        scaling = encoding.scaling
         spans = np.where(scaling.high > scaling.low, scaling.high - scaling.low, 1)
-        sizes = [min(len(c.levels), _USUAL_STEPS) for c in encoder._categories()]
+        sizes = [min(len(c.levels), _USUAL_STEPS) for c in encoding.categories]
         centres = []
         for rows in members:
             at, weights = sampled(self._weights[rows], most)

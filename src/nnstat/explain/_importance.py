@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nnstat._errors import InputError, counted, warn
-from nnstat._estimators.outputs import target_names
-from nnstat._notices import listener, showing_progress
-from nnstat._table.encoder import Parsed
+from nnstat._progress import listener, showing_progress
 from nnstat._table.frames import Table, as_frame
+from nnstat._table.parsed import Parsed
 from nnstat._table.targets import (
     as_class_target,
     as_numeric_target,
@@ -20,7 +19,7 @@ from nnstat._table.targets import (
 )
 from nnstat._table.variables import Variable, dense
 from nnstat.explain._mixing import differing, sampled, shuffled_by_weight, swapped
-from nnstat.explain._subject import Subject
+from nnstat.explain._subject import Subject, explainable
 
 _MOST_ROWS = 5000
 _SHUFFLED_ROWS = 10_000
@@ -83,10 +82,10 @@ def importance(model: Any, X: Any, y: Any, *, sample_weight: Any = None, output:
     >>> nnstat.explain.importance(model, X, 2 * X[:, 1])["variable"].to_list()
     ['x1', 'x0']
     """
-    subject = Subject(model, output)
+    subject = Subject(explainable(model), output)
     table, y, _ = separate_target(X, y)
     found = measure_on(subject, table, y, sample_weight)
-    if model._was_trained_on(table):
+    if subject.model.trained_on(table):
         warn(
             "These are the model's training rows, on which even noise that it has memorised looks "
             "important. Pass rows that it has not seen to learn what helps it predict."
@@ -175,8 +174,8 @@ def _mean_and_error(
 def truth_for(subject: Subject, y: Any, n_rows: int) -> np.ndarray:
     model = subject.model
     if subject.classifies and not subject.is_multilabel:
-        return recode(as_class_target(y, n_rows), model.classes_, "Leave those rows out.")
-    values, names = as_numeric_target(y, n_rows), target_names(model)
+        return recode(as_class_target(y, n_rows), model.targets.classes, "Leave those rows out.")
+    values, names = as_numeric_target(y, n_rows), model.targets.titles
     given = [str(name) for name in getattr(y, "columns", [getattr(y, "name", None)])]
     if subject.output.label in given:
         return values[:, given.index(subject.output.label)]
@@ -197,7 +196,7 @@ def _loss_of(subject: Subject, all_classes: bool) -> tuple[Loss, str]:
 
     def log_loss(rows: Parsed, truth: np.ndarray) -> np.ndarray:
         if all_classes:
-            losses = -model.predict_log_proba(rows)[np.arange(len(truth)), truth]
+            losses = -model.log_probabilities(rows)[np.arange(len(truth)), truth]
         else:
             losses = np.logaddexp(0, np.where(truth == event, -1, 1) * subject.score(rows))
         return np.minimum(losses, _WORST_LOG_LOSS)
@@ -205,8 +204,8 @@ def _loss_of(subject: Subject, all_classes: bool) -> tuple[Loss, str]:
     def error_rate(rows: Parsed, truth: np.ndarray) -> np.ndarray:
         predicted = model.predict(rows)
         if all_classes:
-            return predicted != model.classes_[truth]
-        return (predicted == model.classes_[event]) != (truth == event)
+            return predicted != model.targets.classes[truth]
+        return (predicted == model.targets.classes[event]) != (truth == event)
 
     if not subject.classifies:
         return squared_error, f"squared error of {phrase}"

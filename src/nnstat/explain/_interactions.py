@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from nnstat._errors import InputError, warn
-from nnstat._notices import listener, showing_progress
-from nnstat._table.encoder import Parsed
+from nnstat._progress import listener, showing_progress
 from nnstat._table.frames import as_frame, as_table
+from nnstat._table.parsed import Parsed
 from nnstat._table.variables import Variable, dense, find_variables
 from nnstat.explain._mixing import sampled, shuffled_by_weight, swapped
-from nnstat.explain._subject import Subject
+from nnstat.explain._subject import Subject, explainable
 
 _MOST_VARIABLES = 30
 _ALL_DRAWS = 100_000
@@ -41,7 +41,7 @@ def interactions(model: Any, X: Any, variables: Any = None, *, output: Any = Non
     DataFrame
         ``first, second, strength``, with the strongest first.
     """
-    subject, table = Subject(model, output), as_table(X)
+    subject, table = Subject(explainable(model), output), as_table(X)
     chosen = subject.used
     if variables is not None:
         chosen = find_variables(subject.variables, variables, "variables")

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from nnstat._table.background import evenly_by_weight
-from nnstat._table.encoder import Parsed
+from nnstat._table.parsed import Parsed
 from nnstat._table.variables import Variable
 
 

@@ -1,19 +1,20 @@
 """A model as a function of the user's variables, for one class or target."""
 
-import copy
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 from scipy.special import expit, logsumexp
-from sklearn.utils.validation import check_is_fitted
 
 from nnstat._errors import InputError, NnstatWarning
-from nnstat._estimators.base import TableEstimator
-from nnstat._estimators.outputs import choose_output
-from nnstat._table.encoder import Parsed
+from nnstat._estimators.base import fitted_if_own
+from nnstat._model.network import NetworkPredictor
+from nnstat._model.outputs import choose_output
+from nnstat._model.record import Model
+from nnstat._table.parsed import Parsed
 from nnstat._table.variables import variables_of
 
 _CHUNK_CELLS = 2**21
@@ -21,14 +22,20 @@ _CHUNK_ROWS = 2**15
 _HELD_CELLS = 2**24
 
 
-def check_explainable(model: Any) -> None:
-    if not isinstance(model, TableEstimator):
+def explainable(estimator: object) -> Model:
+    """The record of an estimator that has columns to explain."""
+    if (model := fitted_if_own(estimator)) is None:
         raise InputError(
-            f"Only nnstat's own estimators can be explained, and this is a {type(model).__name__}. "
-            "For a pipeline or a search, pass the estimator inside it, and X as that receives it."
+            "Only nnstat's own estimators can be explained, and this is a "
+            f"{type(estimator).__name__}. For a pipeline or a search, pass the estimator inside "
+            "it, and X as that receives it."
         )
-    check_is_fitted(model, "encoder_")
-    if getattr(model, "kernel", None) == "precomputed":
+    check_explainable(model)
+    return model
+
+
+def check_explainable(model: Model) -> None:
+    if model.predictor.takes_kernel_matrix:
         raise InputError(
             "A model with a precomputed kernel has no columns to explain. Fit it to the table "
             "itself, with a named kernel or a function."
@@ -36,22 +43,18 @@ def check_explainable(model: Any) -> None:
 
 
 class Subject:
-    def __init__(self, model: Any, output: Any) -> None:
-        check_explainable(model)
-        self.output = choose_output(model, output)
-        self.variables = variables_of(model.encoder_)
+    def __init__(self, model: Model, output: Any) -> None:
+        self.output, predictor = choose_output(model.targets, output), model.predictor
+        self.variables = variables_of(model.encoding)
         self.used = [variable for variable in self.variables if variable.column.used]
-        self.classifies = hasattr(model, "classes_")
-        self.has_probabilities = hasattr(model, "predict_proba")
-        self.is_multilabel = getattr(model, "_multilabel", False)
-        self.has_learned = not hasattr(model, "_history") or bool(model._history.losses)
+        self.classifies, self.is_multilabel = model.targets.classifies, model.targets.is_multilabel
+        self.has_probabilities = predictor.has_probabilities
+        self.has_learned = not isinstance(predictor, NetworkPredictor) or predictor.run is not None
         """False for a network that was built from weights."""
-        self.width = max(1, model.encoder_._n_features())
-        self.model = model
-        if getattr(model, "decision_function_shape", "ovr") != "ovr":
-            self.model = copy.copy(model).set_params(
-                decision_function_shape="ovr", break_ties=False
-            )
+        self.width, self.model = max(1, model.encoding.n_features), model
+        if model.options.by_pairs:
+            options = model.options._replace(by_pairs=False, break_ties=False)
+            self.model = replace(model, options=options)
 
     @property
     def score_name(self) -> str:
@@ -66,13 +69,13 @@ class Subject:
 
     def read(self, X: Any) -> Parsed:
         """The rows' values, with the errors and the warnings that predicting them would give."""
-        parsed = self.model._parse(X)
+        parsed = self.model.parse(X)
         step = max(_CHUNK_ROWS, _HELD_CELLS // self.width)
-        encoder = self.model.encoder_
+        encoding = self.model.encoding
         if scipy.sparse.issparse(parsed.numbers):
-            encoder._features(parsed._replace(numbers=parsed.numbers[:step]), np.dtype(np.float32))
+            encoding.features(parsed._replace(numbers=parsed.numbers[:step]), np.dtype(np.float32))
         else:
-            encoder._scaled(parsed.numbers, np.dtype(np.float32), quiet=False)
+            encoding.scaled(parsed.numbers, np.dtype(np.float32), quiet=False)
         return parsed
 
     def most_rows(self, wanted: int) -> int:
@@ -85,13 +88,13 @@ class Subject:
         if not self.classifies:
             values = model.predict(rows)
         elif self.is_multilabel:
-            values = model._outputs(rows)
-        elif hasattr(model, "decision_function"):
-            values = model.decision_function(rows)
+            values = model.predictor_as(NetworkPredictor).outputs(model, rows)
+        elif model.predictor.has_decision_values:
+            values = model.decision_values(rows)
             if values.ndim == 1:
                 return values if position else -values
         else:
-            logs = model.predict_log_proba(rows).astype(float)
+            logs = model.log_probabilities(rows).astype(float)
             others = np.delete(logs, position, axis=1)
             rest = others[:, 0] if others.shape[1] == 1 else logsumexp(others, axis=1)
             return logs[:, position] - rest

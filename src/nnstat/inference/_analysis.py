@@ -1,12 +1,13 @@
 """Which method serves a model, and the fits that its bands, effects and tests share."""
 
-import copy
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from nnstat._notices import listener
+from nnstat._model.ensemble import EnsemblePredictor
+from nnstat._model.network import NetworkPredictor
+from nnstat._model.record import Model
+from nnstat._progress import listener
 from nnstat._schedule import one_blas_thread
 from nnstat.inference._cost import MOST_ROWS
 from nnstat.inference._dependence import Probe, Ties, determined_by, probe, sources
@@ -16,7 +17,7 @@ from nnstat.inference._linearised import Linearised
 from nnstat.inference._members import of_ensemble, of_refits
 from nnstat.inference._reference import Blend, reference_of
 from nnstat.inference._relevance import judge
-from nnstat.inference._study import Given, Study
+from nnstat.inference._study import Origin, Study
 from nnstat.inference._surface import StandardErrors, Surface
 from nnstat.inference._terms import LINE, Terms
 
@@ -26,12 +27,11 @@ _MOST_FITTED = 1 / 3
 
 
 class Analysis:
-    def __init__(self, model: Any, study: Study, position: int, given: Given, seed: int) -> None:
-        self.model = copy.copy(model)  # A later fit replaces the model's attributes, not these.
-        self._position, self._given, self._seed = position, given, seed
-        self._linear = is_linear_by_choice(model)
-        self._stated = hasattr(model, "_network") and model._given_hidden() is not None
-        self.sample = study.sampled(MOST_ROWS, seed)
+    def __init__(self, model: Model, study: Study, position: int, origin: Origin) -> None:
+        self._model, self._position, self._origin = model, position, origin
+        self._linear, predictor = is_linear_by_choice(model), model.predictor
+        self._stated = isinstance(predictor, NetworkPredictor) and predictor.is_shape_stated
+        self.sample = study.sampled(MOST_ROWS, origin.seed)
         self.basis = study if self._linear else self.sample
         """The rows that estimates rest on."""
         self._whole = len(self.sample.y) == len(study.y)
@@ -107,7 +107,7 @@ class Analysis:
         if len(blend.surfaces) > 1:
             whose = "Effects are the blend's."
             if self._stated:
-                whose = "Effects are the network's, and their errors count its gap to the blend."
+                whose = "Effects are the network's, and their errors count how far the blend is."
             text += (
                 " To allow for bias, the model is blended with a smoother of single columns and "
                 f"pairs; by held-out error its own share is {blend.shares[0]:.0%}. {whose}"
@@ -121,18 +121,19 @@ class Analysis:
         ]
 
     def _own(self) -> Surface:
-        model, study = self.model, self.basis
-        if hasattr(model, "_members"):
-            return of_ensemble(model, study, self._given, self._position, self._seed)
+        model, study, origin, position = self._model, self.basis, self._origin, self._position
+        if isinstance(model.predictor, EnsemblePredictor):
+            return of_ensemble(model, study, position, origin)
         if self._linear or (self._whole and can_linearise(model, len(study.y))):
             with one_blas_thread():
-                surface = linearise(model, study, self._position, exactly=self._linear)
+                surface = linearise(model, study, position, exactly=self._linear)
             if self._linear or surface.n_determined <= _MOST_FITTED * study.size:
-                if model.hidden_layer_sizes_ and study.robust:
+                hidden = model.predictor_as(NetworkPredictor).network.architecture.hidden
+                if hidden and study.robust:
                     # Leverage tells a bent network's held-out error far too kindly.
-                    surface.held_out = of_refits(model, study, self._position, self._seed).held_out
+                    surface.held_out = of_refits(model, study, position, origin).held_out
                 return surface
-        return of_refits(model, study, self._position, self._seed)
+        return of_refits(model, study, position, origin)
 
     def _determined(self, j: int, linearly: bool) -> str:
         note = self._ties.determine(j)

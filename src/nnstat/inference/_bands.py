@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from nnstat._table.encoder import Parsed
+from nnstat._model.ensemble import EnsemblePredictor
+from nnstat._model.network import NetworkPredictor
+from nnstat._model.record import Model
+from nnstat._table.coding import CodedRows
+from nnstat._table.parsed import Parsed
 from nnstat.inference._laplace import can_linearise, linearise
-from nnstat.inference._links import IDENTITY
-from nnstat.inference._members import Members, ensemble_means, has_folds
-from nnstat.inference._study import ENSEMBLES, NETWORKS, Study, link_of
+from nnstat.inference._members import own_members
+from nnstat.inference._study import Study, family_of
 from nnstat.inference._surface import Surface, combined
 
 
@@ -26,28 +29,28 @@ class Bands:
         return self.factor * self.surface.spread(readings).half_width(level)
 
 
-def bands_for(model: Any, parsed: Parsed, position: int) -> Bands | None:
+def bands_for(model: Model, parsed: Parsed, position: int) -> Bands | None:
     """An ensemble has them for any rows. A small network needs its own, unweighted."""
-    link = link_of(model)
-    if isinstance(model, ENSEMBLES) and has_folds(model):
-        assert model._held_share is not None
-        return Bands(Members(ensemble_means(model, position), link, model._held_share, np.empty(0)))
-    if not isinstance(model, NETWORKS) or not can_linearise(model, n_rows := len(parsed.codes)):
+    if (family := family_of(model)) is None:
         return None
-    kept, encoder = model._circumstances, model.encoder_
-    if kept is None or not kept.targets or kept.weights:
+    if isinstance(model.predictor, EnsemblePredictor):
+        members = own_members(model, position, family.link)
+        return None if members is None else Bands(members)
+    kept, encoding, n_rows = model.circumstances, model.encoding, len(parsed.codes)
+    if not can_linearise(model, n_rows) or kept is None or not kept.targets or kept.weights:
         return None
-    if encoder._fingerprint_of(parsed) != encoder._fingerprint:
+    if encoding.fingerprint_of(parsed) != encoding.fingerprint:
         return None
     ones = np.ones(n_rows)
-    study = Study(parsed, 0 * ones, ones, ones, None, link, False, (), ones, np.arange(n_rows))
+    study = Study(
+        CodedRows(parsed, ones, ones), 0 * ones, ones, family, False, (), np.arange(n_rows)
+    )
     surface = linearise(model, study, position)
     if (share := surface.n_determined / n_rows) > 1 / 3:
         return None
-    if link is not IDENTITY:
+    if not family.has_dispersion:
         return Bands(surface)
     # The model keeps the error of a new row, which is the noise and the fit's own error together.
     surface.dispersion = 1.0
-    return Bands(
-        surface, float(model._noise[0] * model._target_scale.spread[0]) / (1 + share) ** 0.5
-    )
+    noise = model.predictor_as(NetworkPredictor).dispersion[0] * model.targets.scale.spread[0]
+    return Bands(surface, float(noise) / (1 + share) ** 0.5)

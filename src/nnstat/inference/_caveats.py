@@ -1,11 +1,10 @@
 """What the reader of an inference must be told, in sentences."""
 
-from typing import Any
-
 import numpy as np
 
+from nnstat._families import BERNOULLI
+from nnstat._model.record import Model
 from nnstat.inference._laplace import is_linear_by_choice
-from nnstat.inference._links import LOG, LOGIT
 from nnstat.inference._study import Study
 
 ROWS = (80, 2000)
@@ -20,10 +19,10 @@ ASSOCIATION = (
 )
 
 
-def beyond_validation(model: Any, study: Study) -> str:
+def beyond_validation(model: Model, study: Study) -> str:
     """One warning, if the problem is of a size or kind whose error rates were not simulated."""
     n_rows, n_variables, found = len(study.y), len(study.variables), []
-    n_features = model.encoder_._n_features()
+    n_features = model.encoding.n_features
     if n_rows < ROWS[0] or (n_rows > ROWS[1] and not is_linear_by_choice(model)):
         found.append(f"{n_rows:,} rows (validated: {ROWS[0]} to {ROWS[1]:,})")
     elif n_rows < LEAST_ROWS_PER_FEATURE * n_features:
@@ -35,12 +34,13 @@ def beyond_validation(model: Any, study: Study) -> str:
         found.append(f"{n_variables:,} variables (validated: up to {MOST_VARIABLES})")
     if study.groups is not None and len(study.clusters) < LEAST_GROUPS:
         found.append(f"{len(study.clusters)} groups (validated: {LEAST_GROUPS} or more)")
-    if study.link is LOGIT:
+    if study.family is BERNOULLI:
         rarer = min(study.frequencies @ study.y, study.frequencies @ (1 - study.y))
         if rarer < LEAST_EVENTS:
             found.append(f"{rarer:.0f} rows in a class (validated: {LEAST_EVENTS} or more)")
-    if study.link is LOG:
-        found.append("a Poisson loss (validated: squared error, and two classes)")
+    elif not study.family.is_least_squares:
+        loss = study.family.name.capitalize()
+        found.append(f"a {loss} loss (validated: squared error, and two classes)")
     if not found:
         return ""
     return (
@@ -49,7 +49,7 @@ def beyond_validation(model: Any, study: Study) -> str:
     )
 
 
-def about_the_rows(model: Any, study: Study, n_used: int) -> list[str]:
+def about_the_rows(model: Model, study: Study, n_used: int) -> list[str]:
     notes = []
     if (study.weights != study.frequencies).any():
         notes.append(

@@ -1,13 +1,15 @@
 """How well one network fits for its size: effective parameters, the evidence, AIC and BIC."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from nnstat._model.network import NetworkPredictor
+from nnstat._model.record import Model
 from nnstat._network import prediction
 from nnstat._network.evidence import gauss_newton, log_twins
 from nnstat._network.problem import Problem, Sample
-from nnstat.inference._laplace import FLOAT, in_double, is_bias, penalties_of
+from nnstat.inference._laplace import FLOAT, in_double, is_bias
 from nnstat.inference._study import Study
 
 _MOST_WORK = 2e10  # multiplications
@@ -23,19 +25,21 @@ class Criteria(NamedTuple):
     bic: float
 
 
-def criteria_of(model: Any, study: Study) -> Criteria | None:
+def criteria_of(model: Model, study: Study) -> Criteria | None:
     """In the target's own units. None for an ensemble, or a network too large for the curvature."""
-    if not hasattr(model, "_network"):
+    if not isinstance(model.predictor, NetworkPredictor):
         return None
-    network, penalties = in_double(model), penalties_of(model)
+    network, penalties = in_double(model.predictor.network), model.predictor.penalties
     architecture = network.architecture
     if (
         len(study.y) * architecture.n_outputs + architecture.size
     ) * architecture.size**2 > _MOST_WORK:
         return None
-    inputs = model.encoder_._features(study.parsed, FLOAT, quiet=True)
-    problem = Problem(architecture, Sample.of(inputs, study.targets, study.weights), penalties)
-    means = architecture.mean(prediction.outputs([network], inputs)[0])
+    inputs = model.encoding.features(study.parsed, FLOAT, quiet=True)
+    problem = Problem(
+        architecture, Sample.of(inputs, study.coded.targets, study.weights), penalties
+    )
+    outputs = prediction.outputs([network], inputs)[0]
     targets, mass = problem.sample.targets, problem.sample.mass
     decay = penalties.decay(architecture, FLOAT)
     penalty = 0.5 * decay @ network.parameters**2
@@ -51,23 +55,19 @@ def criteria_of(model: Any, study: Study) -> Criteria | None:
     gamma = _determined(spectrum(0.0))
 
     noise = 1.0
-    if architecture.head == "regression":
+    if architecture.family.is_least_squares:
         squares, n_values = (
-            float(study.weights @ ((targets - means) ** 2).sum(axis=1)),
-            mass * means.shape[1],
+            float(study.weights @ ((targets - outputs) ** 2).sum(axis=1)),
+            mass * outputs.shape[1],
         )
         noise = max(squares / max(n_values - gamma, 1.0), 1e-300)
-        units = mass * np.log(model._target_scale.spread).sum()
+        units = mass * np.log(model.targets.scale.spread).sum()
         likeliest = (
             -n_values / 2 * (np.log(2 * np.pi * max(squares / n_values, 1e-300)) + 1) - units
         )
         at_noise = -n_values / 2 * np.log(2 * np.pi * noise) - squares / 2 / noise - units
     else:
-        if architecture.head == "softmax":
-            each = np.log(means[np.arange(len(means)), targets[:, 0].astype(int)] + 1e-300)
-        else:
-            assert study.link.log_likelihood is not None
-            each = study.link.log_likelihood(targets, means).sum(axis=1)
+        each = architecture.family.log_likelihood(targets, outputs, architecture.head_shape)
         likeliest = at_noise = float(study.weights @ each)
 
     evidence = None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nnstat._errors import listing
-from nnstat.inference._links import IDENTITY
+from nnstat._families.gaussian import GAUSSIAN
 from nnstat.inference._smoother import Smooth, smooth
 from nnstat.inference._terms import BEND, CURVE, LINE, Terms
 
@@ -44,7 +44,7 @@ def probe(terms: Terms, j: int) -> Probe:
     if CURVE in basis.kinds:
         blocks.append(basis.features(CURVE, rows)[:, :_PROBE_CURVES])
     features = np.hstack(blocks)
-    return Probe(features, blocks[0].shape[1], smooth(terms, features, IDENTITY, without=j))
+    return Probe(features, blocks[0].shape[1], smooth(terms, features, GAUSSIAN, without=j))
 
 
 class Ties:

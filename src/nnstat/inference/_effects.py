@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nnstat._errors import InputError, listing
-from nnstat._table.encoder import Parsed
+from nnstat._table.parsed import Parsed
 from nnstat._table.variables import Variable, find_variables
 from nnstat.inference._study import Study
 from nnstat.inference._surface import Surface, combined

@@ -1,5 +1,6 @@
 """`infer`, and the object that it returns."""
 
+import copy
 from functools import cached_property, partial
 from typing import Any
 
@@ -7,19 +8,23 @@ import numpy as np
 from scipy.special import stdtr
 from sklearn.utils import check_random_state
 
+from nnstat._ensemble.conformal import check_level
 from nnstat._errors import InputError, warn
-from nnstat._estimators.outputs import Output
-from nnstat._estimators.uncertainty import check_level
-from nnstat._notices import listener, showing_progress
+from nnstat._families import BERNOULLI
+from nnstat._model.ensemble import EnsemblePredictor
+from nnstat._model.network import NetworkPredictor
+from nnstat._model.outputs import Output, choose_output
+from nnstat._model.record import Model
+from nnstat._progress import listener, showing_progress
+from nnstat._streaming.dataset import Dataset
 from nnstat._table.frames import as_frame
 from nnstat._table.variables import dense, find_variables, variables_of
 from nnstat.inference import _caveats as caveats
 from nnstat.inference._analysis import Analysis
 from nnstat.inference._criteria import Criteria, criteria_of
 from nnstat.inference._effects import Contrasts, contrasts_of
-from nnstat.inference._links import LOGIT
 from nnstat.inference._relevance import holm
-from nnstat.inference._study import Given, Study, study_of
+from nnstat.inference._study import Origin, Study, model_for_inference, study_of
 from nnstat.inference._summary import Section, summary_of
 from nnstat.inference._surface import StandardErrors, Surface, chunks
 
@@ -70,14 +75,14 @@ def infer(
     """
     if cov_type not in ("robust", "model"):
         raise InputError(f"cov_type must be 'robust' or 'model'. Got {cov_type!r}.")
-    study, chosen, given = study_of(
-        model, X, y, sample_weight, groups, output, cov_type == "robust"
-    )
+    record = model_for_inference(model)
+    chosen, data = choose_output(record.targets, output), Dataset.of(X, y, sample_weight, groups)
+    study, in_order = study_of(record, data, chosen, cov_type == "robust")
     seed = 0 if random_state is None else int(check_random_state(random_state).randint(2**31))
-    inference = Inference(model, study, chosen, given, seed)
-    if inference._doubt:
-        warn(inference._doubt)
-    return inference
+    if caveat := caveats.beyond_validation(record, study):
+        warn(caveat)
+    # Parameters that are set later do not reach the copy.
+    return Inference(record, study, chosen, Origin(copy.copy(model), data, in_order, seed))
 
 
 class Inference:
@@ -90,11 +95,10 @@ class Inference:
         and the evidence also without a decay.
     """
 
-    def __init__(self, model: Any, study: Study, output: Output, given: Given, seed: int) -> None:
-        self._analysis = Analysis(model, study, output.position, given, seed)
-        self._model, self._study, self._output = self._analysis.model, study, output
-        self._like_pandas = given.table.is_pandas
-        self._doubt = caveats.beyond_validation(model, study)
+    def __init__(self, model: Model, study: Study, output: Output, origin: Origin) -> None:
+        self._model, self._study, self._output = model, study, output
+        self._analysis = Analysis(model, study, output.position, origin)
+        self._like_pandas = origin.data.table.is_pandas
 
     @showing_progress()
     def mean_interval(self, X: Any, level: float = 0.95) -> np.ndarray:
@@ -104,8 +108,8 @@ class Inference:
         observation, use the model's ``predict_interval``.
         """
         check_level(level)
-        rows, bounds = dense(self._model._parse(X)), []
-        self._model.encoder_._scaled(rows.numbers, np.dtype(float), quiet=False)  # warns
+        rows, bounds = dense(self._model.parse(X)), []
+        self._model.encoding.scaled(rows.numbers, np.dtype(float), quiet=False)  # warns
         for part in chunks(len(rows.codes)):
             read = partial(_read_rows, rows=rows.take(part))
             own, centre, spread = self._analysis.blend.estimates(read)
@@ -113,8 +117,7 @@ class Inference:
             bounds.append(
                 np.column_stack([np.minimum(centre - reach, own), np.maximum(centre + reach, own)])
             )
-        limits = getattr(self._model, "_bounds", (-np.inf, np.inf))
-        return self._study.link.mean(np.vstack(bounds)).clip(*limits)
+        return self._study.family.link.mean(np.vstack(bounds)).clip(*self._model.targets.bounds)
 
     def average_effects(
         self, level: float = 0.95, scale: str = "response", reference: Any = None
@@ -150,10 +153,10 @@ class Inference:
     @showing_progress()
     def summary(self) -> str:
         """The fit, the effects, the tests and the method: text, or HTML in a notebook."""
-        quantity = "the probability of " * (self._study.link is LOGIT) + self._output.phrase
+        quantity = "the probability of " * (self._study.family is BERNOULLI) + self._output.phrase
         effects = Section(f"Average effects on {quantity}, with 95% intervals", self._effects())
         tests = Section("Does each variable matter, given the others?", self._tests())
-        title = f"{type(self._model).__name__}: inference for {self._output.phrase}"
+        title = f"{self._model.name}: inference for {self._output.phrase}"
         return summary_of(title, self._facts(), (effects, tests), self._notes())
 
     @property
@@ -217,7 +220,7 @@ class Inference:
     @showing_progress()
     def _tests(self, variables: Any = None) -> Columns:
         used = self._study.variables
-        every = variables_of(self._model.encoder_)
+        every = variables_of(self._model.encoding)
         wanted = used if variables is None else find_variables(every, variables, "variables")
         results = []
         for done, variable in enumerate(wanted):
@@ -239,15 +242,16 @@ class Inference:
         }
 
     def _facts(self) -> dict[str, str]:
-        study, model = self._study, self._model
+        study, predictor = self._study, self._model.predictor
         facts = {"Dep. variable": self._output.phrase, "No. observations": f"{study.size:,.6g}"}
         facts["Variables"] = str(len(study.variables))
         facts["Covariance type"] = "robust" if study.robust else "model"
         if study.groups is not None:
             facts["Covariance type"] = f"robust, {len(study.clusters):,} groups"
-        if hasattr(model, "_members"):
-            return facts | {"Networks": str(len(model._members))}
-        facts["Hidden layers"] = ", ".join(map(str, model.hidden_layer_sizes_)) or "none"
+        if isinstance(predictor, EnsemblePredictor):
+            return facts | {"Networks": str(len(predictor.networks.members))}
+        hidden = self._model.predictor_as(NetworkPredictor).network.architecture.hidden
+        facts["Hidden layers"] = ", ".join(map(str, hidden)) or "none"
         if found := self._criteria:
             evidence = (
                 "needs a decay" if found.log_evidence is None else f"{found.log_evidence:.2f}"
@@ -263,16 +267,21 @@ class Inference:
         return facts
 
     def _notes(self) -> list[str]:
-        """The caveats and the methods."""
-        model, notes = self._model, [caveats.ASSOCIATION, self._doubt, *self._analysis.methods()]
+        model, notes = self._model, [caveats.ASSOCIATION]
+        notes += [caveats.beyond_validation(model, self._study), *self._analysis.methods()]
         notes += caveats.about_the_rows(model, self._study, len(self._analysis.sample.y))
-        if hasattr(model, "_network") and self._criteria is None:
+        if isinstance(model.predictor, NetworkPredictor) and self._criteria is None:
             notes.append(
                 "The network is too large for effective parameters, evidence, AIC and BIC."
             )
-        if idle := [f"{c.name} ({c.reason})" for c in model.encoder_._columns if not c.used]:
+        if idle := [f"{c.name} ({c.reason})" for c in model.encoding.columns if not c.used]:
             notes.append(f"Not used: {'; '.join(idle[:10])}{'; …' * (len(idle) > 10)}.")
         return [note for note in notes if note]
+
+
+def notes_of(inference: Inference) -> list[str]:
+    """The caveats and the methods that `summary` ends with."""
+    return inference._notes()  # noqa: SLF001
 
 
 def _read_rows(surface: Surface, rows: Any) -> np.ndarray:

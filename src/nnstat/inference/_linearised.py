@@ -10,8 +10,9 @@ from collections.abc import Callable
 import numpy as np
 import scipy.linalg
 
-from nnstat._table.encoder import Parsed
-from nnstat.inference._links import IDENTITY, LOGIT
+from nnstat._families import BERNOULLI
+from nnstat._families.links import IDENTITY
+from nnstat._table.parsed import Parsed
 from nnstat.inference._study import Study
 from nnstat.inference._surface import StandardErrors
 
@@ -38,26 +39,33 @@ class Linearised:
     """A `Surface`. Its readings hold gradients in coordinates where A is the identity."""
 
     def __init__(self, study: Study, expand: Expansion, precision: np.ndarray) -> None:
-        self._study, self._expand, link = study, expand, study.link
+        self._study, self._expand, family = study, expand, study.family
+        link = family.link
         predictor, features = expand(study.parsed)
         mean = link.mean(predictor)
-        self._slope, self.residuals = slope, residuals = link.slope(mean), study.y - mean
-        self._root = inverse_root(features, study.weights * slope, precision)
+        # Both are on the scale of the linear predictor: a residual's variance is the information.
+        self._information = information = family.information(mean)
+        self._residuals = residuals = family.score(study.y, mean)
+        self._root = inverse_root(features, study.weights * information, precision)
         self._features = features = features @ self._root
         self._factor = factor = study.weights / study.frequencies
         reach = factor * (features**2).sum(axis=1)
-        self.n_determined = float(study.frequencies @ (reach * slope))
+        self.n_determined = float(study.frequencies @ (reach * information))
         left = max(study.size - self.n_determined, 1.0)
-        pearson = float(study.weights @ (residuals**2 / slope)) / left
-        self.dispersion = noise = pearson if link is IDENTITY else 1.0
-        self._freedom = left if link is IDENTITY else np.inf
+        pearson = float(study.weights @ (residuals**2 / information)) / left
+        self.dispersion = noise = pearson if family.has_dispersion else 1.0
+        self._freedom = left if family.has_dispersion else np.inf
         self._covariance = None
 
         if study.groups is None:
-            leverage = np.minimum(reach * slope * np.minimum(study.frequencies, 1), _MOST_LEVERAGE)
-            shifts = leverage / slope * residuals / (1 - leverage)
+            leverage = np.minimum(
+                reach * information * np.minimum(study.frequencies, 1), _MOST_LEVERAGE
+            )
+            shifts = leverage / information * residuals / (1 - leverage)
             # The fit has absorbed the share `leverage` of a row's noise, so that much is imputed.
-            squares = residuals**2 + leverage * slope * (1.0 if link is LOGIT else pearson)
+            squares = residuals**2 + leverage * information * (
+                1.0 if family is BERNOULLI else pearson
+            )
             scores = features * (factor * np.sqrt(study.frequencies * squares))[:, None]
         else:
             scores, shifts = self._by_cluster()
@@ -68,11 +76,11 @@ class Linearised:
             self._covariance = scores.T @ scores + prior.T @ prior
 
     def read(self, rows: Parsed, on_link: bool) -> np.ndarray:
-        predictor, features = self._expand(rows)
-        if on_link or self._study.link is IDENTITY:
+        (predictor, features), link = self._expand(rows), self._study.family.link
+        if on_link or link is IDENTITY:
             return np.column_stack([predictor, features])
-        mean = self._study.link.mean(predictor)
-        return np.column_stack([mean, features * self._study.link.slope(mean)[:, None]])
+        mean = link.mean(predictor)
+        return np.column_stack([mean, features * link.slope(mean)[:, None]])
 
     def spread(self, readings: np.ndarray, closely: bool = False) -> StandardErrors:
         gradients = readings[:, 1:] @ self._root
@@ -80,7 +88,7 @@ class Linearised:
         freedom = np.full(len(readings), self._freedom)
         if self._covariance is not None:
             variance = ((gradients @ self._covariance) * gradients).sum(axis=1)
-            if self._study.link is LOGIT:  # Residuals show no noise where events are rare.
+            if self._study.family is BERNOULLI:  # Residuals show no noise where events are rare.
                 variance = np.maximum(variance, assumed)
             if closely and np.isfinite(self._freedom):
                 freedom = np.minimum(freedom, [self._freedom_of(each) for each in gradients])
@@ -89,12 +97,12 @@ class Linearised:
     def _by_cluster(self) -> tuple[np.ndarray, np.ndarray]:
         """Each group's score, corrected for its leverage, and what each row's predictor owes it."""
         study, features = self._study, self._features
-        roots = np.sqrt(study.weights * self._slope)
+        roots = np.sqrt(study.weights * self._information)
         scores, shifts = np.empty((len(study.clusters), features.shape[1])), np.empty(len(roots))
         for at, rows in enumerate(study.clusters):
             own = features[rows]
             _, values, directions = np.linalg.svd(own * roots[rows, None], full_matrices=False)
-            score = directions @ (own.T @ (study.weights[rows] * self.residuals[rows]))
+            score = directions @ (own.T @ (study.weights[rows] * self._residuals[rows]))
             left = 1 - np.minimum(values**2, _MOST_LEVERAGE)
             scores[at] = (score / np.sqrt(left)) @ directions
             shifts[rows] = own @ ((score / left) @ directions)
@@ -103,7 +111,7 @@ class Linearised:
     def _freedom_of(self, gradient: np.ndarray) -> float:
         """Satterthwaite's count of the rows or groups that a robust variance really rests on."""
         study = self._study
-        shares = (self._factor * (self._features @ gradient)) ** 2 * self._slope
+        shares = (self._factor * (self._features @ gradient)) ** 2 * self._information
         counts = study.frequencies
         if study.groups is not None:
             shares = np.bincount(study.groups, counts * shares)

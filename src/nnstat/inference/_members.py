@@ -6,22 +6,25 @@ full fit does from sample to sample. Their random starts add to that, so it errs
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nnstat._ensemble.folds import make_folds
-from nnstat._estimators.classes import both_columns
-from nnstat._estimators.network_fitting import Fitting, Rows
+from nnstat._estimators.base import fitted
+from nnstat._families.categorical import both_columns
+from nnstat._families.links import Link
+from nnstat._fitting.network_plans import Planner
+from nnstat._model.ensemble import EnsemblePredictor
+from nnstat._model.network import NetworkPredictor
+from nnstat._model.record import Model
 from nnstat._network import prediction
 from nnstat._network.architecture import Network
 from nnstat._network.training import train
 from nnstat._schedule import run_for_results
 from nnstat._scoring.refits import copy_for_refit
-from nnstat._table.encoder import Parsed
-from nnstat.inference._links import Link
-from nnstat.inference._study import Given, Study
+from nnstat._table.parsed import Parsed
+from nnstat.inference._study import Origin, Study
 from nnstat.inference._surface import StandardErrors
 
 Means = Callable[[Parsed], np.ndarray]
@@ -49,67 +52,73 @@ class Members:
         return StandardErrors(np.sqrt(variance), np.full(len(readings), readings.shape[1] - 2.0))
 
 
-def has_folds(model: Any) -> bool:
-    """Whether an ensemble's members suit the jackknife. Those of forward folds saw all rows."""
-    held = getattr(model, "_held_share", None)
-    return bool(held) and len(model._members) >= 4 and not model.stopped_by_time_
+def own_members(model: Model, position: int, link: Link) -> Members | None:
+    """An ensemble's, if they suit the jackknife. Those of forward folds saw all rows."""
+    ensemble = model.predictor_as(EnsemblePredictor)
+    networks = ensemble.networks
+    if not networks.held_share or len(networks.members) < 4 or ensemble.stopped_by_time:
+        return None
+    return Members(ensemble_means(model, position), link, networks.held_share, np.empty(0))
 
 
-def ensemble_means(model: Any, position: int) -> Means:
-    def mean(outputs: np.ndarray) -> np.ndarray:
-        if hasattr(model, "classes_"):
-            return np.exp(model._log_chances(outputs, model._sharpening)[:, position])
-        return model._mean(outputs).reshape(outputs.shape[1], -1)[:, position]
-
-    def digest(outputs: np.ndarray) -> list[np.ndarray]:
-        return [np.column_stack([mean(outputs), *(mean(each[None]) for each in outputs)])]
-
-    return lambda rows: model._answer(rows, digest)[0]
+def ensemble_means(model: Model, position: int) -> Means:
+    return lambda rows: model.predictor_as(EnsemblePredictor).member_means(model, rows, position)
 
 
-def of_ensemble(model: Any, study: Study, given: Given, position: int, seed: int) -> Members:
+def of_ensemble(model: Model, study: Study, position: int, origin: Origin) -> Members:
     """Its own members, or if they cannot serve, those of a fit like it."""
-    twin = model
-    usable = (
-        given.in_order
-        and has_folds(model)
-        and (given.groups is None or model._circumstances.groups)
-    )
-    if not usable or np.isnan(model.oof_prediction_[study.rows]).any():
-        twin = copy_for_refit(
-            model, keep_checkpoint=False, cv=5, time_limit=None, random_state=seed, verbose=False
-        )
-        with warnings.catch_warnings(action="ignore"):
-            twin.fit(given.table.source, given.y, given.frequencies, groups=given.groups)
-    held_out = twin.oof_prediction_.reshape(given.table.n_rows, -1)[study.rows, position]
+    data, link, known = origin.data, study.family.link, model.circumstances
+
+    def held_out(each: Model) -> np.ndarray:
+        answers = each.predictor_as(EnsemblePredictor).held_out
+        assert answers is not None
+        return answers.reshape(len(answers), -1)[study.rows]
+
+    as_trained = origin.in_order and (data.groups is None or (known and known.groups))
+    members = own_members(model, position, link) if as_trained else None
+    if members and not np.isnan(held_out(model)).any():
+        return replace(members, held_out=held_out(model)[:, position])
+    changes = {"cv": 5, "time_limit": None, "random_state": origin.seed, "verbose": False}
+    copy = copy_for_refit(origin.estimator, keep_checkpoint=False, **changes)
+    with warnings.catch_warnings(action="ignore"):
+        twin = fitted(copy.fit(data.table.source, data.y, data.weights, groups=data.groups))
     own, others = ensemble_means(model, position), ensemble_means(twin, position)
 
     def both(rows: Parsed) -> np.ndarray:
         return np.column_stack([own(rows)[:, 0], others(rows)[:, 1:]])
 
-    return Members(own if twin is model else both, study.link, twin._held_share, held_out)
+    share = twin.predictor_as(EnsemblePredictor).networks.held_share
+    assert share is not None
+    return Members(both, link, share, held_out(twin)[:, position])
 
 
-def of_refits(model: Any, study: Study, position: int, seed: int) -> Members:
+def of_refits(model: Model, study: Study, position: int, origin: Origin) -> Members:
     """A single network, trained again from new starts with its size and decay as they are."""
-    network, rows = model._network, Rows(study.parsed, study.targets, study.weights)
-    labels = study.y if network.architecture.classifies else None
-    folds = make_folds(_FOLDS, len(study.y), labels=labels, groups=study.groups, seed=seed)
-    jobs = []
-    for number, (training, _) in enumerate(folds):
-        part = Rows(study.parsed.take(training), rows.targets[training], rows.weights[training])
-        work = Fitting(model, network.architecture, part, None, seed + number)
-        stochastic, hidden = model.solver_ != "lbfgs", network.architecture.hidden
-        plan = work.plan(hidden, stochastic, model.early_stopping_, model._alphas)
-        jobs.append(train(plan, work._first_start(plan.problem), seed + number))
-    refits = [fit.network for fit in run_for_results(jobs, model.n_jobs, "Refitting on folds")]
+    predictor, encoding, targets = (
+        model.predictor_as(NetworkPredictor),
+        model.encoding,
+        model.targets,
+    )
+    network, n_jobs, jobs = predictor.network, model.options.n_jobs, []
+    shape, stops = network.architecture, bool(predictor.run and predictor.run.early_stopping)
+    labels = study.y if targets.classifies else None
+    folds = make_folds(_FOLDS, len(study.y), labels=labels, groups=study.groups, seed=origin.seed)
+    for seed, (training, _) in enumerate(folds, origin.seed):
+        planner = Planner(
+            origin.estimator, encoding, targets, shape, study.coded.take(training), seed
+        )
+        plan = planner.plan(
+            shape.hidden, predictor.solver != "lbfgs", stops, predictor.penalties.alphas
+        )
+        jobs.append(train(plan, planner.first_start(plan.problem), seed))
+    refits = [fit.network for fit in run_for_results(jobs, n_jobs, "Refitting on folds")]
 
     def mean(each: Network, rows: Parsed) -> np.ndarray:
-        inputs = model.encoder_._features(rows, each.parameters.dtype, quiet=True)
-        means = each.architecture.mean(prediction.outputs([each], inputs, model.n_jobs)[0])
-        if hasattr(model, "classes_"):
+        inputs = encoding.features(rows, each.parameters.dtype, quiet=True)
+        means = each.architecture.mean(prediction.outputs([each], inputs, n_jobs)[0])
+        if targets.classifies:
             return both_columns(means)[:, position]
-        return model._target_scale.restored(means).reshape(len(means), -1)[:, position]
+        return targets.scale.restored(means).reshape(len(means), -1)[:, position]
 
     held_out = np.empty(len(study.y))
     for refit, (_, testing) in zip(refits, folds, strict=True):
@@ -118,4 +127,4 @@ def of_refits(model: Any, study: Study, position: int, seed: int) -> Members:
     def means(rows: Parsed) -> np.ndarray:
         return np.column_stack([mean(each, rows) for each in (network, *refits)])
 
-    return Members(means, study.link, 1 / len(folds), held_out)
+    return Members(means, study.family.link, 1 / len(folds), held_out)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nnstat._table.encoder import Parsed
+from nnstat._table.parsed import Parsed
 from nnstat.inference._linearised import Linearised
 from nnstat.inference._smoother import Smooth, refit, smooth
 from nnstat.inference._study import Study
@@ -24,14 +24,16 @@ _FOR_A_CURVE, _FOR_A_CONFOUNDER = 0.5, 1.0
 def reference_of(terms: Terms, predictors: Sequence[Smooth]) -> Linearised:
     """`predictors` are the variables' regressions on each other. What confounds them stays in."""
     study = terms.study
-    found = smooth(terms, study.y, study.link)
-    curvature = study.weights * study.link.slope(study.link.mean(found.predictor[:, 0]))
+    found = smooth(terms, study.y, study.family)
+    curvature = study.weights * study.family.information(
+        study.family.link.mean(found.predictor[:, 0])
+    )
     sizes = np.bincount(terms.term_of + 1, np.einsum("i,ij,ij->j", curvature, *[terms.matrix] * 2))
     granted = np.array([_FOR_A_CURVE * (term.kind == CURVE) for term in terms.terms])
     for predictor in predictors:
         granted = np.maximum(granted, _FOR_A_CONFOUNDER * (predictor.precisions < np.inf))
     floors = np.divide(sizes[1:], granted, out=np.full(len(granted), np.inf), where=granted > 0)
-    fit = refit(terms, study.y, study.link, np.minimum(found.precisions, floors + 1e-9))
+    fit = refit(terms, study.y, study.family, np.minimum(found.precisions, floors + 1e-9))
     chosen = np.flatnonzero(fit.precisions < np.inf)
 
     def expand(rows: Parsed) -> tuple[np.ndarray, np.ndarray]:

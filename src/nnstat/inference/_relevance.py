@@ -11,8 +11,8 @@ import numpy as np
 import scipy.sparse
 from scipy.special import chdtrc, log_ndtr, ndtri_exp
 
+from nnstat._families import BERNOULLI
 from nnstat.inference._dependence import Probe
-from nnstat.inference._links import LOGIT
 from nnstat.inference._smoother import smooth
 from nnstat.inference._terms import BEND, PLAIN, Terms, products
 
@@ -57,17 +57,21 @@ class _Scores:
 
     def __init__(self, terms: Terms, j: int) -> None:
         self._study = study = terms.study
-        fit = smooth(terms, study.y, study.link, without=j)
-        mean = study.link.mean(fit.predictor[:, 0])
-        slope, self._basis = study.link.slope(mean), terms.matrix[:, fit.columns] @ fit.root
-        self._curvature, self._factor = study.weights * slope, study.weights / study.frequencies
-        leverage = (self._basis**2).sum(axis=1) * slope * self._factor
-        residuals = study.y - mean
+        fit = smooth(terms, study.y, study.family, without=j)
+        mean = study.family.link.mean(fit.predictor[:, 0])
+        information = study.family.information(mean)
+        self._basis = terms.matrix[:, fit.columns] @ fit.root
+        self._curvature, self._factor = (
+            study.weights * information,
+            study.weights / study.frequencies,
+        )
+        leverage = (self._basis**2).sum(axis=1) * information * self._factor
+        residuals = study.family.score(study.y, mean)
         unit = np.abs(residuals).max() or 1.0
         self._residuals = residuals / unit
         left = max(study.size - study.frequencies @ leverage, 1.0)
-        noise = study.weights @ (self._residuals**2 / slope) / left
-        self._assumed = slope * (unit**-2 if study.link is LOGIT else noise)
+        noise = study.weights @ (self._residuals**2 / information) / left
+        self._assumed = information * (unit**-2 if study.family is BERNOULLI else noise)
         self._restored = self._residuals / np.sqrt(1 - np.minimum(leverage, 0.9))
         if study.groups is not None:
             places = (study.groups, np.arange(len(study.y)))

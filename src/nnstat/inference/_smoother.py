@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from nnstat.inference._links import IDENTITY, LOGIT, Link
+from nnstat._families import BERNOULLI, ExponentialFamily
 from nnstat.inference._terms import LINE, Terms
 
 _ROUNDS, _UPDATES, _ENTRANTS = 16, 5, 8
@@ -33,15 +33,17 @@ class Smooth(NamedTuple):
     """W with W·Wᵀ the inverse of the penalised curvature."""
 
 
-def smooth(terms: Terms, targets: np.ndarray, link: Link, without: int | None = None) -> Smooth:
+def smooth(
+    terms: Terms, targets: np.ndarray, family: ExponentialFamily, without: int | None = None
+) -> Smooth:
     """Fit columns of targets with shared decays. `without` is a variable to do without."""
-    fit = _Fit(terms, targets, link)
+    fit = _Fit(terms, targets, family)
     allowed = np.array([without not in term.owners for term in terms.terms])
     lines = np.array([term.kind == LINE for term in terms.terms])
     tuned = ~lines | (fit.widths > _FEW_LEVELS)
     pairs = np.array([len(term.owners) == 2 for term in terms.terms])
     hurdles = _LEAST_GAIN + pairs * np.log1p(pairs.sum()) / 2
-    precisions = np.where(allowed & lines, _LINE_PRECISION[link.name], np.inf)
+    precisions = np.where(allowed & lines, _LINE_PRECISION[family.link.name], np.inf)
     untried = allowed & ~lines
     for _ in range(_ROUNDS):
         for _ in range(_UPDATES):
@@ -71,36 +73,37 @@ def smooth(terms: Terms, targets: np.ndarray, link: Link, without: int | None = 
     return fit.finish(precisions)
 
 
-def refit(terms: Terms, targets: np.ndarray, link: Link, precisions: np.ndarray) -> Smooth:
-    return _Fit(terms, targets, link).finish(precisions)
+def refit(
+    terms: Terms, targets: np.ndarray, family: ExponentialFamily, precisions: np.ndarray
+) -> Smooth:
+    return _Fit(terms, targets, family).finish(precisions)
 
 
 class _Fit:
     """Penalised least squares on working responses: each `solve` is one step of Newton's method."""
 
-    def __init__(self, terms: Terms, targets: np.ndarray, link: Link) -> None:
-        self._terms, self._link, self._weights = terms, link, terms.study.weights
+    def __init__(self, terms: Terms, targets: np.ndarray, family: ExponentialFamily) -> None:
+        self._terms, self._family, self._weights = terms, family, terms.study.weights
         self._targets = targets.reshape(len(targets), -1)
         mean = np.average(self._targets, axis=0, weights=self._weights)
-        self._offset = link.inverse(mean)
+        self._offset = family.link.inverse(mean)
         self._predictor = np.tile(self._offset, (len(targets), 1))
         self._least_noise = (
             1e-14 * np.average((self._targets - mean) ** 2, 0, self._weights) + 1e-300
         )
         self.widths = self._by_term(np.ones(len(terms.term_of)))
-        self.settled, self._columns = link is IDENTITY, np.empty(0, int)
+        self.settled, self._columns = family.is_least_squares, np.empty(0, int)
 
     def solve(self, precisions: np.ndarray) -> None:
-        terms, link = self._terms, self._link
+        terms, family = self._terms, self._family
         per_column = np.append(precisions, 1e-9)[terms.term_of]
         columns = np.flatnonzero(per_column < np.inf)
         if not np.array_equal(columns, self._columns):
             self._columns, self._features = columns, terms.matrix.T[columns].T
-            self._cross = terms.gram[columns] if link is IDENTITY else None
+            self._cross = terms.gram[columns] if family.is_least_squares else None
         self._decay, features = per_column[columns], self._features
-        mean = link.mean(self._predictor)
-        slope = link.slope(mean[:, 0])
-        self._curvature = self._weights * slope
+        mean = family.link.mean(self._predictor)
+        self._curvature = self._weights * family.information(mean[:, 0])
         if self._cross is not None:
             gram = self._cross.take(columns, axis=1)
         else:
@@ -109,19 +112,19 @@ class _Fit:
         factor = scipy.linalg.cholesky(gram.T, overwrite_a=True, check_finite=False)
         self._root = scipy.linalg.lapack.dtrtri(factor, overwrite_c=1)[0]
         working = self._curvature[:, None] * (self._predictor - self._offset)
-        working += self._weights[:, None] * (self._targets - mean)
+        working += self._weights[:, None] * family.score(self._targets, mean)
         self._coefficients = self._root @ (self._root.T @ (features.T @ working))
         step = self._offset + features @ self._coefficients - self._predictor
-        change = 0.0 if link is IDENTITY else float(np.abs(step).max())
+        change = 0.0 if family.is_least_squares else float(np.abs(step).max())
         self._predictor = self._predictor + step * min(1.0, 4 / max(change, 1e-9))
         self.settled, self._change = change < 0.1, change
 
         self._determined = (1 - self._decay * (self._root**2).sum(axis=1)).clip(0, 1)
-        mean = link.mean(self._predictor)
-        self._residuals = self._targets - mean
+        mean = family.link.mean(self._predictor)
+        self._residuals = family.score(self._targets, mean)
         left = max(self._weights.sum() - self._determined.sum(), 1.0)
-        noise = self._weights @ (self._residuals**2 / link.slope(mean)) / left
-        self._noise = np.ones(1) if link is LOGIT else np.maximum(noise, self._least_noise)
+        noise = self._weights @ (self._residuals**2 / family.information(mean)) / left
+        self._noise = np.ones(1) if family is BERNOULLI else np.maximum(noise, self._least_noise)
 
     def retuned(self) -> tuple[np.ndarray, np.ndarray]:
         """MacKay's update of each term's precision, and its well-determined parameters."""

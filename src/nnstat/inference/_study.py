@@ -2,34 +2,25 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from nnstat._errors import InputError, counted
-from nnstat._estimators.classes import weighted_by_class
-from nnstat._estimators.mlp import MLPClassifier, MLPRegressor
-from nnstat._estimators.outputs import Output, choose_output
-from nnstat._estimators.tabular import TabularClassifier, TabularRegressor
-from nnstat._table.encoder import Parsed
+from nnstat._estimators.base import fitted_if_own
+from nnstat._families import BERNOULLI, ExponentialFamily
+from nnstat._families.gaussian import GAUSSIAN
+from nnstat._model.ensemble import EnsemblePredictor
+from nnstat._model.network import NetworkPredictor
+from nnstat._model.outputs import Output
+from nnstat._model.record import Model
+from nnstat._streaming.dataset import Dataset
+from nnstat._table.coding import CodedRows
 from nnstat._table.fingerprint import Circumstances
-from nnstat._table.frames import Table
-from nnstat._table.targets import (
-    Labels,
-    as_class_target,
-    as_groups,
-    as_numeric_target,
-    as_weights,
-    recode,
-    separate_target,
-    warn_if_misaligned,
-)
+from nnstat._table.parsed import Parsed
+from nnstat._table.targets import as_numeric_target
 from nnstat._table.variables import Variable, dense, variables_of
-from nnstat.inference._links import IDENTITY, LOG, LOGIT, Link
 
-NETWORKS = (MLPRegressor, MLPClassifier)
-ENSEMBLES = (TabularRegressor, TabularClassifier)
 MOST_FEATURES = 2000
 
 
@@ -37,20 +28,28 @@ MOST_FEATURES = 2000
 class Study:
     """Rows of positive weight. `y` is in the user's units, or 1 for the class and 0 for others."""
 
-    parsed: Parsed
+    coded: CodedRows
     y: np.ndarray
     frequencies: np.ndarray
-    weights: np.ndarray
-    """The frequencies times any class weights."""
-    groups: np.ndarray | None
-    link: Link
+    family: ExponentialFamily
     robust: bool
     variables: tuple[Variable, ...]
     """Those that the model uses."""
-    targets: np.ndarray
-    """All the targets, as the model's head takes them."""
     rows: np.ndarray
     """The rows' positions in the user's table."""
+
+    @property
+    def parsed(self) -> Parsed:
+        return self.coded.parsed
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The frequencies times any class weights."""
+        return self.coded.weights
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        return self.coded.groups
 
     @cached_property
     def size(self) -> float:
@@ -64,13 +63,11 @@ class Study:
         return np.split(order, np.flatnonzero(np.diff(self.groups[order])) + 1)
 
     def take(self, rows: np.ndarray) -> "Study":
-        parts: dict[str, Any] = {
-            name: getattr(self, name)[rows]
-            for name in ("y", "frequencies", "weights", "targets", "rows")
-        }
-        if self.groups is not None:
-            parts["groups"] = np.unique(self.groups[rows], return_inverse=True)[1]
-        return replace(self, parsed=self.parsed.take(rows), **parts)
+        coded = self.coded.take(rows)
+        if coded.groups is not None:
+            coded = coded._replace(groups=np.unique(coded.groups, return_inverse=True)[1])
+        y, frequencies, positions = self.y[rows], self.frequencies[rows], self.rows[rows]
+        return replace(self, coded=coded, y=y, frequencies=frequencies, rows=positions)
 
     def sampled(self, most: int, seed: int) -> "Study":
         if len(self.y) <= most:
@@ -78,71 +75,67 @@ class Study:
         return self.take(np.sort(np.random.default_rng(seed).choice(len(self.y), most, False)))
 
 
-@dataclass(frozen=True)
-class Given:
-    """The arguments of `infer`, for an ensemble that has to be fitted to them again."""
+class Origin(NamedTuple):
+    """What it takes to fit a model again."""
 
-    table: Table
-    y: Any
-    frequencies: np.ndarray
-    groups: np.ndarray | None
+    estimator: Any
+    """Only its parameters are read."""
+    data: Dataset
     in_order: bool
     """Whether the rows are known to stand as they did in training."""
+    seed: int
 
 
-def link_of(model: Any) -> Link:
-    if hasattr(model, "classes_"):
-        return LOGIT
-    return LOG if getattr(model, "loss", "") == "poisson" else IDENTITY
+def family_of(model: Model) -> ExponentialFamily | None:
+    """That of one target or class, or None for a model that has no inference."""
+    if isinstance(model.predictor, NetworkPredictor):
+        return model.predictor.network.architecture.family.marginal
+    if isinstance(model.predictor, EnsemblePredictor):
+        return BERNOULLI if model.targets.classifies else GAUSSIAN
+    return None
 
 
-def study_of(
-    model: Any, X: Any, y: Any, sample_weight: Any, groups: Any, output: Any, robust: bool
-) -> tuple[Study, Output, Given]:
-    _check_kind(model)
-    chosen = choose_output(model, output)
-    table, y, _ = separate_target(X, y)
-    for values, name in ((sample_weight, "sample_weight"), (groups, "groups")):
-        warn_if_misaligned(table, values, name)
-    frequencies = as_weights(sample_weight, table.n_rows)
-    groups = None if groups is None else as_groups(groups, table.n_rows)
-    _check_size(model, frequencies, groups, robust)
-    if not model._was_trained_on(table):
+def model_for_inference(estimator: object) -> Model:
+    if (model := fitted_if_own(estimator)) is None or family_of(model) is None:
+        raise InputError(
+            f"infer has no valid standard errors for a {type(estimator).__name__}. Fit an "
+            "MLPRegressor, MLPClassifier, TabularRegressor or TabularClassifier to the table, or "
+            "use nnstat.explain to describe this model."
+        )
+    return model
+
+
+def study_of(model: Model, data: Dataset, output: Output, robust: bool) -> tuple[Study, bool]:
+    """Also whether the rows are known to stand as they did in training."""
+    _check_size(model, data.weights, data.groups, robust)
+    if not model.trained_on(data.table):
         raise InputError(
             "X is not the table that the model was trained on, and the uncertainty of a fit "
             "depends on its own rows. Pass the training rows, or fit the model to these."
         )
-    parsed = model.encoder_._parse_as_in_training(table)
-    response, targets, weights = _coded(model, y, frequencies, chosen.position)
-    found = model._circumstances_of(parsed, targets, weights, groups)
-    _check_circumstances(model._circumstances, found)
-    used = tuple(variable for variable in variables_of(model.encoder_) if variable.column.used)
-    rows, link = np.arange(table.n_rows), link_of(model)
-    study = Study(
-        dense(parsed), response, frequencies, weights, groups, link, robust, used, targets, rows
-    ).take(np.flatnonzero(weights > 0))
-    if np.ptp(study.y) == 0:
-        raise InputError(f"The target ({chosen.phrase}) is the same in every row: nothing varies.")
-    in_order = model._circumstances is not None and model._circumstances.order == found.order
-    return study, chosen, Given(table, y, frequencies, groups, in_order)
-
-
-def _check_kind(model: Any) -> None:
-    if not isinstance(model, NETWORKS + ENSEMBLES):
-        raise InputError(
-            f"infer has no valid standard errors for a {type(model).__name__}. Fit an "
-            "MLPRegressor, MLPClassifier, TabularRegressor or TabularClassifier to the table, or "
-            "use nnstat.explain to describe this model."
-        )
-    check_is_fitted(model)
+    rows, kept, family = model.coded_as_in_training(data), model.circumstances, family_of(model)
+    _check_circumstances(kept, found := rows.circumstances(model.encoding))
+    if model.targets.is_multilabel:
+        y = rows.targets[:, output.position].astype(float)
+    elif model.targets.classifies:
+        y = (rows.targets == output.position).astype(float)
+    else:
+        y = as_numeric_target(data.y, len(data.weights))[:, output.position]
+    assert family is not None
+    used = tuple(variable for variable in variables_of(model.encoding) if variable.column.used)
+    rows = rows._replace(parsed=dense(rows.parsed))
+    study = Study(rows, y, data.weights, family, robust, used, np.arange(len(y)))
+    if np.ptp((study := study.take(np.flatnonzero(rows.weights > 0))).y) == 0:
+        raise InputError(f"The target ({output.phrase}) is the same in every row: nothing varies.")
+    return study, kept is not None and kept.order == found.order
 
 
 def _check_size(
-    model: Any, frequencies: np.ndarray, groups: np.ndarray | None, robust: bool
+    model: Model, frequencies: np.ndarray, groups: np.ndarray | None, robust: bool
 ) -> None:
-    encoder, n_rows = model.encoder_, int(np.count_nonzero(frequencies))
-    n_variables, n_features = len(encoder._required()), encoder._n_features()
-    n_free = n_features - len(encoder._categories())
+    encoding, n_rows = model.encoding, int(np.count_nonzero(frequencies))
+    n_variables, n_features = len(encoding.required), encoding.n_features
+    n_free = n_features - len(encoding.categories)
     if n_free + 1 >= n_rows:
         levels = f" ({n_free:,}, counting levels)" if n_free != n_variables else ""
         raise InputError(
@@ -163,25 +156,6 @@ def _check_size(
         raise InputError("cov_type='model' takes rows as independent. With groups, use 'robust'.")
     if groups is not None and len(np.unique(groups[frequencies > 0])) < 3:
         raise InputError("Errors clustered by group need three groups or more. Check groups.")
-
-
-def _coded(
-    model: Any, y: Any, frequencies: np.ndarray, position: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The response, the head's targets and the weights, as `fit` made them."""
-    if isinstance(model, NETWORKS):
-        targets, weights = model._code_targets(y, frequencies)
-    elif isinstance(model, TabularClassifier):
-        given = as_class_target(y, len(frequencies))
-        labels = Labels(model.classes_, recode(given, model.classes_, "Pass the training target."))
-        targets, weights = labels.codes, weighted_by_class(model.class_weight, labels, frequencies)
-    else:
-        targets = model._target_scale.scaled(as_numeric_target(y, len(frequencies)))
-        weights = frequencies
-    if not hasattr(model, "classes_"):
-        return as_numeric_target(y, len(weights))[:, position], targets, weights
-    response = targets[:, position] if targets.ndim == 2 else targets == position
-    return response.astype(float), targets, weights
 
 
 def _check_circumstances(kept: Circumstances | None, found: Circumstances) -> None:

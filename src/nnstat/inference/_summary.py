@@ -20,6 +20,11 @@ class Summary(str):
 
     _html: str
 
+    def __new__(cls, text: str, markup: str = "") -> "Summary":
+        self = super().__new__(cls, text)
+        self._html = markup
+        return self
+
     def __repr__(self) -> str:
         return str(self)
 
@@ -44,10 +49,9 @@ def summary_of(
     page = [_html_table(title, [[name, value] for name, value in facts.items()], headed=False)]
     page += [_html_table(name, cells, headed=True) for name, cells in tables]
     page += ["<ol>", *(f"<li>{html.escape(note)}</li>" for note in notes), "</ol>"]
-    summary = Summary("\n".join(text))
     # The classes keep a notebook from reading "$x$" as a formula.
-    summary._html = '<div class="tex2jax_ignore mathjax_ignore">' + "\n".join(page) + "</div>"
-    return summary
+    markup = '<div class="tex2jax_ignore mathjax_ignore">' + "\n".join(page) + "</div>"
+    return Summary("\n".join(text), markup)
 
 
 def _cells(columns: dict[str, list[Any]]) -> list[list[str]]:

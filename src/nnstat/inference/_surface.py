@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from scipy.special import stdtrit
 
-from nnstat._table.encoder import Parsed
+from nnstat._table.parsed import Parsed
 
 
 class StandardErrors(NamedTuple):

@@ -13,8 +13,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from nnstat._table.columns import UNSEEN
-from nnstat._table.encoder import Parsed
 from nnstat._table.indicators import MOST_INDICATORS
+from nnstat._table.parsed import Parsed
 from nnstat._table.variables import Variable
 from nnstat.inference._study import Study
 
@@ -43,7 +43,7 @@ class Basis:
         else:
             known = ~np.isnan(values)
             self.distinct, which = np.unique(values[known], return_inverse=True)
-            self._has_gaps, weights = not known.all(), self._shares[known]
+            self._has_missing, weights = not known.all(), self._shares[known]
             numbers = study.parsed.numbers[known][:, variable.numbers]
             self._centre = np.average(numbers, axis=0, weights=weights)
             spread = np.sqrt(np.average((numbers - self._centre) ** 2, axis=0, weights=weights))
@@ -93,7 +93,7 @@ class Basis:
         if kind == BEND:
             return scores[:, :1].clip(-_CLIP, _CLIP) ** 2
         scores = scores if kind == LINE else scores.clip(-_CLIP, _CLIP)
-        return np.hstack([scores, gaps]) if self._has_gaps else scores
+        return np.hstack([scores, gaps]) if self._has_missing else scores
 
     def _with_base(self, kind: str, rows: Parsed) -> np.ndarray:
         """The raw features, then those that they are made orthogonal to."""

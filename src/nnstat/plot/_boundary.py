@@ -8,13 +8,15 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
-from sklearn.base import is_classifier
-from sklearn.utils.validation import check_is_fitted
 
 from nnstat._errors import InputError, NnstatWarning, listing
+from nnstat._model.kernel import KernelPredictor
+from nnstat._model.margin import MarginPredictor
+from nnstat._model.record import Model
 from nnstat._table.frames import Table, as_table
 from nnstat._table.targets import as_class_target, recode, separate_target
 from nnstat.plot._canvas import GREY, canvas, colours, literal
+from nnstat.plot._classifiers import Classifier, as_classifier
 from nnstat.plot._fonts import legible
 
 _GRID = 250
@@ -43,19 +45,18 @@ def boundary(
     variables : two names or positions, optional
         Needed if the model uses more than two columns. The others stay at their medians or modes.
     """
-    if not is_classifier(model) or getattr(model, "_multilabel", False):
+    if (classifier := as_classifier(model)) is None:
         raise InputError("plot.boundary needs a classifier that gives each row one class.")
-    check_is_fitted(model)
     table, y, _ = (as_table(X), None, ()) if y is None else separate_target(X, y)
-    pair = _plane(model, table, variables)
+    pair = _plane(classifier.model, table, variables)
     points = [table.series(position).cast(pl.Float64) for position in pair]
     across, up = np.meshgrid(*(_span(series.drop_nulls().to_numpy()) for series in points))
     grid = _grid_table(table, dict(zip(pair, (across.ravel(), up.ravel()), strict=True)))
-    classes, ax = model.classes_, canvas(ax)
+    classes, ax = classifier.classes, canvas(ax)
     shades = colours(len(classes))
 
     with warnings.catch_warnings(action="ignore", category=NnstatWarning):
-        decided = recode(as_class_target(model.predict(grid), across.size), classes, "")
+        decided = recode(as_class_target(classifier.predict(grid), across.size), classes, "")
         ax.pcolormesh(
             across,
             up,
@@ -67,7 +68,7 @@ def boundary(
             rasterized=True,
         )
         if len(classes) == 2:
-            score, levels = _two_class_score(model, grid)
+            score, levels = _two_class_score(classifier, grid)
             styles = ["dashed" if level else "solid" for level in levels]
             ax.contour(
                 across,
@@ -88,7 +89,7 @@ def boundary(
             ax.scatter(
                 first[codes == code], second[codes == code], 14, color=shade, label=literal(label)
             )
-    if hasattr(model, "support_") and (rings := _support_rows(model, table)) is not None:
+    if (rings := _support_rows(classifier.model, table)) is not None:
         style: dict[str, Any] = {"facecolors": "none", "edgecolors": "black", "linewidths": 0.7}
         ax.scatter(first[rings], second[rings], 60, label="support vectors", **style)
     if ax.get_legend_handles_labels()[0]:
@@ -97,15 +98,11 @@ def boundary(
     return ax
 
 
-def _plane(model: Any, table: Table, variables: Sequence[Any] | None) -> list[int]:
+def _plane(model: Model | None, table: Table, variables: Sequence[Any] | None) -> list[int]:
     names = list(table.names or (f"x{j}" for j in range(table.n_columns)))
     if variables is None:
-        named = (
-            table.names is not None
-            and hasattr(model, "encoder_")
-            and hasattr(model, "feature_names_in_")
-        )
-        variables = model.encoder_._required() if named else names
+        named = table.names is not None and model is not None and model.encoding.has_names
+        variables = model.encoding.required if model and named else names
     found: list[Any] = [
         v if v in range(len(names)) else Table(table.source, tuple(names)).positions([str(v)])[0]
         for v in variables
@@ -144,15 +141,18 @@ def _grid_table(table: Table, varied: dict[int, np.ndarray]) -> Any:
     return frame.to_numpy() if table.is_numeric else frame
 
 
-def _two_class_score(model: Any, grid: Any) -> tuple[np.ndarray, list[float]]:
+def _two_class_score(classifier: Classifier, grid: Any) -> tuple[np.ndarray, list[float]]:
     """A score that is 0 on the boundary, and the levels at which to draw it."""
-    calibrated = hasattr(model, "predict_proba")
-    if hasattr(model, "signed_distance") and 0 < model.margin_ < np.inf:
-        return model.signed_distance(grid), [-model.margin_ / 2, 0, model.margin_ / 2]
-    return (
-        model.predict_proba(grid)[:, 1] - 0.5 if calibrated else model.decision_function(grid)
-    ), [0]
+    if (model := classifier.model) and isinstance(machine := model.predictor, MarginPredictor):
+        width = machine.margin.width if machine.margin else np.inf
+        if 0 < width < np.inf:
+            return machine.signed_distance(model, model.parse(grid)), [-width / 2, 0, width / 2]
+    if classifier.probabilities is not None:
+        return classifier.probabilities(grid)[:, 1] - 0.5, [0]
+    return classifier.decision_values(grid), [0]
 
 
-def _support_rows(model: Any, table: Table) -> np.ndarray | None:
-    return model.support_ if hasattr(model, "encoder_") and model._was_trained_on(table) else None
+def _support_rows(model: Model | None, table: Table) -> np.ndarray | None:
+    if model and isinstance(model.predictor, KernelPredictor) and model.trained_on(table):
+        return model.predictor.expansion.support
+    return None

@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from nnstat._errors import InputError
-from nnstat._estimators.uncertainty import Intervals
+from nnstat._estimators.base import fitted_if_own
+from nnstat._model.record import Model
 from nnstat._table.frames import Table
-from nnstat._table.targets import as_class_target, as_numeric_target, recode, separate_target
+from nnstat._table.targets import as_class_target, recode, separate_target
 from nnstat.plot._canvas import (
     BLUE,
     GREY,
@@ -18,6 +19,7 @@ from nnstat.plot._canvas import (
     flag_training_rows,
     literal,
 )
+from nnstat.plot._classifiers import as_classifier
 from nnstat.plot._fonts import legible
 
 _LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -52,21 +54,21 @@ def calibration(model: Any, X: Any, y: Any, *, output: Any = None, ax: Axes | No
         row's most probable class.
     """
     table, y, _ = separate_target(X, y)
-    if isinstance(model, Intervals):
-        ax = _coverage(ax, model, table, y, output)
-    elif hasattr(model, "predict_proba") and not getattr(model, "_multilabel", False):
-        ax = _reliability(ax, model, table, y, output)
+    if (record := fitted_if_own(model)) and record.predictor.has_distribution:
+        ax = _coverage(ax, record, table, y, output)
+    elif (classifier := as_classifier(model)) and classifier.probabilities:
+        ax = _reliability(ax, classifier.classes, classifier.probabilities(table.source), y, output)
     else:
         raise InputError(
             f"plot.calibration needs intervals or class probabilities, and this "
             f"{type(model).__name__} has neither. For an SVC, pass probability=True."
         )
-    return flag_training_rows(ax, model, table)
+    return flag_training_rows(ax, record, table)
 
 
-def intervals_of(model: Any, X: Any, position: int) -> np.ndarray:
+def intervals_of(model: Model, X: Any, position: int) -> np.ndarray:
     """One target's intervals at each level: shape (levels, rows, 2)."""
-    bounds = np.array([model.predict_interval(X, level) for level in _LEVELS])
+    bounds = np.array([model.interval(X, level) for level in _LEVELS])
     return bounds.reshape(*bounds.shape[:2], -1, 2)[:, :, position]
 
 
@@ -106,18 +108,18 @@ def _worth(weights: np.ndarray) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
-def _coverage(ax: Axes | None, model: Intervals, table: Table, y: Any, output: Any) -> Axes:
-    targets = as_numeric_target(y, table.n_rows)
-    k, name = chosen_target(model, targets.shape[1], output)
+def _coverage(ax: Axes | None, model: Model, table: Table, y: Any, output: Any) -> Axes:
+    targets = model.targets.numbers(y, table.n_rows)
+    k, name = chosen_target(model, output)
     promises = coverage_of(intervals_of(model, table, k), targets[:, k], np.ones(table.n_rows))
     return draw_coverage(ax, promises, name)
 
 
-def _reliability(ax: Axes | None, model: Any, table: Table, y: Any, output: Any) -> Axes:
-    classes, chances = model.classes_.tolist(), model.predict_proba(table.source)
-    codes = recode(
-        as_class_target(y, table.n_rows), model.classes_, "Plot only the model's classes."
-    )
+def _reliability(
+    ax: Axes | None, labels: np.ndarray, chances: np.ndarray, y: Any, output: Any
+) -> Axes:
+    classes = labels.tolist()
+    codes = recode(as_class_target(y, len(chances)), labels, "Plot only the model's classes.")
     if output is not None and output not in classes:
         raise InputError(f"output={output!r} is not one of the classes {classes}.")
     if output is None and len(classes) > 2:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from sklearn.utils.validation import check_is_fitted
 
 from nnstat._errors import InputError
-from nnstat._estimators.network import NetworkEstimator
+from nnstat._estimators.base import fitted_if_own
+from nnstat._model.network import NetworkPredictor
+from nnstat._model.record import Model
 from nnstat._table.frames import Table
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -42,9 +43,9 @@ def literal(text: object, most: int = 60) -> str:
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 
-def flag_training_rows(ax: Axes, model: Any, table: Table) -> Axes:
-    if hasattr(model, "encoder_") and model._was_trained_on(table):
-        ax.set_title("On the training rows, which flatter the model", fontsize=10)
+def flag_training_rows(ax: Axes, model: Model | None, table: Table) -> Axes:
+    if model is not None and model.trained_on(table):
+        ax.set_title("On the training rows, so it is optimistic", fontsize=10)
     return ax
 
 
@@ -54,30 +55,19 @@ def alike(values: np.ndarray, weights: np.ndarray, least: int) -> list[np.ndarra
     return np.array_split(rows[np.argsort(values[rows])], int(np.clip(len(rows) // least, 1, 10)))
 
 
-def one_network(model: Any, figure: str) -> NetworkEstimator:
-    if not isinstance(model, NetworkEstimator):
+def one_network(estimator: object, figure: str) -> tuple[Model, NetworkPredictor]:
+    model = fitted_if_own(estimator)
+    if model is None or not isinstance(model.predictor, NetworkPredictor):
         raise InputError(
             f"plot.{figure} draws one network (MLPRegressor, MLPClassifier or MDNRegressor), not a "
-            f"{type(model).__name__}."
+            f"{type(estimator).__name__}."
         )
-    check_is_fitted(model)
-    return model
+    return model, model.predictor
 
 
-def target_names(model: Any, count: int) -> list[str]:
-    names = model._target_names
-    return (
-        list(names)
-        if len(names) == count
-        else ["y"]
-        if count == 1
-        else [f"y{k}" for k in range(count)]
-    )
-
-
-def chosen_target(model: Any, count: int, output: Any) -> tuple[int, str]:
+def chosen_target(model: Model, output: Any) -> tuple[int, str]:
     """The position and the name of the target that `output` stands for."""
-    names = target_names(model, count)
+    names, count = list(model.targets.titles), model.targets.count
     if output in names or output in range(count) or (output is None and count == 1):
         position = names.index(output) if output in names else int(output or 0)
         return position, literal(names[position])

@@ -8,9 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
 from nnstat._errors import InputError
-from nnstat._estimators.uncertainty import Intervals
+from nnstat._estimators.base import fitted_if_own
+from nnstat._model.record import Model
 from nnstat._table.frames import Table, as_table
 from nnstat._table.targets import as_numeric_target, separate_target
+from nnstat.distributions._internal import marginal
 from nnstat.plot._canvas import ORANGE, canvas, chosen_target, colours, literal
 from nnstat.plot._fonts import legible
 
@@ -35,18 +37,18 @@ def density(
     output : name or position, optional
         Which of several targets.
     """
-    if not isinstance(model, Intervals):
+    if (record := fitted_if_own(model)) is None or not record.predictor.has_distribution:
         raise InputError(
             f"plot.density needs a predictive distribution, which a {type(model).__name__} lacks. "
             "Use TabularRegressor, MLPRegressor or MDNRegressor."
         )
     table, y, _ = (as_table(X), None, ()) if y is None else separate_target(X, y)
-    distribution = model.predict_distribution(table)
-    k, name = chosen_target(model, distribution._shape[1], output)
+    distribution = record.distribution(table)
+    k, name = chosen_target(record, output)
     seen = None if y is None else as_numeric_target(y, table.n_rows)[:, k]
-    ax, column = canvas(ax), _only_number(model, table)
+    ax, column = canvas(ax), _only_number(record, table)
     if column is None or table.n_rows <= _MOST_CURVES:
-        _curves(ax, distribution[:_MOST_CURVES]._marginal(k), seen)
+        _curves(ax, marginal(distribution[:_MOST_CURVES], k), seen)
         ax.set(xlabel=name, ylabel="density")
         if table.n_rows > _MOST_CURVES:
             ax.set_title(f"The first {_MOST_CURVES} of {table.n_rows:,} rows", fontsize=10)
@@ -57,7 +59,7 @@ def density(
     rows = {table.series(j).name: np.zeros(200) for j in range(table.n_columns)} | {
         column.name: across
     }
-    along = model._distribution(pl.DataFrame(rows))._marginal(k)
+    along = marginal(record.distribution(pl.DataFrame(rows), quiet=True), k)
     up, heights = _heights(along)
     ax.pcolormesh(across, up, heights, cmap="Blues", norm=PowerNorm(0.5), rasterized=True)
     ax.plot(across, along.mean(), color=ORANGE, label="mean")
@@ -68,11 +70,9 @@ def density(
     return ax
 
 
-def _only_number(model: Intervals, table: Table) -> pl.Series | None:
-    positions = model.encoder_._locate(table, type(model).__name__)
-    used = [
-        (c.kind, at) for c, at in zip(model.encoder_._columns, positions, strict=True) if c.used
-    ]
+def _only_number(model: Model, table: Table) -> pl.Series | None:
+    positions = model.encoding.locate(table, model.name)
+    used = [(c.kind, at) for c, at in zip(model.encoding.columns, positions, strict=True) if c.used]
     kind, position = used[0] if len(used) == 1 else (None, None)
     return table.series(position) if kind == "number" and position is not None else None
 

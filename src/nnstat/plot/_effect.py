@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from nnstat.explain._effects import Curve, curve_on
+from nnstat.explain._subject import explainable
 from nnstat.plot._canvas import BLUE, GREY, canvas, literal
 from nnstat.plot._fonts import legible
 
@@ -28,7 +29,7 @@ def effect(
 
     The marks under a line are quantiles: where they are far apart, there are few rows.
     """
-    return draw_effect(ax, curve_on(model, X, variable, level, sample_weight, output))
+    return draw_effect(ax, curve_on(explainable(model), X, variable, level, sample_weight, output))
 
 
 def draw_effect(ax: Axes | None, curve: Curve) -> Axes:

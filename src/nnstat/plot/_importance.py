@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from nnstat._table.targets import separate_target
 from nnstat.explain._importance import Importances, measure_on
-from nnstat.explain._subject import Subject
+from nnstat.explain._subject import Subject, explainable
 from nnstat.plot._canvas import BLUE, GREY, canvas, flag_training_rows, literal
 from nnstat.plot._fonts import legible
 
@@ -25,10 +25,10 @@ def importance(
     ax: Axes | None = None,
 ) -> Axes:
     """`explain.importance` as bars with 95% intervals, for the top 20. Give it unseen rows."""
-    subject = Subject(model, output)
+    subject = Subject(explainable(model), output)
     table, y, _ = separate_target(X, y)
     ax = draw_importance(ax, measure_on(subject, table, y, sample_weight))
-    return flag_training_rows(ax, model, table)
+    return flag_training_rows(ax, subject.model, table)
 
 
 def draw_importance(ax: Axes | None, ranked: Importances) -> Axes:

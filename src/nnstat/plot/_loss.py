@@ -12,7 +12,8 @@ from nnstat.plot._canvas import BLUE, ORANGE, canvas, one_network
 
 def loss(model: Any, *, ax: Axes | None = None) -> Axes:
     """The objective per row in each epoch or iteration, and the held-out loss if there is one."""
-    history = one_network(model, "loss")._history
+    _, predictor = one_network(model, "loss")
+    history = predictor.history
     if not history.losses:
         raise InputError(
             "This model was built from weights, so it has no loss curve. Fit it first."
@@ -30,5 +31,5 @@ def loss(model: Any, *, ax: Axes | None = None) -> Axes:
     if 0 < 20 * min(history.losses) < max(history.losses):
         ax.set_yscale("log")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(xlabel="iteration" if model.solver_ == "lbfgs" else "epoch", ylabel="loss per row")
+    ax.set(xlabel="iteration" if predictor.solver == "lbfgs" else "epoch", ylabel="loss per row")
     return ax

@@ -7,8 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from nnstat._estimators.network import NetworkEstimator
-from nnstat.plot._canvas import BLUE, GREY, ORANGE, canvas, literal, one_network, target_names
+from nnstat._families.mixture import MixtureFamily
+from nnstat._network.architecture import Architecture
+from nnstat._table.coding import CLASSES, Targets
+from nnstat.plot._canvas import BLUE, GREY, ORANGE, canvas, literal, one_network
 from nnstat.plot._fonts import legible
 
 _MOST_UNITS = 24
@@ -21,15 +23,17 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
     Masked edges are absent, and skip edges dashed. Of a layer with more than 24 units, those with
     the largest weights are drawn. Biases are not.
     """
-    coefs, ax = one_network(model, "network").coefs_, canvas(ax)
+    record, predictor = one_network(model, "network")
+    architecture, ax = predictor.network.architecture, canvas(ax)
+    coefs = [layer[:-1] for layer in predictor.network.layers]
     sizes = [np.abs(weights) for weights in coefs]
     strengths = [size.sum(axis=1) for size in sizes] + [sizes[-1].sum(axis=0)]
     shown = [np.sort(np.argsort(-s, kind="stable")[:_MOST_UNITS]) for s in strengths]
     tallest = max(map(len, shown))
     heights = [(len(s) / 2 - 0.5 - np.arange(len(s))) * (tallest / len(s)) ** 0.6 for s in shown]
     bundles = [(depth, depth + 1, weights) for depth, weights in enumerate(coefs)]
-    if model.skip_coef_ is not None:
-        bundles.append((0, len(coefs), model.skip_coef_))
+    if architecture.skip:
+        bundles.append((0, len(coefs), architecture.skip_edges(predictor.network.parameters)))
     largest = max(np.abs(weights).max() for *_, weights in bundles) or 1.0
 
     along = np.linspace(0, 1, 20)
@@ -62,7 +66,10 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
         area = min(220, 2000 / tallest)
         ax.scatter([depth] * len(height), height, area, "white", edgecolors=GREY, zorder=3)
 
-    names = model.encoder_.get_feature_names_out(), _output_names(model)
+    names: tuple[Any, Any] = (
+        record.encoding.feature_names(),
+        _output_names(architecture, record.targets),
+    )
     for depth, side, titles in zip((0, len(coefs)), (-1, 1), names, strict=True):
         style: dict[str, Any] = {
             "ha": "left" if side > 0 else "right",
@@ -77,7 +84,7 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
                 textcoords="offset points",
                 **style,
             )
-    kinds = ["inputs", *[model.activation_] * (len(coefs) - 1), "outputs"]
+    kinds = ["inputs", *[architecture.activation] * (len(coefs) - 1), "outputs"]
     counts = [
         f"{len(s)}" if len(s) == len(every) else f"{len(s)} of {len(every)}"
         for s, every in zip(shown, strengths, strict=True)
@@ -92,15 +99,12 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _output_names(model: NetworkEstimator) -> list[Any]:
-    count, classes = model.n_outputs_, getattr(model, "classes_", None)
-    if model.out_activation_ == "mixture":
-        parts: int = vars(model)["n_components_"]
-        targets = len(model._network.architecture.floors)
-        each = {"weight": 1, "mean": targets, "scale": count // parts - 1 - targets}
+def _output_names(architecture: Architecture, targets: Targets) -> list[Any]:
+    count = architecture.n_outputs
+    if isinstance(architecture.family, MixtureFamily):
+        parts = architecture.family.n_components(architecture.head_shape)
+        each = {"weight": 1, "mean": targets.count, "scale": count // parts - 1 - targets.count}
         return [
             f"{kind} {j + 1}" for kind, n in each.items() for j in range(parts) for _ in range(n)
         ]
-    if classes is None or getattr(model, "_multilabel", False):
-        return target_names(model, count)
-    return list(classes[-count:])
+    return list(targets.classes[-count:] if targets.kind == CLASSES else targets.titles)

@@ -9,7 +9,7 @@ from nnstat._errors import InputError
 from nnstat._table.targets import separate_target
 from nnstat.explain._importance import truth_for
 from nnstat.explain._mixing import sampled
-from nnstat.explain._subject import Subject
+from nnstat.explain._subject import Subject, explainable
 from nnstat.plot._canvas import BLUE, GREY, ORANGE, alike, canvas, flag_training_rows, literal
 from nnstat.plot._fonts import legible
 
@@ -28,16 +28,16 @@ def residuals(model: Any, X: Any, y: Any, *, output: Any = None, ax: Axes | None
     output : name or position, optional
         Which of several targets.
     """
-    if hasattr(model, "classes_"):
+    if (record := explainable(model)).targets.classifies:
         raise InputError(
             f"plot.residuals needs a regressor, not a {type(model).__name__}. For a classifier, "
             "use plot.calibration."
         )
-    subject = Subject(model, output)
+    subject = Subject(record, output)
     table, y, _ = separate_target(X, y)
-    observed, predicted = truth_for(subject, y, table.n_rows), subject.score(model._parse(table))
+    observed, predicted = truth_for(subject, y, table.n_rows), subject.score(record.parse(table))
     ax = draw_residuals(ax, predicted, observed, np.ones(table.n_rows), subject.output.phrase)
-    return flag_training_rows(ax, model, table)
+    return flag_training_rows(ax, record, table)
 
 
 def draw_residuals(

@@ -17,7 +17,7 @@ def demo() -> None:
     from nnstat._reading import read
     from nnstat._reading.options import Options
     from nnstat._scoring.examples import Roles
-    from nnstat._workflow.descriptions import describe_fit
+    from nnstat._workflow.model_description import describe_fit
     from nnstat._workflow.reports import fit_report
     from nnstat._workflow.training import FitRequest, Training
     from nnstat.datasets import load_penguins
@@ -28,9 +28,12 @@ def demo() -> None:
     )
     reading = read(load_penguins().write_csv().encode(), Options())
     training = Training(reading, FitRequest(Roles([_TARGET])))
-    description = training.run() | describe_fit(training.model, training.provenance)
+    description = training.run() | describe_fit(training.estimator, training.provenance)
     penguins = reading.table.drop_nulls().gather_every(75)
-    answers = training.model.predict(penguins), training.model.predict_interval(penguins, 0.9)
+    answers = (
+        training.estimator.predict(penguins),
+        training.estimator.predict_interval(penguins, 0.9),
+    )
     rows = [
         [*map(str, row), f"{grams:.0f}", f"{lower:.0f} to {upper:.0f}"]
         for row, grams, (lower, upper) in zip(penguins[list(_SHOWN)].rows(), *answers, strict=True)

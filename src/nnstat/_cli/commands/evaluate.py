@@ -23,7 +23,7 @@ def evaluate(
     """Score a saved model on a table that has the target."""
     from nnstat._cluster.connection import connected
     from nnstat._workflow.evaluation import evaluation
-    from nnstat._workflow.intervals import SCORED_LEVEL, has_distribution
+    from nnstat._workflow.intervals import SCORED_LEVEL
 
     model = load_model(model_file)
     with connected(scheduler):
@@ -38,6 +38,6 @@ def evaluate(
     else:
         weighted = ", weighted" if is_weighted else ""
         level = f" (coverage and width of the {SCORED_LEVEL:.0%} interval)"
-        level = level if has_distribution(model) else ""
+        level = level if model.predictor.has_distribution else ""
         title = f"Scores on {counted(description['rows'], 'row')}{weighted}{level}:"
         console.say(f"{title}\n{wording.score_table(description)}")

@@ -6,7 +6,7 @@ from nnstat._cli import console, wording
 from nnstat._cli.flags import AsJson, Data, ModelFile, Names, Text, flag, with_reading_flags
 from nnstat._cli.interrupts import write_page
 from nnstat._cli.invocation import command_line
-from nnstat._cli.startup import load_model
+from nnstat._cli.startup import load_estimator
 
 if TYPE_CHECKING:
     from nnstat._reading.options import Options
@@ -30,16 +30,14 @@ def explain(
 
     if report is not None:
         check_report(report, [data], model_file)
-    model = load_model(model_file)
+    estimator = load_estimator(model_file)
 
     from nnstat._report.sections.drivers import MOST_EFFECTS
     from nnstat._scoring.examples import Roles
     from nnstat._workflow.explanation import explanation, explanation_report, inputs_from_file
-    from nnstat.explain._subject import check_explainable
 
-    check_explainable(model)
     given = Roles([] if target is None else [target], weight=weight or (), group=group or ())
-    inputs = inputs_from_file(model, data, options, given, label, command_line())
+    inputs = inputs_from_file(estimator, data, options, given, label, command_line())
     if inputs.may_be_training:
         console.note(
             f"These {'are' if inputs.is_training else 'may be'} the model's training rows, on "

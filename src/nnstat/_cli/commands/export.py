@@ -5,7 +5,7 @@ from typing import Annotated
 from nnstat._cli import console
 from nnstat._cli.flags import ModelFile, flag
 from nnstat._cli.interrupts import writing
-from nnstat._cli.startup import load_model
+from nnstat._cli.startup import load_estimator
 
 
 def export(
@@ -13,11 +13,11 @@ def export(
     onnx: Annotated[str, flag("FILE", "The ONNX file to write.")],
 ) -> None:
     """Write a saved model as an ONNX graph, with one input for each column."""
-    from nnstat._onnx import to_onnx
+    from nnstat._estimators.files import to_onnx
     from nnstat._reading.writing import check_destination
 
     check_destination(onnx, (model_file,))
-    model = load_model(model_file)
+    model = load_estimator(model_file)
     with writing():
         to_onnx(model, onnx)
     console.note(

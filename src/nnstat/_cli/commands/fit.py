@@ -49,14 +49,15 @@ def fit(
     from nnstat._reading.writing import check_destination
     from nnstat._scoring.examples import Roles
     from nnstat._streaming.budget import checked_limit
-    from nnstat._workflow.descriptions import describe_fit, describe_table
     from nnstat._workflow.fit_tables import (
         StreamFlags,
         refusal_to_stream,
         table_to_fit,
         test_pieces,
     )
+    from nnstat._workflow.model_description import describe_fit
     from nnstat._workflow.piecewise import reopenable
+    from nnstat._workflow.table_description import describe_table
     from nnstat._workflow.training import FitRequest, Training
 
     parameters = parse_settings(settings or ())
@@ -90,13 +91,13 @@ def fit(
             console.say(wording.how_read(label(data), table, is_streamed) + "\n")
         summary = training.run(pieces)
     with writing():
-        nnstat.save(training.model, output)
+        nnstat.save(training.estimator, output)
     if report is not None:
         write_page(fit_report(training, reading, label(data), command_line()), report)
 
     description = {
         **summary,
-        **describe_fit(training.model, training.provenance, training.roles.reasons()),
+        **describe_fit(training.estimator, training.provenance, training.roles.reasons()),
         "output": output,
         **({} if report is None else {"report": report}),
     }

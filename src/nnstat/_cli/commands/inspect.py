@@ -6,7 +6,7 @@ import typer
 
 from nnstat._cli import console, wording
 from nnstat._cli.flags import AsJson, with_reading_flags
-from nnstat._cli.startup import load_model
+from nnstat._cli.startup import load_estimator
 
 if TYPE_CHECKING:
     from nnstat._reading.options import Options
@@ -22,11 +22,14 @@ def inspect(
     """Show how a table is read, or what a saved model holds."""
     from nnstat._files.container import is_container
     from nnstat._reading.source import label
-    from nnstat._workflow.descriptions import describe_model, describe_table
     from nnstat._workflow.loading import read_data
+    from nnstat._workflow.table_description import describe_table
 
     if is_container(path) or path.endswith(".nnstat"):
-        description = describe_model(load_model(path))
+        estimator = load_estimator(path)
+        from nnstat._workflow.model_description import describe_model
+
+        description = describe_model(estimator)
         text = wording.model_in_full(description)
     else:
         description = describe_table(read_data(path, options))

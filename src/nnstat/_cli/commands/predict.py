@@ -51,7 +51,7 @@ def predict(
     provenance = Provenance.of_model(model)
     levels = check_levels(model, interval, quantiles)
     if threshold is not None:
-        check_threshold(threshold, provenance.targets, hasattr(model, "predict_proba"))
+        check_threshold(threshold, provenance.targets, model.predictor.has_probabilities)
     if reasons is not None:
         from nnstat._workflow.reasons import check_reasons
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nnstat._errors import counted
+from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._report.blocks import Caution, in_words, percent
 from nnstat._report.held_out import HeldOutResults
 from nnstat._report.inputs import ReportInputs
@@ -132,7 +133,7 @@ def _repeats(inputs: ReportInputs) -> Iterator[Caution]:
 
 def _circumstances(inputs: ReportInputs) -> Iterator[Caution]:
     model = inputs.model
-    class_weight = getattr(model, "class_weight", None)
+    class_weight = inputs.estimator.get_params().get("class_weight")
     if class_weight is not None:
         what = "probabilities" if inputs.subject.has_probabilities else "decisions"
         yield Caution(
@@ -141,9 +142,9 @@ def _circumstances(inputs: ReportInputs) -> Iterator[Caution]:
             "towards the classes of more weight, and away from how often they occur. The "
             "baselines have no such weights, and neither have the scores.",
         )
-    if getattr(model, "stopped_by_time_", False):
+    if isinstance(model.predictor, EnsemblePredictor) and model.predictor.stopped_by_time:
         yield Caution("A fit cut short", "time_limit stopped the training. More time may help.")
-    if inputs.is_training and (known := model._circumstances) is not None:
+    if inputs.is_training and (known := model.circumstances) is not None:
         weighted = bool(known.weights) and class_weight is None
         omitted = ["weights"] * (weighted and inputs.examples.weights is None)
         omitted += ["groups"] * (bool(known.groups) and inputs.examples.groups is None)

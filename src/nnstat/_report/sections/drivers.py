@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from nnstat._errors import InputError
-from nnstat._estimators.ensemble import EnsembleEstimator
+from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._report.assessment import Assessment, assessment_for
 from nnstat._report.blocks import (
     Aside,
@@ -45,7 +45,7 @@ def importances_in(inputs: ReportInputs, assessment: Assessment) -> Importances:
         truth = truth_of(rows, inputs.targets)[:, inputs.at]
         truth = truth.astype(int) if inputs.target.classes else truth
         weights = weights_of(rows) * (truth >= 0 if inputs.target.classes else 1)
-        subject, parsed = inputs.subject_of(model), model._parse(rows.inputs)
+        subject, parsed = inputs.subject_of(model), model.parse(rows.inputs)
         effort = 1 / len(assessment.fits)
         parts.append(
             measure(subject, parsed, truth, weights, rows.groups, inputs.all_classes, effort)
@@ -73,7 +73,7 @@ def curves_of(inputs: ReportInputs, ranked: Importances, most: int = MOST_EFFECT
 
 
 def _can_afford_bands(inputs: ReportInputs) -> bool:
-    return isinstance(inputs.model, EnsembleEstimator) or inputs.can_afford_inference
+    return isinstance(inputs.model.predictor, EnsemblePredictor) or inputs.can_afford_inference
 
 
 def _importance(ranked: Importances, assessment: Assessment) -> PageSection:

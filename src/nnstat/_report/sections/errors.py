@@ -124,15 +124,15 @@ def _calibration(
 
 
 def coverage(inputs: ReportInputs, held_out: HeldOutResults) -> PageSection:
-    if not hasattr(inputs.model, "predict_interval"):
-        text = f"This {type(inputs.model).__name__} gives no intervals, so there is none to check."
+    if not inputs.model.predictor.has_distribution:
+        text = f"This {inputs.model.name} gives no intervals, so there is none to check."
         return PageSection("coverage", "Interval coverage", [text])
     assessment, parts = assessment_for(inputs, held_out), []
     for model, rows in assessment.fits:
         kept, _ = sampled(np.sign(weights_of(rows)), _MOST_COVERED // len(assessment.fits))
         rows = rows[kept]
         truth = truth_of(rows, inputs.targets)[:, inputs.at]
-        intervals = intervals_of(model, model._parse(rows.inputs), inputs.at)
+        intervals = intervals_of(model, model.parse(rows.inputs), inputs.at)
         parts.append((intervals.transpose(1, 0, 2), truth, weights_of(rows)))
     bounds, truth, weights = map(np.concatenate, zip(*parts, strict=True))
     promises = coverage_of(bounds.transpose(1, 0, 2), truth, weights)
@@ -153,7 +153,7 @@ def coverage(inputs: ReportInputs, held_out: HeldOutResults) -> PageSection:
     )
     text += f"held-out rows, which is {judged}." if assessment.is_held_out else "training rows."
     method = assessment.description
-    if inputs.model._conformal is not None and assessment.fits[0].model._conformal is None:
+    if inputs.model.conformal is not None and assessment.fits[0].model.conformal is None:
         method += " The copies lack the calibration that conformalize gave the model itself."
     drawn = picture(lambda ax: draw_coverage(ax, promises, literal(name)), "Coverage at each level")
     grid = TableBlock(["Level", "Covered", "95% range", "Median width"], table, (1, 2, 3), [2])

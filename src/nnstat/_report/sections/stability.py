@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from nnstat._estimators.ensemble import EnsembleEstimator
+from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._report.assessment import assessment_for
 from nnstat._report.blocks import Aside, Gallery, PageSection, amount, percent
 from nnstat._report.held_out import HeldOutResults
@@ -21,7 +21,7 @@ _MOST_ROWS = 2000
 def stability(inputs: ReportInputs, held_out: HeldOutResults) -> PageSection:
     kept, weights = sampled(weights_of(inputs.examples), inputs.subject.most_rows(_MOST_ROWS))
     copies = [fit.model for fit in assessment_for(inputs, held_out).fits]
-    if isinstance(inputs.model, EnsembleEstimator):
+    if isinstance(inputs.model.predictor, EnsemblePredictor):
         means = ensemble_means(inputs.model, inputs.subject.output.position)
         answers = means(inputs.parsed.take(kept))[:, 1:]
         who = f"The ensemble's {answers.shape[1]} members"
@@ -30,7 +30,7 @@ def stability(inputs: ReportInputs, held_out: HeldOutResults) -> PageSection:
         )
     elif len(copies) > 1:
         rows = inputs.examples.inputs[kept]
-        answers = np.column_stack([inputs.subject_of(c).response(c._parse(rows)) for c in copies])
+        answers = np.column_stack([inputs.subject_of(c).response(c.parse(rows)) for c in copies])
         who = f"This is a single model, with no members. Its {len(copies)} copies from the folds"
         meaning = "Each was fitted to its own part of the rows."
     else:

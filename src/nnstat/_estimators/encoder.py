@@ -1,0 +1,109 @@
+"""The encoding of a table, as a scikit-learn transformer."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from nnstat._errors import InputError
+from nnstat._table.encoding import Encoding, learn_encoding
+from nnstat._table.frames import as_frame, as_table
+from nnstat._table.targets import as_weights
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):
+    """Turn a table of numbers, categories, booleans and dates, some missing, into a matrix.
+
+    The features are the numbers in column order (a date gives its place in time and in the year,
+    week and day), then a 0/1 flag for each numeric column that had missing values, then a 0/1
+    feature for each level of each category. Identifiers and free text are left out, with a warning.
+
+    Parameters
+    ----------
+    categorical_features : list of str or int, optional
+        Names or positions of columns whose numbers are codes.
+    standardize : bool, default=True
+        Bring the numbers to mean 0 and variance 1.
+
+    Attributes
+    ----------
+    columns_ : DataFrame
+        ``variable, kind, used, reason`` for each column.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if X had column names.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from nnstat import TableEncoder
+    >>> table = pl.DataFrame({"mass": [3.0, 5.0, None], "sex": ["f", "m", "f"]})
+    >>> TableEncoder().fit(table).get_feature_names_out().tolist()
+    ['mass', 'mass_missing', 'sex_f', 'sex_m']
+    """
+
+    _record: Encoding
+
+    def __init__(self, *, categorical_features: Any = None, standardize: bool = True) -> None:
+        self.categorical_features = categorical_features
+        self.standardize = standardize
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn each column's kind, levels and scale. `y` is ignored."""
+        table = as_table(X)
+        weights = as_weights(sample_weight, table.n_rows)
+        encoding, _ = learn_encoding(table, weights, self.categorical_features, self.standardize)
+        return self._keep(encoding)
+
+    def transform(self, X: Any) -> Any:
+        """The features of each row, as float64. Sparse input stays sparse where it can."""
+        check_is_fitted(self)
+        return self._record.features(self._record.parse(as_table(X)), np.dtype(np.float64))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns of `transform`'s result."""
+        check_is_fitted(self)
+        encoding = self._record
+        if input_features is None:
+            return encoding.feature_names()
+        given = [str(name) for name in input_features]
+        if len(given) != len(encoding.columns):
+            raise InputError(f"input_features should have length equal to {len(encoding.columns)}.")
+        if encoding.has_names and given != encoding.names:
+            raise InputError("input_features is not equal to feature_names_in_.")
+        return encoding.feature_names(given)
+
+    @property
+    def columns_(self) -> Any:
+        check_is_fitted(self)
+        return columns_table(self._record)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def _keep(self, encoding: Encoding) -> Self:
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(column_attributes(encoding), _record=encoding)
+        return self
+
+
+def encoder_of(encoding: Encoding, categorical_features: Any) -> TableEncoder:
+    """A fitted encoder."""
+    encoder = TableEncoder(
+        categorical_features=categorical_features, standardize=encoding.standardize
+    )
+    return encoder._keep(encoding)  # noqa: SLF001
+
+
+def column_attributes(encoding: Encoding) -> dict[str, Any]:
+    names = {"feature_names_in_": np.array(encoding.names, object)} if encoding.has_names else {}
+    return {"n_features_in_": len(encoding.columns), **names}
+
+
+def columns_table(encoding: Encoding) -> Any:
+    rows = [(c.name, c.kind, c.used, c.reason) for c in encoding.columns]
+    cells = zip(("variable", "kind", "used", "reason"), zip(*rows, strict=True), strict=True)
+    return as_frame({title: list(values) for title, values in cells}, encoding.from_pandas)

@@ -1,0 +1,129 @@
+"""What SVC and SVR share: the kernel's parameters, and the fitted attributes."""
+
+import math
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from sklearn.base import is_classifier
+
+from nnstat._estimators import rules
+from nnstat._estimators.base import TableEstimator
+from nnstat._estimators.rules import Rule, one_of
+from nnstat._fitting.kernel import KernelSettings
+from nnstat._margin.expansion import Expansion
+from nnstat._margin.kernels import KERNELS
+from nnstat._model.kernel import KernelPredictor
+from nnstat._model.record import CallOptions, Model
+
+KERNEL_RULES = {
+    "C": rules.real("a positive number, inf", lambda v: v > 0) | one_of("cv"),
+    "kernel": one_of(*KERNELS) | Rule("a function", callable),
+    "degree": rules.whole(0),
+    "gamma": rules.NOT_NEGATIVE | one_of("scale", "auto", "cv"),
+    "coef0": rules.real("a finite number", math.isfinite),
+    "shrinking": rules.BOOLEAN,
+    "tol": rules.POSITIVE,
+    "cache_size": rules.POSITIVE,
+    "verbose": rules.VERBOSITY,
+    "max_iter": rules.whole(-1),
+    "standardize": rules.BOOLEAN,
+    "n_jobs": rules.JOBS,
+    "random_state": rules.SEED,
+}
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class KernelMachine(TableEstimator):
+    C: Any = 1.0
+    kernel: Any = "rbf"
+    degree: int = 3
+    gamma: Any = "scale"
+    coef0: float = 0.0
+    shrinking: bool = True
+    tol: float = 1e-3
+    cache_size: float = 200
+    verbose: int = False
+    max_iter: int = -1
+    random_state: Any = None
+    standardize: bool = False
+    categorical_features: Any = None
+    n_jobs: int | None = None
+
+    @property
+    def support_(self) -> np.ndarray:
+        """The positions of the support vectors in the training table."""
+        return self._expansion().support
+
+    @property
+    def support_vectors_(self) -> Any:
+        """The support vectors' features. Empty for a precomputed kernel."""
+        return self._expansion().vectors
+
+    @property
+    def n_support_(self) -> np.ndarray:
+        """The number of support vectors of each class."""
+        return self._expansion().counts
+
+    @property
+    def dual_coef_(self) -> Any:
+        """The support vectors' coefficients, laid out as in scikit-learn."""
+        return self._like_vectors(self._expansion().coef)
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        """The constant of each machine."""
+        return self._expansion().intercept
+
+    @property
+    def coef_(self) -> Any:
+        """The weights of each machine. Linear kernel only."""
+        if self._expansion().kernel.name != "linear":
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        weights = self._expansion().weights.view()
+        weights.flags.writeable = False
+        return self._like_vectors(weights)
+
+    @property
+    def gamma_(self) -> float:
+        """The gamma in use: 0 for a kernel that has none."""
+        return self._expansion().kernel.gamma
+
+    _gamma = gamma_  # Scripts for scikit-learn have no other way to read it.
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self._settings().is_precomputed
+        tags.input_tags.allow_nan = tags.input_tags.sparse = not tags.input_tags.pairwise
+        return tags
+
+    def _settings(self) -> KernelSettings:
+        parameters = (getattr(self, field.name) for field in fields(KernelSettings)[1:])
+        return KernelSettings(type(self).__name__, *parameters)
+
+    def _predictor(self) -> KernelPredictor:
+        return self._model().predictor_as(KernelPredictor)
+
+    def _expansion(self) -> Expansion:
+        return self._predictor().expansion
+
+    def _like_vectors(self, array: np.ndarray) -> Any:
+        is_sparse = scipy.sparse.issparse(self._expansion().vectors)
+        return scipy.sparse.csr_matrix(array) if is_sparse else array
+
+    def _call_options(self) -> CallOptions:
+        return CallOptions(type(self).__name__, self.n_jobs)
+
+    def _attributes(self, model: Model) -> dict[str, Any]:
+        machine = model.predictor_as(KernelPredictor)
+        return super()._attributes(model) | {
+            "C_": machine.C,
+            "shape_fit_": (machine.n_rows, len(model.encoding.columns)),
+            "fit_status_": int(not machine.converged),
+            "n_iter_": machine.steps if model.targets.classifies else int(machine.steps[0]),
+        }
+
+    def _could_have_fitted(self, model: Model) -> bool:
+        is_machine = isinstance(model.predictor, KernelPredictor)
+        return is_machine and model.targets.classifies == is_classifier(self)

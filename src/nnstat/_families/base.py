@@ -1,0 +1,127 @@
+"""What every family must say about a response."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nnstat._families.links import IDENTITY, Link
+from nnstat._kernels.compiling import Function
+from nnstat._table.coding import Targets
+from nnstat.distributions._base import Distribution
+
+
+class HeadShape(NamedTuple):
+    """What a family needs to know of a network's last layer."""
+
+    n_outputs: int
+    floors: tuple[float, ...] = ()
+    """A mixture's least scale for each target."""
+
+
+class Family:
+    """`a` is the outputs, (rows, outputs), and `y` the targets as `Targets.code` gives them."""
+
+    name: str
+    option: str | None = None
+    """The value of `MLPRegressor(loss=)` that chooses it."""
+    classifies = False
+    scales_target = False
+    """Whether y may be standardised."""
+    is_least_squares = False
+    """Whether the loss is half the squared error: its curvature is 1, and the noise is free."""
+    needs_positive_target = False
+
+    @property
+    def loss(self) -> Function:
+        """The compiled negative log-likelihood, which also writes its gradient."""
+        raise NotImplementedError
+
+    @property
+    def activation(self) -> str:
+        """scikit-learn's name for `mean`."""
+        raise NotImplementedError
+
+    @property
+    def marginal(self) -> "ExponentialFamily | None":
+        """The family of one target, or of one class against the rest, if inference knows it."""
+        return None
+
+    def n_targets(self, shape: HeadShape) -> int:
+        """The columns of y."""
+        return shape.n_outputs
+
+    def allows(self, shape: HeadShape) -> bool:
+        """Whether the loss can be computed on such a layer."""
+        return True
+
+    def suits(self, targets: Targets, shape: HeadShape) -> bool:
+        """Whether such a layer predicts these targets."""
+        return not targets.classifies and self.n_targets(shape) == targets.count
+
+    def check(self, y: np.ndarray, targets: Targets) -> None:
+        """Raise InputError for values that the family cannot have."""
+
+    def mean(self, a: np.ndarray, shape: HeadShape) -> np.ndarray:
+        raise NotImplementedError
+
+    def root(self, a: np.ndarray, shape: HeadShape) -> np.ndarray:
+        """One matrix R for each row, with R·Rᵀ the loss's expected curvature in the outputs."""
+        raise NotImplementedError
+
+    def resting(self, y: np.ndarray, weights: np.ndarray, shape: HeadShape) -> np.ndarray:
+        """Good constant outputs."""
+        raise NotImplementedError
+
+    def log_likelihood(self, y: np.ndarray, a: np.ndarray, shape: HeadShape) -> np.ndarray:
+        """Of each row, at a dispersion of 1."""
+        raise NotImplementedError
+
+    def distribution(
+        self, a: np.ndarray, shape: HeadShape, dispersion: np.ndarray, targets: Targets
+    ) -> Distribution:
+        """For numbers, in the user's units. `dispersion` is `NetworkPredictor`'s."""
+        raise NotImplementedError
+
+
+class ExponentialFamily(Family):
+    """One output for each target, as in a generalised linear model.
+
+    The link's slope equals the variance only under the canonical link, so each is stated.
+    """
+
+    link: Link = IDENTITY
+    has_dispersion = False
+    """Whether the variance has a factor that is estimated from the residuals."""
+    resting_range = (-np.inf, np.inf)
+    """A constant prediction starts within it, away from where the link is infinite."""
+
+    @property
+    def activation(self) -> str:
+        return self.link.activation
+
+    @property
+    def marginal(self) -> "ExponentialFamily":
+        return self
+
+    def variance(self, mean: np.ndarray) -> np.ndarray:
+        """At a dispersion of 1. It is never 0."""
+        raise NotImplementedError
+
+    def score(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        """The log-likelihood's derivative in the linear predictor."""
+        return (y - mean) * (self.link.slope(mean) / self.variance(mean))
+
+    def information(self, mean: np.ndarray) -> np.ndarray:
+        """The score's variance: slope² / variance."""
+        slope = self.link.slope(mean)
+        return slope * (slope / self.variance(mean))
+
+    def mean(self, a: np.ndarray, shape: HeadShape) -> np.ndarray:
+        return self.link.mean(a)
+
+    def root(self, a: np.ndarray, shape: HeadShape) -> np.ndarray:
+        return np.sqrt(self.information(self.mean(a, shape)))[:, :, None] * np.eye(a.shape[1])
+
+    def resting(self, y: np.ndarray, weights: np.ndarray, shape: HeadShape) -> np.ndarray:
+        mean = np.einsum("i,ik->k", weights, y) / weights.sum()
+        return self.link.inverse(mean.clip(*self.resting_range))

@@ -1,0 +1,132 @@
+"""Amounts with a mixture of Gaussians: the outputs are its logits, means and log scales."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from nnstat._families.base import Family, HeadShape
+from nnstat._families.floors import LEAST_FLOOR
+from nnstat._kernels.compiling import Function
+from nnstat._kernels.network import mixture as losses
+from nnstat._table.coding import Targets, TargetScale
+from nnstat.distributions._gaussian import GaussianMixture, OpenMixture
+
+_EM_ROWS, _EM_STEPS = 1000, 10
+
+
+class Components(NamedTuple):
+    weights: np.ndarray
+    """(rows, components)"""
+    means: np.ndarray
+    """(rows, components, targets), as are the scales."""
+    scales: np.ndarray
+
+    def mean(self) -> np.ndarray:
+        return np.einsum("ij,ijk->ik", self.weights, self.means)
+
+    def restored(self, scale: TargetScale) -> "Components":
+        """In the user's units."""
+        means = self.means * scale.spread + scale.centre
+        return Components(self.weights, means, self.scales * scale.spread)
+
+
+class MixtureFamily(Family):
+    """A diagonal mixture has a scale for each component and target; an isotropic one, for each
+    component only.
+    """
+
+    scales_target = True
+
+    def __init__(self, is_diagonal: bool) -> None:
+        self.is_diagonal, self.name = is_diagonal, "diagonal" if is_diagonal else "isotropic"
+
+    @property
+    def loss(self) -> Function:
+        return losses.diagonal if self.is_diagonal else losses.isotropic
+
+    @property
+    def activation(self) -> str:
+        return "mixture"
+
+    def shape_for(self, n_components: int, floors: tuple[float, ...]) -> HeadShape:
+        n_scales = len(floors) if self.is_diagonal else 1
+        return HeadShape(n_components * (1 + len(floors) + n_scales), floors)
+
+    def n_components(self, shape: HeadShape) -> int:
+        return shape.n_outputs // self.shape_for(1, shape.floors).n_outputs
+
+    def n_targets(self, shape: HeadShape) -> int:
+        return len(shape.floors)
+
+    def allows(self, shape: HeadShape) -> bool:
+        return (
+            bool(shape.floors) and self.shape_for(self.n_components(shape), shape.floors) == shape
+        )
+
+    def components(self, a: np.ndarray, shape: HeadShape) -> Components:
+        logits, means, logs = self._split(np.asarray(a, float), shape)
+        scales = np.exp(np.minimum(logs, 30)) + shape.floors
+        return Components(softmax(logits, axis=1), means, scales)
+
+    def mean(self, a: np.ndarray, shape: HeadShape) -> np.ndarray:
+        return self.components(a, shape).mean()
+
+    def root(self, a: np.ndarray, shape: HeadShape) -> np.ndarray:
+        """A root of the Fisher information that a row would carry if its component were known."""
+        weights, _, scales = self.components(a, shape)
+        count, n_targets = scales.shape[1:]
+        n_scales = shape.n_outputs // count - 1 - n_targets
+        roots = np.sqrt(weights)[:, :, None]
+        of_scales = roots * np.sqrt(2 * n_targets / n_scales) * (1 - shape.floors / scales)
+        parts = (roots, roots / scales, of_scales[:, :, :n_scales])
+        out = np.hstack([part.reshape(len(a), -1) for part in parts])[:, :, None] * np.eye(
+            a.shape[1]
+        )
+        out[:, :count, :count] -= weights[:, :, None] * np.sqrt(weights)[:, None, :]
+        return out
+
+    def resting(self, y: np.ndarray, weights: np.ndarray, shape: HeadShape) -> np.ndarray:
+        """A mixture for y alone: steps of EM, from one component on each slice of it."""
+        a = np.zeros((1, shape.n_outputs))
+        logits, means, logs = (part[0] for part in self._split(a, shape))
+        order = np.argsort(y[:, 0], kind="stable")[:: -(-len(y) // _EM_ROWS)]
+        y, shares = y[order, None].astype(float), weights[order] / weights[order].sum()
+        slices = ((np.cumsum(shares) - shares / 2) * len(means)).astype(int)
+        belonging, floors = np.eye(len(means))[slices], np.array(shape.floors)
+        for _ in range(_EM_STEPS):
+            # A little of every row belongs to each component, so that none dies or collapses.
+            mass = (shares[:, None] * (belonging + 0.002))[:, :, None]
+            means[:] = (mass * y).sum(axis=0) / mass.sum(axis=0)
+            variances = (mass * (y - means) ** 2).sum(axis=0) / mass.sum(axis=0)
+            variances = variances if logs.shape[1] > 1 else variances.mean(axis=1, keepdims=True)
+            scales = np.maximum(np.sqrt(variances), 1.2 * floors + LEAST_FLOOR)
+            logits[:] = np.log(mass.sum(axis=0)[:, 0])
+            belonging = softmax(
+                logits - (0.5 * ((y - means) / scales) ** 2 + np.log(scales)).sum(2), 1
+            )
+        logs[:] = np.log(scales - floors)[:, : logs.shape[1]]
+        return a[0]
+
+    def log_likelihood(self, y: np.ndarray, a: np.ndarray, shape: HeadShape) -> np.ndarray:
+        return GaussianMixture(*self.components(a, shape)).logpdf(y if y.shape[1] > 1 else y[:, 0])
+
+    def distribution(
+        self, a: np.ndarray, shape: HeadShape, dispersion: np.ndarray, targets: Targets
+    ) -> OpenMixture:
+        parts = self.components(a, shape)
+        parts = parts._replace(scales=parts.scales * dispersion)
+        return OpenMixture(*parts.restored(targets.scale), targets.bounds)
+
+    def _split(self, a: np.ndarray, shape: HeadShape) -> list[np.ndarray]:
+        count, n_targets = self.n_components(shape), len(shape.floors)
+        logits, means, scales = np.split(a, [count, count * (1 + n_targets)], axis=1)
+        return [
+            logits,
+            *(part.reshape(len(a), count, part.shape[1] // count) for part in (means, scales)),
+        ]
+
+
+ISOTROPIC, DIAGONAL = MixtureFamily(is_diagonal=False), MixtureFamily(is_diagonal=True)
+MIXTURES = {family.name: family for family in (ISOTROPIC, DIAGONAL)}
+"""By the value of `MDNRegressor(covariance=)`."""

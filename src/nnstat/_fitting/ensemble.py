@@ -1,0 +1,165 @@
+"""Fitting the ensemble: folds, members, and calibration on the rows that they held out."""
+
+import math
+import numbers
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from nnstat._cluster.executors import Call
+from nnstat._ensemble import calibration
+from nnstat._ensemble.calibration import HeldOutOutputs, gather_held_out
+from nnstat._ensemble.conformal import Conformal
+from nnstat._ensemble.folds import Fold, make_folds
+from nnstat._ensemble.groups import NetworkGroup
+from nnstat._ensemble.preparation import Preparation, learn_preparation
+from nnstat._ensemble.race import Race
+from nnstat._ensemble.recipe import Menu, menu_for
+from nnstat._errors import InputError, counted, listing
+from nnstat._families.categorical import head_for_classes
+from nnstat._families.floors import automatic_floor
+from nnstat._families.mixture import DIAGONAL
+from nnstat._fitting.identity import identified
+from nnstat._fitting.seeds import draw_seed
+from nnstat._model.ensemble import EnsemblePredictor
+from nnstat._model.record import Model
+from nnstat._network.architecture import Architecture
+from nnstat._progress import listener
+from nnstat._streaming.caching import RowCaches, RowEncoder
+from nnstat._streaming.dataset import Dataset
+from nnstat._table.coding import CodedRows, Targets
+from nnstat._table.encoding import Encoding, learn_encoding
+from nnstat._table.parsed import Parsed
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class EnsembleSettings:
+    memory_limit: Any = None
+    checkpoint: Any = None
+    effort: str = "balanced"
+    time_limit: float | None = None
+    cv: Any = 5
+    categorical_features: Any = None
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: bool | int = False
+
+
+def fit_ensemble(
+    settings: EnsembleSettings, data: Dataset, targets: Targets, y: np.ndarray, weights: np.ndarray
+) -> tuple[Model, np.ndarray]:
+    """The model, and the held-out predictions of the dataset's rows, even if they are a sample.
+
+    `y` and `weights` are as `targets.code` gives them.
+    """
+    began, table, seed = time.monotonic(), data.table, draw_seed(settings.random_state)
+    n_rows = data.stream.survey.n_rows if data.stream else int(np.count_nonzero(weights))
+    menu = menu_for(settings.effort, n_rows, table.n_columns)
+    folds = _folds(
+        settings.cv, data, y if targets.classifies else None, weights, menu.repeats, seed
+    )
+    encoding, parsed = learn_encoding(table, weights, settings.categorical_features, True)
+    rows, outline = CodedRows(parsed, y, weights, data.groups), _outline(menu, targets, y, weights)
+    scaled = encoding.scaled(parsed.numbers, np.dtype(float), quiet=True)
+    preparation = learn_preparation(
+        scaled, weights, encoding.shares, menu.most_knots, menu.most_indicators
+    )
+    encoder = RowEncoder(encoding, targets, outline.family, Call(_inputs, encoding, preparation))
+    with RowCaches(data.stream) as caches:
+        inputs, limit = preparation.inputs(scaled, parsed.codes), settings.time_limit
+        sample = caches.sample(inputs, rows, encoder, at_once=limit is not None)
+        # Reading a streamed table cannot be hurried, and could leave no time to learn from it.
+        start = time.monotonic() if data.stream else began
+        deadline = math.inf if limit is None else start + 0.97 * limit
+        race = Race(
+            menu, outline, preparation, sample, data.groups, seed, settings.n_jobs, deadline
+        )
+        members, held, hurried = race.run(folds)
+    networks = tuple(member.network for member in members)
+    if settings.verbose:
+        sizes = listing(dict.fromkeys(network.architecture.hidden for network in networks))
+        listener().note(
+            f"Trained {counted(len(members), 'network')} with hidden layers {sizes} on "
+            f"{counted(sample.n_rows, 'row')} in {time.monotonic() - began:.1f} s."
+        )
+    held_share = float(np.mean([len(member.rows) for member in members])) / len(sample.rows)
+    group = NetworkGroup(preparation, networks, np.ones(targets.count), None, held_share)
+    outputs = gather_held_out(held, weights)
+    if targets.classifies:
+        group, conformal, answers = _calibrated_classes(group, outputs, targets, rows, data.weights)
+    else:
+        group, conformal, answers = _calibrated_numbers(group, outputs, targets, rows)
+    held_out = outputs.scatter(answers, table.n_rows)
+    predictor = EnsemblePredictor((group,), (1.0,), hurried, None if data.stream else held_out)
+    encoding, circumstances = identified(encoding, data, rows, caches)
+    return Model(encoding, targets, predictor, conformal, circumstances), held_out
+
+
+def _folds(
+    cv: Any, data: Dataset, labels: np.ndarray | None, weights: np.ndarray, repeats: int, seed: int
+) -> list[Fold]:
+    """Each repeat of a count deals the rows anew; other folds just get several members each."""
+    cv, present = 5 if cv is None else cv, weights > 0
+    if isinstance(cv, numbers.Integral):
+        rows = np.flatnonzero(present)
+        labels, groups = (None if a is None else a[rows] for a in (labels, data.groups))
+        return [
+            (rows[training], rows[testing])
+            for repeat in range(repeats)
+            for training, testing in make_folds(
+                cv, len(rows), labels=labels, groups=groups, seed=seed * repeats + repeat
+            )
+        ]
+    seen = data.table.source, np.asarray(data.y) if labels is None else labels
+    folds = make_folds(cv, len(present), groups=data.groups, data=seen)
+    folds = [fold for fold in folds if all(present[side].any() for side in fold)]
+    if not folds:
+        raise InputError("No fold of cv has rows of positive weight on both sides. Use a count.")
+    return folds * repeats
+
+
+def _outline(menu: Menu, targets: Targets, y: np.ndarray, weights: np.ndarray) -> Architecture:
+    """A network of one input and no hidden layer that has the right head."""
+    if targets.classifies:
+        return Architecture.outline(1, *head_for_classes(targets))
+    # At 0.4 steps, no density exceeds that of a value that is certain but for its rounding.
+    floors = tuple(automatic_floor(column, weights, per_step=0.4) for column in y.T)
+    outline = Architecture.outline(1, DIAGONAL, DIAGONAL.shape_for(menu.components, floors))
+    return replace(outline, mean_pull=menu.mean_pull)
+
+
+def _inputs(encoding: Encoding, preparation: Preparation, rows: Parsed) -> np.ndarray:
+    return preparation.inputs(encoding.scaled(rows.numbers, np.dtype(float), True), rows.codes)
+
+
+def _calibrated_numbers(
+    group: NetworkGroup, held_out: HeldOutOutputs, targets: Targets, rows: CodedRows
+) -> tuple[NetworkGroup, Conformal, np.ndarray]:
+    limits = targets.scale.scaled(np.repeat(targets.bounds, targets.count).reshape(2, -1))
+    sharpening, conformal = calibration.calibrate_mixture(
+        held_out.sampled(),
+        group.members[0].architecture.head_shape,
+        len(group.members),
+        rows.targets,
+        [(low, high) for low, high in limits.T],
+    )
+    group = replace(group, sharpening=sharpening)
+    return group, conformal, group.mean(held_out.outputs, targets)
+
+
+def _calibrated_classes(
+    group: NetworkGroup,
+    held_out: HeldOutOutputs,
+    targets: Targets,
+    rows: CodedRows,
+    frequencies: np.ndarray,
+) -> tuple[NetworkGroup, Conformal, np.ndarray]:
+    mass = np.bincount(rows.targets, rows.weights, len(targets.classes))
+    prior = np.log(np.maximum(mass / mass.sum(), 1e-9))
+    of_few, of_all, conformal = calibration.calibrate_classes(
+        held_out.sampled(), prior, len(group.members), rows.targets, frequencies
+    )
+    few, group = (replace(group, sharpening=np.array([s]), prior=prior) for s in (of_few, of_all))
+    return group, conformal, np.exp(few.log_probabilities(held_out.outputs))

@@ -1,0 +1,233 @@
+"""Fitting a kernel machine: its kernel, the search for C and gamma, the solver and its verdict."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from nnstat._errors import InputError, counted, warn
+from nnstat._fitting.margin_rows import Features, WeightedClasses
+from nnstat._fitting.seeds import draw_seed
+from nnstat._margin.calibration import FEWEST_TO_HOLD_OUT, fit_sigmoid
+from nnstat._margin.dual import Outcome, Settings
+from nnstat._margin.expansion import Expansion
+from nnstat._margin.folds import FOLDS, deal, held_out_decisions
+from nnstat._margin.footprint import require_cache, require_pairs
+from nnstat._margin.gram import FormulaGram, Gram, gram_of
+from nnstat._margin.kernels import Kernel, Moments
+from nnstat._margin.search import search
+from nnstat._margin.tasks import Classification, KernelFit, Regression, Task, fit_task
+from nnstat._model.kernel import KernelPredictor, kernel_matrix
+from nnstat._model.margin import Margin
+from nnstat._model.record import Model
+from nnstat._progress import listener
+from nnstat._schedule import thread_count
+from nnstat._streaming.dataset import Dataset
+from nnstat._table.coding import NUMBERS, Targets
+from nnstat._table.encoding import Encoding
+from nnstat._table.targets import as_numeric_target
+
+_OFFSETS_DOMINATE = 50
+"""The ratio of the pooled variance to the columns' own at which gamma="scale" is called off."""
+
+
+@dataclass(frozen=True)
+class KernelSettings:
+    """The parameters of that name, and the estimator's class for messages."""
+
+    owner: str
+    C: Any
+    kernel: Any
+    degree: int
+    gamma: Any
+    coef0: float
+    tol: float
+    cache_size: float
+    verbose: int
+    max_iter: int
+    random_state: Any
+    standardize: bool
+    categorical_features: Any
+    n_jobs: int | None
+
+    @property
+    def is_precomputed(self) -> bool:
+        return isinstance(self.kernel, str) and self.kernel == "precomputed"
+
+
+def fit_svc(settings: KernelSettings, data: Dataset, class_weight: Any, probability: bool) -> Model:
+    features = _features(settings, data)
+    targets, codes, weights, factors = WeightedClasses.learn(data, class_weight)
+    require_pairs(len(targets.classes), len(weights))
+    task, is_binary = Classification(codes, weights, len(targets.classes)), len(factors) == 2
+    machine, gram, fit = _solve(settings, features, task, data.weights, is_binary or probability)
+    first = fit.solutions[0]
+    slack = _slack(machine, features, task, fit, settings.n_jobs) if is_binary else None
+    sigmoids = _calibrate(settings, features, gram, task, fit, machine.C) if probability else None
+    machine = replace(
+        machine,
+        dual_objective=first.objective,
+        class_factors=factors,
+        margin=Margin(math.sqrt(max(first.squared_norm, 0)), slack),
+        sigmoids=sigmoids,
+    )
+    return Model(features.encoding, targets, machine)
+
+
+def fit_svr(settings: KernelSettings, data: Dataset, epsilon: float) -> Model:
+    features = _features(settings, data)
+    target = as_numeric_target(data.y, data.table.n_rows, several=False)[:, 0]
+    if not np.abs(target).max() < 1e100:
+        raise InputError("The target has values too large to compute with. Rescale it.")
+    given = Regression(target, data.weights, epsilon)
+    unit = given.unit if settings.standardize else 1.0
+    task = Regression((target - given.centre) / unit, data.weights, epsilon)
+    machine, _, _ = _solve(settings, features, task, data.weights)
+    coef, intercept = (
+        machine.expansion.coef * unit,
+        machine.expansion.intercept * unit + given.centre,
+    )
+    machine = replace(machine, expansion=replace(machine.expansion, coef=coef, intercept=intercept))
+    return Model(features.encoding, Targets(NUMBERS, data.target_names), machine)
+
+
+def _features(settings: KernelSettings, data: Dataset) -> Features:
+    if not settings.is_precomputed:
+        return Features.learn(data, settings.categorical_features, settings.standardize)
+    table, matrix = data.table, kernel_matrix(data.table)
+    if table.n_rows != table.n_columns:
+        raise InputError(
+            f"A precomputed kernel must be a square matrix, with a row and a column for each "
+            f"training row, but X is {table.n_rows}x{table.n_columns}. Pass K(X, X), or choose "
+            "another kernel."
+        )
+    if settings.standardize or settings.categorical_features is not None:
+        raise InputError(
+            "A precomputed kernel has no columns to standardise or to read as categories. Pass "
+            "standardize=False and categorical_features=None."
+        )
+    return Features(Encoding.identity(table.n_columns), matrix)
+
+
+def _pace(settings: KernelSettings) -> Settings:
+    threads = thread_count(settings.n_jobs)
+    return Settings(
+        float(settings.tol), int(settings.max_iter), float(settings.cache_size), threads
+    )
+
+
+def _solve(
+    settings: KernelSettings,
+    features: Features,
+    task: Task,
+    weights: np.ndarray,
+    keep_arrays: bool = False,
+) -> tuple[KernelPredictor, Gram, KernelFit]:
+    """`weights` are without the classes' factors."""
+    kernel, pace, matrix = _kernel(settings, features, weights), _pace(settings), features.matrix
+    require_cache(pace, max(task.sizes()))
+    C = None if isinstance(settings.C, str) else float(settings.C)
+    free_gamma = kernel.has_gamma and settings.gamma == "cv"
+    if C is None or free_gamma:
+        places = deal(matrix, task.strata, task.weights, draw_seed(settings.random_state))
+        kernel, C = search(matrix, task, places, kernel, C, free_gamma, pace)
+    gram = gram_of(matrix, kernel, np.flatnonzero(task.weights))
+    fit = fit_task(gram, task, C, pace, keep_arrays)
+    steps = np.array([solution.steps for solution in fit.solutions])
+    if settings.verbose:
+        spent, found = counted(steps.sum(), "step"), counted(len(fit.support), "support vector")
+        listener().note(f"{settings.owner} with C={C:g}: {spent}, {found}.")
+    if not (converged := fit.outcomes == {Outcome.CONVERGED}):
+        advice = "" if settings.is_precomputed else features.scaling_advice(weights)
+        _tell_failure(settings, task, fit, C, advice)
+    vectors = np.empty((0, 0)) if settings.is_precomputed else matrix[fit.support]
+    support, counts = fit.support.astype(np.int32), fit.counts.astype(np.int32)
+    expansion = Expansion(kernel, support, vectors, counts, fit.coef, fit.intercept)
+    if isinstance(gram, FormulaGram) and kernel.name == "linear":
+        moved = (expansion.weights * gram.origin).sum(axis=1)
+        expansion = replace(expansion, intercept=fit.intercept - moved)
+    return KernelPredictor(expansion, C, len(weights), steps, converged), gram, fit
+
+
+def _kernel(settings: KernelSettings, features: Features, weights: np.ndarray) -> Kernel:
+    kernel = Kernel(settings.kernel, 0.0, float(settings.coef0), int(settings.degree))
+    if not kernel.has_gamma:
+        return kernel
+    if not isinstance(settings.gamma, str):
+        return replace(kernel, gamma=float(settings.gamma))
+    variance = 1.0
+    if settings.gamma != "auto":
+        with np.errstate(over="ignore", invalid="ignore"):
+            moments = Moments.of(features.matrix, weights)
+            own = settings.gamma == "cv" and kernel.ignores_origin
+            variance = moments.within if own else moments.pooled
+        if not variance < 1e300:
+            raise InputError("X has values too large to compute with. Pass standardize=True.")
+        if settings.gamma == "scale" and variance > _OFFSETS_DOMINATE * moments.within > 0:
+            name = features.encoding.feature_names()[np.abs(moments.means).argmax()]
+            warn(
+                f"gamma='scale' pools all columns, and their offsets (above all {name!r}) "
+                f"make it {variance / moments.within:.3g} times smaller than their spreads "
+                "would. Pass standardize=True, or set gamma."
+            )
+    width = features.matrix.shape[1]
+    return replace(kernel, gamma=1 / (width * variance) if variance > 1e-300 else 1.0)
+
+
+def _tell_failure(
+    settings: KernelSettings, task: Task, fit: KernelFit, C: float, advice: str
+) -> None:
+    stalled = Outcome.STALLED in fit.outcomes
+    if Outcome.INSEPARABLE in fit.outcomes or (stalled and math.isinf(C)):
+        cause = "The classes are not separable"
+        if isinstance(task, Regression):
+            cause = "No function comes within epsilon of every row"
+        raise InputError(
+            f"{cause} with this kernel, or so narrowly that it cannot be computed, so C=inf has no "
+            f"solution. Use a finite C.{advice}"
+        )
+    if stalled:
+        steps = counted(sum(solution.steps for solution in fit.solutions), "step")
+        cause = f"The solver gave up after {steps}, short of tol={settings.tol:g}."
+        remedy = " Lower C, raise tol, or set max_iter to allow more steps."
+    else:
+        cause = f"Solver terminated early (max_iter={settings.max_iter})."
+        remedy = " Raise max_iter, or lower C."
+    warn(cause + (advice or remedy), ConvergenceWarning)
+
+
+def _slack(
+    machine: KernelPredictor,
+    features: Features,
+    task: Classification,
+    fit: KernelFit,
+    n_jobs: int | None,
+) -> np.ndarray:
+    (solution,), slack = fit.solutions, np.zeros(len(task.weights))
+    slack[task.rows(0)] = task.labels(0) * (solution.residual - solution.intercept)
+    if len(absent := np.flatnonzero((task.weights == 0) & (task.strata >= 0))):
+        values = machine.expansion.decide(features.matrix[absent], np.ravel, n_jobs)
+        slack[absent] = 1 - (2 * task.strata[absent] - 1) * values
+    return np.maximum(slack, 0)
+
+
+def _calibrate(
+    settings: KernelSettings,
+    features: Features,
+    gram: Gram,
+    task: Classification,
+    fit: KernelFit,
+    C: float,
+) -> np.ndarray:
+    places = deal(features.matrix, task.strata, task.weights, draw_seed(settings.random_state))
+    held_out = held_out_decisions(gram, task, places % FOLDS, C, _pace(settings))
+    scarce = [places[rows].max() + 1 < FEWEST_TO_HOLD_OUT for rows in task.groups]
+    sigmoids = []
+    for k, solution in enumerate(fit.solutions):
+        labels, values = task.labels(k), held_out[k]
+        if any(scarce[group] for group in task.parts[k]):
+            values = labels - solution.residual + solution.intercept
+        sigmoids.append(fit_sigmoid(values, labels > 0, task.weights[task.rows(k)]))
+    return np.array(sigmoids)

@@ -1,0 +1,82 @@
+"""A dataset as the margin solvers take it: a matrix of features, and classes with weight."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from nnstat._errors import InputError, counted
+from nnstat._margin.kernels import Moments
+from nnstat._memory import require_memory
+from nnstat._model.margin import FLOAT
+from nnstat._streaming.dataset import Dataset
+from nnstat._table.coding import CLASSES, Targets
+from nnstat._table.encoding import Encoding, learn_encoding
+from nnstat._table.targets import as_class_target, class_factors, require_two_classes
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    encoding: Encoding
+    matrix: Any
+
+    @classmethod
+    def learn(
+        cls, data: Dataset, categorical: Any, standardize: bool, first_batch: bool = False
+    ) -> "Features":
+        encoding, parsed = learn_encoding(
+            data.table, data.weights, categorical, standardize, first_batch
+        )
+        values, has_missing = parsed.numbers, encoding.scaling.has_missing.any()
+        is_ready = values.dtype == FLOAT and not (standardize or has_missing or parsed.codes.size)
+        if not (is_ready and data.weights.all()):
+            return cls(encoding, encoding.features(parsed, FLOAT, quiet=True))
+        # The encoding has checked each value, and would change none.
+        return cls(
+            encoding, values if scipy.sparse.issparse(values) else np.ascontiguousarray(values)
+        )
+
+    def scaling_advice(self, weights: np.ndarray) -> str:
+        """A sentence that names the widest column, if scales are what slows a solver."""
+        rows = np.flatnonzero(weights)
+        rows = rows[:: len(rows) // 2000 + 1]
+        spreads = np.sqrt(Moments.of(self.matrix[rows], weights[rows]).variances)
+        if self.encoding.standardize or not spreads.max() > 10:
+            return ""
+        name = self.encoding.feature_names()[spreads.argmax()]
+        return (
+            f" The columns are badly scaled ({name!r} has a standard deviation of "
+            f"{spreads.max():.3g}): standardise them, or pass standardize=True."
+        )
+
+
+class WeightedClasses(NamedTuple):
+    """A class without weight is no class, and its rows have the code −1."""
+
+    targets: Targets
+    codes: np.ndarray
+    weights: np.ndarray
+    """The rows' frequencies times their classes' factors."""
+    factors: np.ndarray
+
+    @classmethod
+    def learn(cls, data: Dataset, class_weight: Any) -> "WeightedClasses":
+        labels = as_class_target(data.y, len(data.weights))
+        factors = class_factors(class_weight, labels, data.weights)
+        if not (weights := data.weights * factors[labels.codes]).any():
+            raise InputError("class_weight makes all weights zero. Give two classes some weight.")
+        present = np.bincount(labels.codes, weights, len(labels.classes)) > 0
+        if present.sum() < 2:
+            require_two_classes(labels, weights)
+        targets = Targets(CLASSES, data.target_names, labels.classes[present])
+        codes = np.where(present, np.cumsum(present) - 1, -1)[labels.codes]
+        return cls(targets, codes, weights, factors[present])
+
+
+def require_room_for_planes(n_planes: int, width: int) -> None:
+    require_memory(
+        FLOAT.itemsize * width * (2 * n_planes + 4),
+        f"Fitting {counted(n_planes, 'plane')} to {width:,} features",
+        "Group the rare classes, or drop the columns that are empty.",
+    )

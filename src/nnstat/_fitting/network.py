@@ -1,0 +1,237 @@
+"""Fitting one network: afresh, on from a fitted one, or not at all, from given weights."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from nnstat._cluster.executors import Call
+from nnstat._errors import InputError, counted, listing, warn
+from nnstat._families import Family, HeadShape
+from nnstat._families.mixture import MixtureFamily
+from nnstat._files.checkpoint import run_resumably
+from nnstat._fitting.identity import identified
+from nnstat._fitting.network_plans import Planner, Result
+from nnstat._fitting.network_settings import NetworkSettings, is_auto, penalties_for, stated_hidden
+from nnstat._fitting.seeds import draw_seed
+from nnstat._model.network import NetworkPredictor, Run
+from nnstat._model.record import Model
+from nnstat._network.architecture import Architecture, Network
+from nnstat._network.spread import UNKNOWN, Spread, judge_spread
+from nnstat._network.stochastic import Steps
+from nnstat._network.training import Fit, History, train
+from nnstat._schedule import finish
+from nnstat._streaming.caching import RowCaches
+from nnstat._streaming.dataset import Dataset
+from nnstat._table.coding import CodedRows, Targets
+from nnstat._table.encoding import Encoding, learn_encoding
+from nnstat._table.fingerprint import Circumstances
+from nnstat._table.parsed import Parsed
+from nnstat._table.targets import Labels, require_two_classes, separate_target
+
+_COMPONENT_COUNTS = (1, 2, 3, 5, 8)
+
+
+class Head(NamedTuple):
+    """The last layer that an estimator asks for."""
+
+    targets: Targets
+    family: Family
+    shape: HeadShape
+    chooses_components: bool = False
+
+
+def fit_network(
+    settings: NetworkSettings,
+    data: Dataset,
+    head: Head,
+    previous: Model | None = None,
+    *,
+    partial: bool = False,
+    validation: tuple[Any, Any] = (None, None),
+) -> Model:
+    """Go on from `previous`, if there is one. `partial` makes one pass, and chooses nothing."""
+    if previous is None:
+        encoding, parsed = _learn_encoding(settings, data, partial)
+    else:
+        encoding, parsed = previous.encoding, previous.parse(data.table)
+    outline = Architecture.outline(encoding.n_features, head.family, head.shape)
+    outline = replace(outline, skip=bool(settings.skip))
+    rows, seed = _coded(head, parsed, data.y, data.weights), draw_seed(settings.random_state)
+    held_out = _validation_rows(settings, encoding, head, *validation)
+    before = None if previous is None else previous.predictor_as(NetworkPredictor)
+    with RowCaches(data.stream) as caches:
+        planner = Planner(
+            settings, encoding, head.targets, outline, rows, seed, held_out, caches, bool(before)
+        )
+        if before or partial:
+            result = _go_on(planner, before, partial)
+        else:
+            if head.chooses_components:
+                _choose_components(planner)
+            result = planner.afresh()
+        predictor = _predictor_of(result, settings, before, partial)
+    _report(result, predictor, settings, quiet=partial)
+    if partial:
+        return Model(encoding, head.targets, predictor, circumstances=Circumstances())
+    encoding, seen = identified(encoding, data, rows, caches)
+    seen = Circumstances() if previous and seen != previous.circumstances else seen
+    return Model(encoding, head.targets, predictor, circumstances=seen)
+
+
+def network_of_weights(
+    settings: NetworkSettings, head: Head, coefs: Sequence[Any], intercepts: Sequence[Any]
+) -> Model:
+    """The shapes must fit together, and be those of the settings and the head."""
+    encoding = Encoding.identity(len(coefs[0]))
+    outline = Architecture.outline(encoding.n_features, head.family, head.shape)
+    shape = replace(outline, hidden=settings.hidden_layer_sizes, activation=settings.activation)
+    network = Network(shape, np.zeros(shape.size))
+    for layer, matrix, biases in zip(network.layers, coefs, intercepts, strict=True):
+        layer[:-1], layer[-1] = matrix, np.ravel(biases)
+    if not math.isfinite(np.abs(network.parameters).max()):
+        raise InputError("coefs and intercepts must be finite, but some are NaN or infinite.")
+    spread = None if head.family.classifies else Spread(np.ones(shape.n_outputs), UNKNOWN)
+    penalties = penalties_for(settings, encoding, shape)
+    predictor = NetworkPredictor(network, penalties, *_dispersion(head.family, spread, False))
+    return Model(encoding, head.targets, predictor)
+
+
+def _learn_encoding(
+    settings: NetworkSettings, data: Dataset, partial: bool
+) -> tuple[Encoding, Parsed]:
+    encoding, parsed = learn_encoding(
+        data.table, data.weights, settings.categorical_features, settings.standardize, partial
+    )
+    if partial and encoding.constant:
+        warn(
+            f"The first batch fixes the encoding, and {listing(encoding.constant)} did not vary in "
+            "it, so will never be used. Start with a batch that has every level."
+        )
+    if settings.init == "constant" and stated_hidden(settings) != ():
+        warn(
+            "With init='constant' the units of a layer get equal gradients and stay equal, "
+            "so each layer acts as one unit. Use a random start to learn more."
+        )
+    return encoding, parsed
+
+
+def _coded(head: Head, parsed: Parsed, y: Any, weights: np.ndarray) -> CodedRows:
+    rows = CodedRows(parsed, *head.targets.code(y, weights))
+    if head.targets.class_weight is not None and not rows.weights.any():
+        require_two_classes(Labels(head.targets.classes, rows.targets), rows.weights)
+    head.family.check(rows.targets, head.targets)
+    return rows
+
+
+def _validation_rows(
+    settings: NetworkSettings, encoding: Encoding, head: Head, X_val: Any, y_val: Any
+) -> CodedRows | None:
+    if X_val is None and y_val is None:
+        return None
+    if X_val is None or y_val is None:
+        raise InputError("X_val and y_val go together. Pass both, or neither.")
+    if not is_auto(settings.early_stopping) and not settings.early_stopping:
+        warn("X_val is not used, because early_stopping=False. Leave it 'auto' to stop on X_val.")
+    table, y_val, _ = separate_target(X_val, y_val)
+    parsed = encoding.parse(table, owner=type(settings).__name__)
+    return _coded(head, parsed, y_val, np.ones(table.n_rows))
+
+
+def _choose_components(planner: Planner) -> None:
+    outline, masks = planner.outline, planner.settings.masks
+    assert isinstance(outline.family, MixtureFamily)
+    each = outline.family.shape_for(1, outline.floors).n_outputs
+    if masks is not None and np.ndim(masks[-1]) == 2:
+        count = max(1, np.shape(masks[-1])[1] // each)
+    else:
+        counts = [k for k in _COMPONENT_COUNTS if k == 1 or 15 * k <= planner.n_rows]
+        count = counts[planner.likeliest([replace(outline, n_outputs=k * each) for k in counts])]
+    planner.outline = replace(outline, n_outputs=count * each)
+
+
+def _go_on(planner: Planner, before: NetworkPredictor | None, partial: bool) -> Result:
+    """Train on from the present weights. Only `partial_fit` keeps the optimiser's state."""
+    if before is None:
+        network, penalties = planner.untrained()
+        before = NetworkPredictor(network, penalties, np.empty(0))
+    as_before = planner.settings.solver == "auto" and before.solver != "lbfgs"
+    stochastic = partial or as_before or planner.needs_steps()
+    plan, resume = planner.going_on(before.network, before.penalties.alphas, stochastic), None
+    if partial and isinstance(plan.settings, Steps):
+        # Nobody knows how many calls will come, so there is no end for a cosine to aim at.
+        schedule = plan.settings.schedule.replace("cosine", "constant")
+        if before.momentum and before.momentum.solver == plan.settings.solver:
+            resume = before.momentum
+        plan = plan._replace(settings=replace(plan.settings, epochs=1, schedule=schedule))
+    seed = planner.seed + (len(before.history.losses) << 32)
+    call = Call(train, plan, before.network.parameters, seed, resume)
+    fits = [finish(call())] if partial else run_resumably([call], Fit, 1, "Training")
+    return Result(plan, fits, before.candidates)
+
+
+def _predictor_of(
+    result: Result, settings: NetworkSettings, before: NetworkPredictor | None, partial: bool
+) -> NetworkPredictor:
+    (problem, solver, validation), best = result.plan, result.best
+    history = (before.history if before else History()).then(best.history)
+    n_rows, n_iter = problem.sample.n_rows, len((history if partial else best.history).losses)
+    held, scores = best.history.held_out_losses, best.history.held_out_scores
+    run = Run(
+        objective=best.objective,
+        init_objectives=np.array([fit.objective for fit in result.fits]),
+        batch_size=solver.batch if isinstance(solver, Steps) else n_rows,
+        max_iter=solver.epochs if isinstance(solver, Steps) else solver.iterations,
+        early_stopping=validation is not None,
+        n_iter=n_iter,
+        rows_seen=best.momentum.counts[2] if best.momentum else n_iter * n_rows,
+        best_loss=None if held else min(history.losses),
+        best_validation_score=scores[int(np.argmin(held))] if scores else None,
+    )
+    family = problem.architecture.family
+    spread = None if family.classifies else judge_spread(result.plan, best, partial)
+    return NetworkPredictor(
+        best.network,
+        problem.penalties,
+        *_dispersion(family, spread, is_auto(settings.alpha)),
+        stated_hidden(settings) is not None,
+        solver.solver if isinstance(solver, Steps) else "lbfgs",
+        run,
+        history,
+        best.momentum,
+        result.candidates,
+    )
+
+
+def _dispersion(family: Family, spread: Spread | None, widens: bool) -> tuple[np.ndarray, bool]:
+    """Also whether it may be too narrow. With a stated alpha a mixture is the network's own."""
+    if spread is None:
+        return np.empty(0), False
+    if not isinstance(family, MixtureFamily):
+        return spread.noise, bool(spread.share > 1 / 3)
+    widening = spread.widening if widens else 1.0
+    is_doubtful = spread.share > 1 / 3 or spread.widening > 1.06 * widening
+    return np.full(len(spread.noise), widening), bool(is_doubtful)
+
+
+def _report(
+    result: Result, predictor: NetworkPredictor, settings: NetworkSettings, quiet: bool
+) -> None:
+    best, solver, run = result.best, result.plan.settings, predictor.run
+    assert run is not None
+    if settings.verbose:
+        first = len(predictor.history.losses) - len(best.history.losses) + 1
+        for number, loss in enumerate(best.history.losses, first):
+            print(f"Iteration {number}, loss = {loss:.8f}")
+    annealed = isinstance(solver, Steps) and solver.schedule == "cosine"
+    if not (quiet or best.converged or (annealed and is_auto(settings.max_iter))):
+        spent = counted(run.n_iter, "epoch" if isinstance(solver, Steps) else "iteration")
+        limit = "max_iter" if run.n_iter >= run.max_iter else "max_fun"
+        warn(
+            f"The fit stopped at {limit}, after {spent}, before it had converged. Raise "
+            f"{limit} or alpha.",
+            ConvergenceWarning,
+        )

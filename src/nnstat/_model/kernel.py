@@ -1,0 +1,127 @@
+"""A kernel machine as a predictor. Several classes are fitted one against one, and vote."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from nnstat._errors import InputError, blaming_input
+from nnstat._files.records import require, require_array, storable
+from nnstat._margin.calibration import couple, log_odds_of
+from nnstat._margin.expansion import Expansion
+from nnstat._model.margin import FLOAT, MarginPredictor
+from nnstat._model.record import Model
+from nnstat._table.coding import Targets
+from nnstat._table.encoding import Encoding
+from nnstat._table.frames import Table
+from nnstat._table.parsed import Parsed
+
+
+@storable("kernel_predictor")
+@dataclass(frozen=True, eq=False)
+class KernelPredictor(MarginPredictor):
+    expansion: Expansion
+    C: float
+    n_rows: int
+    """Of the training table."""
+    steps: np.ndarray
+    """The solver's, for each machine."""
+    converged: bool
+    dual_objective: float | None = None
+    """Of the first machine. None for a regression, like the next."""
+    class_factors: np.ndarray | None = None
+
+    @property
+    def has_decision_values(self) -> bool:
+        return self.margin is not None
+
+    @property
+    def takes_kernel_matrix(self) -> bool:
+        return self.expansion.is_precomputed
+
+    def parse(self, model: Model, table: Table) -> Parsed:
+        if not self.takes_kernel_matrix:
+            return super().parse(model, table)
+        matrix, n_columns = kernel_matrix(table), len(model.encoding.columns)
+        if matrix.shape[1] != n_columns:
+            raise InputError(
+                f"X has {matrix.shape[1]} features, but {model.name} is expecting {n_columns} "
+                "features as input: a precomputed kernel needs a column for each training row."
+            )
+        return Parsed(matrix, np.empty((len(matrix), 0), np.int32))
+
+    def raw_values(self, model: Model, rows: Parsed) -> np.ndarray:
+        return self._decide(model, rows, np.ravel if len(self.steps) == 1 else np.transpose)
+
+    def decision_values(self, model: Model, rows: Parsed) -> np.ndarray:
+        n_classes = len(model.targets.classes)
+        if n_classes == 2 or model.options.by_pairs:
+            values = self.raw_values(model, rows)
+            return values if self.sigmoids is None else self._log_odds(values)
+        if self.sigmoids is not None:
+            return log_odds_of(self.probabilities(model, rows))
+        return self._decide(model, rows, lambda values: _votes(values, n_classes, True))
+
+    def predict(self, model: Model, rows: Parsed) -> np.ndarray:
+        if not model.targets.classifies:
+            return self.raw_values(model, rows)
+        classes, break_ties = model.targets.classes, model.options.break_ties
+        if break_ties and model.options.by_pairs:
+            raise InputError("break_ties must be False when decision_function_shape is 'ovo'.")
+        if self.sigmoids is not None:
+            return classes[self.probabilities(model, rows).argmax(axis=1)]
+        if len(classes) == 2:
+            return classes[(self.raw_values(model, rows) > 0).astype(int)]
+
+        def winners(values: np.ndarray) -> np.ndarray:
+            return _votes(values, len(classes), break_ties).argmax(axis=1)
+
+        return classes[self._decide(model, rows, winners)]
+
+    def check(self, encoding: Encoding, targets: Targets) -> None:
+        expansion = self.expansion
+        require((expansion.support >= 0).all(), "support")
+        if expansion.is_precomputed:
+            require((expansion.support < len(encoding.columns)).all(), "support")
+        else:
+            require(expansion.vectors.shape[1] == encoding.n_features, "support vectors")
+        require(targets.count == 1 and (self.margin is not None) == targets.classifies, "targets")
+        n_groups = len(targets.classes) if targets.classifies else 1
+        require(len(expansion.counts) == n_groups, "support counts")
+        require_array(self.steps, expansion.intercept.shape, "ilq", "steps")
+        require(targets.classifies or self.sigmoids is None, "calibration")
+        self._check_sigmoids(len(expansion.intercept))
+
+    def _decide(
+        self, model: Model, rows: Parsed, finish: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        given = rows.numbers if self.takes_kernel_matrix else model.encoding.features(rows, FLOAT)
+        return self.expansion.decide(given, finish, model.options.n_jobs)
+
+    def _several_probabilities(self, model: Model, rows: Parsed) -> np.ndarray:
+        n_classes = len(model.targets.classes)
+        return self._decide(model, rows, lambda values: couple(self._log_odds(values.T), n_classes))
+
+
+def kernel_matrix(table: Table) -> np.ndarray:
+    if table.is_sparse:
+        raise InputError("Sparse precomputed kernels are not supported. Pass X.toarray().")
+    from sklearn.utils.validation import check_array
+
+    with blaming_input("bad_kernel_matrix"):
+        return check_array(table.source, dtype=[np.float64, np.float32], input_name="X")
+
+
+def _votes(values: np.ndarray, n_classes: int, break_ties: bool) -> np.ndarray:
+    """Each class's votes, plus up to a third of a vote for its decision values."""
+    start, (votes, sums) = 0, np.zeros((2, n_classes, values.shape[1]))
+    for first in range(n_classes - 1):
+        contests = values[start : start + n_classes - 1 - first]
+        start += len(contests)
+        won = contests > 0
+        votes[first] += won.sum(axis=0)
+        votes[first + 1 :] += ~won
+        if break_ties:
+            sums[first] += contests.cumsum(axis=0)[-1]  # Adds in one order for any batch.
+            sums[first + 1 :] -= contests
+    return (votes + sums / (3 * (np.abs(sums) + 1)) if break_ties else votes).T

@@ -1,0 +1,78 @@
+"""Planes as a predictor: one for two classes, and otherwise one for each against the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_expit, softmax
+
+from nnstat._files.records import require, require_array, storable
+from nnstat._margin.calibration import log_odds_of
+from nnstat._margin.rows import as_rows, scores
+from nnstat._model.margin import FLOAT, MarginPredictor
+from nnstat._model.record import Model
+from nnstat._table.coding import CLASSES, Targets
+from nnstat._table.encoding import Encoding
+from nnstat._table.parsed import Parsed
+
+
+def positive_codes(n_classes: int) -> range:
+    """The class on the positive side of each plane."""
+    return range(n_classes == 2, n_classes)
+
+
+@storable("perceptron_state")
+@dataclass(frozen=True, eq=False)
+class PerceptronState:
+    n_updates: int = 0
+    converged: bool = False
+    averages: list[tuple[np.ndarray, np.ndarray, int]] | None = None
+    """Each plane's progress, where the coefficients are a mean and not the place to go on from."""
+
+
+@storable("plane_predictor")
+@dataclass(frozen=True, eq=False)
+class PlanePredictor(MarginPredictor):
+    coef: np.ndarray
+    intercept: np.ndarray
+    n_iter: int = 0
+    perceptron: PerceptronState | None = None
+
+    @property
+    def has_decision_values(self) -> bool:
+        return True
+
+    def values_at(self, features: np.ndarray) -> np.ndarray:
+        values = scores(as_rows(features), self.coef) + self.intercept
+        return values[:, 0] if values.shape[1] == 1 else values
+
+    def raw_values(self, model: Model, rows: Parsed) -> np.ndarray:
+        return self.values_at(model.encoding.features(rows, FLOAT))
+
+    def decision_values(self, model: Model, rows: Parsed) -> np.ndarray:
+        if self.sigmoids is None:
+            return self.raw_values(model, rows)
+        if len(self.coef) == 1:
+            return self._log_odds(self.raw_values(model, rows))
+        return log_odds_of(self.probabilities(model, rows))
+
+    def predict(self, model: Model, rows: Parsed) -> np.ndarray:
+        values = self.decision_values(model, rows)
+        codes = (values > 0).astype(int) if values.ndim == 1 else values.argmax(axis=1)
+        return model.targets.classes[codes]
+
+    def check(self, encoding: Encoding, targets: Targets) -> None:
+        require(targets.kind == CLASSES, "classes")
+        require((self.margin is None) != (self.perceptron is None), "planes")
+        n_planes = len(positive_codes(len(targets.classes)))
+        require_array(self.coef, (n_planes, encoding.n_features), "d", "coefficients")
+        require_array(self.intercept, (n_planes,), "d", "intercepts")
+        self._check_sigmoids(n_planes)
+        averages = self.perceptron.averages if self.perceptron else None
+        require(averages is None or len(averages) == n_planes, "averages")
+        for plane, lagged, seen in averages or ():
+            require(seen >= 0, "averages")
+            for array in (plane, lagged):
+                require_array(array, (encoding.n_features + 1,), "d", "averages")
+
+    def _several_probabilities(self, model: Model, rows: Parsed) -> np.ndarray:
+        return softmax(log_expit(self._log_odds(self.raw_values(model, rows))), axis=1)

@@ -1,0 +1,214 @@
+"""The fitted model: its encoding, its targets, one engine's predictor, and its calibration."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from nnstat._ensemble.conformal import Conformal, check_level, surprise
+from nnstat._errors import InputError, warn
+from nnstat._files.records import UNSAVED, require_array, storable
+from nnstat._streaming.dataset import Dataset
+from nnstat._streaming.refusal import refuse_large
+from nnstat._table.coding import CodedRows, Targets, refuse_outside
+from nnstat._table.encoding import Encoding
+from nnstat._table.fingerprint import Circumstances
+from nnstat._table.frames import Table, as_table
+from nnstat._table.parsed import Parsed
+from nnstat._table.targets import as_class_target, recode, separate_target
+from nnstat.distributions._base import Distribution
+from nnstat.distributions._internal import conformal_interval, nonconformity
+
+P = TypeVar("P", bound="Predictor")
+
+
+class CallOptions(NamedTuple):
+    """The estimator's parameters that act at prediction, and so may be set after the fit."""
+
+    owner: str = "The model"
+    """The estimator's class, for messages."""
+    n_jobs: int | None = None
+    point: str = "mean"
+    break_ties: bool = False
+    by_pairs: bool = False
+    """Whether there is a decision value for each pair of classes, rather than for each class."""
+
+
+class Predictor:
+    """One engine's part of a model. A subclass is a `@storable` frozen dataclass."""
+
+    held_out: np.ndarray | None = None
+    """Each training row's prediction by parts of the model that did not train on it, if any."""
+
+    @property
+    def has_probabilities(self) -> bool:
+        return False
+
+    @property
+    def has_decision_values(self) -> bool:
+        return False
+
+    @property
+    def has_distribution(self) -> bool:
+        return False
+
+    @property
+    def takes_kernel_matrix(self) -> bool:
+        """Whether X holds kernel values, in place of columns."""
+        return False
+
+    def check(self, encoding: Encoding, targets: Targets) -> None:
+        """Raise ValueError unless a predictor read from a file suits the model that it is in.
+
+        Compiled loops take raw pointers, so this must cover every shape that they rely on.
+        """
+        raise NotImplementedError
+
+    def parse(self, model: "Model", table: Table) -> Parsed:
+        return model.encoding.parse(table, owner=model.name)
+
+    def predict(self, model: "Model", rows: Parsed) -> np.ndarray:
+        raise NotImplementedError
+
+    def probabilities(self, model: "Model", rows: Parsed) -> np.ndarray:
+        raise NotImplementedError
+
+    def log_probabilities(self, model: "Model", rows: Parsed) -> np.ndarray:
+        raise NotImplementedError
+
+    def decision_values(self, model: "Model", rows: Parsed) -> np.ndarray:
+        raise NotImplementedError
+
+    def distribution(self, model: "Model", rows: Parsed) -> Distribution:
+        raise NotImplementedError
+
+    def predict_with_distribution(
+        self, model: "Model", rows: Parsed
+    ) -> tuple[np.ndarray, Distribution]:
+        return self.predict(model, rows), self.distribution(model, rows)
+
+    def warn_if_too_narrow(self) -> None:
+        """Warn if the distribution is known to understate the errors of new rows."""
+
+
+@storable("model")
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A method's X is a table as users pass it, or rows that are already parsed."""
+
+    encoding: Encoding
+    targets: Targets
+    predictor: Predictor
+    conformal: Conformal | None = None
+    circumstances: Circumstances | None = None
+    """None for the models that do not keep them, and in files of the first format."""
+    provenance: dict[str, Any] = field(default_factory=dict)
+    """What the command line records of how the model was made."""
+    options: CallOptions = field(default=CallOptions(), metadata=UNSAVED)
+
+    @property
+    def name(self) -> str:
+        return self.options.owner
+
+    def predictor_as(self, kind: type[P]) -> P:
+        """For a caller that knows which engine it has."""
+        assert isinstance(self.predictor, kind)
+        return self.predictor
+
+    def parse(self, X: Any) -> Parsed:
+        """The values of new rows, read as the training rows were."""
+        if isinstance(X, Parsed):
+            return X
+        refuse_large(X, self.name)
+        return self.predictor.parse(self, as_table(X))
+
+    def trained_on(self, X: Any) -> bool:
+        """Whether these are the training rows, in any order."""
+        return self.encoding.recognises(as_table(X))
+
+    def coded_as_in_training(self, data: Dataset) -> CodedRows:
+        y, weights = self.targets.code(data.y, data.weights, "Pass the training target.")
+        return CodedRows(self.encoding.parse_as_in_training(data.table), y, weights, data.groups)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.predictor.predict(self, self.parse(X))
+
+    def probabilities(self, X: Any) -> np.ndarray:
+        return self.predictor.probabilities(self, self.parse(X))
+
+    def log_probabilities(self, X: Any) -> np.ndarray:
+        return self.predictor.log_probabilities(self, self.parse(X))
+
+    def decision_values(self, X: Any) -> np.ndarray:
+        return self.predictor.decision_values(self, self.parse(X))
+
+    def distribution(self, X: Any, quiet: bool = False) -> Distribution:
+        distribution = self.predictor.distribution(self, self.parse(X))
+        if not quiet:
+            self.predictor.warn_if_too_narrow()
+        return distribution
+
+    def predict_with_distribution(self, X: Any) -> tuple[np.ndarray, Distribution]:
+        return self.predictor.predict_with_distribution(self, self.parse(X))
+
+    def interval(self, X: Any, level: float) -> np.ndarray:
+        check_level(level)
+        return self.interval_of(self.distribution(X, quiet=True), level)
+
+    def interval_of(self, distribution: Distribution, level: float) -> np.ndarray:
+        """Conformal if the model is calibrated, and otherwise the distribution's own."""
+        if self.conformal is not None:
+            return np.stack(conformal_interval(distribution, self.conformal.threshold(level)), -1)
+        self.predictor.warn_if_too_narrow()
+        return np.stack(distribution.interval(level), axis=-1)
+
+    def class_sets(self, X: Any, level: float) -> np.ndarray:
+        """Conformal if the model is calibrated, and otherwise the fewest that reach `level`."""
+        check_level(level)
+        chances = self._exclusive_probabilities(X)
+        order = np.argsort(-chances, axis=1, kind="stable")
+        if self.conformal is None:
+            ranked, chosen = np.take_along_axis(chances, order, 1), np.empty(chances.shape, bool)
+            np.put_along_axis(chosen, order, ranked.cumsum(axis=1) - ranked < level, 1)
+        else:
+            chosen = surprise(chances) <= self.conformal.threshold(level)
+        np.put_along_axis(chosen, order[:, :1], True, 1)
+        return chosen
+
+    def conformalized(self, X: Any, y: Any) -> "Model":
+        """With its intervals or sets calibrated on these rows."""
+        table, y, _ = separate_target(X, y)
+        if self.trained_on(table):
+            warn(
+                "conformalize was given the training rows, on which errors are too small, so "
+                "coverage will fall short. Pass rows that the model has not seen."
+            )
+        scores = (self._class_scores if self.targets.classifies else self._number_scores)(table, y)
+        return replace(self, conformal=Conformal.of(scores))
+
+    def check(self) -> None:
+        """Raise ValueError unless the parts read from a file fit together."""
+        self.encoding.check()
+        self.targets.check()
+        self.predictor.check(self.encoding, self.targets)
+        if self.conformal is not None:
+            shape = len(self.conformal.scores), len(self.targets.scale.centre)
+            require_array(self.conformal.scores, shape, "fd", "calibration scores")
+
+    def _exclusive_probabilities(self, X: Any) -> np.ndarray:
+        if self.targets.is_multilabel:
+            raise InputError(
+                "A set of classes has no meaning with several labels. Use predict_proba."
+            )
+        return self.probabilities(X)
+
+    def _class_scores(self, table: Table, y: Any) -> np.ndarray:
+        chances, advice = self._exclusive_probabilities(table), "Train on every class first."
+        codes = recode(as_class_target(y, table.n_rows), self.targets.classes, advice)
+        return surprise(np.take_along_axis(chances, codes[:, None], 1))
+
+    def _number_scores(self, table: Table, y: Any) -> np.ndarray:
+        distribution = self.distribution(table, quiet=True)
+        values = self.targets.numbers(y, table.n_rows)
+        refuse_outside(values, self.targets.bounds)
+        return nonconformity(distribution, values)

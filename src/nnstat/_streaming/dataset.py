@@ -1,0 +1,35 @@
+"""What a fit is given, once it is in memory."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nnstat._streaming.stream import Stream
+from nnstat._table.frames import Table
+from nnstat._table.targets import as_groups, as_weights, separate_target, warn_if_misaligned
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The rows as the user wrote them. With a stream, they are its sample."""
+
+    table: Table
+    y: Any
+    target_names: tuple[str, ...]
+    weights: np.ndarray
+    """Frequencies, without any class weights."""
+    groups: np.ndarray | None = None
+    stream: Stream | None = None
+    from_dask: bool = False
+
+    @classmethod
+    def of(cls, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "Dataset":
+        """`y` may name columns of X."""
+        table, y, names = separate_target(X, y)
+        warn_if_misaligned(table, sample_weight, "sample_weight")
+        warn_if_misaligned(table, groups, "groups")
+        weights = as_weights(sample_weight, table.n_rows)
+        return cls(
+            table, y, names, weights, None if groups is None else as_groups(groups, len(weights))
+        )

@@ -1,0 +1,255 @@
+"""From a user's table to the numbers that a model sees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from nnstat._errors import InputError
+from nnstat._files.records import require, storable
+from nnstat._memory import has_room, require_memory
+from nnstat._table.background import Background, summarize
+from nnstat._table.columns import Column, Numbered, NumberedNames
+from nnstat._table.fingerprint import fingerprint
+from nnstat._table.frames import Table
+from nnstat._table.indicators import indicator_names, write_indicators
+from nnstat._table.parsed import Parsed
+from nnstat._table.scaling import Scaling, learn_scaling, refuse_sparse_missing
+from nnstat._table.schema import describe_columns, locate_columns
+
+_DENSE_CELLS = 2**25
+"""A sparse matrix of up to this many cells is made dense for standardising."""
+_KINDS = ("number", "boolean", "date", "category", "identifier", "text", "empty")
+
+
+@storable("encoding")
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """`parse` reads a table's values, and `features` makes a matrix of them.
+
+    The features are the numbers, then flags for their missing values, then the levels' indicators.
+    """
+
+    columns: tuple[Column, ...] | Numbered
+    scaling: Scaling
+    standardize: bool = False
+    has_names: bool = False
+    from_pandas: bool = False
+    fingerprint: str = ""
+    """Of the training rows."""
+    background: Background | None = None
+
+    @classmethod
+    def identity(cls, n_columns: int) -> "Encoding":
+        """Hands numbers on as they are."""
+        return cls(Numbered(n_columns), Scaling.identity(n_columns))
+
+    @cached_property
+    def number_names(self) -> Sequence[str]:
+        if isinstance(self.columns, Numbered):
+            return NumberedNames(self.columns)
+        return [name for column in self.columns for name in column.number_names]
+
+    @cached_property
+    def first_numbers(self) -> list[int]:
+        """Where each column's numbers begin."""
+        return np.cumsum([0] + [len(c.number_names) for c in self.columns])[:-1].tolist()
+
+    @cached_property
+    def flagged(self) -> np.ndarray:
+        """The numbers that get a flag: one for each used column that had missing values."""
+        if not np.count_nonzero(self.scaling.has_missing):
+            return np.empty(0, int)
+        pairs = zip(self.columns, self.first_numbers, strict=True)
+        firsts = np.array([at for column, at in pairs if column.used and column.number_names], int)
+        return firsts[self.scaling.has_missing[firsts]]
+
+    @cached_property
+    def categories(self) -> list[Column]:
+        return [] if isinstance(self.columns, Numbered) else [c for c in self.columns if c.levels]
+
+    @property
+    def shares(self) -> tuple[tuple[float, ...], ...]:
+        """Of each category's levels."""
+        return tuple(column.shares for column in self.categories)
+
+    @property
+    def n_numbers(self) -> int:
+        return len(self.scaling.mean)
+
+    @cached_property
+    def n_features(self) -> int:
+        indicators = sum(len(indicator_names(column)) for column in self.categories)
+        return self.n_numbers + len(self.flagged) + indicators
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def required(self) -> list[str]:
+        """The columns that prediction needs."""
+        return [column.name for column in self.columns if column.used]
+
+    @property
+    def constant(self) -> list[str]:
+        """The columns that are unused only because they were constant or empty."""
+        columns = () if isinstance(self.columns, Numbered) else self.columns
+        return [c.name for c in columns if not c.used and c.kind not in ("identifier", "text")]
+
+    def continuous(self) -> np.ndarray:
+        """Which features are numbers or dates, as against indicators."""
+        kinds = [column.kind for column in self.columns for _ in column.number_names]
+        marks = np.zeros(self.n_features, bool)
+        marks[: len(kinds)] = np.isin(kinds, ("number", "date"))
+        return marks
+
+    def feature_names(self, column_names: Sequence[str] | None = None) -> np.ndarray:
+        columns: Sequence[Column] = self.columns
+        if column_names is not None:
+            columns = [replace(c, name=name) for c, name in zip(columns, column_names, strict=True)]
+        names = [name for column in columns for name in column.number_names]
+        flags = [f"{names[j]}_missing" for j in self.flagged]
+        levels = [name for column in columns if column.levels for name in indicator_names(column)]
+        return np.array(names + flags + levels, dtype=object)
+
+    def locate(self, table: Table, owner: str) -> Sequence[int | None]:
+        """Where each training column is in the table. `owner` is named in the error."""
+        return locate_columns(table, self.columns, self.has_names, owner)
+
+    def parse(self, table: Table, quiet: bool = False, owner: str = "TableEncoder") -> Parsed:
+        positions = self.locate(table, owner)
+        numbered = isinstance(self.columns, Numbered)
+        if table.is_numeric and (numbered or all(c.kind == "number" for c in self.columns)):
+            return Parsed(table.source, np.empty((table.n_rows, 0), np.int32))
+        values = np.zeros((len(self.number_names), table.n_rows))
+        codes = []
+        for column, position, first in zip(
+            self.columns, positions, self.first_numbers, strict=True
+        ):
+            if column.used and position is not None:
+                series = table.series(position)
+                if column.levels:
+                    codes.append(column.codes(series, quiet))
+                else:
+                    values[first : first + len(column.number_names)] = column.numbers(series)
+        stacked = np.array(codes, np.int32).reshape(len(codes), table.n_rows)
+        return Parsed(np.ascontiguousarray(values.T), np.ascontiguousarray(stacked.T))
+
+    def parse_as_in_training(self, table: Table) -> Parsed:
+        parsed = self.parse(table, quiet=True)
+        dense = self.standardize and table.n_rows * table.n_columns <= _DENSE_CELLS
+        if dense and scipy.sparse.issparse(parsed.numbers):
+            return parsed._replace(numbers=parsed.numbers.toarray())
+        return parsed
+
+    def features(self, parsed: Parsed, dtype: np.dtype, quiet: bool = False) -> Any:
+        """The full matrix of features: C-ordered, or CSR."""
+        values, scaling = parsed.numbers, self.scaling
+        is_sparse = not isinstance(values, np.ndarray)
+        if is_sparse and not (scaling.centre.any() or scaling.has_missing.any()):
+            refuse_sparse_missing(values, self.number_names)
+            scaled = (values.data * scaling.factor[values.indices]).astype(dtype, copy=False)
+            return scipy.sparse.csr_matrix((scaled, values.indices, values.indptr), values.shape)
+        first = self.n_numbers + len(self.flagged)
+        out = self.scaled(values, dtype, quiet, self.n_features - first)
+        for at, column in enumerate(self.categories):
+            first = write_indicators(column, parsed.codes[:, at], out, first)
+        return out
+
+    def scaled(self, values: Any, dtype: np.dtype, quiet: bool, room: int = 0) -> np.ndarray:
+        """The scaled numbers, then the flags of missing ones, then `room` columns of zeros."""
+        values = values if isinstance(values, np.ndarray) else values.toarray()
+        size, flagged = self.n_numbers, self.flagged
+        width = size + len(flagged) + room
+        if not has_room(needed := len(values) * width * dtype.itemsize):
+            what = f"Encoding {len(values):,} rows as {width:,} features"
+            remedy = "Leave out the categories with most levels, or use fewer rows."
+            require_memory(needed, what, remedy)
+        out = np.zeros((len(values), width), dtype)
+        self.scaling.apply(values, out, self.number_names, quiet)
+        if len(flagged):
+            out[:, size : size + len(flagged)] = np.isnan(values[:, flagged])
+        return out
+
+    def typical_rows(self) -> Parsed:
+        """Made-up rows with the training table's means."""
+        if self.background is None:
+            summary = Background.at_means(self.scaling, self.shares)
+        else:
+            summary = self.background.with_means_of(self.scaling)
+        return Parsed(summary.numbers, summary.codes)
+
+    def without_unused(self, parsed: Parsed) -> Parsed:
+        columns = self.columns
+        if scipy.sparse.issparse(parsed.numbers) or columns == Numbered(len(columns)):
+            return parsed
+        used = [column.used for column in columns for _ in column.number_names]
+        return parsed if all(used) else parsed._replace(numbers=parsed.numbers[:, used])
+
+    def fingerprint_of(self, parsed: Parsed) -> str:
+        return fingerprint(self.without_unused(parsed))
+
+    def recognises(self, table: Table) -> bool:
+        """Whether these are the training rows, in any order."""
+        return self.fingerprint_of(self.parse_as_in_training(table)) == self.fingerprint
+
+    def check(self) -> None:
+        """Raise ValueError unless the parts read from a file fit together."""
+        columns = self.columns
+        require(len(columns), "columns")
+        if isinstance(columns, Numbered):
+            require(all(0 <= at < columns.size for at in columns.constant), "columns")
+        for column in () if isinstance(columns, Numbered) else columns:
+            require(column.kind in _KINDS, "kind of column")
+            holds = column.levels if column.kind == "category" else column.number_names
+            require(holds or not column.used, "kind of column")
+            require(not column.levels or (column.kind == "category" and column.used), "levels")
+            require(column.kind == "date" or not column.cycles, "calendar")
+        require(len(self.number_names) == self.n_numbers, "encoding")
+        if self.background is not None:
+            self.background.check(self.n_numbers, self.shares)
+
+
+def learn_encoding(
+    table: Table,
+    weights: np.ndarray,
+    categorical: Any,
+    standardize: bool,
+    keep_constant: bool = False,
+) -> tuple[Encoding, Parsed]:
+    """Also returns the table's values. Rows of weight 0 teach nothing.
+
+    `keep_constant` is for a first batch, in which a column may be constant by chance.
+    """
+    columns = describe_columns(table, weights, categorical)
+    if not any(column.number_names or column.levels for column in columns):
+        why = "; ".join(f"{column.name!r}: {column.reason}" for column in columns[:5])
+        raise InputError(f"No column of X can be used ({why}). Add columns that vary.")
+    facts = bool(standardize), table.names is not None, table.is_pandas
+    unscaled = Encoding(columns, Scaling.identity(0), *facts)
+    parsed = unscaled.parse_as_in_training(table)
+    scaling = learn_scaling(
+        parsed.numbers, weights, unscaled.number_names, standardize, keep_constant
+    )
+    silent = (scaling.factor == 0) & ~scaling.has_missing
+    if silent.any() and not scipy.sparse.issparse(parsed.numbers):
+        columns = _retired(unscaled, silent)
+    draft = Encoding(columns, scaling, *facts)
+    background = summarize(*parsed, weights, scaling, draft.shares)
+    return Encoding(columns, scaling, *facts, draft.fingerprint_of(parsed), background), parsed
+
+
+def _retired(encoding: Encoding, silent: np.ndarray) -> tuple[Column, ...] | Numbered:
+    """The columns, with those marked as constant whose numbers the scaling silences."""
+    if isinstance(encoding.columns, Numbered):
+        return Numbered(len(silent), tuple(np.flatnonzero(silent).tolist()))
+    return tuple(
+        replace(column, used=False, reason="constant")
+        if column.used and column.number_names and silent[first]
+        else column
+        for column, first in zip(encoding.columns, encoding.first_numbers, strict=True)
+    )

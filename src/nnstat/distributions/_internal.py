@@ -1,0 +1,31 @@
+"""What the rest of the package asks of a distribution, beyond the methods that users have."""
+
+import numpy as np
+
+from nnstat.distributions._base import Distribution
+
+
+def marginal(distribution: Distribution, target: int) -> Distribution:
+    """The distribution of one of several targets."""
+    return distribution._marginal(target)
+
+
+def moments(distribution: Distribution) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the variance, each (rows, targets)."""
+    return distribution._moments()
+
+
+def nonconformity(distribution: Distribution, y: np.ndarray) -> np.ndarray:
+    """The least `reach` at which `conformal_interval` holds y. Both are (rows, targets)."""
+    scores = distribution._over(type(distribution)._reach, y[:, 0] if y.shape[1] == 1 else y)
+    return scores.reshape(y.shape)
+
+
+def conformal_interval(
+    distribution: Distribution, reach: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Nested intervals, one `reach` for each target, in about standard deviations."""
+    wide = np.broadcast_to(reach, distribution._shape)
+    wide = wide[:, 0] if len(reach) == 1 else wide
+    lower, upper = (distribution._over(type(distribution)._end, side * wide) for side in (-1, 1))
+    return np.minimum(lower, upper), upper

@@ -1,0 +1,48 @@
+"""Any fitted classifier, ours or another library's, as the plots of classes need it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from nnstat._estimators.base import fitted_if_own
+from nnstat._model.record import Model
+from nnstat._table.coding import CLASSES
+
+Answering = Callable[[Any], np.ndarray]
+
+
+class Classifier(NamedTuple):
+    model: Model | None
+    """None for a pipeline, a search, or another library's estimator."""
+    classes: np.ndarray
+    predict: Answering
+    probabilities: Answering | None
+    decision_values: Answering
+
+
+def as_classifier(estimator: Any) -> Classifier | None:
+    """None unless it gives each row one class."""
+    if (model := fitted_if_own(estimator)) is not None:
+        if model.targets.kind != CLASSES:
+            return None
+        chances = model.probabilities if model.predictor.has_probabilities else None
+        return Classifier(
+            model, model.targets.classes, model.predict, chances, model.decision_values
+        )
+    chances = getattr(estimator, "predict_proba", None)
+    if chances is None and not (
+        hasattr(estimator, "__sklearn_tags__") and is_classifier(estimator)
+    ):
+        return None
+    if not hasattr(estimator, "classes_"):
+        check_is_fitted(estimator)
+    return Classifier(
+        None,
+        estimator.classes_,
+        estimator.predict,
+        chances,
+        lambda X: estimator.decision_function(X),
+    )

@@ -124,10 +124,14 @@ class _WithFacts(Exception):
 
 
 class InputError(_WithFacts, ValueError):
-    """Bad input. The message names the cause and the remedy, and the keywords are a `Notice`'s."""
+    """Bad input. The message names the cause and the remedy, and the keywords are a `Notice`'s.
+
+    Unless a kind is given, the fault lies in an argument, a parameter or a flag.
+    """
 
     def __init__(self, message: str | Notice, **facts: Any) -> None:
-        super().__init__(message, **facts)
+        notice = Notice.of(message, **facts)
+        super().__init__(notice, kind=notice.kind or "bad_argument")
         self.line, self.file = self._notice.line, self._notice.file
 
 
@@ -156,8 +160,10 @@ def warn(message: str | Notice, category: type[Warning] = NnstatWarning, **facts
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
-    notice = Notice.of(message, **facts)
-    warning = category(notice if issubclass(category, NnstatWarning) else notice.message)
+    warning: Warning = NnstatWarning(message, **facts)
+    if category is not NnstatWarning:  # scikit-learn's, which carries the same facts
+        state, warning = vars(warning), category(str(warning))
+        vars(warning).update(state)
     warnings.warn(warning, stacklevel=level)
 
 

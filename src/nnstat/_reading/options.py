@@ -61,10 +61,7 @@ class Options:
         given = {name: value for name, value in keywords.items() if value is not None}
         options = cls(**{name: _CHECKS[name](value) for name, value in given.items()})
         if options.decimal is not None and options.decimal == options.thousands:
-            raise InputError(
-                f"decimal and thousands are both {options.decimal!r}. Change one.",
-                kind="bad_argument",
-            )
+            raise InputError(f"decimal and thousands are both {options.decimal!r}. Change one.")
         return options
 
     @property
@@ -98,7 +95,7 @@ def kind_of(dtype: Any) -> Kind | None:
 
 
 def _refuse(name: str, value: Any, wanted: str) -> InputError:
-    return InputError(f"{name}={value!r} cannot be used. Give {wanted}.", kind="bad_argument")
+    return InputError(f"{name}={value!r} cannot be used. Give {wanted}.")
 
 
 def _separator(value: Any) -> str:

@@ -81,9 +81,7 @@ def _raw(source: Source) -> bytes:
             return _from_file(Path(os.path.expanduser(source)))
         source = getattr(sys.stdin, "buffer", sys.stdin)
     if not hasattr(source, "read"):
-        raise InputError(
-            f"It is a {type(source).__name__}. Give a path or an open file.", kind="bad_argument"
-        )
+        raise InputError(f"It is a {type(source).__name__}. Give a path or an open file.")
     with blaming_input("unreadable_file"):  # It may be closed, or opened in the wrong encoding.
         content = source.read()
     return content.encode("utf-8-sig", "replace") if isinstance(content, str) else content

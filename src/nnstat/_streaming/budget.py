@@ -31,14 +31,11 @@ def checked_limit(given: Any, name: str) -> float | None:
     if given is None:
         return None
     if (limit := size_in_bytes(given)) is None:
-        raise InputError(
-            f"{name} takes a size, such as 800MB or 4GB, and not {given!r}.", kind="bad_argument"
-        )
+        raise InputError(f"{name} takes a size, such as 800MB or 4GB, and not {given!r}.")
     if limit < _LEAST:
         raise InputError(
             f"{name} is {limit:,.0f} bytes, which is too small to work in. Give a size with its "
-            "unit, such as 800MB or 4GB.",
-            kind="bad_argument",
+            "unit, such as 800MB or 4GB."
         )
     return limit
 

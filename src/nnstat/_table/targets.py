@@ -181,10 +181,7 @@ def class_factors(class_weight: Any, labels: Labels, weights: np.ndarray) -> np.
     if class_weight is None:
         return np.ones(len(labels.classes))
     if labels.codes.ndim == 2:
-        raise InputError(
-            "class_weight has no meaning with several labels. Use sample_weight.",
-            kind="bad_argument",
-        )
+        raise InputError("class_weight has no meaning with several labels. Use sample_weight.")
     if isinstance(class_weight, str) and class_weight == "balanced":
         mass = np.bincount(labels.codes, weights, len(labels.classes))
         return mass.sum() / np.count_nonzero(mass) / np.where(mass > 0, mass, np.inf)
@@ -194,16 +191,14 @@ def class_factors(class_weight: Any, labels: Labels, weights: np.ndarray) -> np.
     ):
         raise InputError(
             f"class_weight={class_weight!r} is not understood. Pass 'balanced', or a dict from "
-            "classes to weights that are not negative.",
-            kind="bad_argument",
+            "classes to weights that are not negative."
         )
     classes = labels.classes.tolist()
     # A fold may lack a class, so a stray key is an error only if some class goes without.
     stray = [key for key in class_weight if key not in classes]
     if stray and any(label not in class_weight for label in classes):
         raise InputError(
-            f"class_weight has {listing(stray)}, but the classes are {listing(classes)}.",
-            kind="bad_argument",
+            f"class_weight has {listing(stray)}, but the classes are {listing(classes)}."
         )
     return np.array([class_weight.get(label, 1.0) for label in classes], float)
 

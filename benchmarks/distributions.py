@@ -1,4 +1,4 @@
-"""TabularRegressor's distributions and intervals: the UCI splits, growing noise, and time."""
+"""TabularRegressor's distributions and prediction intervals: UCI splits, growing noise, time."""
 
 import argparse
 import gzip

@@ -1,4 +1,4 @@
-"""Seconds for each explanation and the report (--data), and the coverage of effects' bands."""
+"""Seconds for each explanation and the report (--data), and the coverage of confidence bands."""
 
 import argparse
 import tempfile

@@ -52,7 +52,7 @@ def fitted(kind: str, table: Table, seed: int, path: Path | None):
 
 
 def parametric_width(table: Table, new: pl.DataFrame) -> float:
-    """The mean width of the 95% band of the model that has the true terms and no others."""
+    """The mean width of the 95% confidence band of the model with the true terms and no others."""
 
     def terms(X):
         basis = table.design.basis(X["x1"].to_numpy(), X["x2"].to_numpy())
@@ -96,7 +96,7 @@ def trial(kind: str, name: str, n_rows: int, seed: int, folder: Path | None = No
 
 
 def finds(name: str, seed: int) -> bool:
-    """Whether the test finds a faint effect. It does not depend on the network, so one is quick."""
+    """Whether the test finds a weak effect. It does not depend on the network, so one is quick."""
     table = draw(name, 300, seed)
     model = nnstat.MLPRegressor((), alpha=1.0, random_state=0).fit(table.X, table.y)
     return nnstat.infer(model, table.X, table.y).variable_tests("x2")["p_value"][0] < 0.05

@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 from sklearn.model_selection import train_test_split
 
 UNTUNED = ("diamonds", "bank_marketing", "phoneme", "pendigits")
-"""No default was chosen with these in view. The others were used with seeds from 10 up."""
+"""Held out from the choice of defaults. The others were used with seeds from 10 up."""
 
 MOST_ROWS = 20_000
 

@@ -34,7 +34,7 @@ def generate(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def read_csv(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """The columns, with categories as indicators and gaps at the mean, and the target."""
+    """The columns, with categories as indicators and missing values at the mean, and the target."""
     table = pl.read_csv(path, infer_schema_length=None)
     X, y = table[:, :-1], table[:, -1]
     X = X.to_dummies([name for name, kind in X.schema.items() if kind == pl.String])

@@ -59,7 +59,7 @@ class TableEstimator(BaseEstimator):
         return self
 
     def _call_options(self) -> CallOptions:
-        return CallOptions(type(self).__name__)
+        return CallOptions(type(self).__name__, vars(self).get("n_jobs"))
 
     def _attributes(self, model: Model) -> dict[str, Any]:
         """The plain attributes by which users read the record. Nothing here reads them back."""
@@ -102,7 +102,8 @@ def fitting(method: Method) -> Method:
         except MemoryError as error:
             raise InputError(
                 "This fit does not fit in memory. Use fewer rows, columns or levels, or a "
-                "smaller model; a network can also stream its table from a file."
+                "smaller model; a network can also stream its table from a file.",
+                kind="out_of_memory",
             ) from error
 
     return cast(Method, guarded)

@@ -11,7 +11,7 @@ from nnstat._estimators.base import TableEstimator, fitting
 from nnstat._fitting.ensemble import EnsembleSettings, fit_ensemble
 from nnstat._fitting.intake import intake
 from nnstat._model.ensemble import EnsemblePredictor
-from nnstat._model.record import CallOptions, Model
+from nnstat._model.record import Model
 from nnstat._streaming.arguments import FitArguments
 from nnstat._streaming.dataset import Dataset
 from nnstat._streaming.stream import Stream
@@ -47,9 +47,6 @@ class EnsembleEstimator(EnsembleSettings, TableEstimator):
     def _learn_targets(self, data: Dataset) -> tuple[Targets, np.ndarray, np.ndarray]:
         """The targets, and what their `code` gives for these rows."""
         raise NotImplementedError
-
-    def _call_options(self) -> CallOptions:
-        return CallOptions(type(self).__name__, self.n_jobs)
 
     def _attributes(self, model: Model) -> dict[str, Any]:
         predictor = model.predictor_as(EnsemblePredictor)

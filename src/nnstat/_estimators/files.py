@@ -84,7 +84,10 @@ def to_onnx(model: Any, path: PathLike) -> None:
     """
     _require_own(model, "to_onnx", "Export the nnstat step of a pipeline or a search on its own.")
     if isinstance(model, TableEncoder):
-        raise InputError("A TableEncoder has no ONNX form. Export a regressor or a classifier.")
+        raise InputError(
+            "A TableEncoder has no ONNX form. Export a regressor or a classifier.",
+            kind="unsupported_model",
+        )
     write_onnx(fitted(model), path)
 
 
@@ -97,6 +100,7 @@ def _require_own(model: Any, function: str, remedy: str) -> None:
     if not isinstance(model, BaseEstimator) or not type(model).__module__.startswith("nnstat."):
         raise InputError(
             f"{function} takes one of nnstat's own estimators and then a path, not a "
-            f"{type(model).__name__}. {remedy}"
+            f"{type(model).__name__}. {remedy}",
+            kind="unsupported_model",
         )
     check_is_fitted(model)

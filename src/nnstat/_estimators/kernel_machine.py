@@ -15,7 +15,7 @@ from nnstat._fitting.kernel import KernelSettings
 from nnstat._margin.expansion import Expansion
 from nnstat._margin.kernels import KERNELS
 from nnstat._model.kernel import KernelPredictor
-from nnstat._model.record import CallOptions, Model
+from nnstat._model.record import Model
 
 KERNEL_RULES = {
     "C": rules.real("a positive number, inf", lambda v: v > 0) | one_of("cv"),
@@ -111,9 +111,6 @@ class KernelMachine(TableEstimator):
     def _like_vectors(self, array: np.ndarray) -> Any:
         is_sparse = scipy.sparse.issparse(self._expansion().vectors)
         return scipy.sparse.csr_matrix(array) if is_sparse else array
-
-    def _call_options(self) -> CallOptions:
-        return CallOptions(type(self).__name__, self.n_jobs)
 
     def _attributes(self, model: Model) -> dict[str, Any]:
         machine = model.predictor_as(KernelPredictor)

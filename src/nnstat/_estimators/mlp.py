@@ -138,14 +138,6 @@ class MLPClassifier(Sets, NetworkEstimator):
         """The most probable class of each row, or a 0/1 matrix for several labels."""
         return piecewise(Model.predict, self._model(), X)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each class or label: shape (rows, classes)."""
-        return piecewise(Model.probabilities, self._model(), X)
-
-    def predict_log_proba(self, X: Any) -> np.ndarray:
-        """The log of `predict_proba`, finite even where that rounds to 0."""
-        return piecewise(Model.log_probabilities, self._model(), X)
-
     @available_if(takes_steps)
     @fitting
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -199,7 +191,9 @@ class MLPClassifier(Sets, NetworkEstimator):
         if stated is not None and kind == CLASSES:
             labels, weights = Labels(stated, np.arange(len(stated))), np.ones(len(stated))
         elif batch and len(labels.classes) < 2:
-            raise InputError("These rows have one class only. Pass all of them as classes=.")
+            raise InputError(
+                "These rows have one class only. Pass all of them as classes=.", kind="one_class"
+            )
         require_two_classes(labels, weights)
         targets = Targets(kind, data.target_names, labels.classes, class_weight=self.class_weight)
         return Head(targets, *head_for_classes(targets))

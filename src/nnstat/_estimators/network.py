@@ -16,7 +16,7 @@ from nnstat._fitting.intake import intake
 from nnstat._fitting.network import Head, fit_network, network_of_weights
 from nnstat._fitting.network_settings import NetworkSettings, is_auto
 from nnstat._model.network import NetworkPredictor
-from nnstat._model.record import CallOptions, Model
+from nnstat._model.record import Model
 from nnstat._streaming.arguments import FitArguments
 from nnstat._streaming.dataset import Dataset
 from nnstat._table.frames import as_frame
@@ -143,9 +143,6 @@ class NetworkEstimator(NetworkSettings, TableEstimator):
 
     def _predictor(self) -> NetworkPredictor:
         return self._model().predictor_as(NetworkPredictor)
-
-    def _call_options(self) -> CallOptions:
-        return CallOptions(type(self).__name__, self.n_jobs)
 
     def _attributes(self, model: Model) -> dict[str, Any]:
         predictor = model.predictor_as(NetworkPredictor)

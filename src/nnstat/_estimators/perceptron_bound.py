@@ -46,7 +46,8 @@ def mistake_bound(X: Any, y: Any) -> float:
     if len(labels.classes) > 2:
         raise InputError(
             f"The bound is for two classes, and y has {len(labels.classes)}. Pass y == label for "
-            "one class against the rest."
+            "one class against the rest.",
+            kind="too_many_classes",
         )
     features = TableEncoder(standardize=False).fit(table).transform(table)
     if scipy.sparse.issparse(features):
@@ -62,6 +63,7 @@ def mistake_bound(X: Any, y: Any) -> float:
     if not (least := (signed @ beta).min()) > 0.5:
         raise InputError(
             "The classes are not separable by a plane, or too narrowly to compute, so the "
-            "perceptron's mistakes have no bound. Use LinearSVC, which allows slack."
+            "perceptron's mistakes have no bound. Use LinearSVC, which allows slack.",
+            kind="not_separable",
         )
     return float(np.square(signed).sum(axis=1).max() * (beta @ beta) / least**2)

@@ -116,14 +116,6 @@ class TabularClassifier(Sets, EnsembleEstimator):
         """The most probable class of each row."""
         return piecewise(Model.predict, self._model(), X)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each class: shape (rows, classes)."""
-        return piecewise(Model.probabilities, self._model(), X)
-
-    def predict_log_proba(self, X: Any) -> np.ndarray:
-        """The log of `predict_proba`, finite even where that rounds to 0."""
-        return piecewise(Model.log_probabilities, self._model(), X)
-
     def _learn_targets(self, data: Dataset) -> tuple[Targets, np.ndarray, np.ndarray]:
         labels = as_class_target(data.y, data.table.n_rows)
         weights = weighted_by_class(self.class_weight, labels, data.weights)

@@ -65,9 +65,17 @@ def _has_probabilities(estimator: Any) -> bool:
 
 
 class Sets(ClassifierMixin, TableEstimator):
-    """A classifier that has `predict_proba`, or may have."""
+    """A classifier with probabilities, unless a subclass withholds them."""
 
     classes_ = CLASS_LABELS
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each class or label: shape (rows, classes)."""
+        return piecewise(Model.probabilities, self._model(), X)
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The log of `predict_proba`, finite even where that rounds to 0."""
+        return piecewise(Model.log_probabilities, self._model(), X)
 
     @available_if(_has_probabilities)
     def predict_set(self, X: Any, level: float = 0.9) -> np.ndarray:

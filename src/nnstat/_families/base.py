@@ -22,6 +22,10 @@ class Family:
     """`a` is the outputs, (rows, outputs), and `y` the targets as `Targets.code` gives them."""
 
     name: str
+    loss: Function
+    """The compiled negative log-likelihood, which also writes its gradient."""
+    activation: str
+    """scikit-learn's name for `mean`."""
     option: str | None = None
     """The value of `MLPRegressor(loss=)` that chooses it."""
     classifies = False
@@ -30,16 +34,6 @@ class Family:
     is_least_squares = False
     """Whether the loss is half the squared error: its curvature is 1, and the noise is free."""
     needs_positive_target = False
-
-    @property
-    def loss(self) -> Function:
-        """The compiled negative log-likelihood, which also writes its gradient."""
-        raise NotImplementedError
-
-    @property
-    def activation(self) -> str:
-        """scikit-learn's name for `mean`."""
-        raise NotImplementedError
 
     @property
     def marginal(self) -> "ExponentialFamily | None":
@@ -95,9 +89,8 @@ class ExponentialFamily(Family):
     resting_range = (-np.inf, np.inf)
     """A constant prediction starts within it, away from where the link is infinite."""
 
-    @property
-    def activation(self) -> str:
-        return self.link.activation
+    def __init__(self) -> None:
+        self.activation = self.link.activation
 
     @property
     def marginal(self) -> "ExponentialFamily":

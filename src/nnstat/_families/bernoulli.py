@@ -5,17 +5,13 @@ from scipy.special import xlogy
 
 from nnstat._families.base import ExponentialFamily, HeadShape
 from nnstat._families.links import LOGIT, TINY
-from nnstat._kernels.compiling import Function
 from nnstat._kernels.network import losses
 from nnstat._table.coding import Targets
 
 
 class BernoulliFamily(ExponentialFamily):
     name, link, classifies, resting_range = "binary", LOGIT, True, (1e-3, 0.999)
-
-    @property
-    def loss(self) -> Function:
-        return losses.bernoulli
+    loss = staticmethod(losses.bernoulli)
 
     def suits(self, targets: Targets, shape: HeadShape) -> bool:
         is_yes_or_no = targets.is_multilabel or len(targets.classes) == 2

@@ -5,21 +5,14 @@ from scipy.special import softmax
 
 from nnstat._families.base import ExponentialFamily, Family, HeadShape
 from nnstat._families.bernoulli import BERNOULLI
-from nnstat._kernels.compiling import Function
 from nnstat._kernels.network import losses
 from nnstat._table.coding import CLASSES, Targets
 
 
 class CategoricalFamily(Family):
-    name, classifies = "softmax", True
-
-    @property
-    def loss(self) -> Function:
-        return losses.categorical
-
-    @property
-    def activation(self) -> str:
-        return "softmax"
+    name = activation = "softmax"
+    classifies = True
+    loss = staticmethod(losses.categorical)
 
     @property
     def marginal(self) -> ExponentialFamily:

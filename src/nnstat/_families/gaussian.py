@@ -4,7 +4,6 @@ import numpy as np
 
 from nnstat._families.base import ExponentialFamily, HeadShape
 from nnstat._families.mixture import Components
-from nnstat._kernels.compiling import Function
 from nnstat._kernels.network import losses
 from nnstat._table.coding import Targets
 from nnstat.distributions._gaussian import GaussianMixture
@@ -13,10 +12,7 @@ from nnstat.distributions._gaussian import GaussianMixture
 class GaussianFamily(ExponentialFamily):
     name, option = "regression", "squared_error"
     scales_target = is_least_squares = has_dispersion = True
-
-    @property
-    def loss(self) -> Function:
-        return losses.squared_error
+    loss = staticmethod(losses.squared_error)
 
     def variance(self, mean: np.ndarray) -> np.ndarray:
         return np.ones_like(mean)

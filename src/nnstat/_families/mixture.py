@@ -7,7 +7,6 @@ from scipy.special import softmax
 
 from nnstat._families.base import Family, HeadShape
 from nnstat._families.floors import LEAST_FLOOR
-from nnstat._kernels.compiling import Function
 from nnstat._kernels.network import mixture as losses
 from nnstat._table.coding import Targets, TargetScale
 from nnstat.distributions._gaussian import GaussianMixture, OpenMixture
@@ -36,18 +35,11 @@ class MixtureFamily(Family):
     component only.
     """
 
-    scales_target = True
+    activation, scales_target = "mixture", True
 
     def __init__(self, is_diagonal: bool) -> None:
         self.is_diagonal, self.name = is_diagonal, "diagonal" if is_diagonal else "isotropic"
-
-    @property
-    def loss(self) -> Function:
-        return losses.diagonal if self.is_diagonal else losses.isotropic
-
-    @property
-    def activation(self) -> str:
-        return "mixture"
+        self.loss = losses.diagonal if is_diagonal else losses.isotropic
 
     def shape_for(self, n_components: int, floors: tuple[float, ...]) -> HeadShape:
         n_scales = len(floors) if self.is_diagonal else 1

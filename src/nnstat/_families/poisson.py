@@ -6,7 +6,6 @@ from scipy.special import gammaln, xlogy
 from nnstat._errors import InputError, row_number
 from nnstat._families.base import ExponentialFamily, HeadShape
 from nnstat._families.links import LOG, TINY
-from nnstat._kernels.compiling import Function
 from nnstat._kernels.network import losses
 from nnstat._table.coding import Targets
 from nnstat.distributions._base import Distribution
@@ -15,10 +14,7 @@ from nnstat.distributions._base import Distribution
 class PoissonFamily(ExponentialFamily):
     name = option = "poisson"
     link, needs_positive_target, resting_range = LOG, True, (1e-6, np.inf)
-
-    @property
-    def loss(self) -> Function:
-        return losses.poisson
+    loss = staticmethod(losses.poisson)
 
     def check(self, y: np.ndarray, targets: Targets) -> None:
         if targets.bounds[0] > 0 or targets.bounds[1] < np.inf:

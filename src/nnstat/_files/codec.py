@@ -91,7 +91,8 @@ class Codec:
             return self.pack(value.to_numpy(), name)
         raise InputError(
             f"Cannot save {name}, a {type(value).__name__}: a model file holds numbers and text, "
-            "and no code. Use a built-in choice for it, or pickle the model."
+            "and no code. Use a built-in choice for it, or pickle the model.",
+            kind="unsaved_parameter",
         )
 
     def _unpack_other(self, kind: str, content: Any) -> Any:

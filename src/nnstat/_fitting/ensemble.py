@@ -116,7 +116,10 @@ def _folds(
     folds = make_folds(cv, len(present), groups=data.groups, data=seen)
     folds = [fold for fold in folds if all(present[side].any() for side in fold)]
     if not folds:
-        raise InputError("No fold of cv has rows of positive weight on both sides. Use a count.")
+        raise InputError(
+            "No fold of cv has rows of positive weight on both sides. Use a count.",
+            kind="bad_folds",
+        )
     return folds * repeats
 
 

@@ -87,7 +87,9 @@ def _layout(settings: Settings, source: Source, given: FitArguments) -> Layout:
     )
     inputs = tuple(name for name in columns if name not in (*targets, *weights, *groups))
     if not (targets and inputs):
-        raise InputError("A streamed table needs y, the name of its target, and other columns.")
+        raise InputError(
+            "A streamed table needs y, the name of its target, and other columns.", kind="no_target"
+        )
     declared = settings.categorical_features
     items = [declared] if isinstance(declared, str | numbers.Integral) else declared
     items = [] if items is None else list(items)
@@ -111,7 +113,11 @@ def _named(value: Any, columns: tuple[str, ...], argument: str) -> tuple[str, ..
     positions = Table(None, columns).positions(names)
     for name, position in zip(names, positions, strict=True):
         if position is None:
-            raise InputError(f"X has no column {name!r}. {suggestion(name, columns)}")
+            raise InputError(
+                f"X has no column {name!r}. {suggestion(name, columns)}",
+                kind="unknown_column",
+                column=name,
+            )
     return tuple(columns[position] for position in positions if position is not None)
 
 

@@ -80,7 +80,9 @@ def fit_svr(settings: KernelSettings, data: Dataset, epsilon: float) -> Model:
     features = _features(settings, data)
     target = as_numeric_target(data.y, data.table.n_rows, several=False)[:, 0]
     if not np.abs(target).max() < 1e100:
-        raise InputError("The target has values too large to compute with. Rescale it.")
+        raise InputError(
+            "The target has values too large to compute with. Rescale it.", kind="overflow"
+        )
     given = Regression(target, data.weights, epsilon)
     unit = given.unit if settings.standardize else 1.0
     task = Regression((target - given.centre) / unit, data.weights, epsilon)
@@ -101,7 +103,8 @@ def _features(settings: KernelSettings, data: Dataset) -> Features:
         raise InputError(
             f"A precomputed kernel must be a square matrix, with a row and a column for each "
             f"training row, but X is {table.n_rows}x{table.n_columns}. Pass K(X, X), or choose "
-            "another kernel."
+            "another kernel.",
+            kind="bad_kernel_matrix",
         )
     if settings.standardize or settings.categorical_features is not None:
         raise InputError(
@@ -164,13 +167,17 @@ def _kernel(settings: KernelSettings, features: Features, weights: np.ndarray) -
             own = settings.gamma == "cv" and kernel.ignores_origin
             variance = moments.within if own else moments.pooled
         if not variance < 1e300:
-            raise InputError("X has values too large to compute with. Pass standardize=True.")
+            raise InputError(
+                "X has values too large to compute with. Pass standardize=True.", kind="overflow"
+            )
         if settings.gamma == "scale" and variance > _OFFSETS_DOMINATE * moments.within > 0:
             name = features.encoding.feature_names()[np.abs(moments.means).argmax()]
             warn(
                 f"gamma='scale' pools all columns, and their offsets (above all {name!r}) "
                 f"make it {variance / moments.within:.3g} times smaller than their spreads "
-                "would. Pass standardize=True, or set gamma."
+                "would. Pass standardize=True, or set gamma.",
+                kind="dominant_offsets",
+                column=name,
             )
     width = features.matrix.shape[1]
     return replace(kernel, gamma=1 / (width * variance) if variance > 1e-300 else 1.0)
@@ -186,7 +193,8 @@ def _tell_failure(
             cause = "No function comes within epsilon of every row"
         raise InputError(
             f"{cause} with this kernel, or so narrowly that it cannot be computed, so C=inf has no "
-            f"solution. Use a finite C.{advice}"
+            f"solution. Use a finite C.{advice}",
+            kind="not_separable",
         )
     if stalled:
         steps = counted(sum(solution.steps for solution in fit.solutions), "step")
@@ -195,7 +203,7 @@ def _tell_failure(
     else:
         cause = f"Solver terminated early (max_iter={settings.max_iter})."
         remedy = " Raise max_iter, or lower C."
-    warn(cause + (advice or remedy), ConvergenceWarning)
+    warn(cause + (advice or remedy), ConvergenceWarning, kind="not_converged")
 
 
 def _slack(

@@ -57,7 +57,7 @@ def fit_linear_svc(settings: LinearSVCSettings, data: Dataset) -> Model:
     if not all(plane.converged for plane in planes):
         advice = features.scaling_advice(weights) or " Lower C, or raise max_iter."
         message = f"The solver stopped after {iterations}, short of tol={tol:g}.{advice}"
-        warn(message, ConvergenceWarning)
+        warn(message, ConvergenceWarning, kind="not_converged")
     slack = sigmoids = None
     if len(planes) == 1:
         margins = (2 * codes - 1) * predictor.values_at(features.matrix)

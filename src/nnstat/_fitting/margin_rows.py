@@ -65,7 +65,10 @@ class WeightedClasses(NamedTuple):
         labels = as_class_target(data.y, len(data.weights))
         factors = class_factors(class_weight, labels, data.weights)
         if not (weights := data.weights * factors[labels.codes]).any():
-            raise InputError("class_weight makes all weights zero. Give two classes some weight.")
+            raise InputError(
+                "class_weight makes all weights zero. Give two classes some weight.",
+                kind="zero_weights",
+            )
         present = np.bincount(labels.codes, weights, len(labels.classes)) > 0
         if present.sum() < 2:
             require_two_classes(labels, weights)

@@ -106,15 +106,18 @@ def _learn_encoding(
     encoding, parsed = learn_encoding(
         data.table, data.weights, settings.categorical_features, settings.standardize, partial
     )
-    if partial and encoding.constant:
+    if partial and (constant := encoding.constant):
         warn(
-            f"The first batch fixes the encoding, and {listing(encoding.constant)} did not vary in "
-            "it, so will never be used. Start with a batch that has every level."
+            f"The first batch fixes the encoding, and {listing(constant)} did not vary in "
+            "it, so will never be used. Start with a batch that has every level.",
+            kind="constant_in_first_batch",
+            column=constant[0] if len(constant) == 1 else None,
         )
     if settings.init == "constant" and stated_hidden(settings) != ():
         warn(
             "With init='constant' the units of a layer get equal gradients and stay equal, "
-            "so each layer acts as one unit. Use a random start to learn more."
+            "so each layer acts as one unit. Use a random start to learn more.",
+            kind="symmetric_start",
         )
     return encoding, parsed
 
@@ -135,7 +138,10 @@ def _validation_rows(
     if X_val is None or y_val is None:
         raise InputError("X_val and y_val go together. Pass both, or neither.")
     if not is_auto(settings.early_stopping) and not settings.early_stopping:
-        warn("X_val is not used, because early_stopping=False. Leave it 'auto' to stop on X_val.")
+        warn(
+            "X_val is not used, because early_stopping=False. Leave it 'auto' to stop on X_val.",
+            kind="unused_argument",
+        )
     table, y_val, _ = separate_target(X_val, y_val)
     parsed = encoding.parse(table, owner=type(settings).__name__)
     return _coded(head, parsed, y_val, np.ones(table.n_rows))
@@ -234,4 +240,5 @@ def _report(
             f"The fit stopped at {limit}, after {spent}, before it had converged. Raise "
             f"{limit} or alpha.",
             ConvergenceWarning,
+            kind="not_converged",
         )

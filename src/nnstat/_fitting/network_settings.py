@@ -123,7 +123,8 @@ def penalties_for(
     if architecture.size > MOST_PARAMETERS:
         raise InputError(
             f"The network would have {architecture.size:,} parameters, and the limit is "
-            f"{MOST_PARAMETERS:,}. Lower hidden_layer_sizes, or use fewer columns."
+            f"{MOST_PARAMETERS:,}. Lower hidden_layer_sizes, or use fewer columns.",
+            kind="too_large",
         )
     require_room(architecture, quasi_newton=settings.solver == "lbfgs", n_networks=settings.n_init)
     if not suits_alpha(settings, architecture.hidden):

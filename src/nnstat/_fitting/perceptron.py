@@ -54,6 +54,7 @@ def fit_perceptron(settings: PerceptronSettings, data: Dataset, previous: Model 
             "linearly separable: use LinearSVC or SVC, or raise max_iter."
             + features.scaling_advice(data.weights),
             ConvergenceWarning,
+            kind="not_converged",
         )
     return Model(features.encoding, targets, predictor)
 
@@ -124,7 +125,9 @@ def _learn(
     run_jobs([in_turn()], 1, "Fitting")
     planes = np.array([learner.answer for learner in learners])
     if not np.abs(planes).max() < 1e150:
-        raise InputError("X has values too large to compute with. Pass standardize=True.")
+        raise InputError(
+            "X has values too large to compute with. Pass standardize=True.", kind="overflow"
+        )
     failed = [code for code, one in zip(positives, learners, strict=True) if not one.converged]
     state = PerceptronState(
         start.perceptron.n_updates + sum(learner.updates for learner in learners),

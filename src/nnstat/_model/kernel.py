@@ -46,7 +46,8 @@ class KernelPredictor(MarginPredictor):
         if matrix.shape[1] != n_columns:
             raise InputError(
                 f"X has {matrix.shape[1]} features, but {model.name} is expecting {n_columns} "
-                "features as input: a precomputed kernel needs a column for each training row."
+                "features as input: a precomputed kernel needs a column for each training row.",
+                kind="column_count",
             )
         return Parsed(matrix, np.empty((len(matrix), 0), np.int32))
 
@@ -105,7 +106,10 @@ class KernelPredictor(MarginPredictor):
 
 def kernel_matrix(table: Table) -> np.ndarray:
     if table.is_sparse:
-        raise InputError("Sparse precomputed kernels are not supported. Pass X.toarray().")
+        raise InputError(
+            "Sparse precomputed kernels are not supported. Pass X.toarray().",
+            kind="bad_kernel_matrix",
+        )
     from sklearn.utils.validation import check_array
 
     with blaming_input("bad_kernel_matrix"):

@@ -103,7 +103,8 @@ class NetworkPredictor(Predictor):
             warn(
                 "This network's spread was not measured on held-out rows, and it is too flexible "
                 "to trust its residuals, so its distribution may be too narrow. Call "
-                "conformalize on other rows and use predict_interval, or use TabularRegressor."
+                "conformalize on other rows and use predict_interval, or use TabularRegressor.",
+                kind="narrow_distribution",
             )
 
     def check(self, encoding: Encoding, targets: Targets) -> None:

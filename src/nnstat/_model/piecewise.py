@@ -53,7 +53,10 @@ def piecewise_score(model: Model, given: FitArguments) -> float:
     else:
         found = tuple(_over_pieces(given.X, sums_of))
     if not (found := [sums for sums in found if sums is not None]):
-        raise InputError("All weights are zero, so no row counts. Give some a non-zero weight.")
+        raise InputError(
+            "All weights are zero, so no row counts. Give some a non-zero weight.",
+            kind="zero_weights",
+        )
     if model.targets.classifies:
         mass, wrong = np.array(found).T.copy()
         return float(1 - wrong.sum() / mass.sum())

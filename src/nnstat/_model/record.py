@@ -181,7 +181,8 @@ class Model:
         if self.trained_on(table):
             warn(
                 "conformalize was given the training rows, on which errors are too small, so "
-                "coverage will fall short. Pass rows that the model has not seen."
+                "coverage will fall short. Pass rows that the model has not seen.",
+                kind="training_rows",
             )
         scores = (self._class_scores if self.targets.classifies else self._number_scores)(table, y)
         return replace(self, conformal=Conformal.of(scores))
@@ -198,7 +199,8 @@ class Model:
     def _exclusive_probabilities(self, X: Any) -> np.ndarray:
         if self.targets.is_multilabel:
             raise InputError(
-                "A set of classes has no meaning with several labels. Use predict_proba."
+                "A set of classes has no meaning with several labels. Use predict_proba.",
+                kind="unsupported_model",
             )
         return self.probabilities(X)
 

@@ -15,7 +15,8 @@ def write_onnx(model: Model, path: PathLike) -> None:
     if find_spec("onnx") is None:
         raise MissingExtra(
             "Writing ONNX needs the onnx package. Install nnstat's extra 'onnx', or run: "
-            "pip install onnx"
+            "pip install onnx",
+            kind="missing_extra",
         )
     from nnstat._onnx.models import serialized
 

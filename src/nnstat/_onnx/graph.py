@@ -114,7 +114,8 @@ class Graph:
         """Refuse constants of this many more bytes, if the file or the memory cannot hold them."""
         if self._bytes + size > _MOST_BYTES:
             raise InputError(
-                "The model needs more than the 2 GiB that an ONNX file holds. Fit a smaller one."
+                "The model needs more than the 2 GiB that an ONNX file holds. Fit a smaller one.",
+                kind="too_large",
             )
         require_memory(4 * size, "The ONNX graph", "Fit a smaller model, or use a larger machine.")
 

@@ -56,7 +56,8 @@ def require_formula(predictor: Predictor) -> None:
     if isinstance(predictor, KernelPredictor) and not predictor.expansion.kernel.is_formula:
         raise InputError(
             "A precomputed or callable kernel cannot be written as ONNX, since the model does not "
-            "hold its formula. Fit with kernel='rbf', 'linear', 'poly' or 'sigmoid'."
+            "hold its formula. Fit with kernel='rbf', 'linear', 'poly' or 'sigmoid'.",
+            kind="unsupported_model",
         )
 
 

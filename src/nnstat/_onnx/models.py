@@ -29,7 +29,8 @@ def serialized(model: Model) -> bytes:
     if len(encoding.columns) > MAX_COLUMNS:
         raise InputError(
             f"The model has {len(encoding.columns):,} columns, and a graph with one input for each "
-            f"is limited to {MAX_COLUMNS:,}. Fit it on fewer columns."
+            f"is limited to {MAX_COLUMNS:,}. Fit it on fewer columns.",
+            kind="too_many_columns",
         )
     margins.require_formula(model.predictor)
     names = _input_names(encoding.required)
@@ -57,5 +58,9 @@ def _input_names(columns: list[str]) -> dict[str, str]:
         while name in names:
             name += "_"
         names[column] = name
-        warn(f"ONNX cannot have an input called {column!r} here, so that column is {name!r}.")
+        warn(
+            f"ONNX cannot have an input called {column!r} here, so that column is {name!r}.",
+            kind="renamed_input",
+            column=column,
+        )
     return names

@@ -71,5 +71,6 @@ def refusing_misfits(path: PathLike) -> Iterator[None]:
     except _MISFITS as error:
         raise InputError(
             f"The model file '{path}' holds no model that this nnstat can use ({error}). If a "
-            "newer nnstat wrote it, upgrade; otherwise it has been altered."
+            "newer nnstat wrote it, upgrade; otherwise it has been altered.",
+            kind="damaged_file",
         ) from error

@@ -19,7 +19,8 @@ class ParameterCodec(Codec):
             return {"splitter": [kind.__name__, self.pack_named(arguments)]}
         warn(
             f"A {kind.__name__} cannot be saved, as model files hold no code. The saved model "
-            f"predicts the same, but pass {name} again before refitting it."
+            f"predicts the same, but pass {name} again before refitting it.",
+            kind="unsaved_parameter",
         )
         return None
 

@@ -102,7 +102,8 @@ class Targets:
         """A numeric y, with a column for each target."""
         if (values := as_numeric_target(y, n_rows)).shape[1] != self.count:
             raise InputError(
-                f"y has {values.shape[1]} columns, but the model has {self.count} targets."
+                f"y has {values.shape[1]} columns, but the model has {self.count} targets.",
+                kind="wrong_shape",
             )
         return values
 
@@ -119,7 +120,10 @@ class Targets:
             return self.scale.scaled(values), weights
         given = as_class_target(y, len(weights), several=self.is_multilabel)
         if self.is_multilabel and given.codes.ndim == 1:
-            raise InputError(f"y has one column, but the model has {len(self.classes)} labels.")
+            raise InputError(
+                f"y has one column, but the model has {len(self.classes)} labels.",
+                kind="wrong_shape",
+            )
         labels = Labels(self.classes, recode(given, self.classes, advice))
         return labels.codes, weighted_by_class(self.class_weight, labels, weights)
 

@@ -228,7 +228,9 @@ def learn_encoding(
     columns = describe_columns(table, weights, categorical)
     if not any(column.number_names or column.levels for column in columns):
         why = "; ".join(f"{column.name!r}: {column.reason}" for column in columns[:5])
-        raise InputError(f"No column of X can be used ({why}). Add columns that vary.")
+        raise InputError(
+            f"No column of X can be used ({why}). Add columns that vary.", kind="no_usable_column"
+        )
     facts = bool(standardize), table.names is not None, table.is_pandas
     unscaled = Encoding(columns, Scaling.identity(0), *facts)
     parsed = unscaled.parse_as_in_training(table)

@@ -5,6 +5,7 @@ from scipy.special import erfcx, expit, log_softmax, logsumexp, ndtr, softmax
 from scipy.stats import norm
 
 from nnstat._estimators.base import fitted
+from nnstat._families import FAMILIES
 from nnstat._kernels.network.activations import ACTIVATIONS as DEFINED
 from nnstat._network.architecture import Architecture
 from nnstat._network.objective import evaluate, full_batch
@@ -144,6 +145,7 @@ def random_problem(
         "softmax": rng.integers(3, size=rows),
         "poisson": rng.poisson(2, (rows, 2)),
     }.get(head, rng.normal(size=(rows, 2)))
+    y = np.abs(y) if FAMILIES[head].needs_positive_target else y
     shape = Architecture(inputs, hidden, n_outputs, activation, head, skip, **extra)
     sample = Sample.of(rng.normal(size=(rows, inputs)).astype(dtype), y, rng.uniform(0.2, 3, rows))
     alphas = tuple(rng.uniform(0.1, 1, len(hidden) + 1))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_matrix
 
 import nnstat
 from nnstat._store import FORMAT_VERSION
@@ -30,11 +31,13 @@ AMOUNT = (_K * 37 % 83 / 8 + _K % 11 + _K * 7 % 5).astype(float)
 KIND = np.array(["a", "b", "c"])[np.digitize(AMOUNT, [9, 14])]
 
 
-def answers(model):
+def answers(model, X=TABLE):
     """All that a model says about the first rows, as flat lists."""
-    rows, found = TABLE[:12], {}
-    for method in ("transform", "predict", "predict_proba", "predict_interval", "predict_set"):
-        if hasattr(model, method):
+    rows, found = X[:12], {}
+    methods = ["transform", "predict", "predict_proba", "decision_function", "predict_interval"]
+    for method in [*methods, "predict_set"]:
+        has_labels = len(found.get("predict", ())) > 12  # which have no sets
+        if hasattr(model, method) and not (has_labels and method == "predict_set"):
             found[method] = getattr(model, method)(rows).ravel().tolist()
     if hasattr(model, "predict_distribution"):
         found["ppf"] = model.predict_distribution(rows).ppf(0.3).ravel().tolist()
@@ -61,9 +64,48 @@ def fitted():
     ]
 
 
+def special():
+    """Models with parts that those of `fitted` lack, for `saved/special`."""
+    wide, one = nnstat.TableEncoder().fit_transform(TABLE), {"alpha": 1.0, "random_state": 0}
+    mask = np.arange(2 * wide.shape[1]).reshape(-1, 2) % 3 > 0
+    labels = np.column_stack([AMOUNT > 10, _K % 2])
+    tagged = nnstat.MLPRegressor(2, masks=[mask, None], loss="poisson", **one).fit(TABLE, AMOUNT)
+    tagged.note = "A user's own attribute"
+    weights = [[[1, -2], [3, 0.5]], [[2], [-1]]], [[0, 1], [0.5]]
+    return {
+        "masked_counts": (tagged, TABLE),
+        "labels": (nnstat.MLPClassifier(2, **one).fit(TABLE, labels), TABLE),
+        "from_weights": (
+            nnstat.MLPClassifier.from_weights(*weights, activation="tanh"),
+            wide[:, :2],
+        ),
+        "averaged": (nnstat.Perceptron(average=True, max_iter=3).fit(wide, KIND), wide),
+        "two_classes": (nnstat.LinearSVC(probability=True, random_state=0).fit(wide, _K % 2), wide),
+        "sparse": (nnstat.SVC(kernel="linear").fit(csr_matrix(wide), AMOUNT > 10), wide),
+        "precomputed": (nnstat.SVR(kernel="precomputed").fit(wide @ wide.T, AMOUNT), wide @ wide.T),
+    }
+
+
+def attributes(model):
+    """The fitted attributes that are numbers or words, and those of the user."""
+    found = {"note": model.note} if hasattr(model, "note") else {}
+    for name in dir(model):
+        if name.endswith("_") and not name.startswith("_") and hasattr(model, name):
+            value = getattr(model, name)
+            if isinstance(value, np.ndarray | tuple | str | int | float):
+                found[name] = np.asarray(value).tolist()
+    return found
+
+
+def _write(model, path, expected):
+    if not path.exists():
+        nnstat.save(model, path)
+        path.with_suffix(".json").write_text(json.dumps(expected) + "\n")
+
+
 if __name__ == "__main__":
     for model in fitted():
-        path = SAVED / f"{type(model).__name__}.v{FORMAT_VERSION}.nnstat"
-        if not path.exists():
-            nnstat.save(model, path)
-            path.with_suffix(".json").write_text(json.dumps(answers(model)) + "\n")
+        _write(model, SAVED / f"{type(model).__name__}.v{FORMAT_VERSION}.nnstat", answers(model))
+    for name, (model, X) in special().items():
+        expected = {"answers": answers(model, X), "attributes": attributes(model)}
+        _write(model, SAVED / "special" / f"{name}.v{FORMAT_VERSION}.nnstat", expected)

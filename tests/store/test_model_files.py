@@ -28,14 +28,38 @@ FILES = sorted(SAVED.glob("*.nnstat"))
 SMALL = SAVED / "MLPClassifier.v1.nnstat"
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-def test_a_released_file_opens_and_says_what_it_said(path):
-    found, expected = answers(nnstat.load(path)), json.loads(path.with_suffix(".json").read_text())
+def assert_answers(found, expected):
     for method, values in expected.items():
         if isinstance(values[0], float):
             assert_allclose(found[method], values, rtol=1e-4, atol=1e-5)
         else:
             assert found[method] == values
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_a_released_file_opens_and_says_what_it_said(path):
+    assert_answers(answers(nnstat.load(path)), json.loads(path.with_suffix(".json").read_text()))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_released_files_with_special_parts_open_whole_and_can_be_saved_again(version, tmp_path):
+    for name, (_, X) in specimens.special().items():
+        path = SAVED / "special" / f"{name}.v{version}.nnstat"
+        expected = json.loads(path.with_suffix(".json").read_text())
+        nnstat.save(model := nnstat.load(path), tmp_path / "m")
+        for each in (model, nnstat.load(tmp_path / "m")):
+            assert_answers(answers(each, X), expected["answers"])
+            found = specimens.attributes(each)
+            assert found.keys() == expected["attributes"].keys()
+            for key, value in expected["attributes"].items():
+                check = assert_allclose if np.asarray(value).dtype == float else assert_array_equal
+                check(found[key], value)
+
+
+def test_a_released_file_keeps_its_masks():
+    model = nnstat.load(SAVED / "special" / "masked_counts.v2.nnstat")
+    assert nnstat.theory.capacity(model).n_parameters == model.masks[0].sum() + 2 + 2 + 1
 
 
 def test_each_estimator_round_trips_and_has_a_file_of_the_present_format(tmp_path):

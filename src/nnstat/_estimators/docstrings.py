@@ -100,10 +100,10 @@ coefs_, intercepts_ : list of ndarray
         As in scikit-learn, as are `n_layers_`, `n_outputs_` and `out_activation_`."""
 
 _ENSEMBLE_PARAMETERS = """\
-effort : {"fast", "balanced", "best"}, default="balanced"
-        How much time to spend: about a fifth of the default's, or up to ten times as much.
+effort : {"balanced", "fast", "best"}, default="balanced"
+        "fast" takes about a fifth of the default's time, and "best" up to ten times as much.
     time_limit : float, optional
-        Seconds. Training is hurried to end by then, and the result then depends on the machine.
+        Seconds. Training is shortened to end by then, and the result then depends on the machine.
     cv : int, splitter or list of (train, test) rows, default=5
         The folds that stop, calibrate and score the members. Random folds are optimistic about
         time-ordered data: sort it, and pass a ``TimeSeriesSplit``. If some rows are in no training

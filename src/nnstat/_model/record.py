@@ -181,7 +181,7 @@ class Model:
         if self.trained_on(table):
             warn(
                 "conformalize was given the training rows, on which errors are too small, so "
-                "coverage will fall short. Pass rows that the model has not seen.",
+                "coverage will fall short. Pass held-out rows.",
                 kind="training_rows",
             )
         scores = (self._class_scores if self.targets.classifies else self._number_scores)(table, y)

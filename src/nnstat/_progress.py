@@ -11,7 +11,7 @@ from contextvars import ContextVar
 
 
 class Listener:
-    """Hears about progress. This one shows only that a first compilation is under way."""
+    """Receives reports of progress. This one shows only that a first compilation is under way."""
 
     def progress(self, task: str, done: float) -> None:
         """The share `done`, from 0 to 1, of `task` is finished."""
@@ -21,19 +21,19 @@ class Listener:
         print(message, file=sys.stderr, flush=True)
 
 
-class _Patient(Listener):
+class _Occasional(Listener):
     """Says nothing at first, and then a line every few seconds."""
 
     def __init__(self) -> None:
-        self._due = time.monotonic() + _PATIENCE
+        self._due = time.monotonic() + _INTERVAL
 
     def progress(self, task: str, done: float) -> None:
         if time.monotonic() >= self._due and done < 1:
-            self._due = time.monotonic() + _PATIENCE
+            self._due = time.monotonic() + _INTERVAL
             self.note(f"nnstat: {task}, {done:.0%}")
 
 
-_PATIENCE = 5.0  # seconds
+_INTERVAL = 5.0  # seconds
 _QUIET = Listener()
 _current: ContextVar[Listener] = ContextVar("nnstat_listener", default=_QUIET)
 
@@ -54,5 +54,5 @@ def listening(new: Listener) -> Iterator[None]:
 @contextmanager
 def showing_progress() -> Iterator[None]:
     """For work that may take long and has no `verbose`. A listener that is installed stays."""
-    with listening(_Patient() if listener() is _QUIET else listener()):
+    with listening(_Occasional() if listener() is _QUIET else listener()):
         yield

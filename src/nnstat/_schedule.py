@@ -1,4 +1,4 @@
-"""Runs jobs on threads in short slices, so that cores stay even and Ctrl-C is heard."""
+"""Runs jobs on threads in short slices, so that cores stay even and Ctrl-C acts at once."""
 
 import contextvars
 import functools

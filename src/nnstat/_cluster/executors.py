@@ -61,7 +61,7 @@ class Threads:
         task: str | None = None,
         on_result: Callable[[int, Any], None] = _ignore,
     ) -> list[Any]:
-        """Each call's result, in order. `on_result` hears of each as it arrives."""
+        """Each call's result, in order. `on_result` is called with each as it arrives."""
 
         def job(number: int) -> Generator[float, None, Any]:
             result = yield from _as_job(calls[number])

@@ -17,7 +17,7 @@ from nnstat._network.starts import Start, starting_point
 from nnstat._network.stochastic import Descent
 from nnstat._network.stopping import HeldOut
 
-_COOLINGS = (1.0, 0.75, 0.55, 0.4, 0.3, 0.2)
+_LOGIT_SCALES = (1.0, 0.75, 0.55, 0.4, 0.3, 0.2)
 
 
 class Member(NamedTuple):
@@ -25,7 +25,7 @@ class Member(NamedTuple):
     rows: np.ndarray
     """Those that it did not train on."""
     outputs: np.ndarray
-    """Its outputs there, at an epoch that those rows had no say in."""
+    """Its outputs there, at an epoch that those rows did not help to choose."""
     losses: np.ndarray
     """The weighted losses of those outputs."""
     best_share: float
@@ -58,29 +58,29 @@ class CrossedHeldOut(HeldOut):
 
     def _judge(self) -> float:
         losses = (
-            self._cooled_losses() if self.architecture.family.classifies else self.row_losses[None]
+            self._scaled_losses() if self.architecture.family.classifies else self.row_losses[None]
         )
         for side, half in enumerate(self._halves):
             totals = losses[:, half].sum(axis=1, dtype=float)
             if totals[best := int(totals.argmin())] <= self._least_in[side]:
                 self._least_in[side] = totals[best]
-                self.honest_outputs[~half] = _COOLINGS[best] * self.outputs[~half]
+                self.honest_outputs[~half] = _LOGIT_SCALES[best] * self.outputs[~half]
                 self.honest_losses[~half] = losses[best, ~half]
         totals = losses.sum(axis=1, dtype=float)
-        self._cooling = _COOLINGS[int(totals.argmin())]
+        self._logit_scale = _LOGIT_SCALES[int(totals.argmin())]
         return float(totals.min()) / self.sample.mass
 
     def _keep(self) -> None:
         super()._keep()
         if self.best is not None:
-            self.architecture.layers(self.best)[-1][:] *= self._cooling
+            self.architecture.layers(self.best)[-1][:] *= self._logit_scale
 
-    def _cooled_losses(self) -> np.ndarray:
-        """The rows' weighted losses, with the log-odds times each of the coolings."""
+    def _scaled_losses(self) -> np.ndarray:
+        """The rows' weighted losses, with the log-odds times each of the `_LOGIT_SCALES`."""
         logits = as_logits(self.outputs).T
         logits -= logits.max(axis=0)
         true = logits[self.sample.targets[:, 0].astype(int), np.arange(logits.shape[1])]
-        losses = [np.log(np.exp(c * logits).sum(axis=0)) - c * true for c in _COOLINGS]
+        losses = [np.log(np.exp(c * logits).sum(axis=0)) - c * true for c in _LOGIT_SCALES]
         return np.array(losses) * self.sample.weights
 
 

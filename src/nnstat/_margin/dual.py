@@ -120,8 +120,8 @@ class Solver:
         outcome = yield from self._optimise(SINGLE if single else DOUBLE)
         intercept, linear, quadratic, noise = self._assess()
         drift = (size + abs(intercept)) * math.sqrt(self.steps)
-        doubtful = _ROUNDING * (noise + drift) > tol / 4 if single else math.isinf(self.bound)
-        if doubtful and outcome is Outcome.CONVERGED and not (single and self._is_accurate()):
+        unsure = _ROUNDING * (noise + drift) > tol / 4 if single else math.isinf(self.bound)
+        if unsure and outcome is Outcome.CONVERGED and not (single and self._is_accurate()):
             support = np.flatnonzero(self.state[COEF])
             self.state[RESIDUAL] = self.state[TARGET]
             self._spread(support, self.state[COEF, support])

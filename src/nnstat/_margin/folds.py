@@ -1,4 +1,4 @@
-"""Decision values on rows that the deciding machine has not seen."""
+"""Decision values on held-out rows, each from a machine that was fitted to the other folds."""
 
 from collections.abc import Sequence
 from typing import Any

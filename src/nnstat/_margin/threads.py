@@ -1,4 +1,4 @@
-"""Threads that lend a hand for a few milliseconds at a time, too briefly to start new ones."""
+"""Threads that help for a few milliseconds at a time, too briefly to start new ones."""
 
 from collections import deque
 from collections.abc import Callable, Iterable

@@ -126,8 +126,8 @@ def tune(
 def log_twins(architecture: Architecture, n_determined: float) -> float:
     """The log of the number of optima that give this same function; Laplace's method sees only one.
 
-    The units in use can stand in any of a layer's places, with either sign. Idle units have no
-    twins, so the units in use are counted from the share of the parameters that are determined.
+    The units in use can stand in any of a layer's places, with either sign. Moving an idle unit
+    gives no new optimum, so those in use are counted from the share of determined parameters.
     """
     share = n_determined / architecture.size
     return sum(

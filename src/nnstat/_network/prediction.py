@@ -15,7 +15,7 @@ _WORTH_A_THREAD = 2e7  # multiplications
 _FEW_ROWS = 32
 
 
-class _Standing:
+class _ReusedTape:
     """A tape for a few rows, kept because writing one takes far longer than playing it.
 
     It reads the network's own parameters, so it follows changes to them.
@@ -33,14 +33,14 @@ class _Standing:
         return self._outputs[:n_rows].astype(np.float64)
 
 
-_idle: WeakKeyDictionary[Network, _Standing] = WeakKeyDictionary()
+_idle: WeakKeyDictionary[Network, _ReusedTape] = WeakKeyDictionary()
 
 
 def _few_outputs(network: Network, inputs: np.ndarray) -> np.ndarray:
     """A tape is taken out while it plays, so that no two threads share one."""
-    standing = _idle.pop(network, None) or _Standing(network, inputs.shape[1])
-    result = standing.outputs(inputs)
-    _idle[network] = standing
+    tape = _idle.pop(network, None) or _ReusedTape(network, inputs.shape[1])
+    result = tape.outputs(inputs)
+    _idle[network] = tape
     return result
 
 

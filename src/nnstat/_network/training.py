@@ -1,4 +1,4 @@
-"""The engine's door: train a network on a problem, from one start or from several."""
+"""Training a network on a problem, from one start or from several."""
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass

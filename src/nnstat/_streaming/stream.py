@@ -85,8 +85,8 @@ class Stream:
     def doubts(self) -> list[Doubt]:
         """Those of all pieces, and those that settling a column's type has silenced in them."""
         doubts, first = self.survey.notes.doubts(), self.source.first
-        voiced = {None, *(doubt.column for doubt in doubts)}
-        return doubts + [d for d in (first.doubts if first else ()) if d.column not in voiced]
+        mentioned = {None, *(doubt.column for doubt in doubts)}
+        return doubts + [d for d in (first.doubts if first else ()) if d.column not in mentioned]
 
     def row_number(self, in_sample: int) -> Place:
         """What a message should call a row that it counts from 1 in the sample."""

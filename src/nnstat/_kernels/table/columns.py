@@ -1,11 +1,11 @@
-"""Summaries and scaling of a row-major matrix, in which NaN marks a gap."""
+"""Summaries and scaling of a row-major matrix, in which NaN marks a missing value."""
 
 import numpy as np
 
 from nnstat._kernels.compiling import kernel
 
 # Rows of a summary, and of the counts that `rescale` makes.
-LOW, HIGH, GAPS, MEAN, SPREAD = range(5)
+LOW, HIGH, N_MISSING, MEAN, SPREAD = range(5)
 MISSING, FAR, INFINITE = range(3)
 
 
@@ -13,8 +13,8 @@ MISSING, FAR, INFINITE = range(3)
 def summarize(matrix: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """Fill the five rows of `out` from the rows of positive weight. Needs 2 more for scratch."""
     n_rows, n_columns = matrix.shape
-    low, high, gaps, mean, spread = out[LOW], out[HIGH], out[GAPS], out[MEAN], out[SPREAD]
-    mass, unit = out[5], out[6]
+    low, high, n_missing = out[LOW], out[HIGH], out[N_MISSING]
+    mean, spread, mass, unit = out[MEAN], out[SPREAD], out[5], out[6]
     for j in range(n_columns):
         low[j], high[j] = np.inf, -np.inf
     for i in range(n_rows):
@@ -24,7 +24,7 @@ def summarize(matrix: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
                 value = np.float64(matrix[i, j])
                 low[j] = value if value < low[j] else low[j]
                 high[j] = value if value > high[j] else high[j]
-                gaps[j] += 0.0 if value == value else 1.0
+                n_missing[j] += 0.0 if value == value else 1.0
                 mass[j] += weight if value == value else 0.0
                 mean[j] += weight * value if value == value else 0.0
     # Deviations are taken in units of the range, so that no square overflows or vanishes.
@@ -43,7 +43,7 @@ def summarize(matrix: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
 
 @kernel
 def rescale(matrix: np.ndarray, rule: np.ndarray, out: np.ndarray, counts: np.ndarray) -> None:
-    """out = (x − centre)·factor, with gaps filled, and per-column counts of unusual values.
+    """out = (x − centre)·factor, with missing values filled, and unusual ones counted by column.
 
     The rows of `rule` are centre, factor, fill, and the least and greatest usual value.
     """

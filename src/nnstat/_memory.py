@@ -42,7 +42,8 @@ def require_memory(needed: float, what: str, remedy: str) -> None:
     if not has_room(needed):
         raise InputError(
             f"{what} takes about {spelt_size(needed)} of memory, and this process has "
-            f"{spelt_size(available_bytes())} left. {remedy}"
+            f"{spelt_size(available_bytes())} left. {remedy}",
+            kind="out_of_memory",
         )
 
 

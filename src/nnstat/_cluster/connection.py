@@ -52,7 +52,8 @@ def connected(address: str | None) -> Iterator[None]:
     except ImportError as error:
         raise InputError(
             "--scheduler needs Dask, which is not installed. Install nnstat with its dask extra, "
-            'as in pip install "nnstat[dask]", here and on every worker.'
+            'as in pip install "nnstat[dask]", here and on every worker.',
+            kind="missing_extra",
         ) from error
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures reach us as errors
     try:
@@ -60,7 +61,8 @@ def connected(address: str | None) -> Iterator[None]:
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(
             f"Cannot reach a Dask scheduler at '{address}' ({error}). Start one with `dask "
-            "scheduler`, and give the address that it prints, such as tcp://10.0.0.5:8786."
+            "scheduler`, and give the address that it prints, such as tcp://10.0.0.5:8786.",
+            kind="unreachable_cluster",
         ) from error
     with contextlib.closing(client), joblib.parallel_config(backend="dask", client=client):
         require_workers(client)
@@ -76,6 +78,7 @@ def require_workers(client: Any) -> int:
             address = client.scheduler.address
             raise InputError(
                 f"The Dask scheduler at '{address}' has no workers. Start some with `dask worker "
-                f"{address}`."
+                f"{address}`.",
+                kind="no_workers",
             ) from error
     return max(1, sum(client.nthreads().values()))

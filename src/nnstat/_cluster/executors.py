@@ -199,17 +199,20 @@ def _submitting(client: Any) -> Iterator[Callable[..., Any]]:
     except distributed.KilledWorker as error:
         raise InputError(
             "Several workers have died on one task, which usually means that they run out of "
-            "memory. Give them more (`dask worker --memory-limit`), or stream the table."
+            "memory. Give them more (`dask worker --memory-limit`), or stream the table.",
+            kind="killed_workers",
         ) from error
     except (CancelledError, CommClosedError, distributed.client.ClosedClientError) as error:
         raise InputError(
             "The Dask scheduler was lost, or it cancelled the work. Start it again; a fit with a "
-            "checkpoint goes on from the members that had finished."
+            "checkpoint goes on from the members that had finished.",
+            kind="lost_cluster",
         ) from error
     except ImportError as error:
         raise InputError(
             f"A worker cannot run this ({error}). Install the same nnstat, with its dask extra, "
-            "on the scheduler and on every worker."
+            "on the scheduler and on every worker.",
+            kind="missing_extra",
         ) from error
     finally:
         for future in list(futures):

@@ -35,7 +35,8 @@ class Conformal:
         warn(
             f"Level {level:g} needs {math.ceil(level / (1 - level) - _ROUNDING):,} rows for "
             f"calibration, and the model has {counted(count, 'row')}, so nothing can be ruled out: "
-            "bounds are infinite, and sets hold every class. Add rows, or lower the level."
+            "bounds are infinite, and sets hold every class. Add rows, or lower the level.",
+            kind="too_few_calibration_rows",
         )
         return np.full(self.scores.shape[1], np.inf)
 

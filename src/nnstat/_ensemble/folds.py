@@ -61,6 +61,7 @@ def hold_out(n_rows: int, share: float, labels: np.ndarray | None, seed: int) ->
             f"Too few rows to hold any out for early stopping (n_samples = {n_rows}). Pass "
             "early_stopping=False.",
             kind="too_few_rows",
+            count=n_rows,
         )
     held = np.zeros(n_rows, bool)
     held[order[((np.arange(count) + 0.5) * len(order) / count).astype(int)]] = True
@@ -78,6 +79,7 @@ def _deal(
         raise InputError(
             f"Folds need two rows or more, but there is {n_rows} sample. Add rows.",
             kind="too_few_rows",
+            count=n_rows,
         )
     if groups is not None:
         return _deal_groups(count, groups, generator)

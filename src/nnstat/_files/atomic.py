@@ -17,20 +17,16 @@ def check_writable(path: PathLike) -> None:
     """Refuse a destination that cannot be written, before any work is spent on its content."""
     target = Path(os.path.realpath(path))
     if target.is_dir():
-        raise InputError(f"Cannot write '{path}': it is a folder. Give a file name.")
+        raise _unwritable(path, "it is a folder. Give a file name.")
     if _is_stream(path):
         return
     if not target.parent.is_dir():
-        raise InputError(
-            f"Cannot write '{path}': there is no folder '{target.parent}'. Create it first."
-        )
+        raise _unwritable(path, f"there is no folder '{target.parent}'. Create it first.")
     draft = _draft_for(target)
     try:
         draft.touch(exist_ok=False)
     except OSError as error:
-        raise InputError(
-            f"Cannot write '{path}': {error.strerror}. Choose another folder."
-        ) from error
+        raise _unwritable(path, f"{error.strerror}. Choose another folder.") from error
     draft.unlink()
 
 
@@ -54,6 +50,10 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         os.replace(draft, target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _unwritable(path: PathLike, why: str) -> InputError:
+    return InputError(f"Cannot write '{path}': {why}", kind="unwritable_file", file=f"'{path}'")
 
 
 def _is_stream(path: PathLike) -> bool:

@@ -45,7 +45,10 @@ class Record:
             _, content, arrays = read_container(self.path, _VERSION)
             return Codec(arrays).unpack(content)
         except (ValueError, LookupError, TypeError):
-            warn(f"The checkpoint file '{self.path}' is damaged, so its work is done again.")
+            warn(
+                f"The checkpoint file '{self.path}' is damaged, so its work is done again.",
+                kind="damaged_checkpoint",
+            )
             return None
 
     def write(self, value: Any) -> None:
@@ -68,7 +71,8 @@ class Checkpoint:
             self.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(
-                f"Cannot keep a checkpoint in '{folder}': {error.strerror}. Name a folder."
+                f"Cannot keep a checkpoint in '{folder}': {error.strerror}. Name a folder.",
+                kind="unwritable_file",
             ) from error
         check_writable(self.folder / f"seed{_SUFFIX}")
 
@@ -95,7 +99,8 @@ class Checkpoint:
         elif fits:
             warn(
                 f"The checkpoint in '{self.folder}' is of other data or settings, so it is not "
-                "used: this fit starts afresh beside it. Delete the folder to free its space."
+                "used: this fit starts afresh beside it. Delete the folder to free its space.",
+                kind="other_checkpoint",
             )
 
 

@@ -1,5 +1,6 @@
 """One file of arrays and JSON: safetensors, with a format version and a checksum."""
 
+import functools
 import hashlib
 import json
 import struct
@@ -40,17 +41,22 @@ def is_container(path: PathLike) -> bool:
 
 def read_container(path: PathLike, newest: int) -> tuple[int, Any, dict[str, np.ndarray]]:
     """The version, the content and the arrays."""
+    refusal = functools.partial(InputError, file=f"'{path}'")
     try:
         data = Path(path).read_bytes()
     except FileNotFoundError:
-        raise InputError(f"There is no model file '{path}'. Check the path.") from None
+        raise refusal(
+            f"There is no model file '{path}'. Check the path.", kind="no_such_file"
+        ) from None
     except OSError as error:
-        raise InputError(f"Cannot read '{path}': {error.strerror}.") from error
-    foreign = InputError(
-        f"'{path}' is not an nnstat model. Give a file written by `nnstat fit` or nnstat.save."
+        raise refusal(f"Cannot read '{path}': {error.strerror}.", kind="unreadable_file") from error
+    foreign = refusal(
+        f"'{path}' is not an nnstat model. Give a file written by `nnstat fit` or nnstat.save.",
+        kind="not_a_model",
     )
-    truncated = InputError(f"The model file '{path}' is truncated. {_RESTORE}")
-    altered = InputError(f"The model file '{path}' has been altered or damaged. {_RESTORE}")
+    damaged = functools.partial(refusal, kind="damaged_file")
+    truncated = damaged(f"The model file '{path}' is truncated. {_RESTORE}")
+    altered = damaged(f"The model file '{path}' has been altered or damaged. {_RESTORE}")
     if not _has_header(data):
         raise foreign
     header_end = 8 + struct.unpack_from("<Q", data)[0]
@@ -66,9 +72,10 @@ def read_container(path: PathLike, newest: int) -> tuple[int, Any, dict[str, np.
     if version is None:
         raise foreign
     if version > newest:
-        raise InputError(
+        raise refusal(
             f"The model file '{path}' has format version {version}, and this nnstat reads up to "
-            f"{newest}. Upgrade nnstat to open this newer file."
+            f"{newest}. Upgrade nnstat to open this newer file.",
+            kind="newer_format",
         )
     if len(data) < size:
         raise truncated

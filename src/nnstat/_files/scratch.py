@@ -44,5 +44,6 @@ def _folder() -> str:
 def _no_room(reason: str | None) -> InputError:
     return InputError(
         f"Cannot keep a temporary file in '{_folder()}': {reason}. Make room, or set TMPDIR to a "
-        "folder on a larger disk."
+        "folder on a larger disk.",
+        kind="no_scratch_space",
     )

@@ -16,7 +16,8 @@ def require_pairs(n_classes: int, n_rows: int) -> None:
     if n_classes > MAX_PAIRED_CLASSES:
         raise InputError(
             f"SVC fits each pair of classes, so its limit is {MAX_PAIRED_CLASSES:,} classes, and "
-            f"the target has {n_classes:,}. {remedy}"
+            f"the target has {n_classes:,}. {remedy}",
+            kind="too_many_classes",
         )
     needed = (n_classes - 1) * (_BYTES_A_PAIR * n_classes // 2 + _BYTES_A_COEFFICIENT * n_rows)
     require_memory(needed, f"Fitting each pair of {n_classes:,} classes", remedy)

@@ -162,7 +162,8 @@ class Gram:
         if not self.peak < 1e150:
             raise InputError(
                 "The kernel's values are too large to compute with. Pass standardize=True, or "
-                "rescale the columns or the kernel."
+                "rescale the columns or the kernel.",
+                kind="overflow",
             )
 
     def _most_rows(self, sources: np.ndarray) -> int:
@@ -273,10 +274,13 @@ def call_kernel(function: Callable[..., Any], left: Any, right: Any) -> np.ndarr
     if values.shape != (wanted := (left.shape[0], right.shape[0])):
         raise InputError(
             f"The kernel function returned shape {values.shape}, not {wanted}. It must give one "
-            "value for each row of its first argument and each row of its second."
+            "value for each row of its first argument and each row of its second.",
+            kind="bad_kernel_matrix",
         )
     if not np.isfinite(values).all():
-        raise InputError("The kernel function returned NaN or infinity. It must be finite.")
+        raise InputError(
+            "The kernel function returned NaN or infinity. It must be finite.", kind="bad_kernel_matrix"
+        )
     return values
 
 

@@ -63,7 +63,9 @@ class LinearSolver:
         self._ledger = np.zeros((n_rows, 4))
         describe_rows(self._rows, self._mean, self._mean_square, self._ledger)
         if not self._ledger[weights > 0, SQUARE].max() < 1e150:
-            raise InputError("X has values too large to compute with. Pass standardize=True.")
+            raise InputError(
+                "X has values too large to compute with. Pass standardize=True.", kind="overflow"
+            )
 
     def solve(self, bounds: np.ndarray) -> Plane:
         """`bounds` holds each row's label, ±1, times C and its weight."""

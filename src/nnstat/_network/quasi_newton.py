@@ -30,7 +30,8 @@ class Search:
 def overflowed() -> InputError:
     return InputError(
         "The loss is not finite at the starting weights, because the data or the weights are too "
-        "large. Keep standardize=True, or lower init_scale."
+        "large. Keep standardize=True, or lower init_scale.",
+        kind="overflow",
     )
 
 

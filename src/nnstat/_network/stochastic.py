@@ -277,5 +277,6 @@ class Descent:
     def _diverged(self, symptom: str) -> InputError:
         return InputError(
             f"The fit diverged: {symptom}. The learning rate is too high for this data: lower "
-            f"learning_rate_init from {self.settings.rate:g}, and keep standardize=True."
+            f"learning_rate_init from {self.settings.rate:g}, and keep standardize=True.",
+            kind="diverged",
         )

@@ -14,5 +14,6 @@ def refuse_large(X: Any, owner: str) -> None:
         raise InputError(
             f"{owner} needs all these rows in memory, and does not stream them here. The fit, "
             "predict and score of TabularRegressor, TabularClassifier and the MLP and MDN classes "
-            "do; or else pass a sample, as a pandas or polars frame."
+            "do; or else pass a sample, as a pandas or polars frame.",
+            kind="cannot_stream",
         )

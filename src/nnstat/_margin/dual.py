@@ -13,7 +13,7 @@ and checked and finished in float64 where it may not be.
 
 import enum
 import math
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from nnstat._kernels.margin import smo
 from nnstat._kernels.margin.smo import COEF, HIGH, LOW, RESIDUAL, TARGET
 from nnstat._margin.gram import DOUBLE, SINGLE, STEP_WORK, Block, Gram, Scratch
 from nnstat._margin.threads import SpareThreads
-from nnstat._schedule import Job, run_jobs
+from nnstat._schedule import Job, holding, run_jobs
 
 _WHOLE = 2560
 """A problem of up to this many rows is one working set."""
@@ -114,9 +114,8 @@ class Solver:
             used = self.state[:, start.coef != 0]
             self._stretch(np.min(np.where(used[COEF] > 0, used[HIGH], used[LOW]) / used[COEF]))
         tol, size = self.settings.tol, 1 + float(np.abs(self.state[TARGET]).max())
-        single = (
-            self.gram.allows_single and _ROUNDING * 30 * (size + self.bound * self.gram.peak) < tol
-        )
+        rounding = _ROUNDING * 30 * (size + self.bound * self.gram.peak)
+        single = self.gram.allows_single and rounding < tol
         outcome = yield from self._optimise(SINGLE if single else DOUBLE)
         intercept, linear, quadratic, noise = self._assess()
         drift = (size + abs(intercept)) * math.sqrt(self.steps)
@@ -256,40 +255,29 @@ def solve_all(
     Threads take whole problems, as many at once as `cache_size` has room for, and those left over
     share in the products. A problem's part of the cache never depends on the number of threads.
     """
-    threads, cache = (
-        settings.threads if gram.allows_threads else 1,
-        int(settings.cache_size * 2**20),
-    )
+    threads = settings.threads if gram.allows_threads else 1
+    cache = int(settings.cache_size * 2**20)
     total, done = sum(size * size for size in sizes), 0
 
-    def work(queue: list[int], allowance: int, spares: SpareThreads) -> Job:
+    def work(pending: Iterator[int], allowance: int, spares: SpareThreads) -> Job:
         nonlocal done
         scratch = Scratch(allowance)
-        while True:
-            try:
-                k = queue.pop()
-            except IndexError:
-                spares.free += 1
-                return
+        for k in pending:
             problem = problem_at(k)
             solver = Solver(gram, problem, settings, scratch, spares)
-            steps = solver.solve(starts[k] if starts else None)
-            try:
-                while True:
-                    next(steps)
-                    yield done / total
-            except StopIteration as end:
-                deliver(k, problem, end.value)
+            solution = yield from holding(done / total, solver.solve(starts[k] if starts else None))
+            deliver(k, problem, solution)
             done += sizes[k] ** 2
             yield done / total
+        spares.free += 1
 
     order = sorted(range(len(sizes)), key=sizes.__getitem__)
     large, small = [k for k in order if sizes[k] > _WHOLE], [k for k in order if sizes[k] <= _WHOLE]
     for queue in filter(None, (large, small)):
-        allowance = min(
-            cache // min(len(queue), 2), max(sizes[queue[-1]], 64) ** 2 * DOUBLE.itemsize
-        )
+        whole_matrix = max(sizes[queue[-1]], 64) ** 2 * DOUBLE.itemsize
+        allowance = min(cache // min(len(queue), 2), whole_matrix)
+        pending = reversed(queue)  # shared by the workers, the largest first
         workers = max(1, min(threads, len(queue), cache // max(allowance, 1)))
         with SpareThreads(threads) as spares:
             spares.free = threads - workers
-            run_jobs([work(queue, allowance, spares) for _ in range(workers)], workers, task)
+            run_jobs([work(pending, allowance, spares) for _ in range(workers)], workers, task)

@@ -11,17 +11,8 @@ import scipy.sparse
 from nnstat._files.records import require, require_array, storable
 from nnstat._kernels.margin import panels
 from nnstat._kernels.margin.rows import Rows
-from nnstat._margin.gram import (
-    DOUBLE,
-    KERNEL_WORK,
-    STEP_WORK,
-    call_kernel,
-    norms_of,
-    padded,
-    panel_scratch,
-    restricted,
-    used_columns,
-)
+from nnstat._margin import gram
+from nnstat._margin.gram import DOUBLE, KERNEL_WORK, STEP_WORK, padded
 from nnstat._margin.kernels import Kernel
 from nnstat._margin.rows import as_matrix, as_rows, middle_row, plain, rows_from, scores
 from nnstat._schedule import Job, run_jobs, thread_count
@@ -73,16 +64,13 @@ class Expansion:
         """`finish` of the decision values, which it gets in pieces, with a line per machine."""
         n_rows, width = features.shape
         require(self.is_precomputed or width == self.vectors.shape[1], "number of features")
-        work, cells = (
-            1.0,
-            max(2 * len(self.intercept), 0 if scipy.sparse.issparse(features) else width),
-        )
+        work = 1.0
+        cells = max(2 * len(self.intercept), 0 if scipy.sparse.issparse(features) else width)
         if not self.kernel.is_formula:
             cells = max(cells, len(self.support))
         elif self.kernel.name != "linear":
-            work += len(self._sources[0].values) + len(self.support) * (
-                KERNEL_WORK + len(self.coef)
-            )
+            per_vector = KERNEL_WORK + len(self.coef)
+            work += len(self._sources[0].values) + len(self.support) * per_vector
         most = int(work * n_rows) >> 23
         threads = min(thread_count(n_jobs), most) if most > 1 else 1
         step = min(STEP_WORK / work, _MOST_CELLS / cells, n_rows / threads)
@@ -108,8 +96,8 @@ class Expansion:
     def _sources(self) -> tuple[Rows, np.ndarray, np.ndarray | None]:
         """The support vectors, their squared norms, and the columns that they are cut down to."""
         rows = rows_from(self.vectors, self._origin)
-        used = used_columns(rows)
-        return rows if used is None else restricted(rows, used), norms_of(rows), used
+        used = gram.used_columns(rows)
+        return gram.restricted(rows, used), gram.norms_of(rows), used
 
     @functools.cached_property
     def layout(self) -> tuple[np.ndarray, np.ndarray]:
@@ -137,7 +125,7 @@ class Expansion:
             if self.is_precomputed:
                 values = features[:, self.support]
             else:
-                values = call_kernel(self.kernel.name, features, self.vectors)
+                values = self.kernel.call(features, self.vectors)
             return self._by_pairs(
                 n_rows, lambda part: scores(as_rows(values[:, part]), self.coef[:, part]).T
             )
@@ -145,13 +133,13 @@ class Expansion:
             return scores(as_rows(features), self.weights).T
         rows, squares, used = self._sources
         targets = rows_from(features, self._origin)
-        norms = norms_of(targets)
-        targets = targets if used is None else restricted(targets, used)
+        norms = gram.norms_of(targets)
+        targets = gram.restricted(targets, used)
         # Unpickled arrays may be read-only maps.
         rows = Rows(plain(rows.starts), plain(rows.columns), plain(rows.values), *rows[3:])
         squares, coef, starts, machines = map(plain, (squares, self.coef, *self.layout))
         sides = (targets, norms, np.arange(n_rows)), (rows, squares, np.arange(len(squares)))
         out = np.zeros((len(self.intercept), padded(n_rows, DOUBLE)))
-        scratch = panel_scratch(rows.width, DOUBLE)
+        scratch = gram.panel_scratch(rows.width, DOUBLE)
         panels.expand(self.kernel.formula, *sides, coef, starts, machines, scratch, out)
         return out[:, :n_rows]

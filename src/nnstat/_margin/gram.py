@@ -6,14 +6,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from nnstat._errors import InputError
 from nnstat._kernels.margin import panels, smo
 from nnstat._kernels.margin.rows import Rows, square_norms
 from nnstat._kernels.processor import VECTOR_BYTES
 from nnstat._margin.kernels import Kernel
-from nnstat._margin.rows import as_matrix, as_rows, middle_row, rows_from, scores
+from nnstat._margin.rows import as_matrix, as_rows, origin_among, rows_from, scores
 from nnstat._margin.threads import ALONE, SpareThreads
 from nnstat._memory import has_room
 
@@ -57,9 +56,9 @@ def norms_of(rows: Rows) -> np.ndarray:
     return out
 
 
-def restricted(rows: Rows, columns: np.ndarray) -> Rows:
-    """The rows with only the given columns, numbered afresh."""
-    return as_rows(as_matrix(rows)[:, columns])
+def restricted(rows: Rows, columns: np.ndarray | None) -> Rows:
+    """The rows with only the given columns, numbered afresh. None keeps them all."""
+    return rows if columns is None else as_rows(as_matrix(rows)[:, columns])
 
 
 def used_columns(rows: Rows) -> np.ndarray | None:
@@ -182,10 +181,9 @@ class FormulaGram(Gram):
     def __init__(self, features: Any, kernel: Kernel, present: np.ndarray) -> None:
         self.origin = np.zeros(features.shape[1])
         if kernel.ignores_origin:
-            self.origin = middle_row(features[present[:: -(-len(present) // 1024)]])
+            self.origin = origin_among(features, present)
         rows = rows_from(features, self.origin)
-        if (used := used_columns(rows)) is not None:
-            rows = restricted(rows, used)
+        rows = restricted(rows, used_columns(rows))
         self._formula, self._double = kernel.formula, (rows, norms_of(rows))
         squares = np.zeros(features.shape[0])
         squares[present] = self._double[1][present]
@@ -267,30 +265,11 @@ class GivenGram(Gram):
         return scores(as_rows(self._entries(targets, sources)), coef[None])[:, 0]
 
 
-def call_kernel(function: Callable[..., Any], left: Any, right: Any) -> np.ndarray:
-    """The values of a user's kernel function, checked."""
-    values = function(left, right)
-    values = np.asarray(values.toarray() if scipy.sparse.issparse(values) else values, np.float64)
-    if values.shape != (wanted := (left.shape[0], right.shape[0])):
-        raise InputError(
-            f"The kernel function returned shape {values.shape}, not {wanted}. It must give one "
-            "value for each row of its first argument and each row of its second.",
-            kind="bad_kernel_matrix",
-        )
-    if not np.isfinite(values).all():
-        raise InputError(
-            "The kernel function returned NaN or infinity. It must be finite.", kind="bad_kernel_matrix"
-        )
-    return values
-
-
 def gram_of(features: Any, kernel: Kernel, present: np.ndarray) -> Gram:
     """`present` lists the rows that count. For a precomputed kernel, `features` is its matrix."""
     if kernel.is_formula:
         return FormulaGram(features, kernel, present)
     size = features.shape[0]
     if callable(kernel.name):
-        return GivenGram(
-            lambda i, j: call_kernel(kernel.name, features[i], features[j]), size, False
-        )
+        return GivenGram(lambda i, j: kernel.call(features[i], features[j]), size, False)
     return GivenGram(lambda i, j: features[np.ix_(i, j)], size, True)

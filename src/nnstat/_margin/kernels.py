@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
+from nnstat._errors import InputError
 from nnstat._files.records import require, storable
 from nnstat._kernels.margin import panels
 
@@ -49,6 +50,23 @@ class Kernel:
         """Whether moving all rows alike changes no more than the intercept."""
         return self.name in ("linear", "rbf")
 
+    def call(self, left: Any, right: Any) -> np.ndarray:
+        """The values of a user's kernel function, checked."""
+        values = self.name(left, right)
+        values = np.asarray(values.toarray() if scipy.sparse.issparse(values) else values, float)
+        if values.shape != (wanted := (left.shape[0], right.shape[0])):
+            raise InputError(
+                f"The kernel function returned shape {values.shape}, not {wanted}. It must give "
+                "one value for each row of its first argument and each row of its second.",
+                kind="bad_kernel_matrix",
+            )
+        if not np.isfinite(values).all():
+            raise InputError(
+                "The kernel function returned NaN or infinity. It must be finite.",
+                kind="bad_kernel_matrix",
+            )
+        return values
+
     def diagonal(self, squares: np.ndarray) -> np.ndarray:
         """k(x, x), from ‖x‖²."""
         if self.ignores_origin:
@@ -69,9 +87,9 @@ class Kernel:
 def column_means(matrix: Any, weights: np.ndarray) -> np.ndarray:
     """Not by BLAS, whose rounding depends on its threads."""
     shares = weights / weights.sum()
-    return (
-        shares @ matrix if scipy.sparse.issparse(matrix) else np.einsum("i,ij->j", shares, matrix)
-    )
+    if scipy.sparse.issparse(matrix):
+        return shares @ matrix
+    return np.einsum("i,ij->j", shares, matrix)
 
 
 class Moments(NamedTuple):

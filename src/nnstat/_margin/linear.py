@@ -12,19 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nnstat._errors import InputError
-from nnstat._kernels.margin.coordinate import (
-    ANCHOR,
-    BALANCE,
-    BOUND,
-    COEF,
-    HIGHEST,
-    LOWEST,
-    SQUARE,
-    describe_rows,
-    sweep,
-)
+from nnstat._kernels.margin import coordinate
+from nnstat._kernels.margin.coordinate import ANCHOR, BALANCE, BOUND, COEF, HIGHEST, LOWEST, sweep
 from nnstat._margin.kernels import column_means
-from nnstat._margin.rows import as_matrix, as_rows, middle_row, rows_from, scores
+from nnstat._margin.rows import as_matrix, as_rows, origin_among, rows_from, scores
 
 _PATIENCE = 25
 """Every so many iterations, a fit whose dual is still nowhere near its primal is given up."""
@@ -53,16 +44,15 @@ class LinearSolver:
         self.settings, (n_rows, width) = settings, features.shape
         self._origin = self._mean = np.zeros(width)
         if settings.fit_intercept:
-            present = np.flatnonzero(weights)
-            self._origin = middle_row(features[present[:: -(-len(present) // 1024)]])
+            self._origin = origin_among(features, np.flatnonzero(weights))
             self._rows = rows_from(features, self._origin)
             self._mean = column_means(as_matrix(self._rows), weights)
         else:
             self._rows = as_rows(features)
         self._mean_square = float(np.square(self._mean).sum())
         self._ledger = np.zeros((n_rows, 4))
-        describe_rows(self._rows, self._mean, self._mean_square, self._ledger)
-        if not self._ledger[weights > 0, SQUARE].max() < 1e150:
+        coordinate.describe_rows(self._rows, self._mean, self._mean_square, self._ledger)
+        if not self._ledger[weights > 0, coordinate.SQUARE].max() < 1e150:
             raise InputError(
                 "X has values too large to compute with. Pass standardize=True.", kind="overflow"
             )
@@ -75,7 +65,7 @@ class LinearSolver:
         vector, totals = np.zeros(rows.width), np.zeros(5)
         # ρ acts as the square of a constant column. It is kept small beside the other columns, but
         # large enough for the intercept to get anywhere when C is tiny.
-        rho = max(0.03 * ledger[present, SQUARE].mean(), 10 / np.abs(bounds).sum())
+        rho = max(0.03 * ledger[present, coordinate.SQUARE].mean(), 10 / np.abs(bounds).sum())
         rule = float(rho * settings.fit_intercept), self._mean_square, settings.squared
         most_visits = max(4 * len(present), 2**24 // (len(rows.values) // len(ledger) + 32))
         violation, iteration = np.inf, 0

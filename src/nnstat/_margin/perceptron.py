@@ -63,24 +63,13 @@ class Learner:
         """
         schedule, planes, counters = self.schedule, self._planes, self._counters
         order, rivals = np.flatnonzero(steps), 0
-        random = (
-            None
-            if schedule.seed is None
-            else np.random.default_rng([schedule.seed, counters[SEEN]])
-        )
+        seed, rule = schedule.seed, (schedule.fit_intercept, schedule.average)
+        random = None if seed is None else np.random.default_rng([seed, counters[SEEN]])
         while self.passes < schedule.passes and not self.converged:
             if random is not None:
                 random.shuffle(order)
             before, errors = counters.copy(), np.zeros(rivals)
-            learn(
-                rows,
-                order,
-                steps,
-                (schedule.fit_intercept, schedule.average),
-                planes,
-                counters,
-                errors,
-            )
+            learn(rows, order, steps, rule, planes, counters, errors)
             self._judge(errors)
             self.passes += 1
             self.converged = bool(counters[UPDATES] == before[UPDATES])

@@ -22,13 +22,8 @@ def as_rows(matrix: Any) -> Rows:
         starts, columns, values = matrix.indptr, matrix.indices, matrix.data
     else:
         starts, columns, values = np.arange(n_rows + 1) * width, np.arange(width), matrix.ravel()
-    return Rows(
-        plain(starts, np.int64),
-        plain(columns, np.int32),
-        plain(values, np.float64),
-        width,
-        int(sparse),
-    )
+    starts, columns = plain(starts, np.int64), plain(columns, np.int32)
+    return Rows(starts, columns, plain(values, np.float64), width, int(sparse))
 
 
 def middle_row(matrix: Any) -> np.ndarray:
@@ -42,6 +37,11 @@ def middle_row(matrix: Any) -> np.ndarray:
         sample = sample[:, filled].toarray()
     middle[filled] = np.sort(sample, axis=0)[len(sample) // 2]
     return middle
+
+
+def origin_among(matrix: Any, present: np.ndarray) -> np.ndarray:
+    """The middle row of those that `present` lists, of which few need to be copied."""
+    return middle_row(matrix[present[:: -(-len(present) // 1024)]])
 
 
 def rows_from(matrix: Any, origin: np.ndarray) -> Rows:

@@ -89,9 +89,8 @@ class Regression(Task):
 
     def loss(self, decisions: Sequence[np.ndarray]) -> float:
         rows = self.groups[0]
-        return float(
-            np.average((self.target[rows] - decisions[0]) ** 2, weights=self.weights[rows])
-        )
+        squares = (self.target[rows] - decisions[0]) ** 2
+        return float(np.average(squares, weights=self.weights[rows]))
 
     def sample(self, rows: np.ndarray) -> Task:
         return Regression(self.target[rows], self.weights[rows], self.epsilon)

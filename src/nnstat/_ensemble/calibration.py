@@ -47,9 +47,8 @@ class HeldOutOutputs(NamedTuple):
 
 def gather_held_out(members: Sequence[Member], weights: np.ndarray) -> HeldOutOutputs:
     """Every row that was held out, with as many members as the least held-out one has."""
-    counts = np.bincount(
-        np.concatenate([member.rows for member in members]), minlength=len(weights)
-    )
+    held = np.concatenate([member.rows for member in members])
+    counts = np.bincount(held, minlength=len(weights))
     rows = np.flatnonzero(counts)
     outputs = np.empty((counts[rows].min(), len(weights), members[0].outputs.shape[1]), np.float32)
     filled = np.zeros(len(weights), int)
@@ -134,10 +133,8 @@ def calibrate_classes(
 
     Sets cover rows by their `frequencies`, whatever class weights those of `held_out` include.
     """
-    logits, true = (
-        as_logits(held_out.outputs),
-        (np.arange(len(held_out.rows)), labels[held_out.rows]),
-    )
+    logits = as_logits(held_out.outputs)
+    true = np.arange(len(held_out.rows)), labels[held_out.rows]
 
     def fitted(members: np.ndarray) -> float:
         return _best_factor(lambda v: -tempered(members, prior, v)[:, *true].mean(axis=0), held_out)

@@ -48,18 +48,15 @@ class CrossedHeldOut(HeldOut):
         self, architecture: Architecture, sample: Sample, groups: np.ndarray | None
     ) -> None:
         super().__init__(architecture, sample)
-        self.honest_outputs, self.honest_losses = (
-            np.zeros_like(self.outputs),
-            np.zeros(len(sample.rows)),
-        )
+        self.honest_outputs = np.zeros_like(self.outputs)
+        self.honest_losses = np.zeros(len(sample.rows))
         units = sample.rows if groups is None else groups[sample.rows]
         in_first = np.unique(units, return_inverse=True)[1] % 2 == 0
         self._halves, self._least_in = (in_first, ~in_first), [math.inf, math.inf]
 
     def _judge(self) -> float:
-        losses = (
-            self._scaled_losses() if self.architecture.family.classifies else self.row_losses[None]
-        )
+        classifies = self.architecture.family.classifies
+        losses = self._scaled_losses() if classifies else self.row_losses[None]
         for side, half in enumerate(self._halves):
             totals = losses[:, half].sum(axis=1, dtype=float)
             if totals[best := int(totals.argmin())] <= self._least_in[side]:
@@ -94,13 +91,12 @@ class Assignment(NamedTuple):
 
 
 def train_member(
-    task: Assignment, sample: Sample, groups: np.ndarray | None, deadline: float
+    task: Assignment, sample: Sample, groups: np.ndarray | None, *, seconds: float
 ) -> Generator[float, None, Member]:
-    recipe, architecture, generator = (
-        task.recipe,
-        task.architecture,
-        np.random.default_rng(task.seed),
-    )
+    """`seconds` count from its start, which may come later, and by another machine's clock."""
+    deadline = time.monotonic() + seconds
+    recipe, architecture = task.recipe, task.architecture
+    generator = np.random.default_rng(task.seed)
     training, testing = (sample.take(rows) for rows in task.fold)
     alphas = (1.0,) * (len(architecture.hidden) + 1)
     problem = Problem(architecture, training, Penalties(alphas))
@@ -121,19 +117,11 @@ def train_member(
 
     network = Network(architecture, np.array(descent.parameters))
     if held_out is None:
-        return Member(
-            network, testing.rows, np.empty((0, 0)), np.empty(0), task.share, descent.hurried
-        )
+        nothing = np.empty((0, 0)), np.empty(0)
+        return Member(network, testing.rows, *nothing, task.share, descent.hurried)
     best_share = min(1.0, (int(np.argmin(held_out.losses)) + 1) * steps.look_every / steps.epochs)
     honest = held_out.honest_outputs, held_out.honest_losses
     return Member(network, testing.rows, *honest, best_share, descent.hurried)
-
-
-def timed_member(
-    task: Assignment, sample: Sample, groups: np.ndarray | None, *, seconds: float
-) -> Generator[float, None, Member]:
-    """For a member that may start later, and by another machine's clock."""
-    return train_member(task, sample, groups, time.monotonic() + seconds)
 
 
 def _start(problem: Problem, recipe: Recipe, generator: np.random.Generator) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The ensemble's view of the encoded table: tamed numbers, and places in embeddings."""
+"""The ensemble's view of the encoded table: robustly scaled numbers, and places in embeddings."""
 
 from dataclasses import dataclass
 
@@ -64,9 +64,8 @@ class Preparation:
                 out[:, place] = np.where(column == UNSEEN, len(shares), column)
                 place += 1
             else:  # UNSEEN indexes the last row: the average level.
-                out[:, direct : direct + len(shares)] = np.vstack([np.eye(len(shares)), shares])[
-                    column
-                ]
+                indicators = np.vstack([np.eye(len(shares)), shares])
+                out[:, direct : direct + len(shares)] = indicators[column]
                 direct += len(shares)
         return out
 

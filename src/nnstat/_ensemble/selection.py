@@ -64,7 +64,7 @@ def by_evidence(
     problems: Sequence[Problem], adapt: bool, starter: Starter, n_jobs: int | None
 ) -> Selection:
     """`problems` go from the smallest up. `adapt` tunes their alphas too."""
-    unbound = [replace(p, penalties=replace(p.penalties, output_bound=None)) for p in problems]
+    unbound = [problem.with_penalties(output_bound=None) for problem in problems]
     # From a weak decay, a network that is too large settles on an overfit. Among several sizes a
     # smaller one then wins; a lone size gets a second try, from a strong decay.
     lone = adapt and len(problems) == 1 and problems[0].architecture.hidden
@@ -150,8 +150,7 @@ def _tuned(
 
 
 def _with_alpha(problem: Problem, alpha: float) -> Problem:
-    alphas = (alpha,) * len(problem.penalties.alphas)
-    return replace(problem, penalties=replace(problem.penalties, alphas=alphas))
+    return problem.with_penalties(alphas=(alpha,) * len(problem.penalties.alphas))
 
 
 def _part(problem: Problem, side: np.ndarray) -> Problem:
@@ -161,7 +160,7 @@ def _part(problem: Problem, side: np.ndarray) -> Problem:
 def _held_out_losses(
     problem: Problem, alphas: tuple[float, ...], fold: Fold, start: np.ndarray
 ) -> Generator[float, None, np.ndarray]:
-    problem = replace(problem, penalties=replace(problem.penalties, alphas=alphas))
+    problem = problem.with_penalties(alphas=alphas)
     testing = _part(problem, fold[1]).sample
     solver = QuasiNewton(_part(problem, fold[0]), _FOLD_FIT, start)
     watch = HeldOut(problem.architecture, testing)

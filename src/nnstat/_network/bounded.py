@@ -38,14 +38,14 @@ class BoundedQuasiNewton:
 
     def run(self) -> Iterator[float]:
         # SciPy's loop cannot pause, so it runs on a thread of its own, which ends with this job.
-        outcome: list[BaseException | None] = []
+        errors: list[BaseException] = []
         abandoned = threading.Event()
 
         def solve() -> None:
             try:
-                outcome.append(self._solve(abandoned))
+                self._solve(abandoned)
             except BaseException as error:
-                outcome.append(error)
+                errors.append(error)
 
         thread = threading.Thread(target=solve, daemon=True)
         thread.start()
@@ -55,10 +55,10 @@ class BoundedQuasiNewton:
                 yield len(self.losses) / self.settings.iterations
         finally:
             abandoned.set()
-        if outcome[0]:
-            raise outcome[0]
+        if errors:
+            raise errors[0]
 
-    def _solve(self, abandoned: threading.Event) -> BaseException | None:
+    def _solve(self, abandoned: threading.Event) -> None:
         from scipy.optimize import Bounds, minimize  # slow to import, and not needed to predict
 
         def observe(intermediate_result: Any) -> None:
@@ -71,10 +71,8 @@ class BoundedQuasiNewton:
 
         point = self._fold(self.parameters)
         floor = np.where(np.arange(len(point)) < len(self._others), -np.inf, 0)
-        limits = {
-            "maxiter": self.settings.iterations,
-            "maxfun": min(self.settings.evaluations, 1e9),
-        }
+        iterations, evaluations = self.settings.iterations, min(self.settings.evaluations, 1e9)
+        limits = {"maxiter": iterations, "maxfun": evaluations}
         result = minimize(
             self._objective,
             point,
@@ -85,13 +83,12 @@ class BoundedQuasiNewton:
             options={**limits, "gtol": self.settings.tol, "ftol": 0, "maxcor": 20, "maxls": 40},
         )
         if not math.isfinite(result.fun):
-            return overflowed()
+            raise overflowed()
         self.converged |= result.status != 1
         self.losses = self.losses or [float(result.fun)]
         best = self.held_out.best if self.held_out else None
         final = self._unfold(result.x) if best is None else best
         self.parameters = final.astype(self.problem.sample.dtype)
-        return None
 
     def _parts(self, point: np.ndarray) -> np.ndarray:
         """A view of p above q above s, with one column for each output."""
@@ -114,10 +111,8 @@ class BoundedQuasiNewton:
     def _objective(self, point: np.ndarray) -> tuple[float, np.ndarray]:
         mass, parameters = self.problem.sample.mass, self._unfold(point)
         value = finish(evaluate(self._work, parameters)) / mass
-        gradient, totals = (
-            self._work.gradient.astype(float) / mass,
-            self._totals(self._parts(point)),
-        )
+        gradient = self._work.gradient.astype(float) / mass
+        totals = self._totals(self._parts(point))
         direct = gradient[self._last] * self._bound / totals
         drift = totals - self._bound
         shared = drift - (gradient[self._last] * parameters[self._last]).sum(axis=0) / totals

@@ -41,9 +41,8 @@ def add_curvature(
         return
     numeric = np.ones(architecture.n_inputs) if penalties.numeric is None else penalties.numeric
     layers, gradients = architecture.layers(parameters), architecture.layers(gradient)
-    work = _Pass(
-        tape, architecture.activation, layers, gradients, inputs, numeric.astype(tape.dtype), loss
-    )
+    numeric = numeric.astype(tape.dtype)
+    work = _Pass(tape, architecture.activation, layers, gradients, inputs, numeric, loss)
     strength = penalties.curvature / problem.sample.mass
     if len(architecture.hidden) == 1:
         _add_one_layer(work, strength)

@@ -6,7 +6,6 @@ parameters. The evidence is greatest near alpha_l = σ²γ_l / ‖W_l‖² and �
 
 import math
 from collections.abc import Generator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -84,20 +83,19 @@ def tune(
     architecture, sample = problem.architecture, problem.sample
     n_layers, double = len(architecture.widths) - 1, np.dtype(float)
     free = problem.penalties.free(architecture, double) > 0
-    numbered = replace(problem.penalties, alphas=tuple(range(1, n_layers + 1)))
+    numbered = problem.with_penalties(alphas=tuple(range(1, n_layers + 1))).penalties
     layer_of = numbered.decay(architecture, double)[free].astype(int)  # 0 marks the biases
     noisy, n_values = architecture.family.is_least_squares, sample.mass * architecture.n_outputs
     alphas, noise, parameters = np.array(problem.penalties.alphas), 1.0, start
     rounds = []
     for turn in range(_ROUNDS):
-        problem = replace(problem, penalties=replace(problem.penalties, alphas=tuple(alphas)))
+        problem = problem.with_penalties(alphas=tuple(alphas))
         solver = QuasiNewton(problem, _REFIT, parameters)
         for _ in solver.run():
             yield turn / _ROUNDS
         parameters = solver.parameters
-        objective = yield from holding(
-            turn / _ROUNDS, evaluate(full_batch(problem, False), parameters)
-        )
+        work = full_batch(problem, backward=False)
+        objective = yield from holding(turn / _ROUNDS, evaluate(work, parameters))
         squares = np.bincount(layer_of, parameters[free].astype(float) ** 2, n_layers + 1)[1:]
         residual = max(2 * objective - alphas @ squares, 0.0)
         if noisy and turn == 0:

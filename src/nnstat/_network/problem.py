@@ -110,3 +110,6 @@ class Problem:
     architecture: Architecture
     sample: Sample
     penalties: Penalties
+
+    def with_penalties(self, **changes: Any) -> "Problem":
+        return replace(self, penalties=replace(self.penalties, **changes))

@@ -22,9 +22,9 @@ class Spread(NamedTuple):
     @property
     def widening(self) -> float:
         """The fit shrinks squared residuals by 1 − γ/n, and adds γ/n to new rows' errors."""
-        return (
-            1.0 if self.share == UNKNOWN else ((1 + self.share) / max(1 - self.share, 0.05)) ** 0.5
-        )
+        if self.share == UNKNOWN:
+            return 1.0
+        return ((1 + self.share) / max(1 - self.share, 0.05)) ** 0.5
 
 
 def judge_spread(plan: Plan, fit: Fit, cheaply: bool) -> Spread:

@@ -1,5 +1,6 @@
 """Training a network on a problem, from one start or from several."""
 
+import operator
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -36,9 +37,7 @@ class History:
     held_out_scores: tuple[float, ...] = ()
 
     def then(self, later: "History") -> "History":
-        return History(
-            *(a + b for a, b in zip(vars(self).values(), vars(later).values(), strict=True))
-        )
+        return History(*map(operator.add, vars(self).values(), vars(later).values()))
 
 
 class Fit(NamedTuple):

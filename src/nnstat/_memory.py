@@ -25,9 +25,8 @@ def available_bytes() -> int:
     """The least of the machine's free memory and the room under `ulimit` and cgroup limits."""
     import psutil
 
-    return max(
-        0, min(psutil.virtual_memory().available, *_under_ulimit(), *_under_cgroups(), _UNLIMITED)
-    )
+    rooms = psutil.virtual_memory().available, *_under_ulimit(), *_under_cgroups()
+    return max(0, min(*rooms, _UNLIMITED))
 
 
 def has_room(needed: float) -> bool:

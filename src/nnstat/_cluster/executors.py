@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 Call = functools.partial
 """A module's function with its arguments. It returns its result, or a job that does."""
+Calls = Sequence[Call[Any]]
+Keeper = Callable[[int, Any], None]
 
 _FAN_IN = 8
 _POLL_SECONDS = 0.2
@@ -29,7 +31,7 @@ _POLL_SECONDS = 0.2
 class _Bundle:
     """Dask would send a list item by item, each with its own copy of the table."""
 
-    calls: Sequence[Call[Any]]
+    calls: Calls
 
 
 def executor() -> "Threads | Cluster":
@@ -55,17 +57,13 @@ class Threads:
         return 1.0
 
     def run(
-        self,
-        calls: Sequence[Call[Any]],
-        n_jobs: int | None,
-        task: str | None = None,
-        on_result: Callable[[int, Any], None] = _ignore,
+        self, calls: Calls, n_jobs: int | None, task: str | None = None, keep: Keeper = _ignore
     ) -> list[Any]:
-        """Each call's result, in order. `on_result` is called with each as it arrives."""
+        """Each call's result, in order. `keep` gets each, with its number, as it arrives."""
 
         def job(number: int) -> Generator[float, None, Any]:
             result = yield from _as_job(calls[number])
-            on_result(number, result)
+            keep(number, result)
             return result
 
         return run_for_results([job(number) for number in range(len(calls))], n_jobs, task)
@@ -103,11 +101,7 @@ class Cluster:
         return 1 / -(-count // self.slots()) if count else 1.0
 
     def run(
-        self,
-        calls: Sequence[Call[Any]],
-        n_jobs: int | None,
-        task: str | None = None,
-        on_result: Callable[[int, Any], None] = _ignore,
+        self, calls: Calls, n_jobs: int | None, task: str | None = None, keep: Keeper = _ignore
     ) -> list[Any]:
         if not calls:
             return []
@@ -127,7 +121,7 @@ class Cluster:
             results = {}
             for number in _as_finished(futures, task):
                 results[number] = futures[number].result()
-                on_result(number, results[number])
+                keep(number, results[number])
         return [results[number] for number in range(len(calls))]
 
     def summarise(

@@ -76,9 +76,9 @@ class Bucketing:
     def apart(self, buckets: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """What stands for each row's group, and for its moment if there is a time."""
         buckets = buckets.astype(np.int64)
-        return (
-            (buckets, None) if self.cuts is None else (buckets % _IN_PERIOD, buckets // _IN_PERIOD)
-        )
+        if self.cuts is None:
+            return buckets, None
+        return buckets % _IN_PERIOD, buckets // _IN_PERIOD
 
 
 def _moments(table: pl.DataFrame, layout: Layout) -> pl.Series:

@@ -38,12 +38,9 @@ class RowEncoder:
     ) -> EncodedPiece:
         encoding, inputs = self.encoding, table[list(layout.inputs)]
         are_plain = set(inputs.dtypes) <= {pl.Float32(), pl.Float64()}
-        if are_plain and all(
-            column.kind == "number" and column.used for column in encoding.columns
-        ):
-            parsed = encoding.parse(Table(inputs.to_numpy(order="c")), quiet=True)
-        else:
-            parsed = encoding.parse(as_table(inputs), quiet=True)
+        are_numbers = all(column.kind == "number" and column.used for column in encoding.columns)
+        cells = Table(inputs.to_numpy(order="c")) if are_plain and are_numbers else as_table(inputs)
+        parsed = encoding.parse(cells, quiet=True)
         mark, truth = encoding.fingerprint_of(parsed), np.empty((0, 0))
         if not wanted.all():
             table, parsed = table.filter(wanted), parsed.take(wanted)

@@ -30,6 +30,5 @@ class Dataset:
         warn_if_misaligned(table, sample_weight, "sample_weight")
         warn_if_misaligned(table, groups, "groups")
         weights = as_weights(sample_weight, table.n_rows)
-        return cls(
-            table, y, names, weights, None if groups is None else as_groups(groups, len(weights))
-        )
+        groups = None if groups is None else as_groups(groups, len(weights))
+        return cls(table, y, names, weights, groups)

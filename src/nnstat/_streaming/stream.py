@@ -11,21 +11,7 @@ from nnstat._errors import Place
 from nnstat._reading.findings import Doubt
 from nnstat._reading.sources.pieces import Source, stacked
 from nnstat._streaming.buckets import N_BUCKETS, Bucketing, Layout
-from nnstat._streaming.survey import (
-    KEY,
-    LEAST_ROWS,
-    MARKS,
-    PART,
-    ROW,
-    Survey,
-    place,
-    smallest,
-    survey,
-)
-from nnstat._table.indicators import MOST_INDICATORS
-
-_MOST_FEATURES = 12_000_000
-"""In the sample, once its categories have become indicators."""
+from nnstat._streaming.survey import KEY, MARKS, PART, ROW, Survey, place, survey
 
 
 def _as_they_are(targets: pl.DataFrame) -> Any:
@@ -52,22 +38,15 @@ class Stream:
     @classmethod
     def of(cls, source: Source, layout: Layout, hashes: bool) -> "Stream":
         found = survey(source, layout, hashes)
-        uniform = smallest(found.uniform, max(LEAST_ROWS, _MOST_FEATURES // _width(found)))
+        uniform = found.uniform
         extra = found.rare_rows.filter(~found.rare_rows[KEY].is_in(uniform[KEY].implode()))
         table = stacked([uniform, extra]).sort(PART, ROW)
         bucketing, keys = Bucketing.of(layout, uniform), table[KEY].to_numpy()
         counts = _counts(found, table, np.isin(keys, uniform[KEY].to_numpy()))
         found.uniform = found.rare_rows = pl.DataFrame()
         places, buckets = table[[PART, ROW]].to_numpy(), bucketing.buckets(table, keys)
-        return cls(
-            source,
-            found,
-            bucketing,
-            _renumbered(table, layout).drop(MARKS),
-            places,
-            counts,
-            buckets,
-        )
+        table = _renumbered(table, layout).drop(MARKS)
+        return cls(source, found, bucketing, table, places, counts, buckets)
 
     @property
     def layout(self) -> Layout:
@@ -119,14 +98,6 @@ def _renumbered(table: pl.DataFrame, layout: Layout) -> pl.DataFrame:
             if lead in ([0], [1]) and table[ROW].is_unique().all():
                 table = table.with_columns(pl.int_range(table.height).alias(name))
     return table
-
-
-def _width(found: Survey) -> int:
-    layout, table = found.layout, found.uniform
-    levelled = [n for n in layout.inputs if table[n].dtype == pl.String or n in layout.categorical]
-    counts = {name: table[name].n_unique() for name in levelled}
-    used = (c for n, c in counts.items() if c <= table.height / 2 or n in layout.categorical)
-    return len(layout.inputs) + sum(min(count, MOST_INDICATORS) for count in used)
 
 
 def _counts(found: Survey, table: pl.DataFrame, is_uniform: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ extremes. With them, an encoder learned from the sample knows all that the table
 what is faulty. Two surveys join into the survey of both, whichever way they are paired.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,11 +19,14 @@ from nnstat._reading.sources.notes import Notes
 from nnstat._reading.sources.pieces import Piece, Source, after, placed, stacked
 from nnstat._streaming.buckets import Layout
 from nnstat._table.frames import as_series
+from nnstat._table.indicators import MOST_INDICATORS
 
 KEY, PART, ROW = MARKS = ("\0key", "\0part", "\0row")
 
-MOST_ROWS, LEAST_ROWS = 100_000, 2000
+MOST_ROWS, _LEAST_ROWS = 100_000, 2000
 _MOST_CELLS = 2_500_000
+_MOST_FEATURES = 12_000_000
+"""In the sample, once its categories have become indicators."""
 _MOST_LEVELS = 20_000
 
 
@@ -57,9 +60,8 @@ class Survey:
         if own.n_unknown:
             own.first_unknown = part, int(rows[known.argmin()])
         if hashes:
-            own.digest = int(
-                (_plain(table[layout.needed]).hash_rows().to_numpy() * (keys | 1)).sum()
-            )
+            row_hashes = _plain(table[layout.needed]).hash_rows().to_numpy()
+            own.digest = int((row_hashes * (keys | 1)).sum())
         marks = pl.Series(KEY, keys), pl.lit(part).alias(PART), pl.Series(ROW, rows)
         table = _plain(table).with_columns(marks)
         if not (counts := known & (layout.weights_in(table) != 0)).all():
@@ -78,10 +80,8 @@ class Survey:
             self.rare_rows = stacked([self.rare_rows, other.rare_rows])
             self.classes = stacked([self.classes, other.classes])
             self.crowded |= other.crowded
-            if (
-                self.uniform.height > 1.5 * self.size
-                or self.rare_rows.height > 2 * self._thinned + 500
-            ):
+            many_rare = self.rare_rows.height > 2 * self._thinned + 500
+            if many_rare or self.uniform.height > 1.5 * self.size:
                 self.thin()
             self.n_read, self.n_rows = self.n_read + other.n_read, self.n_rows + other.n_rows
             self.n_unknown += other.n_unknown
@@ -92,7 +92,7 @@ class Survey:
 
     def thin(self) -> None:
         """Drop the rows that later ones have displaced. Doing so early or late changes nothing."""
-        self.uniform = smallest(self.uniform, self.size)
+        self.uniform = _smallest(self.uniform, self.size)
         self._thin_rare_rows()
         self._thinned = self.rare_rows.height
         if self.layout.targets[0] in self.crowded:
@@ -134,9 +134,8 @@ def _extremes_and_missing(cells: pl.Series) -> list[int]:
 
 def survey(source: Source, layout: Layout, hashes: bool) -> Survey:
     """`hashes` asks for a digest of all rows, by which a checkpoint knows them."""
-    size = min(MOST_ROWS, max(LEAST_ROWS, _MOST_CELLS // len(source.columns)))
-    share = len(source.columns) / source.cells if len(source.parts) == 1 else 0.0
-    of_part = Call(_survey_part, layout, size, source.columns, source.labels, hashes, share)
+    outline = replace(source, parts=(), first=None)  # so that no task carries the other parts
+    of_part = Call(_survey_part, outline, layout, hashes)
     found = executor().summarise(of_part, source.parts, _joined, "Reading the table")
     found.thin()
     if found.n_unknown and not layout.skips_missing:
@@ -154,6 +153,7 @@ def survey(source: Source, layout: Layout, hashes: bool) -> Survey:
             "No row of the table has both a target and a weight above 0. Check them.",
             kind="empty_table",
         )
+    found.uniform = _smallest(found.uniform, max(_LEAST_ROWS, _MOST_FEATURES // _width(found)))
     return found
 
 
@@ -161,7 +161,7 @@ def place(source: Source, part: int, row: int) -> Place:
     return Place(int(row) + 1, source.labels[part])
 
 
-def smallest(table: pl.DataFrame, count: int) -> pl.DataFrame:
+def _smallest(table: pl.DataFrame, count: int) -> pl.DataFrame:
     """The rows with the smallest keys: a uniform sample."""
     if table.height <= count:
         return table
@@ -169,19 +169,20 @@ def smallest(table: pl.DataFrame, count: int) -> pl.DataFrame:
     return table.filter(keys < np.partition(keys, count)[count]).rechunk()
 
 
-def _survey_part(
-    layout: Layout,
-    size: int,
-    columns: tuple[str, ...],
-    labels: tuple[str, ...],
-    hashes: bool,
-    share_per_row: float,
-    part: Any,
-    number: int,
-) -> Survey:
-    found = Survey(layout, size)
-    for piece in pieces_of(part, columns, labels[number]):
-        found.add(piece, number, labels[number], hashes)
+def _width(found: Survey) -> int:
+    layout, table = found.layout, found.uniform
+    levelled = [n for n in layout.inputs if table[n].dtype == pl.String or n in layout.categorical]
+    counts = {name: table[name].n_unique() for name in levelled}
+    used = (c for n, c in counts.items() if c <= table.height / 2 or n in layout.categorical)
+    return len(layout.inputs) + sum(min(count, MOST_INDICATORS) for count in used)
+
+
+def _survey_part(source: Source, layout: Layout, hashes: bool, part: Any, number: int) -> Survey:
+    label, n_columns = source.labels[number], len(source.columns)
+    found = Survey(layout, min(MOST_ROWS, max(_LEAST_ROWS, _MOST_CELLS // n_columns)))
+    share_per_row = n_columns / source.cells if len(source.labels) == 1 else 0.0
+    for piece in pieces_of(part, source.columns, label):
+        found.add(piece, number, label, hashes)
         if share_per_row:
             listener().progress("Reading the table", min(1.0, found.n_read * share_per_row))
     return found

@@ -66,7 +66,8 @@ def capacity(model: Any) -> _Capacity:
     if record is None or not isinstance(predictor := record.predictor, NetworkPredictor):
         raise InputError(
             f"capacity takes one network (MLPRegressor, MLPClassifier or MDNRegressor), not a "
-            f"{type(model).__name__}."
+            f"{type(model).__name__}.",
+            kind="unsupported_model",
         )
     free = predictor.penalties.free(predictor.network.architecture, np.dtype(np.float32))
     count = int(np.count_nonzero(free))

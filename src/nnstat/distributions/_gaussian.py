@@ -48,9 +48,8 @@ class GaussianMixture(Distribution):
             below, above = ndtr(low), ndtr(-high)
             at_low, at_high = (np.exp(-0.5 * z * z - _LOG_ROOT_TAU) for z in (low, high))
             first = low * below + high * above + at_low - at_high
-            second = (
-                low * (low * below + at_low) + high * (high * above - at_high) + 1 - below - above
-            )
+            tails = low * (low * below + at_low) + high * (high * above - at_high)
+            second = tails + 1 - below - above
             means = (means + self._scales * first).clip(*self._bounds)
             variances = variances * np.maximum(second - first**2, 0)
         mean = self._mix(means).clip(*self._bounds)
@@ -66,10 +65,9 @@ class GaussianMixture(Distribution):
         return np.log(np.maximum(self._weights, 1e-300)) + each.sum(axis=2)
 
     def _logpdf(self, y: np.ndarray) -> np.ndarray:
-        outside = ((y < self._bounds[0]) | (y > self._bounds[1]) | np.isinf(y)).any(
-            1, keepdims=True
-        )
-        return np.where(outside, -np.inf, logsumexp(self._log_joint(y), axis=1, keepdims=True))
+        outside = (y < self._bounds[0]) | (y > self._bounds[1]) | np.isinf(y)
+        inside = logsumexp(self._log_joint(y), axis=1, keepdims=True)
+        return np.where(outside.any(axis=1, keepdims=True), -np.inf, inside)
 
     def _cdf(self, y: np.ndarray) -> np.ndarray:
         inside = np.minimum(self._mix(ndtr(self._standardised(y))), 1)
@@ -94,9 +92,8 @@ class GaussianMixture(Distribution):
         rows = np.minimum(np.arange(-(-n_rows // 8) * 8), n_rows - 1)
         parts, out = np.empty((3, means.shape[1], len(rows))), np.empty((n_targets, len(rows)))
         for k in range(n_targets):
-            for part, values in zip(
-                parts, (self._weights, means[..., k], self._scales[..., k]), strict=True
-            ):
+            components = self._weights, means[..., k], self._scales[..., k]
+            for part, values in zip(parts, components, strict=True):
                 part[:, :n_rows], part[:, n_rows:] = values.T, values[-1:].T
             kernel(parts, *(values[rows, k] for values in given), out[k])
         return out.T[:n_rows]
@@ -146,7 +143,7 @@ class GaussianMixture(Distribution):
         return generator.normal(self._means[chosen], self._scales[chosen]).clip(*self._bounds)
 
     def _reach(self, y: np.ndarray) -> np.ndarray:
-        """The size of the normal score Φ⁻¹(F(y)), so that the band's width follows the input."""
+        """The size of the normal score Φ⁻¹(F(y)), so an interval's width follows the input."""
         z = self._standardised(y)
         below, above = self._mix(ndtr(z)), self._mix(ndtr(-z))
         side, reach = np.where(below > above, 1.0, -1.0), -ndtri(np.minimum(below, above))
@@ -154,7 +151,7 @@ class GaussianMixture(Distribution):
             edge = self._tail_point(np.full(y.shape, ndtr(-_LINEAR_BEYOND)), side)
             beyond = side * (y - edge) / np.sqrt(self._unbounded()._moments()[1])
             reach = np.where(far, _LINEAR_BEYOND + beyond, reach)
-        # A value on a bound is in every band whose middle lies beyond that bound.
+        # A value on a bound is in every prediction interval whose middle lies beyond that bound.
         held = ((y == self._bounds[0]) & (side > 0)) | ((y == self._bounds[1]) & (side < 0))
         return np.where(held, 0, np.maximum(reach, 0))
 

@@ -62,7 +62,8 @@ def contributions(model: Any, X: Any, background: Any = None, *, output: Any = N
         spare = "baseline_"
         while spare in columns:
             spare += "_"
-        warn(f"The contributions of your column 'baseline' are under {spare!r}.")
+        message = f"The contributions of your column 'baseline' are under {spare!r}."
+        warn(message, kind="renamed_column", column="baseline")
         columns = {spare if name == "baseline" else name: own for name, own in columns.items()}
     frame = as_frame({"baseline": np.full(table.n_rows, baseline), **columns}, table.is_pandas)
     return frame.set_axis(table.source.index) if table.is_pandas else frame
@@ -93,7 +94,7 @@ class _Game:
     def __init__(self, subject: Subject, parsed: Parsed, origins: Parsed) -> None:
         self._subject, self._parsed, self._origins = subject, parsed, origins
         costly = isinstance(subject.model.predictor, EnsemblePredictor | KernelPredictor)
-        self._is_dear = costly and subject.width <= _WIDE
+        self._skips_repeats = costly and subject.width <= _WIDE
         # The numbers of unused columns go along with the first variable, and change nothing.
         self._of_number = np.zeros(parsed.numbers.shape[1], int)
         self._of_code = np.zeros(parsed.codes.shape[1], int)
@@ -112,7 +113,7 @@ class _Game:
             numbers = np.where(inside[:, self._of_number], own.numbers, origin.numbers)
             codes = np.where(inside[:, self._of_code], own.codes, origin.codes)
             mixed = Parsed(numbers, codes)
-            if not self._is_dear:
+            if not self._skips_repeats:
                 return self._subject.score(mixed)
             # Wherever a row agrees with the background, many sets give the same mixture.
             _, distinct, back = np.unique(row_marks(*mixed), return_index=True, return_inverse=True)
@@ -144,5 +145,6 @@ def _given_background(subject: Subject, background: Any) -> Parsed:
     parsed = subject.read(background)
     count, most = len(parsed.codes), subject.most_rows(_MOST_BACKGROUND)
     if count > most:
-        warn(f"Of the background's {count:,} rows, a seeded sample of {most:,} is used.")
+        message = f"Of the background's {count:,} rows, a seeded sample of {most:,} is used."
+        warn(message, kind="sampled_rows", count=count)
     return dense(parsed.take(sampled(np.ones(count), most)[0]))

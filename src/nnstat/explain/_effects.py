@@ -1,7 +1,7 @@
 """Accumulated local effects (Apley and Zhu): how the prediction moves along one variable.
 
-The variable's values are stations on a line. The step between two neighbours is measured only on
-rows that lie there, so no row is taken far from where it is. The steps are then added up.
+The variable's values are knots on a line. The step between two neighbours is measured only on rows
+that lie there, so no row is taken far from where it is. The steps are then added up.
 """
 
 import functools
@@ -26,7 +26,7 @@ _STEPS = {"date": 48}
 _USUAL_STEPS = 20
 _MOST_ROWS = 4000
 _LEAST_ROWS_PER_STEP = 4
-_MOST_BANDED_STATIONS = 300
+_MOST_BANDED_KNOTS = 300
 _MOST_BANDED_CELLS = 2**25
 
 
@@ -48,7 +48,7 @@ class Curve(NamedTuple):
 
 
 class Line(NamedTuple):
-    stations: np.ndarray
+    knots: np.ndarray
     """Numbers in rising order, or the codes of levels."""
     shares: np.ndarray
     steps: list[np.ndarray]
@@ -73,11 +73,11 @@ def effect(
     ----------
     model : fitted estimator
     X : table
-        The training rows, for a band.
+        The training rows, for a confidence band.
     variable : name or position
         A number, a boolean, a date or a category.
     level : float, default=0.95
-        Of the band, at each value by itself.
+        Of the confidence band, at each value by itself.
     sample_weight : array, optional
         Frequencies.
     output : optional
@@ -113,7 +113,9 @@ def curve_on(
     if not (column := found[0].column).used:
         raise InputError(
             f"The model does not use {column.name!r} ({column.reason}), so it has no effect. "
-            "Choose another variable."
+            "Choose another variable.",
+            kind="unused_column",
+            column=column.name,
         )
     warn_if_misaligned(table, sample_weight, "sample_weight")
     weights = as_weights(sample_weight, table.n_rows)
@@ -121,7 +123,7 @@ def curve_on(
 
 
 class Effects:
-    """The curves of one model on one table, which share the work behind their bands."""
+    """The curves of one model on one table, which share the work behind their confidence bands."""
 
     def __init__(
         self, subject: Subject, parsed: Parsed, weights: np.ndarray, banded: bool = True
@@ -133,17 +135,19 @@ class Effects:
         known = values >= 0 if variable.code is not None else ~np.isnan(values)
         if not len(present := np.flatnonzero(known & (self._weights > 0))):
             raise InputError(
-                f"X has no value of {variable.name!r} that the model knows. Pass rows with some."
+                f"X has no value of {variable.name!r} that the model knows. Pass rows with some.",
+                kind="no_known_values",
+                column=variable.name,
             )
         if variable.code is None:
             line = _number_line(variable, values, present, self._weights)
         else:
             line = self._level_line(variable, values, present)
         effects, half_widths = self._along(variable, line, level)
-        order = np.argsort(line.stations)
+        order = np.argsort(line.knots)
         return Curve(
             variable,
-            _as_the_users(variable, line.stations[order]),
+            _as_the_users(variable, line.knots[order]),
             effects[order],
             None if half_widths is None else half_widths[order],
             line.shares[order],
@@ -152,7 +156,7 @@ class Effects:
 
     @functools.cached_property
     def _bands(self) -> Any:
-        from nnstat.inference._bands import bands_for
+        from nnstat.inference._confidence_bands import bands_for
 
         if not (self._banded and self._subject.has_learned):
             return None
@@ -165,13 +169,14 @@ class Effects:
     ) -> tuple[np.ndarray, np.ndarray | None]:
         if not line.steps:
             return np.zeros(1), None
-        most = max(_LEAST_ROWS_PER_STEP, self._subject.most_rows(_MOST_ROWS) // len(line.steps))
+        subject = self._subject
+        most = max(_LEAST_ROWS_PER_STEP, subject.most_rows(_MOST_ROWS) // len(line.steps))
         samples = [sampled(self._weights[members], most) for members in line.steps]
         own = np.concatenate([rows[at] for rows, (at, _) in zip(line.steps, samples, strict=True)])
         shares = np.concatenate([weights / weights.sum() for _, weights in samples])
         step = np.repeat(np.arange(len(samples)), [len(at) for at, _ in samples])
         # Each row appears at the start of its step, and again at the end.
-        ends = line.stations[np.concatenate([step, step + 1])]
+        ends = line.knots[np.concatenate([step, step + 1])]
         rows = _moved(variable, dense(self._parsed.take(np.tile(own, 2))), ends, line)
         differences = scipy.sparse.csr_array(
             (np.concatenate([-shares, shares]), (np.tile(step, 2), np.arange(len(ends))))
@@ -181,11 +186,9 @@ class Effects:
             heights = np.concatenate([np.zeros_like(steps[:1]), steps.cumsum(axis=0)])
             return heights - line.shares @ heights
 
-        answers = self._subject.evaluate(
-            len(ends), lambda at: self._subject.response(rows.take(at))
-        )
+        answers = subject.evaluate(len(ends), lambda at: subject.response(rows.take(at)))
         effects = accumulated(differences @ answers)
-        if len(line.stations) > _MOST_BANDED_STATIONS or self._bands is None:
+        if len(line.knots) > _MOST_BANDED_KNOTS or self._bands is None:
             return effects, None
         return effects, self._bands.half_widths(rows, accumulated(differences.toarray()), level)
 
@@ -228,25 +231,25 @@ def _number_line(
 ) -> Line:
     present = present[np.argsort(values[present], kind="stable")]
     values, weights = values[present], weights[present]
-    stations = _stations(values, weights, _STEPS.get(variable.column.kind, _USUAL_STEPS))
-    if len(stations) == 1:
-        return Line(stations, np.ones(1), [])
-    # A row between two stations is shared between them, so that the line's mean over rows is 0.
-    step = np.clip(np.searchsorted(stations, values) - 1, 0, len(stations) - 2)
-    onward = (values - stations[step]) / np.diff(stations)[step]
-    shares = np.bincount(step, weights * (1 - onward), len(stations))
-    shares += np.bincount(step + 1, weights * onward, len(stations))
-    firsts, lasts = (np.searchsorted(values, stations, side) for side in ("left", "right"))
+    knots = _knots(values, weights, _STEPS.get(variable.column.kind, _USUAL_STEPS))
+    if len(knots) == 1:
+        return Line(knots, np.ones(1), [])
+    # A row between two knots is shared between them, so that the line's mean over rows is 0.
+    step = np.clip(np.searchsorted(knots, values) - 1, 0, len(knots) - 2)
+    onward = (values - knots[step]) / np.diff(knots)[step]
+    shares = np.bincount(step, weights * (1 - onward), len(knots))
+    shares += np.bincount(step + 1, weights * onward, len(knots))
+    firsts, lasts = (np.searchsorted(values, knots, side) for side in ("left", "right"))
     steps = [present[first:last] for first, last in zip(firsts[:-1], lasts[1:], strict=True)]
-    return Line(stations, shares / shares.sum(), steps)
+    return Line(knots, shares / shares.sum(), steps)
 
 
-def _stations(values: np.ndarray, weights: np.ndarray, n_steps: int) -> np.ndarray:
+def _knots(values: np.ndarray, weights: np.ndarray, n_steps: int) -> np.ndarray:
     """The quantiles of some sorted values, or all of them if few differ."""
     distinct, starts = np.unique(values, return_index=True)
     if len(distinct) <= n_steps + 1:
         return distinct
-    # A very common value, such as the zero of an amount, must leave stations for the others.
+    # A very common value, such as the zero of an amount, must leave knots for the others.
     mass = np.add.reduceat(weights, starts)
     for _ in range(n_steps):
         mass = np.minimum(mass, mass.sum() / n_steps)
@@ -258,17 +261,17 @@ def _moved(variable: Variable, rows: Parsed, values: np.ndarray, line: Line) -> 
     """A date keeps its place in cycles too short for the steps, which would show them as noise."""
     moved = variable.replaced(rows, values)
     for number, cycle in enumerate(variable.column.cycles):
-        if DAYS_IN[cycle] < 4 * np.median(np.diff(line.stations)):
+        if DAYS_IN[cycle] < 4 * np.median(np.diff(line.knots)):
             first = variable.numbers.start + 1 + 2 * number
             moved.numbers[:, first : first + 2] = rows.numbers[:, first : first + 2]
     return moved
 
 
-def _as_the_users(variable: Variable, stations: np.ndarray) -> list[Any] | np.ndarray:
+def _as_the_users(variable: Variable, knots: np.ndarray) -> list[Any] | np.ndarray:
     column = variable.column
     if variable.code is not None:
-        return [column.levels[code] for code in stations]
+        return [column.levels[code] for code in knots]
     if column.kind == "date":
-        return (stations * 86_400e3).round().astype("M8[ms]").astype("M8[us]")
-    is_boolean = column.kind == "boolean" and np.isin(stations, (0, 1)).all()
-    return stations.astype(bool) if is_boolean else stations
+        return (knots * 86_400e3).round().astype("M8[ms]").astype("M8[us]")
+    is_boolean = column.kind == "boolean" and np.isin(knots, (0, 1)).all()
+    return knots.astype(bool) if is_boolean else knots

@@ -51,7 +51,7 @@ class Importances(NamedTuple):
 
 @showing_progress()
 def importance(model: Any, X: Any, y: Any, *, sample_weight: Any = None, output: Any = None) -> Any:
-    """The rise in mean loss when each variable is shuffled among the rows. Give it unseen rows.
+    """The rise in mean loss when each variable is shuffled among the rows. Give it held-out rows.
 
     The loss is the squared error, the log loss, or for a classifier without probabilities the error
     rate. Variables that can stand in for each other each look less important for it.
@@ -88,7 +88,8 @@ def importance(model: Any, X: Any, y: Any, *, sample_weight: Any = None, output:
     if subject.model.trained_on(table):
         warn(
             "These are the model's training rows, on which even noise that it has memorised looks "
-            "important. Pass rows that it has not seen to learn what helps it predict."
+            "important. Pass held-out rows to learn what helps it predict.",
+            kind="training_rows",
         )
     return as_frame(found.as_columns(), table.is_pandas)
 
@@ -115,7 +116,8 @@ def measure(
     """
     if np.count_nonzero(weights) < 2:
         raise InputError(
-            "Importance shuffles values among rows, so it needs two or more. Add rows."
+            "Importance shuffles values among rows, so it needs two or more. Add rows.",
+            kind="too_few_rows",
         )
     effort *= min(1.0, max(0.1, 50 / len(subject.used)))
     kept, weights = sampled(weights, subject.most_rows(int(effort * _MOST_ROWS)))
@@ -125,9 +127,7 @@ def measure(
 
     generator = np.random.default_rng(0)
     shuffles = int(np.clip(effort * _SHUFFLED_ROWS / count, _FEWEST_SHUFFLES, _MOST_SHUFFLES))
-    donors = np.concatenate(
-        [shuffled_by_weight(weights, count, generator) for _ in range(shuffles)]
-    )
+    donors = np.hstack([shuffled_by_weight(weights, count, generator) for _ in range(shuffles)])
     own = np.tile(np.arange(count), shuffles)
 
     def rises_for(variable: Variable) -> np.ndarray:
@@ -182,7 +182,8 @@ def truth_for(subject: Subject, y: Any, n_rows: int) -> np.ndarray:
     if values.shape[1] != len(names):
         raise InputError(
             f"y has {counted(values.shape[1], 'column')}, but the model has "
-            f"{counted(len(names), 'target')}. Pass one column for each."
+            f"{counted(len(names), 'target')}. Pass one column for each.",
+            kind="wrong_shape",
         )
     return values[:, subject.output.position]
 

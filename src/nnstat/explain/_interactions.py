@@ -48,15 +48,18 @@ def interactions(model: Any, X: Any, variables: Any = None, *, output: Any = Non
         if len(chosen) < 2:
             raise InputError("An interaction needs two variables. Name two or more, or none.")
     if table.n_rows < 2:
-        raise InputError("Interactions are measured between rows, so X needs two or more.")
+        raise InputError(
+            "Interactions are measured between rows, so X needs two or more.", kind="too_few_rows"
+        )
     kept, _ = sampled(np.ones(table.n_rows), subject.most_rows(_MOST_DRAWS))
     rows = dense(subject.read(table).take(kept))
     if variables is None and len(chosen) > _MOST_VARIABLES:
         warn(
             f"Of {len(chosen):,} variables, only the {_MOST_VARIABLES} that move the prediction "
-            "most are paired. Pass variables= to choose others."
+            "most are paired. Pass variables= to choose others.",
+            kind="too_many_columns",
         )
-        chosen = _most_telling(_Swaps(subject, rows, _FEWEST_DRAWS), chosen)
+        chosen = _most_influential(_Swaps(subject, rows, _FEWEST_DRAWS), chosen)
     pairs = list(itertools.combinations(chosen, 2))
     draws = int(np.clip(_ALL_DRAWS // max(len(pairs), 1), _FEWEST_DRAWS, _MOST_DRAWS))
     strengths = _strengths(_Swaps(subject, rows, draws), chosen, pairs)
@@ -82,7 +85,7 @@ class _Swaps:
         )
 
 
-def _most_telling(swaps: _Swaps, variables: Sequence[Variable]) -> list[Variable]:
+def _most_influential(swaps: _Swaps, variables: Sequence[Variable]) -> list[Variable]:
     """No interaction is stronger than the whole effect of either of its variables."""
     sizes = np.empty(len(variables))
     for at, variable in enumerate(variables):

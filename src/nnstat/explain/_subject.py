@@ -28,7 +28,8 @@ def explainable(estimator: object) -> Model:
         raise InputError(
             "Only nnstat's own estimators can be explained, and this is a "
             f"{type(estimator).__name__}. For a pipeline or a search, pass the estimator inside "
-            "it, and X as that receives it."
+            "it, and X as that receives it.",
+            kind="unsupported_model",
         )
     check_explainable(model)
     return model
@@ -38,7 +39,8 @@ def check_explainable(model: Model) -> None:
     if model.predictor.takes_kernel_matrix:
         raise InputError(
             "A model with a precomputed kernel has no columns to explain. Fit it to the table "
-            "itself, with a named kernel or a function."
+            "itself, with a named kernel or a function.",
+            kind="unsupported_model",
         )
 
 

@@ -1,4 +1,4 @@
-"""Bands, average effects and tests for a fitted network or ensemble."""
+"""Confidence bands, average effects and tests for a fitted network or ensemble."""
 
 from nnstat.inference._inference import Inference, infer
 

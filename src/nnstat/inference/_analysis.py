@@ -1,4 +1,4 @@
-"""Which method serves a model, and the fits that its bands, effects and tests share."""
+"""Which method serves a model, and the fits that its confidence bands, effects and tests share."""
 
 from functools import cached_property
 
@@ -9,33 +9,31 @@ from nnstat._model.network import NetworkPredictor
 from nnstat._model.record import Model
 from nnstat._progress import listener
 from nnstat._schedule import one_blas_thread
+from nnstat.inference._blend import Blend, reference_of
 from nnstat.inference._cost import MOST_ROWS
-from nnstat.inference._dependence import Probe, Ties, determined_by, probe, sources
+from nnstat.inference._dependence import Collinearity, Probe, determined_by, probe, sources
 from nnstat.inference._effects import Contrasts
-from nnstat.inference._laplace import can_linearise, is_linear_by_choice, linearise
+from nnstat.inference._laplace import MOST_DETERMINED, can_linearise, is_linear_by_choice, linearise
 from nnstat.inference._linearised import Linearised
 from nnstat.inference._members import of_ensemble, of_refits
-from nnstat.inference._reference import Blend, reference_of
-from nnstat.inference._relevance import judge
+from nnstat.inference._relevance import covariance_test
 from nnstat.inference._study import Origin, Study
 from nnstat.inference._surface import StandardErrors, Surface
 from nnstat.inference._terms import LINE, Terms
 
 _MOSTLY = 0.85
-_MOST_FITTED = 1 / 3
-"""A network that determines more parameters per row than this is too far from linear in them."""
 
 
 class Analysis:
-    def __init__(self, model: Model, study: Study, position: int, origin: Origin) -> None:
-        self._model, self._position, self._origin = model, position, origin
+    def __init__(self, model: Model, study: Study, origin: Origin) -> None:
+        self._model, self._origin = model, origin
         self._linear, predictor = is_linear_by_choice(model), model.predictor
         self._stated = isinstance(predictor, NetworkPredictor) and predictor.is_shape_stated
         self.sample = study.sampled(MOST_ROWS, origin.seed)
         self.basis = study if self._linear else self.sample
         """The rows that estimates rest on."""
         self._whole = len(self.sample.y) == len(study.y)
-        self._verdicts: dict[int, tuple[float | None, float | None, str]] = {}
+        self._tests: dict[int, tuple[float | None, float | None, str]] = {}
 
     @cached_property
     def blend(self) -> Blend:
@@ -79,20 +77,20 @@ class Analysis:
         lines = self._terms.bases[j].features(LINE, rows)
         if contrasts.levels is None:
             lines[:, 1:] = 0
-        return [self._ties.blocks(j, line - lines[0]) for line in lines[1:]]
+        return [self._collinearity.blocks(j, line - lines[0]) for line in lines[1:]]
 
     def test(self, j: int) -> tuple[float | None, float | None, str]:
-        if j not in self._verdicts:
+        if j not in self._tests:
             if note := self._determined(j, linearly=False):
-                self._verdicts[j] = None, None, note
+                self._tests[j] = None, None, note
             else:
                 with one_blas_thread():
-                    verdict = judge(self._terms, j, self._probes[j])
+                    statistic, p_value = covariance_test(self._terms, j, self._probes[j])
                 explained = self._probes[j].explained
-                weak = verdict.p_value > 0.05 and explained > _MOSTLY
+                weak = p_value > 0.05 and explained > _MOSTLY
                 note = f"little power: the others explain {min(explained, 0.99):.0%} of it" * weak
-                self._verdicts[j] = (*verdict, note)
-        return self._verdicts[j]
+                self._tests[j] = statistic, p_value, note
+        return self._tests[j]
 
     def methods(self) -> list[str]:
         blend, study = self.blend, self.basis
@@ -103,7 +101,7 @@ class Analysis:
             method += " and clustered by group" * (study.groups is not None)
         else:
             method = "the delta method, with the Laplace covariance of the weights (equal noise)"
-        text = f"Method for effects and bands: {method}."
+        text = f"Method for effects and confidence bands: {method}."
         if len(blend.surfaces) > 1:
             whose = "Effects are the blend's."
             if self._stated:
@@ -121,22 +119,22 @@ class Analysis:
         ]
 
     def _own(self) -> Surface:
-        model, study, origin, position = self._model, self.basis, self._origin, self._position
+        model, study, origin = self._model, self.basis, self._origin
         if isinstance(model.predictor, EnsemblePredictor):
-            return of_ensemble(model, study, position, origin)
+            return of_ensemble(model, study, origin)
         if self._linear or (self._whole and can_linearise(model, len(study.y))):
             with one_blas_thread():
-                surface = linearise(model, study, position, exactly=self._linear)
-            if self._linear or surface.n_determined <= _MOST_FITTED * study.size:
+                surface = linearise(model, study, exactly=self._linear)
+            if self._linear or surface.n_determined <= MOST_DETERMINED * study.size:
                 hidden = model.predictor_as(NetworkPredictor).network.architecture.hidden
                 if hidden and study.robust:
-                    # Leverage tells a bent network's held-out error far too kindly.
-                    surface.held_out = of_refits(model, study, position, origin).held_out
+                    # From leverage, a nonlinear network's held-out error is far too optimistic.
+                    surface.held_out = of_refits(model, study, origin).held_out
                 return surface
-        return of_refits(model, study, position, origin)
+        return of_refits(model, study, origin)
 
     def _determined(self, j: int, linearly: bool) -> str:
-        note = self._ties.determine(j)
+        note = self._collinearity.determine(j)
         if note or linearly or not self._sources[j]:
             return note
         return determined_by(self._terms, self._sources[j])
@@ -150,8 +148,8 @@ class Analysis:
             return Terms(self.sample)
 
     @cached_property
-    def _ties(self) -> Ties:
-        return Ties(self._terms)
+    def _collinearity(self) -> Collinearity:
+        return Collinearity(self._terms)
 
     @cached_property
     def _probes(self) -> list[Probe]:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from nnstat._families import BERNOULLI
 from nnstat._model.record import Model
 from nnstat.inference._laplace import is_linear_by_choice
 from nnstat.inference._study import Study
@@ -34,7 +33,7 @@ def beyond_validation(model: Model, study: Study) -> str:
         found.append(f"{n_variables:,} variables (validated: up to {MOST_VARIABLES})")
     if study.groups is not None and len(study.clusters) < LEAST_GROUPS:
         found.append(f"{len(study.clusters)} groups (validated: {LEAST_GROUPS} or more)")
-    if study.family is BERNOULLI:
+    if study.family.classifies:
         rarer = min(study.frequencies @ study.y, study.frequencies @ (1 - study.y))
         if rarer < LEAST_EVENTS:
             found.append(f"{rarer:.0f} rows in a class (validated: {LEAST_EVENTS} or more)")
@@ -43,18 +42,16 @@ def beyond_validation(model: Model, study: Study) -> str:
         found.append(f"a {loss} loss (validated: squared error, and two classes)")
     if not found:
         return ""
-    return (
-        f"Intervals and p-values were not validated for {'; '.join(found)}. Read them as "
-        "approximate."
-    )
+    cases = "; ".join(found)
+    return f"Intervals and p-values were not validated for {cases}. Read them as approximate."
 
 
 def about_the_rows(model: Model, study: Study, n_used: int) -> list[str]:
     notes = []
     if (study.weights != study.frequencies).any():
         notes.append(
-            "class_weight shifts the probabilities: effects and bands are those of the reweighted "
-            "classes, not of the classes as they occur."
+            "class_weight shifts the probabilities: effects and confidence bands are those of the "
+            "reweighted classes, not of the classes as they occur."
         )
     if (study.frequencies != 1).any():
         whole = (study.frequencies == np.round(study.frequencies)).all()
@@ -63,11 +60,8 @@ def about_the_rows(model: Model, study: Study, n_used: int) -> list[str]:
             + ("" if whole else " For survey weights the errors come out too small.")
         )
     if n_used < len(study.y):
-        linear = is_linear_by_choice(model)
-        notes.append(
-            f"The tests{'' if linear else ', effects and bands'} rest on a random {n_used:,} of "
-            f"the {len(study.y):,} rows."
-        )
+        what = "tests" if is_linear_by_choice(model) else "tests, effects and confidence bands"
+        notes.append(f"The {what} rest on a random {n_used:,} of the {len(study.y):,} rows.")
     if study.groups is None:
         notes.append("Rows are taken as independent. For clustered rows pass groups (--group).")
     return notes

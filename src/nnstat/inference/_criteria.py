@@ -30,21 +30,18 @@ def criteria_of(model: Model, study: Study) -> Criteria | None:
     if not isinstance(model.predictor, NetworkPredictor):
         return None
     network, penalties = in_double(model.predictor.network), model.predictor.penalties
-    architecture = network.architecture
-    if (
-        len(study.y) * architecture.n_outputs + architecture.size
-    ) * architecture.size**2 > _MOST_WORK:
+    architecture, size = network.architecture, network.architecture.size
+    if (len(study.y) * architecture.n_outputs + size) * size**2 > _MOST_WORK:
         return None
     inputs = model.encoding.features(study.parsed, FLOAT, quiet=True)
-    problem = Problem(
-        architecture, Sample.of(inputs, study.coded.targets, study.weights), penalties
-    )
+    sample = Sample.of(inputs, study.coded.targets, study.weights)
     outputs = prediction.outputs([network], inputs)[0]
-    targets, mass = problem.sample.targets, problem.sample.mass
+    family, shape = architecture.family, architecture.head_shape
+    targets, mass = sample.targets, sample.mass
     decay = penalties.decay(architecture, FLOAT)
     penalty = 0.5 * decay @ network.parameters**2
     free = penalties.free(architecture, FLOAT) > 0
-    curvature = gauss_newton(network, problem)[np.ix_(free, free)]
+    curvature = gauss_newton(network, Problem(architecture, sample, penalties))[np.ix_(free, free)]
 
     def spectrum(of_biases: float) -> np.ndarray:
         """The curvature's eigenvalues, in units of the prior precision."""
@@ -54,21 +51,22 @@ def criteria_of(model: Model, study: Study) -> Criteria | None:
 
     gamma = _determined(spectrum(0.0))
 
-    noise = 1.0
-    if architecture.family.is_least_squares:
-        squares, n_values = (
-            float(study.weights @ ((targets - outputs) ** 2).sum(axis=1)),
-            mass * outputs.shape[1],
-        )
+    noise, n_values = 1.0, mass * outputs.shape[1]
+    if family.is_least_squares:
+        squares = float(study.weights @ ((targets - outputs) ** 2).sum(axis=1))
         noise = max(squares / max(n_values - gamma, 1.0), 1e-300)
         units = mass * np.log(model.targets.scale.spread).sum()
-        likeliest = (
-            -n_values / 2 * (np.log(2 * np.pi * max(squares / n_values, 1e-300)) + 1) - units
-        )
+        mean_square = max(squares / n_values, 1e-300)
+        likeliest = -n_values / 2 * (np.log(2 * np.pi * mean_square) + 1) - units
         at_noise = -n_values / 2 * np.log(2 * np.pi * noise) - squares / 2 / noise - units
+    elif study.family.has_dispersion:  # `log_likelihood` would take it to be 1.
+        mean = family.mean(outputs, shape)
+        pearson = study.weights @ ((targets - mean) ** 2 / study.family.variance(mean)).sum(axis=1)
+        noise = max(pearson / max(n_values - gamma, 1.0), 1e-300)
+        density = family.distribution(outputs, shape, model.predictor.dispersion, model.targets)
+        likeliest = at_noise = study.weights @ density.logpdf(model.targets.scale.restored(targets))
     else:
-        each = architecture.family.log_likelihood(targets, outputs, architecture.head_shape)
-        likeliest = at_noise = float(study.weights @ each)
+        likeliest = at_noise = study.weights @ family.log_likelihood(targets, outputs, shape)
 
     evidence = None
     if min(penalties.alphas) > 0:

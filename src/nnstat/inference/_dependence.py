@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nnstat._errors import listing
-from nnstat._families.gaussian import GAUSSIAN
+from nnstat._families import GAUSSIAN
 from nnstat.inference._smoother import Smooth, smooth
 from nnstat.inference._terms import BEND, CURVE, LINE, Terms
 
@@ -26,28 +26,26 @@ class Probe(NamedTuple):
     fit: Smooth
 
     @property
-    def surprises(self) -> np.ndarray:
+    def residuals(self) -> np.ndarray:
         return self.features - self.fit.predictor
 
     @property
     def explained(self) -> float:
         """The share of the variable's variance that the others account for."""
-        left, whole = (each[:, : self.n_lines] for each in (self.surprises, self.features))
+        left, whole = (each[:, : self.n_lines] for each in (self.residuals, self.features))
         return float(1 - (left**2).sum() / max((whole**2).sum(), 1e-300))
 
 
 def probe(terms: Terms, j: int) -> Probe:
     basis, rows = terms.bases[j], terms.study.parsed
-    blocks = [basis.features(LINE, rows)]
-    if BEND in basis.kinds:
-        blocks.append(basis.features(BEND, rows))
+    blocks = [basis.features(kind, rows) for kind in (LINE, BEND) if kind in basis.kinds]
     if CURVE in basis.kinds:
         blocks.append(basis.features(CURVE, rows)[:, :_PROBE_CURVES])
     features = np.hstack(blocks)
     return Probe(features, blocks[0].shape[1], smooth(terms, features, GAUSSIAN, without=j))
 
 
-class Ties:
+class Collinearity:
     """The exact linear relations among the variables' straight lines and indicators."""
 
     def __init__(self, terms: Terms) -> None:
@@ -63,7 +61,7 @@ class Ties:
         relation = self._null @ (change @ self._null[self.owners == j])
         if np.abs(relation).max(initial=0) < 1e-6 * np.abs(change).max():
             return ""
-        return determined_by(self._terms, [k for k in self._carriers(relation) if k != j])
+        return determined_by(self._terms, [k for k in self._involved(relation) if k != j])
 
     def determine(self, j: int) -> str:
         """A note if variable j adds nothing to the span of the others."""
@@ -75,7 +73,7 @@ class Ties:
             return ""
         return self.blocks(j, varying @ np.cos(np.arange(varying.shape[1])))
 
-    def _carriers(self, relation: np.ndarray) -> list[int]:
+    def _involved(self, relation: np.ndarray) -> list[int]:
         parts = [relation * (self.owners == k) for k in range(len(self._terms.bases))]
         sizes = np.array([part @ self._gram @ part for part in parts])
         return np.flatnonzero(sizes > 1e-8 * sizes.max()).tolist()
@@ -93,7 +91,7 @@ def sources(terms: Terms, j: int, found: Probe) -> list[int]:
         return []
     lines = (terms.term_of[found.fit.columns] < len(values)).nonzero()[0]
     features, line = terms.matrix[:, found.fit.columns], found.features[:, 0]
-    left = np.mean(found.surprises[:, 0] ** 2)
+    left = np.mean(found.residuals[:, 0] ** 2)
     if left > 1e-3 or len(line) < 2 * features.shape[1]:
         return []
     straight = features[:, lines] @ np.linalg.lstsq(features[:, lines], line, rcond=1e-9)[0]

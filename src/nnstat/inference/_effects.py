@@ -1,6 +1,6 @@
 """Average effects: mean slopes, and mean differences between levels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ _FEW_VALUES = 20
 """The slope in a column with no more values than this is taken between neighbouring ones."""
 _STEP = 0.05
 """Otherwise it is taken over this many standard deviations to each side."""
-_GAP = "(missing)"
+_MISSING = "(missing)"
 
 
 class Contrasts(NamedTuple):
@@ -84,20 +84,15 @@ def contrasts_of(study: Study, reference: Any) -> list[Contrasts]:
         first = _place(stated[variable], levels) if variable in stated else 0
         if first is None:
             has = f"its levels are {listing(levels)}" if levels else "it is a number"
-            raise InputError(
-                f"reference: {variable.name!r} has no level {stated[variable]!r}; {has}."
-            )
-        labels = list(levels)
-        if len(labels) == 1:
-            found.append(Contrasts(variable, [], np.array([levels[labels[0]]])))
-        elif labels:
+            level = stated[variable]
+            raise InputError(f"reference: {variable.name!r} has no level {level!r}; {has}.")
+        if labels := list(levels):
             labels.insert(0, labels.pop(first))
             names = [f"{label} vs {labels[0]}" for label in labels[1:]]
             found.append(Contrasts(variable, names, np.array([levels[name] for name in labels])))
         else:
-            found.append(
-                Contrasts(variable, ["slope" + " per day" * (variable.column.kind == "date")])
-            )
+            slope = "slope per day" if variable.column.kind == "date" else "slope"
+            found.append(Contrasts(variable, [slope]))
     return found
 
 
@@ -107,17 +102,17 @@ def _levels(variable: Variable, study: Study) -> dict[str, float]:
     distinct = np.unique(values[~np.isnan(values)]).tolist()
     if variable.code is not None:
         labels = variable.column.levels
-        return {_GAP if labels[code] is None else labels[code]: code for code in distinct}
+        return {_MISSING if labels[code] is None else labels[code]: code for code in distinct}
     if len(distinct) > 2 or (variable.column.kind == "date" and len(distinct) == 2):
         return {}
     spell = (lambda v: str(bool(v))) if variable.column.kind == "boolean" else "{:.15g}".format
     levels = {spell(value): value for value in distinct}
-    return levels | ({_GAP: np.nan} if len(distinct) == 1 and np.isnan(values).any() else {})
+    return levels | ({_MISSING: np.nan} if len(distinct) == 1 and np.isnan(values).any() else {})
 
 
-def _place(level: Any, levels: Sequence[str] | Mapping[str, float]) -> int | None:
+def _place(level: Any, levels: Mapping[str, float]) -> int | None:
     whole = isinstance(level, float) and level.is_integer()
-    labels, label = list(levels), _GAP if level is None else str(int(level) if whole else level)
+    labels, label = list(levels), _MISSING if level is None else str(int(level) if whole else level)
     if label not in labels:
         labels, label = [each.casefold() for each in labels], label.casefold()
     return labels.index(label) if label in labels else None

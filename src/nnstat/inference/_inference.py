@@ -1,7 +1,8 @@
 """`infer`, and the object that it returns."""
 
 import copy
-from functools import cached_property, partial
+from functools import cached_property
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,6 @@ from sklearn.utils import check_random_state
 
 from nnstat._ensemble.conformal import check_level
 from nnstat._errors import InputError, warn
-from nnstat._families import BERNOULLI
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.outputs import Output, choose_output
@@ -25,10 +25,9 @@ from nnstat.inference._criteria import Criteria, criteria_of
 from nnstat.inference._effects import Contrasts, contrasts_of
 from nnstat.inference._relevance import holm
 from nnstat.inference._study import Origin, Study, model_for_inference, study_of
-from nnstat.inference._summary import Section, summary_of
-from nnstat.inference._surface import StandardErrors, Surface, chunks
+from nnstat.inference._summary import Columns, summary_of
+from nnstat.inference._surface import StandardErrors, chunks
 
-Columns = dict[str, list[Any]]
 _EFFECTS = ("variable", "contrast", "estimate", "std_error", "lower", "upper", "p_value", "note")
 
 
@@ -43,7 +42,7 @@ def infer(
     cov_type: str = "robust",
     random_state: Any = None,
 ) -> "Inference":
-    """Bands, average effects and tests for a fitted ``MLP`` or ``Tabular`` model.
+    """Confidence bands, average effects and tests for a fitted ``MLP`` or ``Tabular`` model.
 
     Parameters
     ----------
@@ -80,7 +79,7 @@ def infer(
     study, in_order = study_of(record, data, chosen, cov_type == "robust")
     seed = 0 if random_state is None else int(check_random_state(random_state).randint(2**31))
     if caveat := caveats.beyond_validation(record, study):
-        warn(caveat)
+        warn(caveat, kind="not_validated")
     # Parameters that are set later do not reach the copy.
     return Inference(record, study, chosen, Origin(copy.copy(model), data, in_order, seed))
 
@@ -97,7 +96,7 @@ class Inference:
 
     def __init__(self, model: Model, study: Study, output: Output, origin: Origin) -> None:
         self._model, self._study, self._output = model, study, output
-        self._analysis = Analysis(model, study, output.position, origin)
+        self._analysis = Analysis(model, study, origin)
         self._like_pandas = origin.data.table.is_pandas
 
     @showing_progress()
@@ -111,13 +110,13 @@ class Inference:
         rows, bounds = dense(self._model.parse(X)), []
         self._model.encoding.scaled(rows.numbers, np.dtype(float), quiet=False)  # warns
         for part in chunks(len(rows.codes)):
-            read = partial(_read_rows, rows=rows.take(part))
+            read = methodcaller("read", rows.take(part), on_link=True)
             own, centre, spread = self._analysis.blend.estimates(read)
             reach = spread.half_width(level)
-            bounds.append(
-                np.column_stack([np.minimum(centre - reach, own), np.maximum(centre + reach, own)])
-            )
-        return self._study.family.link.mean(np.vstack(bounds)).clip(*self._model.targets.bounds)
+            lower, upper = np.minimum(centre - reach, own), np.maximum(centre + reach, own)
+            bounds.append(np.column_stack([lower, upper]))
+        means = np.sort(self._study.family.link.mean(np.vstack(bounds)))  # A link may decrease.
+        return means.clip(*self._model.targets.bounds)
 
     def average_effects(
         self, level: float = 0.95, scale: str = "response", reference: Any = None
@@ -153,11 +152,13 @@ class Inference:
     @showing_progress()
     def summary(self) -> str:
         """The fit, the effects, the tests and the method: text, or HTML in a notebook."""
-        quantity = "the probability of " * (self._study.family is BERNOULLI) + self._output.phrase
-        effects = Section(f"Average effects on {quantity}, with 95% intervals", self._effects())
-        tests = Section("Does each variable matter, given the others?", self._tests())
+        quantity = "the probability of " * self._study.family.classifies + self._output.phrase
+        tables = {
+            f"Average effects on {quantity}, with 95% intervals": self._effects(),
+            "Does each variable matter, given the others?": self._tests(),
+        }
         title = f"{self._model.name}: inference for {self._output.phrase}"
-        return summary_of(title, self._facts(), (effects, tests), self._notes())
+        return summary_of(title, self._facts(), tables, self._notes())
 
     @property
     def effective_parameters(self) -> float | None:
@@ -176,9 +177,8 @@ class Inference:
         return self._criteria.bic if self._criteria else None
 
     def __repr__(self) -> str:
-        return (
-            f"<Inference for {self._output.phrase} on {len(self._study.y):,} rows: see summary()>"
-        )
+        n_rows = len(self._study.y)
+        return f"<Inference for {self._output.phrase} on {n_rows:,} rows: see summary()>"
 
     @cached_property
     def _criteria(self) -> Criteria | None:
@@ -194,24 +194,20 @@ class Inference:
         every, rows = contrasts_of(self._analysis.basis, reference), []
         for j, contrasts in enumerate(every):
             listener().progress("Estimating effects", j / len(every))
-            rows += self._effect_rows(j, contrasts, level, scale == "link")
+            rows += self._rows_for(j, contrasts, level, scale == "link")
         listener().progress("Estimating effects", 1.0)
         return {title: [row[at] for row in rows] for at, title in enumerate(_EFFECTS)}
 
-    def _effect_rows(
-        self, j: int, contrasts: Contrasts, level: float, on_link: bool
-    ) -> list[tuple]:
+    def _rows_for(self, j: int, contrasts: Contrasts, level: float, on_link: bool) -> list[tuple]:
         name, notes = contrasts.variable.name, self._analysis.obstacles(j, contrasts)
         if not contrasts.names:
             return [(name, "", *[None] * 5, "constant in these rows")]
         figures = np.empty((len(notes), 5))
         if not all(notes):
             estimates, spread = self._analysis.effects(contrasts, on_link)
-            reach = spread.half_width(level)
+            reach, p_values = spread.half_width(level), _p_values(estimates, spread)
             ends = (estimates - reach, estimates + reach)
-            figures = np.column_stack(
-                [estimates, spread.error, *ends, _p_values(estimates, spread)]
-            )
+            figures = np.column_stack([estimates, spread.error, *ends, p_values])
         return [
             (name, contrast, *([None] * 5 if note else numbers.tolist()), note)
             for contrast, numbers, note in zip(contrasts.names, figures, notes, strict=True)
@@ -253,14 +249,12 @@ class Inference:
         hidden = self._model.predictor_as(NetworkPredictor).network.architecture.hidden
         facts["Hidden layers"] = ", ".join(map(str, hidden)) or "none"
         if found := self._criteria:
-            evidence = (
-                "needs a decay" if found.log_evidence is None else f"{found.log_evidence:.2f}"
-            )
+            evidence = found.log_evidence
             facts |= {
                 "Parameters": f"{found.n_parameters:,}",
                 "Effective parameters": f"{found.effective_parameters:.1f}",
                 "Log-likelihood": f"{found.log_likelihood:.2f}",
-                "Log evidence": evidence,
+                "Log evidence": "needs a decay" if evidence is None else f"{evidence:.2f}",
                 "AIC": f"{found.aic:.1f}",
                 "BIC": f"{found.bic:.1f}",
             }
@@ -282,10 +276,6 @@ class Inference:
 def notes_of(inference: Inference) -> list[str]:
     """The caveats and the methods that `summary` ends with."""
     return inference._notes()  # noqa: SLF001
-
-
-def _read_rows(surface: Surface, rows: Any) -> np.ndarray:
-    return surface.read(rows, on_link=True)
 
 
 def _p_values(estimates: np.ndarray, spread: StandardErrors) -> np.ndarray:

@@ -15,7 +15,9 @@ from nnstat.inference._linearised import Linearised, inverse_root
 from nnstat.inference._study import Study
 
 FLOAT = np.dtype(float)
-_NEWTON_STEPS = 30
+MOST_DETERMINED = 1 / 3
+"""A network that determines more parameters per row than this is too far from linear in them."""
+_NEWTON_STEPS, _SCORING_STEPS = 30, 300
 
 
 def is_linear_by_choice(model: Model) -> bool:
@@ -32,9 +34,8 @@ def can_linearise(model: Model, n_rows: int) -> bool:
         return False
     architecture, penalties = predictor.network.architecture, predictor.penalties
     plain = not (predictor.run.early_stopping or penalties.curvature or penalties.output_bound)
-    is_small = (
-        architecture.n_outputs == 1 and (n_rows + architecture.size) * architecture.size**2 <= 5e9
-    )
+    work = (n_rows + architecture.size) * architecture.size**2
+    is_small = architecture.n_outputs == 1 and work <= 5e9
     return plain and predictor.solver == "lbfgs" and is_small
 
 
@@ -49,14 +50,14 @@ def in_double(network: Network) -> Network:
     return replace(network, parameters=network.parameters.astype(float))
 
 
-def linearise(model: Model, study: Study, position: int, exactly: bool = False) -> Linearised:
+def linearise(model: Model, study: Study, exactly: bool = False) -> Linearised:
     """`exactly` is for a linear model, which is first brought to the optimum of its objective."""
     predictor, scale = model.predictor_as(NetworkPredictor), model.targets.scale
     network, penalties = in_double(predictor.network), predictor.penalties
     free = penalties.free(network.architecture, FLOAT) > 0
     precision = penalties.decay(network.architecture, FLOAT)[free]
     if model.targets.classifies:
-        centre, spread = 0.0, 1.0 if position else -1.0
+        centre, spread = 0.0, 1.0 if study.position else -1.0
     else:
         centre, spread = scale.centre[0], scale.spread[0]
 
@@ -67,9 +68,8 @@ def linearise(model: Model, study: Study, position: int, exactly: bool = False) 
         return centre + spread * seen.outputs[:, 0], gradient[:, free]
 
     if exactly:
-        scaled = replace(study, y=study.coded.targets.ravel())
         features = expand(study.parsed)[1]
-        network.parameters[free] = _optimum(scaled, features, precision, network.parameters[free])
+        network.parameters[free] = _optimum(study, features, precision, network.parameters[free])
     elif network.architecture.hidden:
         # As in the evidence, each bias has a prior of unit variance.
         noise = float(predictor.dispersion[0]) ** 2 if study.family.is_least_squares else 1.0
@@ -80,21 +80,25 @@ def linearise(model: Model, study: Study, position: int, exactly: bool = False) 
 def _optimum(
     study: Study, features: np.ndarray, precision: np.ndarray, start: np.ndarray
 ) -> np.ndarray:
-    """Newton's method, from where the solver's tolerance left the weights."""
-    weights, family = start, study.family
-    for _ in range(_NEWTON_STEPS):
+    """Fisher scoring, from where the solver's tolerance left the weights.
+
+    Under the canonical link that is Newton's method. Under another it converges only linearly.
+    """
+    weights, family, y = start, study.family, study.coded.targets.ravel()
+    mean = family.link.mean(features @ weights)
+    is_canonical = np.array_equal(family.link.slope(mean), family.variance(mean))
+    for _ in range(_NEWTON_STEPS if is_canonical else _SCORING_STEPS):
         mean = family.link.mean(features @ weights)
         root = inverse_root(features, study.weights * family.information(mean), precision)
-        step = root @ (
-            root.T
-            @ (features.T @ (study.weights * family.score(study.y, mean)) - precision * weights)
-        )
+        gradient = features.T @ (study.weights * family.score(y, mean)) - precision * weights
+        step = root @ (root.T @ gradient)
         change = np.abs(features @ step).max()
         if family.is_least_squares or change < 1e-8:
             return weights + step
         weights = weights + step * min(1.0, 2 / change)
     warn(
         "Some rows are predicted perfectly, so the unpenalised weights have no finite optimum and "
-        "their standard errors mean nothing. Fit with alpha above 0."
+        "their standard errors mean nothing. Fit with alpha above 0.",
+        kind="perfect_separation",
     )
     return start

@@ -2,7 +2,8 @@
 
 With A = Σ w ΦᵀΛΦ + P, the covariance is σ²A⁻¹ if the noise is as the model says. The robust one is
 A⁻¹(Σ w s sᵀ + σ²P)A⁻¹, with s a row's score. Its σ²P is the prior's share: it stands for the bias
-that the penalty P causes.
+that the penalty P causes. Λ is the expected information, which under a link that is not canonical
+differs from the observed.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,6 @@ from collections.abc import Callable
 import numpy as np
 import scipy.linalg
 
-from nnstat._families import BERNOULLI
 from nnstat._families.links import IDENTITY
 from nnstat._table.parsed import Parsed
 from nnstat.inference._study import Study
@@ -42,7 +42,7 @@ class Linearised:
         self._study, self._expand, family = study, expand, study.family
         link = family.link
         predictor, features = expand(study.parsed)
-        mean = link.mean(predictor)
+        self.fitted = mean = link.mean(predictor)
         # Both are on the scale of the linear predictor: a residual's variance is the information.
         self._information = information = family.information(mean)
         self._residuals = residuals = family.score(study.y, mean)
@@ -58,14 +58,11 @@ class Linearised:
         self._covariance = None
 
         if study.groups is None:
-            leverage = np.minimum(
-                reach * information * np.minimum(study.frequencies, 1), _MOST_LEVERAGE
-            )
+            leverage = reach * information * np.minimum(study.frequencies, 1)
+            leverage = np.minimum(leverage, _MOST_LEVERAGE)
             shifts = leverage / information * residuals / (1 - leverage)
             # The fit has absorbed the share `leverage` of a row's noise, so that much is imputed.
-            squares = residuals**2 + leverage * information * (
-                1.0 if family is BERNOULLI else pearson
-            )
+            squares = residuals**2 + leverage * information * (1 if family.classifies else pearson)
             scores = features * (factor * np.sqrt(study.frequencies * squares))[:, None]
         else:
             scores, shifts = self._by_cluster()
@@ -88,7 +85,7 @@ class Linearised:
         freedom = np.full(len(readings), self._freedom)
         if self._covariance is not None:
             variance = ((gradients @ self._covariance) * gradients).sum(axis=1)
-            if self._study.family is BERNOULLI:  # Residuals show no noise where events are rare.
+            if self._study.family.classifies:  # Residuals show no noise where events are rare.
                 variance = np.maximum(variance, assumed)
             if closely and np.isfinite(self._freedom):
                 freedom = np.minimum(freedom, [self._freedom_of(each) for each in gradients])

@@ -65,9 +65,10 @@ def ensemble_means(model: Model, position: int) -> Means:
     return lambda rows: model.predictor_as(EnsemblePredictor).member_means(model, rows, position)
 
 
-def of_ensemble(model: Model, study: Study, position: int, origin: Origin) -> Members:
+def of_ensemble(model: Model, study: Study, origin: Origin) -> Members:
     """Its own members, or if they cannot serve, those of a fit like it."""
-    data, link, known = origin.data, study.family.link, model.circumstances
+    data, known = origin.data, model.circumstances
+    position, link = study.position, study.family.link
 
     def held_out(each: Model) -> np.ndarray:
         answers = each.predictor_as(EnsemblePredictor).held_out
@@ -81,35 +82,29 @@ def of_ensemble(model: Model, study: Study, position: int, origin: Origin) -> Me
     changes = {"cv": 5, "time_limit": None, "random_state": origin.seed, "verbose": False}
     copy = copy_for_refit(origin.estimator, keep_checkpoint=False, **changes)
     with warnings.catch_warnings(action="ignore"):
-        twin = fitted(copy.fit(data.table.source, data.y, data.weights, groups=data.groups))
-    own, others = ensemble_means(model, position), ensemble_means(twin, position)
+        refitted = fitted(copy.fit(data.table.source, data.y, data.weights, groups=data.groups))
+    own, others = ensemble_means(model, position), ensemble_means(refitted, position)
 
     def both(rows: Parsed) -> np.ndarray:
         return np.column_stack([own(rows)[:, 0], others(rows)[:, 1:]])
 
-    share = twin.predictor_as(EnsemblePredictor).networks.held_share
+    share = refitted.predictor_as(EnsemblePredictor).networks.held_share
     assert share is not None
-    return Members(both, link, share, held_out(twin)[:, position])
+    return Members(both, link, share, held_out(refitted)[:, position])
 
 
-def of_refits(model: Model, study: Study, position: int, origin: Origin) -> Members:
+def of_refits(model: Model, study: Study, origin: Origin) -> Members:
     """A single network, trained again from new starts with its size and decay as they are."""
-    predictor, encoding, targets = (
-        model.predictor_as(NetworkPredictor),
-        model.encoding,
-        model.targets,
-    )
+    predictor = model.predictor_as(NetworkPredictor)
+    encoding, targets, position = model.encoding, model.targets, study.position
     network, n_jobs, jobs = predictor.network, model.options.n_jobs, []
     shape, stops = network.architecture, bool(predictor.run and predictor.run.early_stopping)
     labels = study.y if targets.classifies else None
     folds = make_folds(_FOLDS, len(study.y), labels=labels, groups=study.groups, seed=origin.seed)
     for seed, (training, _) in enumerate(folds, origin.seed):
-        planner = Planner(
-            origin.estimator, encoding, targets, shape, study.coded.take(training), seed
-        )
-        plan = planner.plan(
-            shape.hidden, predictor.solver != "lbfgs", stops, predictor.penalties.alphas
-        )
+        rows, stochastic = study.coded.take(training), predictor.solver != "lbfgs"
+        planner = Planner(origin.estimator, encoding, targets, shape, rows, seed)
+        plan = planner.plan(shape.hidden, stochastic, stops, predictor.penalties.alphas)
         jobs.append(train(plan, planner.first_start(plan.problem), seed))
     refits = [fit.network for fit in run_for_results(jobs, n_jobs, "Refitting on folds")]
 

@@ -1,17 +1,14 @@
 """Does a variable matter, given the others? A weighted generalised covariance measure.
 
-If it does not, the residual of the target given the others is uncorrelated with the surprise in any
+If it does not, the residual of the target given the others is uncorrelated with the residual of any
 feature of the variable, whatever function of the others that is weighted by. The errors of the two
 regressions enter only through their product, so neither has to be exact.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
 from scipy.special import chdtrc, log_ndtr, ndtri_exp
 
-from nnstat._families import BERNOULLI
 from nnstat.inference._dependence import Probe
 from nnstat.inference._smoother import smooth
 from nnstat.inference._terms import BEND, PLAIN, Terms, products
@@ -20,36 +17,32 @@ _SHARES = {"line": 0.35, "bend": 0.15, "curve": 0.15, "pair": 0.27, "beyond": 0.
 """How the test's level is spent on the kinds of effect."""
 _MOST_PAIRED, _MOST_WEIGHTINGS = 8, 300
 _SOFT_LIMIT = 3.0
-"""In standard deviations. Taming the features keeps a few rows from deciding a test."""
+"""In standard deviations. Clipping the features keeps a few rows from deciding a test."""
 
 
-class Verdict(NamedTuple):
-    statistic: float
-    """The standard normal deviate with the same two-sided p-value."""
-    p_value: float
-
-
-def judge(terms: Terms, j: int, probe: Probe) -> Verdict:
-    scores, surprises, n_lines = _Scores(terms, j), _tamed(probe.surprises), probe.n_lines
-    logs = {"line": scores.jointly(surprises[:, :n_lines])}
-    if surprises.shape[1] > n_lines:
-        logs["bend"] = scores.singly(surprises[:, n_lines : n_lines + 1])
-    if surprises.shape[1] > n_lines + 1:
-        logs["curve"] = scores.jointly(surprises[:, n_lines + 1 :])
+def covariance_test(terms: Terms, j: int, probe: Probe) -> tuple[float, float]:
+    """The standard normal deviate with the same two-sided p-value, and that p-value."""
+    scores, residuals, n_lines = _Scores(terms, j), _softly_clipped(probe.residuals), probe.n_lines
+    logs = {"line": scores.jointly(residuals[:, :n_lines])}
+    if residuals.shape[1] > n_lines:
+        logs["bend"] = scores.singly(residuals[:, n_lines : n_lines + 1])
+    if residuals.shape[1] > n_lines + 1:
+        logs["curve"] = scores.jointly(residuals[:, n_lines + 1 :])
     rows, others = terms.study.parsed, [b for k, b in enumerate(terms.bases) if k != j]
     if others:
-        lines = surprises[:, : min(n_lines, _MOST_PAIRED)]
-        plain = _tamed(np.hstack([basis.features(PLAIN, rows) for basis in others]))
-        logs["pair"] = _best([scores.singly(line[:, None] * plain) for line in lines.T])
+        lines = residuals[:, : min(n_lines, _MOST_PAIRED)]
+        plain = _softly_clipped(np.hstack([basis.features(PLAIN, rows) for basis in others]))
+        each = [scores.singly(line[:, None] * plain) for line in lines.T]
+        logs["pair"] = _sidak(min(each), len(each))
         wanted = [t.kind in (BEND, PLAIN) and j not in t.owners for t in terms.terms]
         columns = np.flatnonzero(np.append(wanted, False)[terms.term_of])[:_MOST_WEIGHTINGS]
-        bent = products(surprises[:, n_lines : n_lines + 1], plain)
-        beyond = np.hstack([lines[:, :1] * _tamed(terms.matrix[:, columns]), bent])
+        bent = products(residuals[:, n_lines : n_lines + 1], plain)
+        beyond = np.hstack([lines[:, :1] * _softly_clipped(terms.matrix[:, columns]), bent])
         if beyond.size:
             logs["beyond"] = scores.singly(beyond)
     total = sum(_SHARES[kind] for kind in logs)
     least = min(_sidak(log, total / _SHARES[kind]) for kind, log in logs.items())
-    return Verdict(abs(float(ndtri_exp(least - np.log(2)))), float(np.exp(least)))
+    return abs(float(ndtri_exp(least - np.log(2)))), float(np.exp(least))
 
 
 class _Scores:
@@ -61,17 +54,15 @@ class _Scores:
         mean = study.family.link.mean(fit.predictor[:, 0])
         information = study.family.information(mean)
         self._basis = terms.matrix[:, fit.columns] @ fit.root
-        self._curvature, self._factor = (
-            study.weights * information,
-            study.weights / study.frequencies,
-        )
+        self._curvature = study.weights * information
+        self._factor = study.weights / study.frequencies
         leverage = (self._basis**2).sum(axis=1) * information * self._factor
         residuals = study.family.score(study.y, mean)
         unit = np.abs(residuals).max() or 1.0
         self._residuals = residuals / unit
         left = max(study.size - study.frequencies @ leverage, 1.0)
         noise = study.weights @ (self._residuals**2 / information) / left
-        self._assumed = information * (unit**-2 if study.family is BERNOULLI else noise)
+        self._assumed = information * (unit**-2 if study.family.classifies else noise)
         self._restored = self._residuals / np.sqrt(1 - np.minimum(leverage, 0.9))
         if study.groups is not None:
             places = (study.groups, np.arange(len(study.y)))
@@ -115,13 +106,9 @@ class _Scores:
         return (study.frequencies * self._residuals) @ features * scale, parts * scale, counts
 
 
-def _tamed(features: np.ndarray) -> np.ndarray:
+def _softly_clipped(features: np.ndarray) -> np.ndarray:
     limit = _SOFT_LIMIT * np.maximum(features.std(axis=0), 1e-300)
     return features / np.sqrt(1 + (features / limit) ** 2)
-
-
-def _best(logs: list[float]) -> float:
-    return _sidak(min(logs), len(logs))
 
 
 def _sidak(log_p: float, count: float) -> float:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from nnstat._families import BERNOULLI, ExponentialFamily
+from nnstat._families import ExponentialFamily
+from nnstat._families.links import IDENTITY
 from nnstat.inference._terms import LINE, Terms
 
 _ROUNDS, _UPDATES, _ENTRANTS = 16, 5, 8
 _FEW_LEVELS = 12
 """The levels of a category with more than this are shrunk toward each other."""
-_LINE_PRECISION = {"identity": 0.01, "log-odds": 0.1, "log": 0.1}
 _LEAST_GAIN = 1.5
 """In log evidence, for a term to enter. Pairs need more, since there are more of them."""
 _IDLE = 0.05
@@ -43,19 +43,16 @@ def smooth(
     tuned = ~lines | (fit.widths > _FEW_LEVELS)
     pairs = np.array([len(term.owners) == 2 for term in terms.terms])
     hurdles = _LEAST_GAIN + pairs * np.log1p(pairs.sum()) / 2
-    precisions = np.where(allowed & lines, _LINE_PRECISION[family.link.name], np.inf)
+    precisions = np.where(allowed & lines, 0.01 if family.link is IDENTITY else 0.1, np.inf)
     untried = allowed & ~lines
     for _ in range(_ROUNDS):
         for _ in range(_UPDATES):
             fit.solve(precisions)
             wanted, determined = fit.retuned()
-            wanted = np.where(
-                lines, np.minimum(wanted, 1e3), np.where(determined < _IDLE, np.inf, wanted)
-            )
-            before, precisions = (
-                precisions,
-                np.where(tuned & (precisions < np.inf), wanted, precisions),
-            )
+            wanted = np.where(lines, np.minimum(wanted, 1e3), wanted)
+            wanted[~lines & (determined < _IDLE)] = np.inf
+            before = precisions
+            precisions = np.where(tuned & (before < np.inf), wanted, before)
             if fit.settled and np.allclose(before, precisions, rtol=0.25, atol=0):
                 break
         fit.solve(precisions)
@@ -80,7 +77,7 @@ def refit(
 
 
 class _Fit:
-    """Penalised least squares on working responses: each `solve` is one step of Newton's method."""
+    """Penalised least squares on working responses: each `solve` is one step of Fisher scoring."""
 
     def __init__(self, terms: Terms, targets: np.ndarray, family: ExponentialFamily) -> None:
         self._terms, self._family, self._weights = terms, family, terms.study.weights
@@ -88,9 +85,9 @@ class _Fit:
         mean = np.average(self._targets, axis=0, weights=self._weights)
         self._offset = family.link.inverse(mean)
         self._predictor = np.tile(self._offset, (len(targets), 1))
-        self._least_noise = (
-            1e-14 * np.average((self._targets - mean) ** 2, 0, self._weights) + 1e-300
-        )
+        unit = family.variance(mean) if family.has_dispersion else 1.0
+        squares = np.average((self._targets - mean) ** 2, 0, self._weights)
+        self._least_noise = 1e-14 * squares / unit + 1e-300
         self.widths = self._by_term(np.ones(len(terms.term_of)))
         self.settled, self._columns = family.is_least_squares, np.empty(0, int)
 
@@ -124,7 +121,7 @@ class _Fit:
         self._residuals = family.score(self._targets, mean)
         left = max(self._weights.sum() - self._determined.sum(), 1.0)
         noise = self._weights @ (self._residuals**2 / family.information(mean)) / left
-        self._noise = np.ones(1) if family is BERNOULLI else np.maximum(noise, self._least_noise)
+        self._noise = np.ones(1) if family.classifies else np.maximum(noise, self._least_noise)
 
     def retuned(self) -> tuple[np.ndarray, np.ndarray]:
         """MacKay's update of each term's precision, and its well-determined parameters."""

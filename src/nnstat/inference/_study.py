@@ -8,8 +8,7 @@ import numpy as np
 
 from nnstat._errors import InputError, counted
 from nnstat._estimators.base import fitted_if_own
-from nnstat._families import BERNOULLI, ExponentialFamily
-from nnstat._families.gaussian import GAUSSIAN
+from nnstat._families import BERNOULLI, GAUSSIAN, ExponentialFamily
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.outputs import Output
@@ -37,6 +36,8 @@ class Study:
     """Those that the model uses."""
     rows: np.ndarray
     """The rows' positions in the user's table."""
+    position: int
+    """Of the class or the target, among the model's."""
 
     @property
     def parsed(self) -> Parsed:
@@ -100,18 +101,20 @@ def model_for_inference(estimator: object) -> Model:
         raise InputError(
             f"infer has no valid standard errors for a {type(estimator).__name__}. Fit an "
             "MLPRegressor, MLPClassifier, TabularRegressor or TabularClassifier to the table, or "
-            "use nnstat.explain to describe this model."
+            "use nnstat.explain to describe this model.",
+            kind="unsupported_model",
         )
     return model
 
 
 def study_of(model: Model, data: Dataset, output: Output, robust: bool) -> tuple[Study, bool]:
     """Also whether the rows are known to stand as they did in training."""
-    _check_size(model, data.weights, data.groups, robust)
+    _check_size(model, data, robust)
     if not model.trained_on(data.table):
         raise InputError(
             "X is not the table that the model was trained on, and the uncertainty of a fit "
-            "depends on its own rows. Pass the training rows, or fit the model to these."
+            "depends on its own rows. Pass the training rows, or fit the model to these.",
+            kind="not_training_rows",
         )
     rows, kept, family = model.coded_as_in_training(data), model.circumstances, family_of(model)
     _check_circumstances(kept, found := rows.circumstances(model.encoding))
@@ -124,38 +127,48 @@ def study_of(model: Model, data: Dataset, output: Output, robust: bool) -> tuple
     assert family is not None
     used = tuple(variable for variable in variables_of(model.encoding) if variable.column.used)
     rows = rows._replace(parsed=dense(rows.parsed))
-    study = Study(rows, y, data.weights, family, robust, used, np.arange(len(y)))
-    if np.ptp((study := study.take(np.flatnonzero(rows.weights > 0))).y) == 0:
-        raise InputError(f"The target ({output.phrase}) is the same in every row: nothing varies.")
+    study = Study(rows, y, data.weights, family, robust, used, np.arange(len(y)), output.position)
+    study = study.take(np.flatnonzero(rows.weights > 0))
+    if np.ptp(study.y) == 0:
+        raise InputError(
+            f"The target ({output.phrase}) is the same in every row: nothing varies.",
+            kind="constant_target",
+        )
     return study, kept is not None and kept.order == found.order
 
 
-def _check_size(
-    model: Model, frequencies: np.ndarray, groups: np.ndarray | None, robust: bool
-) -> None:
-    encoding, n_rows = model.encoding, int(np.count_nonzero(frequencies))
+def _check_size(model: Model, data: Dataset, robust: bool) -> None:
+    encoding, frequencies, groups = model.encoding, data.weights, data.groups
+    n_rows = int(np.count_nonzero(frequencies))
     n_variables, n_features = len(encoding.required), encoding.n_features
     n_free = n_features - len(encoding.categories)
     if n_free + 1 >= n_rows:
         levels = f" ({n_free:,}, counting levels)" if n_free != n_variables else ""
         raise InputError(
             f"Inference needs more rows than variables, but there are {counted(n_rows, 'row')} "
-            f"and {counted(n_variables, 'variable')}{levels}. Add rows, or drop columns."
+            f"and {counted(n_variables, 'variable')}{levels}. Add rows, or drop columns.",
+            kind="too_few_rows",
+            count=n_rows,
         )
     if n_free + 1 >= frequencies.sum():
         raise InputError(
             f"Weights count as frequencies, and these add up to {frequencies.sum():.3g} rows, too "
-            f"few for {counted(n_variables, 'variable')}. Scale them to a mean of 1 and fit again."
+            f"few for {counted(n_variables, 'variable')}. Scale them to a mean of 1 and fit again.",
+            kind="too_few_rows",
         )
     if n_features > MOST_FEATURES:
         raise InputError(
             f"Inference takes at most {MOST_FEATURES:,} features, counting levels, and this table "
-            f"has {n_features:,}. Drop columns, or use nnstat.explain."
+            f"has {n_features:,}. Drop columns, or use nnstat.explain.",
+            kind="too_many_columns",
         )
     if groups is not None and not robust:
         raise InputError("cov_type='model' takes rows as independent. With groups, use 'robust'.")
     if groups is not None and len(np.unique(groups[frequencies > 0])) < 3:
-        raise InputError("Errors clustered by group need three groups or more. Check groups.")
+        raise InputError(
+            "Errors clustered by group need three groups or more. Check groups.",
+            kind="too_few_groups",
+        )
 
 
 def _check_circumstances(kept: Circumstances | None, found: Circumstances) -> None:
@@ -164,21 +177,25 @@ def _check_circumstances(kept: Circumstances | None, found: Circumstances) -> No
     if not kept.targets:
         raise InputError(
             "This model learned from several batches, so no one table holds its training rows. "
-            "Fit it with one call of fit, to a table in memory."
+            "Fit it with one call of fit, to a table in memory.",
+            kind="unsupported_model",
         )
     if kept.targets != found.targets:
         raise InputError(
             "y is not the target that the model was trained on, or its rows are in another order "
-            "than those of X. Pass the training target."
+            "than those of X. Pass the training target.",
+            kind="not_training_target",
         )
     if kept.weights != found.weights:
         raise InputError(
             "sample_weight is not as it was in training. Pass the same weights as to fit."
             if kept.weights
-            else "The model was trained without weights. Leave sample_weight out, or fit with it."
+            else "The model was trained without weights. Leave sample_weight out, or fit with it.",
+            kind="not_training_weights",
         )
     if kept.groups and kept.groups != found.groups:
         raise InputError(
             "The model was trained with groups, and errors that ignore them would be too small. "
-            "Pass the same groups as to fit."
+            "Pass the same groups as to fit.",
+            kind="not_training_groups",
         )

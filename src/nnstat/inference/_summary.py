@@ -4,15 +4,13 @@ import html
 import textwrap
 from collections.abc import Sequence
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any
+
+Columns = dict[str, list[Any]]
 
 _WIDTH = 88
 _TITLES = {"std_error": "std err", "p_value": "P>|z|", "p_adjusted": "Holm", "statistic": "z"}
-
-
-class Section(NamedTuple):
-    title: str
-    columns: dict[str, list[Any]]
+_TEXT_COLUMNS = ("variable", "contrast", "note")
 
 
 class Summary(str):
@@ -33,9 +31,9 @@ class Summary(str):
 
 
 def summary_of(
-    title: str, facts: dict[str, str], blocks: Sequence[Section], notes: Sequence[str]
+    title: str, facts: dict[str, str], sections: dict[str, Columns], notes: Sequence[str]
 ) -> Summary:
-    tables = [(block.title, _cells(block.columns)) for block in blocks]
+    tables = [(name, _cells(columns)) for name, columns in sections.items()]
     laid_out = [(name, _aligned(cells)) for name, cells in tables]
     pairs = _side_by_side(facts)
     width = max(_WIDTH, *(len(line) for _, lines in laid_out for line in lines), *map(len, pairs))
@@ -54,7 +52,7 @@ def summary_of(
     return Summary("\n".join(text), markup)
 
 
-def _cells(columns: dict[str, list[Any]]) -> list[list[str]]:
+def _cells(columns: Columns) -> list[list[str]]:
     """The titles and then the rows. A column with nothing in it is left out."""
     shown = {name: [_spelt(name, v) for v in values] for name, values in columns.items()}
     kept = [[_TITLES.get(name, name), *cells] for name, cells in shown.items() if any(cells)]
@@ -73,15 +71,11 @@ def _spelt(column: str, value: Any) -> str:
 
 def _aligned(cells: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    sides = [str.ljust if _is_text(title) else str.rjust for title in cells[0]]
+    sides = [str.ljust if title in _TEXT_COLUMNS else str.rjust for title in cells[0]]
     return [
         "  ".join(side(cell, w) for cell, w, side in zip(row, widths, sides, strict=True)).rstrip()
         for row in cells
     ]
-
-
-def _is_text(title: str) -> bool:
-    return title in ("variable", "contrast", "note")
 
 
 def _side_by_side(facts: dict[str, str]) -> list[str]:

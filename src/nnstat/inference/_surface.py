@@ -1,6 +1,6 @@
 """An estimate of the mean function that knows its own uncertainty."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import stdtrit
@@ -35,7 +35,7 @@ def chunks(n_rows: int, size: int = 4096) -> list[slice]:
     return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
-def combined(surface: Surface, rows: Parsed, combination: Any, on_link: bool) -> np.ndarray:
-    """The readings of `combination` @ values, for a dense or CSC (k, rows) matrix."""
+def combined(surface: Surface, rows: Parsed, combination: np.ndarray, on_link: bool) -> np.ndarray:
+    """The readings of `combination` @ values, for a (k, rows) matrix."""
     parts = chunks(len(rows.codes))
     return np.asarray(sum(combination[:, s] @ surface.read(rows.take(s), on_link) for s in parts))

@@ -5,7 +5,7 @@ category has its indicators. A pair has the products of both variables' features
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import chain, combinations
 from typing import NamedTuple
 
@@ -82,18 +82,17 @@ class Basis:
             marks = (values[:, None] == self._levels[:count]).astype(float)
             marks[values == UNSEEN] = self._level_shares[:count]
             return marks
-        gaps = np.isnan(values)[:, None]
+        missing = np.isnan(values)[:, None]
         if kind in self._knots:
             knots = self._knots[kind]
-            filled = np.where(gaps, self._centre[0], values[:, None])
+            filled = np.where(missing, self._centre[0], values[:, None])
             return np.tanh((filled - knots) / np.gradient(knots))
-        scores = np.where(
-            gaps, 0, (rows.numbers[:, self.variable.numbers] - self._centre) / self.spread
-        )
+        numbers = rows.numbers[:, self.variable.numbers]
+        scores = np.where(missing, 0, (numbers - self._centre) / self.spread)
         if kind == BEND:
             return scores[:, :1].clip(-_CLIP, _CLIP) ** 2
         scores = scores if kind == LINE else scores.clip(-_CLIP, _CLIP)
-        return np.hstack([scores, gaps]) if self._has_missing else scores
+        return np.hstack([scores, missing]) if self._has_missing else scores
 
     def _with_base(self, kind: str, rows: Parsed) -> np.ndarray:
         """The raw features, then those that they are made orthogonal to."""
@@ -153,7 +152,7 @@ class Terms:
             for j, kind in (sides := self._sides(term)):
                 if (j, kind) not in known:
                     known[j, kind] = self.bases[j].features(kind, rows)
-            blocks.append(products(*(known[side] for side in sides)))
+            blocks.append(reduce(products, (known[side] for side in sides)))
         return np.hstack(blocks)
 
     def _has(self, kind: str, j: int) -> bool:
@@ -185,8 +184,6 @@ class Terms:
         return sorted(combinations(range(count), 2), key=lambda pair: -best[pair])[:_MOST_COLUMNS]
 
 
-def products(first: np.ndarray, second: np.ndarray | None = None) -> np.ndarray:
+def products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Each column of one times each column of the other."""
-    if second is None:
-        return first
     return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)

@@ -46,49 +46,27 @@ def boundary(
         Needed if the model uses more than two columns. The others stay at their medians or modes.
     """
     if (classifier := as_classifier(model)) is None:
-        raise InputError("plot.boundary needs a classifier that gives each row one class.")
+        raise InputError(
+            "plot.boundary needs a classifier that gives each row one class.",
+            kind="unsupported_model",
+        )
     table, y, _ = (as_table(X), None, ()) if y is None else separate_target(X, y)
     pair = _plane(classifier.model, table, variables)
     points = [table.series(position).cast(pl.Float64) for position in pair]
     across, up = np.meshgrid(*(_span(series.drop_nulls().to_numpy()) for series in points))
     grid = _grid_table(table, dict(zip(pair, (across.ravel(), up.ravel()), strict=True)))
     classes, ax = classifier.classes, canvas(ax)
-    shades = colours(len(classes))
-
     with warnings.catch_warnings(action="ignore", category=NnstatWarning):
-        decided = recode(as_class_target(classifier.predict(grid), across.size), classes, "")
-        ax.pcolormesh(
-            across,
-            up,
-            decided.reshape(across.shape),
-            cmap=ListedColormap(shades),
-            vmin=-0.5,
-            vmax=len(classes) - 0.5,
-            alpha=0.15,
-            rasterized=True,
-        )
-        if len(classes) == 2:
-            score, levels = _two_class_score(classifier, grid)
-            styles = ["dashed" if level else "solid" for level in levels]
-            ax.contour(
-                across,
-                up,
-                score.reshape(across.shape),
-                levels,
-                colors="black",
-                linestyles=styles,
-                linewidths=1,
-            )
+        _shade(ax, classifier, grid, across, up)
 
     first, second = (series.to_numpy() for series in points)
     if y is None:
         ax.scatter(first, second, 14, GREY)
     else:
         codes = recode(as_class_target(y, table.n_rows), classes, "Plot only the model's classes.")
-        for code, (label, shade) in enumerate(zip(classes, shades, strict=True)):
-            ax.scatter(
-                first[codes == code], second[codes == code], 14, color=shade, label=literal(label)
-            )
+        for code, (label, shade) in enumerate(zip(classes, colours(len(classes)), strict=True)):
+            own = codes == code
+            ax.scatter(first[own], second[own], 14, color=shade, label=literal(label))
     if (rings := _support_rows(classifier.model, table)) is not None:
         style: dict[str, Any] = {"facecolors": "none", "edgecolors": "black", "linewidths": 0.7}
         ax.scatter(first[rings], second[rings], 60, label="support vectors", **style)
@@ -96,6 +74,18 @@ def boundary(
         ax.legend(loc="best", fontsize=8, ncols=1 + len(classes) // 12)
     ax.set(xlabel=literal(points[0].name), ylabel=literal(points[1].name))
     return ax
+
+
+def _shade(ax: Axes, classifier: Classifier, grid: Any, x: np.ndarray, y: np.ndarray) -> None:
+    """Each class's region, and the boundary and the margins of two."""
+    classes, predicted = classifier.classes, classifier.predict(grid)
+    decided = recode(as_class_target(predicted, x.size), classes, "").reshape(x.shape)
+    shades, last = ListedColormap(colours(len(classes))), len(classes) - 0.5
+    ax.pcolormesh(x, y, decided, cmap=shades, vmin=-0.5, vmax=last, alpha=0.15, rasterized=True)
+    if len(classes) == 2:
+        score, levels = _two_class_score(classifier, grid)
+        score, styles = score.reshape(x.shape), ["dashed" if level else "solid" for level in levels]
+        ax.contour(x, y, score, levels, colors="black", linestyles=styles, linewidths=1)
 
 
 def _plane(model: Model | None, table: Table, variables: Sequence[Any] | None) -> list[int]:
@@ -108,11 +98,8 @@ def _plane(model: Model | None, table: Table, variables: Sequence[Any] | None) -
         for v in variables
     ]
     pair = [position for position in found if position is not None]
-    if (
-        len(found) != 2
-        or len(set(pair)) != 2
-        or not all(table.series(j).dtype.is_numeric() for j in pair)
-    ):
+    is_pair = len(found) == len(set(pair)) == 2
+    if not (is_pair and all(table.series(j).dtype.is_numeric() for j in pair)):
         raise InputError(
             f"plot.boundary needs two numeric columns, not {listing(variables)}. Pass variables= "
             f"as two of {listing(names)}."
@@ -133,9 +120,8 @@ def _grid_table(table: Table, varied: dict[int, np.ndarray]) -> Any:
             columns.append(pl.Series(series.name, varied[position]))
             continue
         present = series.drop_nulls().sort()
-        middle = (
-            present[len(present) // 2 :] if series.dtype != pl.String else present.mode().sort()
-        )
+        is_text = series.dtype == pl.String
+        middle = present.mode().sort() if is_text else present[len(present) // 2 :]
         columns.append((middle if len(middle) else series).new_from_index(0, _GRID**2))
     frame = pl.DataFrame(columns)
     return frame.to_numpy() if table.is_numeric else frame

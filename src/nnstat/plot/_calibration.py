@@ -1,4 +1,4 @@
-"""What a model promises against what happens."""
+"""The frequencies that a model states, against those that are observed."""
 
 from typing import Any, NamedTuple
 
@@ -8,24 +8,15 @@ from matplotlib.axes import Axes
 from nnstat._errors import InputError
 from nnstat._estimators.base import fitted_if_own
 from nnstat._model.record import Model
-from nnstat._table.frames import Table
 from nnstat._table.targets import as_class_target, recode, separate_target
-from nnstat.plot._canvas import (
-    BLUE,
-    GREY,
-    alike,
-    canvas,
-    chosen_target,
-    flag_training_rows,
-    literal,
-)
+from nnstat.plot._canvas import BLUE, GREY, bins, canvas, chosen_target, flag_training_rows, literal
 from nnstat.plot._classifiers import as_classifier
 from nnstat.plot._fonts import legible
 
 _LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 
-class Promises(NamedTuple):
+class Frequencies(NamedTuple):
     """Frequencies that were promised, and those that were observed on so many rows."""
 
     promised: np.ndarray
@@ -42,7 +33,7 @@ class Promises(NamedTuple):
 
 @legible
 def calibration(model: Any, X: Any, y: Any, *, output: Any = None, ax: Axes | None = None) -> Axes:
-    """Observed against promised frequencies, with 95% bars. Give it unseen rows.
+    """Observed against promised frequencies, with 95% bars. Give it held-out rows.
 
     A regressor shows the coverage of `predict_interval` at each level. A classifier shows how often
     a class occurs among rows with a like probability of it.
@@ -55,13 +46,17 @@ def calibration(model: Any, X: Any, y: Any, *, output: Any = None, ax: Axes | No
     """
     table, y, _ = separate_target(X, y)
     if (record := fitted_if_own(model)) and record.predictor.has_distribution:
-        ax = _coverage(ax, record, table, y, output)
+        observed = record.targets.numbers(y, table.n_rows)
+        k, name = chosen_target(record, output)
+        found = coverage_of(intervals_of(record, table, k), observed[:, k], np.ones(table.n_rows))
+        ax = draw_coverage(ax, found, name)
     elif (classifier := as_classifier(model)) and classifier.probabilities:
         ax = _reliability(ax, classifier.classes, classifier.probabilities(table.source), y, output)
     else:
         raise InputError(
             f"plot.calibration needs intervals or class probabilities, and this "
-            f"{type(model).__name__} has neither. For an SVC, pass probability=True."
+            f"{type(model).__name__} has neither. For an SVC, pass probability=True.",
+            kind="unsupported_model",
         )
     return flag_training_rows(ax, record, table)
 
@@ -72,47 +67,40 @@ def intervals_of(model: Model, X: Any, position: int) -> np.ndarray:
     return bounds.reshape(*bounds.shape[:2], -1, 2)[:, :, position]
 
 
-def coverage_of(intervals: np.ndarray, observed: np.ndarray, weights: np.ndarray) -> Promises:
+def coverage_of(intervals: np.ndarray, observed: np.ndarray, weights: np.ndarray) -> Frequencies:
     inside = (intervals[..., 0] <= observed) & (observed <= intervals[..., 1])
     shares = np.average(inside, 1, weights)
-    return Promises(np.array(_LEVELS), shares, np.full(len(_LEVELS), _worth(weights)))
+    return Frequencies(np.array(_LEVELS), shares, np.full(len(_LEVELS), _effective_rows(weights)))
 
 
-def reliability_of(chances: np.ndarray, happened: np.ndarray, weights: np.ndarray) -> Promises:
-    points = [
-        (*np.average([chances[rows], happened[rows]], 1, weights[rows]), _worth(weights[rows]))
-        for rows in alike(chances, weights, 25)
-    ]
-    return Promises(*np.array(points).T)
+def reliability_of(chances: np.ndarray, happened: np.ndarray, weights: np.ndarray) -> Frequencies:
+    points = []
+    for rows in bins(chances, weights, 25):
+        means = np.average([chances[rows], happened[rows]], 1, weights[rows])
+        points.append((*means, _effective_rows(weights[rows])))
+    return Frequencies(*np.array(points).T)
 
 
-def draw_coverage(ax: Axes | None, promises: Promises, name: str) -> Axes:
-    return _draw(ax, promises, "level of the interval", f"share of {name} covered")
+def draw_coverage(ax: Axes | None, found: Frequencies, name: str) -> Axes:
+    return _draw(ax, found, "level of the interval", f"share of {name} covered")
 
 
-def draw_reliability(ax: Axes | None, promises: Promises, name: str) -> Axes:
-    return _draw(ax, promises, f"probability of {name}", "observed frequency")
+def draw_reliability(ax: Axes | None, found: Frequencies, name: str) -> Axes:
+    return _draw(ax, found, f"probability of {name}", "observed frequency")
 
 
-def _draw(ax: Axes | None, promises: Promises, across: str, up: str) -> Axes:
+def _draw(ax: Axes | None, found: Frequencies, across: str, up: str) -> Axes:
     ax = canvas(ax)
     ax.plot([0, 1], [0, 1], color=GREY, linestyle="dashed", linewidth=1)
-    ax.vlines(promises.promised, *promises.bounds(), color=BLUE, alpha=0.4)
-    ax.plot(promises.promised, promises.observed, "o-", color=BLUE, markersize=4)
+    ax.vlines(found.promised, *found.bounds(), color=BLUE, alpha=0.4)
+    ax.plot(found.promised, found.observed, "o-", color=BLUE, markersize=4)
     ax.set(xlabel=across, ylabel=up, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     return ax
 
 
-def _worth(weights: np.ndarray) -> float:
+def _effective_rows(weights: np.ndarray) -> float:
     """The number of equal rows that would tell as much."""
     return float(weights.sum() ** 2 / (weights @ weights))
-
-
-def _coverage(ax: Axes | None, model: Model, table: Table, y: Any, output: Any) -> Axes:
-    targets = model.targets.numbers(y, table.n_rows)
-    k, name = chosen_target(model, output)
-    promises = coverage_of(intervals_of(model, table, k), targets[:, k], np.ones(table.n_rows))
-    return draw_coverage(ax, promises, name)
 
 
 def _reliability(

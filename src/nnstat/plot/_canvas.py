@@ -49,8 +49,8 @@ def flag_training_rows(ax: Axes, model: Model | None, table: Table) -> Axes:
     return ax
 
 
-def alike(values: np.ndarray, weights: np.ndarray, least: int) -> list[np.ndarray]:
-    """The rows with weight, by rising value, in up to ten stretches of `least` rows or more."""
+def bins(values: np.ndarray, weights: np.ndarray, least: int) -> list[np.ndarray]:
+    """The rows with weight, by rising value, in up to ten bins of `least` rows or more."""
     rows = np.flatnonzero(weights)
     return np.array_split(rows[np.argsort(values[rows])], int(np.clip(len(rows) // least, 1, 10)))
 
@@ -60,7 +60,8 @@ def one_network(estimator: object, figure: str) -> tuple[Model, NetworkPredictor
     if model is None or not isinstance(model.predictor, NetworkPredictor):
         raise InputError(
             f"plot.{figure} draws one network (MLPRegressor, MLPClassifier or MDNRegressor), not a "
-            f"{type(estimator).__name__}."
+            f"{type(estimator).__name__}.",
+            kind="unsupported_model",
         )
     return model, model.predictor
 

@@ -28,21 +28,14 @@ def as_classifier(estimator: Any) -> Classifier | None:
     if (model := fitted_if_own(estimator)) is not None:
         if model.targets.kind != CLASSES:
             return None
-        chances = model.probabilities if model.predictor.has_probabilities else None
-        return Classifier(
-            model, model.targets.classes, model.predict, chances, model.decision_values
-        )
+        classes, predictor = model.targets.classes, model.predictor
+        chances = model.probabilities if predictor.has_probabilities else None
+        return Classifier(model, classes, model.predict, chances, model.decision_values)
     chances = getattr(estimator, "predict_proba", None)
-    if chances is None and not (
-        hasattr(estimator, "__sklearn_tags__") and is_classifier(estimator)
-    ):
+    is_tagged = hasattr(estimator, "__sklearn_tags__")
+    if chances is None and not (is_tagged and is_classifier(estimator)):
         return None
     if not hasattr(estimator, "classes_"):
         check_is_fitted(estimator)
-    return Classifier(
-        None,
-        estimator.classes_,
-        estimator.predict,
-        chances,
-        lambda X: estimator.decision_function(X),
-    )
+    classes, predict = estimator.classes_, estimator.predict
+    return Classifier(None, classes, predict, chances, lambda X: estimator.decision_function(X))

@@ -40,7 +40,8 @@ def density(
     if (record := fitted_if_own(model)) is None or not record.predictor.has_distribution:
         raise InputError(
             f"plot.density needs a predictive distribution, which a {type(model).__name__} lacks. "
-            "Use TabularRegressor, MLPRegressor or MDNRegressor."
+            "Use TabularRegressor, MLPRegressor or MDNRegressor.",
+            kind="unsupported_model",
         )
     table, y, _ = (as_table(X), None, ()) if y is None else separate_target(X, y)
     distribution = record.distribution(table)
@@ -56,9 +57,8 @@ def density(
 
     x = column.cast(pl.Float64).to_numpy()
     across = np.linspace(np.nanmin(x), np.nanmax(x), 200)
-    rows = {table.series(j).name: np.zeros(200) for j in range(table.n_columns)} | {
-        column.name: across
-    }
+    rows = {table.series(j).name: np.zeros(200) for j in range(table.n_columns)}
+    rows[column.name] = across
     along = marginal(record.distribution(pl.DataFrame(rows), quiet=True), k)
     up, heights = _heights(along)
     ax.pcolormesh(across, up, heights, cmap="Blues", norm=PowerNorm(0.5), rasterized=True)
@@ -94,9 +94,5 @@ def _curves(ax: Axes, distribution: Any, seen: np.ndarray | None) -> None:
         if seen is not None:
             ax.axvline(seen[row], color=shade, linestyle="dotted")
     ax.set_ylim(bottom=0)
-    ax.legend(
-        frameon=False,
-        fontsize=8,
-        title=None if seen is None else "dotted: observed",
-        title_fontsize=8,
-    )
+    title = None if seen is None else "dotted: observed"
+    ax.legend(frameon=False, fontsize=8, title=title, title_fontsize=8)

@@ -25,7 +25,7 @@ def effect(
     output: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """`explain.effect` as a line, or as a dot for each of up to 16 levels, with any band.
+    """`explain.effect` as a line, or as dots for up to 16 levels, with any confidence band.
 
     The marks under a line are quantiles: where they are far apart, there are few rows.
     """

@@ -24,7 +24,7 @@ def importance(
     output: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """`explain.importance` as bars with 95% intervals, for the top 20. Give it unseen rows."""
+    """`explain.importance` as bars with 95% intervals, for the top 20. Give it held-out rows."""
     subject = Subject(explainable(model), output)
     table, y, _ = separate_target(X, y)
     ax = draw_importance(ax, measure_on(subject, table, y, sample_weight))

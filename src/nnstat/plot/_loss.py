@@ -16,13 +16,13 @@ def loss(model: Any, *, ax: Axes | None = None) -> Axes:
     history = predictor.history
     if not history.losses:
         raise InputError(
-            "This model was built from weights, so it has no loss curve. Fit it first."
+            "This model was built from weights, so it has no loss curve. Fit it first.",
+            kind="unsupported_model",
         )
     ax = canvas(ax)
     steps = np.arange(1, len(history.losses) + 1)
-    ax.plot(
-        steps, history.losses, color=BLUE, label="training", marker="." if len(steps) < 3 else ""
-    )
+    marker = "." if len(steps) < 3 else ""
+    ax.plot(steps, history.losses, color=BLUE, label="training", marker=marker)
     if held := history.held_out_losses:
         steps, best = steps[-len(held) :], int(np.argmin(held))
         ax.plot(steps, held[-len(steps) :], color=ORANGE, label="held out")

@@ -41,49 +41,27 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
         weights = weights[np.ix_(shown[start], shown[end])]
         pairs = np.argwhere(weights)[np.argsort(np.abs(weights[weights != 0]))]  # largest on top
         values = weights[*pairs.T]
-        arch = (
-            0.15 * tallest * np.sin(np.pi * along) * (end - start > 1)
-        )  # clears the units between
-        paths = [
-            np.column_stack(
-                [
-                    start + along * (end - start),
-                    np.linspace(heights[start][i], heights[end][j], 20) + arch,
-                ]
-            )
-            for i, j in pairs
-        ]
-        ax.add_collection(
-            LineCollection(
-                paths,
-                colors=[BLUE if value > 0 else ORANGE for value in values],
-                linewidths=(0.2 + 4 * np.abs(values) / largest).tolist(),
-                linestyles="dashed" if end - start > 1 else "solid",
-                alpha=0.7,
-            )
+        is_skip = end - start > 1
+        arch = 0.15 * tallest * np.sin(np.pi * along) * is_skip  # clears the units between
+        ups = [np.linspace(heights[start][i], heights[end][j], 20) + arch for i, j in pairs]
+        edges = LineCollection(
+            [np.column_stack([start + along * (end - start), up]) for up in ups],
+            colors=[BLUE if value > 0 else ORANGE for value in values],
+            linewidths=(0.2 + 4 * np.abs(values) / largest).tolist(),
+            linestyles="dashed" if is_skip else "solid",
+            alpha=0.7,
         )
+        ax.add_collection(edges)
     for depth, height in enumerate(heights):
         area = min(220, 2000 / tallest)
         ax.scatter([depth] * len(height), height, area, "white", edgecolors=GREY, zorder=3)
 
-    names: tuple[Any, Any] = (
-        record.encoding.feature_names(),
-        _output_names(architecture, record.targets),
-    )
+    names = list(record.encoding.feature_names()), _output_names(architecture, record.targets)
+    style: dict[str, Any] = {"textcoords": "offset points", "va": "center", "fontsize": 8}
     for depth, side, titles in zip((0, len(coefs)), (-1, 1), names, strict=True):
-        style: dict[str, Any] = {
-            "ha": "left" if side > 0 else "right",
-            "va": "center",
-            "fontsize": 8,
-        }
+        align = "left" if side > 0 else "right"
         for unit, height in zip(shown[depth], heights[depth], strict=True):
-            ax.annotate(
-                literal(titles[unit]),
-                (depth, height),
-                (11 * side, 0),
-                textcoords="offset points",
-                **style,
-            )
+            ax.annotate(literal(titles[unit]), (depth, height), (11 * side, 0), ha=align, **style)
     kinds = ["inputs", *[architecture.activation] * (len(coefs) - 1), "outputs"]
     counts = [
         f"{len(s)}" if len(s) == len(every) else f"{len(s)} of {len(every)}"

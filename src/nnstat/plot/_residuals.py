@@ -10,7 +10,7 @@ from nnstat._table.targets import separate_target
 from nnstat.explain._importance import truth_for
 from nnstat.explain._mixing import sampled
 from nnstat.explain._subject import Subject, explainable
-from nnstat.plot._canvas import BLUE, GREY, ORANGE, alike, canvas, flag_training_rows, literal
+from nnstat.plot._canvas import BLUE, GREY, ORANGE, bins, canvas, flag_training_rows, literal
 from nnstat.plot._fonts import legible
 
 _MOST_POINTS = 3000
@@ -18,7 +18,7 @@ _MOST_POINTS = 3000
 
 @legible
 def residuals(model: Any, X: Any, y: Any, *, output: Any = None, ax: Axes | None = None) -> Axes:
-    """Observed minus predicted, against predicted. Give it unseen rows.
+    """Observed minus predicted, against predicted. Give it held-out rows.
 
     The line is the mean residual among rows with a like prediction, with 95% bars. A bend shows
     bias, and a funnel noise of changing size. Of more than 3,000 rows, a sample is drawn as points.
@@ -31,7 +31,8 @@ def residuals(model: Any, X: Any, y: Any, *, output: Any = None, ax: Axes | None
     if (record := explainable(model)).targets.classifies:
         raise InputError(
             f"plot.residuals needs a regressor, not a {type(model).__name__}. For a classifier, "
-            "use plot.calibration."
+            "use plot.calibration.",
+            kind="unsupported_model",
         )
     subject = Subject(record, output)
     table, y, _ = separate_target(X, y)
@@ -47,10 +48,9 @@ def draw_residuals(
     shown = scatter_sample(ax, predicted, errors, weights)
     ax.axhline(0, color=GREY, linestyle="dashed", linewidth=1)
     if len(shown) >= 40:
-        stretches = alike(predicted, weights, 20)
-        centres, means, halves = np.array(
-            [_mean_and_margin(predicted[s], errors[s], weights[s]) for s in stretches]
-        ).T
+        parts = bins(predicted, weights, 20)
+        points = [_mean_and_margin(predicted[rows], errors[rows], weights[rows]) for rows in parts]
+        centres, means, halves = np.array(points).T
         ax.vlines(centres, means - halves, means + halves, color=ORANGE, linewidth=1)
         ax.plot(centres, means, "o-", color=ORANGE, markersize=3, label="mean residual")
         ax.legend(frameon=False, fontsize=8)

@@ -1,8 +1,8 @@
 """A second estimate of the mean, and its blend with the network's.
 
-The variance of a network says nothing of its bias: one that "auto" made linear has narrow bands
-around the wrong function. So the smoother is fitted to the same rows, and the two are weighted by
-how well they predict rows that they did not see.
+The variance of a network says nothing of its bias: one that "auto" made linear has narrow
+confidence bands around the wrong function. So the smoother is fitted to the same rows, and the two
+are weighted by how well they predict held-out rows.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,17 +23,15 @@ _FOR_A_CURVE, _FOR_A_CONFOUNDER = 0.5, 1.0
 
 def reference_of(terms: Terms, predictors: Sequence[Smooth]) -> Linearised:
     """`predictors` are the variables' regressions on each other. What confounds them stays in."""
-    study = terms.study
-    found = smooth(terms, study.y, study.family)
-    curvature = study.weights * study.family.information(
-        study.family.link.mean(found.predictor[:, 0])
-    )
+    study, family = terms.study, terms.study.family
+    found = smooth(terms, study.y, family)
+    curvature = study.weights * family.information(family.link.mean(found.predictor[:, 0]))
     sizes = np.bincount(terms.term_of + 1, np.einsum("i,ij,ij->j", curvature, *[terms.matrix] * 2))
     granted = np.array([_FOR_A_CURVE * (term.kind == CURVE) for term in terms.terms])
     for predictor in predictors:
         granted = np.maximum(granted, _FOR_A_CONFOUNDER * (predictor.precisions < np.inf))
     floors = np.divide(sizes[1:], granted, out=np.full(len(granted), np.inf), where=granted > 0)
-    fit = refit(terms, study.y, study.family, np.minimum(found.precisions, floors + 1e-9))
+    fit = refit(terms, study.y, family, np.minimum(found.precisions, floors + 1e-9))
     chosen = np.flatnonzero(fit.precisions < np.inf)
 
     def expand(rows: Parsed) -> tuple[np.ndarray, np.ndarray]:
@@ -61,12 +59,12 @@ class Blend(NamedTuple):
 
         Its own errors leave its bias out, so it has to earn its share.
         """
-        gap, missed = own.held_out - reference.held_out, study.y - reference.held_out
-        unit = np.abs(gap).max() or 1.0
-        weighted = study.weights * gap / unit
-        size = weighted @ (gap / unit) or 1.0
+        apart, missed = own.held_out - reference.held_out, study.y - reference.held_out
+        unit = np.abs(apart).max() or 1.0
+        weighted = study.weights * apart / unit
+        size = weighted @ (apart / unit) or 1.0
         best = weighted @ (missed / unit) / size
-        parts = weighted * (missed - best * gap) / unit
+        parts = weighted * (missed - best * apart) / unit
         if study.groups is None:
             error = np.sqrt((parts**2 / study.frequencies).sum()) / size
         else:

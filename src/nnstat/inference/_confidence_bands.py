@@ -1,17 +1,15 @@
-"""Bands that need no target: how much a model's own curves would vary from sample to sample."""
+"""Confidence bands that need no target: how a model's own curves vary from sample to sample."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.record import Model
 from nnstat._table.coding import CodedRows
 from nnstat._table.parsed import Parsed
-from nnstat.inference._laplace import can_linearise, linearise
+from nnstat.inference._laplace import MOST_DETERMINED, can_linearise, linearise
 from nnstat.inference._members import own_members
 from nnstat.inference._study import Study, family_of
 from nnstat.inference._surface import Surface, combined
@@ -22,9 +20,8 @@ class Bands:
     surface: Surface
     factor: float = 1.0
 
-    def half_widths(self, rows: Parsed, combination: Any, level: float = 0.95) -> np.ndarray:
+    def half_widths(self, rows: Parsed, combination: np.ndarray, level: float) -> np.ndarray:
         """For each row of `combination` @ the predicted means or probabilities."""
-        combination = combination.tocsc() if scipy.sparse.issparse(combination) else combination
         readings = combined(self.surface, rows, combination, on_link=False)
         return self.factor * self.surface.spread(readings).half_width(level)
 
@@ -42,15 +39,15 @@ def bands_for(model: Model, parsed: Parsed, position: int) -> Bands | None:
     if encoding.fingerprint_of(parsed) != encoding.fingerprint:
         return None
     ones = np.ones(n_rows)
-    study = Study(
-        CodedRows(parsed, ones, ones), 0 * ones, ones, family, False, (), np.arange(n_rows)
-    )
-    surface = linearise(model, study, position)
-    if (share := surface.n_determined / n_rows) > 1 / 3:
+    rows = CodedRows(parsed, ones, ones)
+    study = Study(rows, 0 * ones, ones, family, False, (), np.arange(n_rows), position)
+    surface = linearise(model, study)
+    if (share := surface.n_determined / n_rows) > MOST_DETERMINED:
         return None
     if not family.has_dispersion:
         return Bands(surface)
     # The model keeps the error of a new row, which is the noise and the fit's own error together.
     surface.dispersion = 1.0
     noise = model.predictor_as(NetworkPredictor).dispersion[0] * model.targets.scale.spread[0]
-    return Bands(surface, float(noise) / (1 + share) ** 0.5)
+    variance = family.variance(surface.fitted).mean()  # E(y − μ)² is the dispersion times this.
+    return Bands(surface, float(noise / np.sqrt(variance)) / (1 + share) ** 0.5)

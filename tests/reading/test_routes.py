@@ -26,7 +26,7 @@ CELLS = {
     "day": ["2020-01-31", "1999-12-01"],
 }
 ODD_WORDS = ["NA", "nan", "?", "inf", "007", "+5", "1.5", "n.d.", "1" * 20, "Total"]
-ODD_CELLS = [*ODD_WORDS, "", " 4", "a ", "1,234", "a;b", 'say "so"']
+ODD_CELLS = [*ODD_WORDS, "", " 4", "a ", "1,234", "a;b", 'say "so"', "two\nlines"]
 
 
 class Outcome(NamedTuple):
@@ -106,8 +106,7 @@ def test_every_route_gives_the_same_table_and_messages(data, names, n_rows, sepa
     """The quickest route judges a long file by its ends, so odd cells lie in the middle too."""
     lines, is_words = lines_of(names, n_rows), separator == " "
     row = st.sampled_from([n_rows // 2, n_rows // 2 + 1, 2, n_rows])
-    spanning = ["two\nlines"] if n_rows == 100 else []  # Near the end it has a test of its own.
-    odd = st.sampled_from(ODD_WORDS if is_words else ODD_CELLS + spanning)
+    odd = st.sampled_from(ODD_WORDS if is_words else ODD_CELLS)
     edits = st.lists(st.tuples(row, st.integers(0, len(names) - 1), odd), max_size=3)
     for at, column, cell in data.draw(edits):
         lines[at][column] = cell
@@ -121,11 +120,29 @@ def test_every_route_gives_the_same_table_and_messages(data, names, n_rows, sepa
     assert outcomes == dict.fromkeys(outcomes, outcomes["_gathered"])
 
 
-@pytest.mark.xfail(
-    raises=AssertionError,
-    strict=True,
-    reason="a cell's second line counts as a blank line, which sets the last row apart as a note",
-)
 def test_a_cell_of_two_lines_does_not_cost_the_last_row():
     outcomes = by_route(b'name,n\na,1\nb,2\nc,3\n"two\nlines",4\ne,\n')
     assert {found.rows[-1] for found in outcomes.values()} == {("e", None)}
+
+
+def test_a_repeated_header_does_not_cost_the_last_row():
+    outcomes = by_route(b"name,n\na,1\nb,2\nname,n\nc,3\nd,4\ne,\n")
+    assert {found.rows[-1] for found in outcomes.values()} == {("e", None)}
+
+
+def test_a_blank_line_still_sets_a_note_apart_below_a_cell_of_two_lines():
+    outcomes = by_route(b'name,n\na,1\nb,2\nc,3\n"two\nlines",4\n\ne,\n')
+    assert {found.rows[-1] for found in outcomes.values()} == {("two\nlines", 4)}
+
+
+def test_a_name_of_two_lines_does_not_cost_the_header():
+    outcomes = by_route(b'"first\nname",mass\n(text),(kg)\na,1\nb,2\nc,3\nd,4\n')
+    for found in outcomes.values():
+        assert [name for name, _ in found.schema] == ["first name", "mass"]
+
+
+def test_messages_count_each_line_of_a_cell():
+    outcomes = by_route(b'name,n\na,1\n"two\nlines",2\nc,3\nd,4\nTotal,10\n')
+    assert len(outcomes) == 3
+    for found in outcomes.values():
+        assert found.messages[0].startswith("Line 7 ('Total')")

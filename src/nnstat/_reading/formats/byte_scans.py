@@ -19,6 +19,10 @@ def count_of(mark: str, data: bytes) -> int:
     return sum(int(np.count_nonzero(piece == ord(mark))) for piece in _pieces(data))
 
 
+def count_lines(data: bytes) -> int:
+    return count_of("\n", data) + (data[-1] != _FEED)
+
+
 def has_leading_zeros(data: bytes, separator: str) -> bool:
     """Whether any field starts like a code: a zero and a digit, but not as in 05:30 or 01/02."""
     for piece in _pieces(data, overlap=3):
@@ -37,7 +41,7 @@ def is_tidy(data: bytes, separator: str, n_lines: int) -> bool:
     if not data.isascii() or data[-1:] in (b" ", b"\t") or b"\v" in data or b"\f" in data:
         return False
     quoted = b'"' in data
-    if quoted and count_of("\n", data) + (data[-1] != _FEED) != n_lines:
+    if quoted and count_lines(data) != n_lines:
         return False
     blanks = [ord(blank) for blank in " \t" if blank != separator and blank.encode() in data]
     for piece in _pieces(data, overlap=1) if blanks or quoted else ():

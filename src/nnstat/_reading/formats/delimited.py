@@ -19,7 +19,12 @@ from nnstat._reading.findings import Job
 from nnstat._reading.formats.byte_scans import count_of
 from nnstat._reading.formats.definition import Content, Format, flat
 from nnstat._reading.formats.separators import NAMES, guess_separator, records
-from nnstat._reading.formats.standard_csv import clean_content, regular_cells, uneven_grid
+from nnstat._reading.formats.standard_csv import (
+    clean_content,
+    regular_cells,
+    regular_grid,
+    uneven_grid,
+)
 from nnstat._reading.layout import Grid, table_in
 from nnstat._reading.options import WHITESPACE
 
@@ -55,7 +60,7 @@ def parse(data: bytes, job: Job) -> Content:
             if not skipped and (content := clean_content(data, separator, job)):
                 return content
             if (cells := regular_cells(data, separator)) is not None:
-                return Content(table_in(Grid.regular(cells, skipped + 1), job))
+                return Content(table_in(regular_grid(data, cells, skipped), job))
         return Content(table_in(_any_grid(data, separator, skipped), job))
 
 

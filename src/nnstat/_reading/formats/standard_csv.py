@@ -34,6 +34,15 @@ def regular_cells(data: bytes, separator: str) -> pl.DataFrame | None:
     return None if _has_short_rows(data, cells, cells.height, separator) else cells
 
 
+def regular_grid(data: bytes, cells: pl.DataFrame, skipped: int) -> Grid:
+    """The `regular_cells` of `data` with their lines, of which a quoted cell may take several."""
+    grid = Grid.regular(cells, skipped + 1)
+    if b'"' not in data or byte_scans.count_lines(data) == cells.height:
+        return grid
+    breaks = cells.select(pl.all().str.count_matches("\n", literal=True)).sum_horizontal()
+    return replace(grid, lines=grid.lines + (breaks.cum_sum() - breaks).cast(pl.Int32))
+
+
 def uneven_grid(data: bytes, separator: str, skipped: int) -> Grid | None:
     """All cells as text, where rows differ in length."""
     if not data or (shapes := byte_scans.record_shapes(data, separator)) is None:

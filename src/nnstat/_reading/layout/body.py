@@ -17,11 +17,13 @@ _TAIL_ROWS = 40
 
 
 def body_of(grid: Grid, header: Row | None, sketch: Sketch, job: Job) -> Grid:
-    grid = _without_blank_rows(grid, job)
+    blank = blank_positions(grid.cells)
+    blank_lines = grid.lines.gather(blank)
+    grid = _without_blank_rows(grid, blank, job)
     if header is not None:
         grid = _without_repeats(grid, header, sketch, job)
     if len(sketch.used) > 1 or (header is not None and len(header.filled) > 1):
-        grid = _without_footer(grid, sketch, job)
+        grid = _without_footer(grid, blank_lines, sketch, job)
     return _evened(grid, header, sketch, job) if grid.cells.height else grid
 
 
@@ -43,8 +45,7 @@ def blank_positions(table: pl.DataFrame) -> list[int]:
     return [] if positions is None else positions.to_list()
 
 
-def _without_blank_rows(grid: Grid, job: Job) -> Grid:
-    blank = blank_positions(grid.cells)
+def _without_blank_rows(grid: Grid, blank: list[int], job: Job) -> Grid:
     end = grid.cells.height - len(blank)
     inner = [position for at, position in enumerate(blank) if position != end + at]
     if grid.cells.width == 1:  # there a blank line between values is a missing value
@@ -100,11 +101,13 @@ def _is_note(row: Row, sketch: Sketch, *, set_apart: bool = False) -> bool:
     return is_word(first) and (sparse or set_apart) and prose and not sketch.values_in(row)
 
 
-def _without_footer(grid: Grid, sketch: Sketch, job: Job) -> Grid:
+def _without_footer(grid: Grid, blank_lines: pl.Series, sketch: Sketch, job: Job) -> Grid:
     height = grid.cells.height
     rows = grid.rows(list(range(max(0, height - _TAIL_ROWS), height)))
-    gaps = [at for at in range(1, len(rows)) if rows[at].line - rows[at - 1].line > 1]
-    apart = gaps[-1] if 0 < len(gaps) <= 3 else len(rows)
+    # Line numbers alone would not do: they also jump at a cell of two lines or a repeated header.
+    blanks_above = blank_lines.search_sorted(grid.lines.tail(len(rows))).to_list()
+    after_blank = [at for at in range(1, len(rows)) if blanks_above[at] > blanks_above[at - 1]]
+    apart = after_blank[-1] if 0 < len(after_blank) <= 3 else len(rows)
     end = len(rows)
     while end > 1:
         row = rows[end - 1]

@@ -59,7 +59,7 @@ def _rows_above(sketch: Sketch, job: Job) -> int:
             continue
         if len(sketch.values_in(row)) > width / 2 and not row.filled[0].endswith(":"):
             return at
-        unbroken = rows[: at + 30][-1].line - row.line < len(rows[at : at + 30])
+        unbroken = rows[: at + 30][-1].position - row.position < len(rows[at : at + 30])
         if is_full and unbroken and _is_names(row, sketch) and not row.filled[0].endswith(":"):
             return at
         candidates = [later for later in rows[at + 1 : at + 30] if _is_names(later, sketch)]
@@ -86,7 +86,7 @@ def _is_preamble(row: Row, names: Row | None, rest: list[Row], sketch: Sketch) -
     if names is None or names.cells == row.cells:
         return False
     between = [other for other in rest if other.position < names.position]
-    after_blank = names.line - between[-1].line > 1
+    after_blank = names.position - between[-1].position > 1
     if not sketch.measured:
         return filled <= width / 2 or (after_blank and filled < width)
     if any(len(sketch.values_in(other)) > max(1, width / 2) for other in between):

@@ -95,6 +95,16 @@ def line_number(line: int, spec: str = ",") -> Notice:
     return slot(_spelt_place, spec, line=int(line))
 
 
+def about_line(line: int, what: str | Notice, spec: str = ",") -> Notice:
+    """The sentence that begins "Line 3" and goes on with `what`."""
+    return "Line " + line_number(line, spec) + " " + what
+
+
+def about_column(name: str, what: str | Notice) -> Notice:
+    """The sentence that begins "Column 'mass'" and goes on with `what`."""
+    return Notice.of(f"Column {name!r} " + what, column=name)
+
+
 def how_many(count: int, noun: str) -> Notice:
     """Like `counted`, for a count that adds up over pieces."""
     return slot(_spelt_count, noun, count=int(count))

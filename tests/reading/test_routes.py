@@ -14,7 +14,7 @@ from nnstat._errors import InputError
 from nnstat._reading.formats import delimited
 from nnstat._reading.options import WHITESPACE
 
-ROUTES = ("clean_content", "regular_cells", "uneven_grid", "_grid_of_words", "_gathered")
+ROUTES = ("clean_content", "regular_grid", "uneven_grid", "_grid_of_words", "_gathered")
 """In the order in which the reader tries them."""
 
 CELLS = {

@@ -11,7 +11,6 @@ import scipy.sparse
 
 import nnstat
 from nnstat import _memory
-from nnstat._table import limits
 
 X = np.random.default_rng(0).normal(size=(6000, 2))
 SIGNS = X[:, 0] > 0
@@ -69,7 +68,7 @@ def test_a_fit_that_would_not_fit_is_refused(model, inputs, y, remedy, little_me
 def test_classes_and_levels_have_limits(monkeypatch):
     with pytest.raises(ValueError, match="12,000 classes, and the limit is 10,000"):
         nnstat.TabularClassifier().fit(np.vstack([X, X]), np.arange(12_000))
-    monkeypatch.setattr(limits, "MAX_LEVELS", 100)
+    monkeypatch.setattr("nnstat._table.columns.MAX_LEVELS", 100)
     with pytest.raises(ValueError, match="'x0' has 6,000 levels"):
         nnstat.TableEncoder(categorical_features=[0]).fit(X)
 

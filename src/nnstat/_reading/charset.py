@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from nnstat._errors import InputError, line_number
+from nnstat._errors import InputError, about_line
 from nnstat._reading.findings import Job
 from nnstat._reading.options import setting
 
@@ -16,6 +16,7 @@ _MARKS = (
 _WESTERN = "cp1252"
 _OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5"]
 _CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x19]")
+_BARE_RETURN = re.compile(rb"\r(?!\n)")
 _SAMPLE = 65_536
 
 
@@ -40,13 +41,9 @@ def as_utf8(data: bytes, job: Job) -> bytes:
         data = data[3:]
     if b"\0" in data:
         data = data.replace(b"\0", b"")
-    if b"\r" in data and _has_bare_return(data):
+    if b"\r" in data and _BARE_RETURN.search(data):
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data.removesuffix(b"\x1a")
-
-
-def _has_bare_return(data: bytes) -> bool:
-    return re.search(rb"\r(?!\n)", data) is not None
 
 
 def _wide_encoding(data: bytes) -> str | None:
@@ -99,10 +96,8 @@ def _recoded(data: bytes, encoding: str) -> bytes:
         return data.decode(encoding).encode()
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(
-            "Line "
-            + line_number(line)
-            + f" is not valid {encoding}. Save the file as UTF-8, or name its "
-            f"encoding, as in {setting('encoding', _WESTERN)}.",
-            kind="wrong_encoding",
-        ) from error
+        what = (
+            f"is not valid {encoding}. Save the file as UTF-8, or name its encoding, as in "
+            f"{setting('encoding', _WESTERN)}."
+        )
+        raise InputError(about_line(line, what), kind="wrong_encoding") from error

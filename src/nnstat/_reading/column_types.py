@@ -8,9 +8,14 @@ from dataclasses import replace
 
 import polars as pl
 
-from nnstat._errors import InputError, suggestion
+from nnstat._errors import InputError, about_column, suggestion
 from nnstat._reading.conventions import Conventions
-from nnstat._reading.date_columns import as_dates, as_formatted_dates
+from nnstat._reading.date_columns import (
+    as_dates,
+    as_day_counts,
+    as_formatted_dates,
+    question_serials,
+)
 from nnstat._reading.findings import Job
 from nnstat._reading.formats.definition import Content
 from nnstat._reading.label_columns import as_booleans, as_text, truth_of
@@ -19,7 +24,6 @@ from nnstat._reading.missing_markers import is_marker
 from nnstat._reading.number_columns import as_numbers
 from nnstat._reading.options import Kind, kind_of
 from nnstat._reading.plain_numbers import plain_numbers
-from nnstat._reading.serial_dates import as_day_counts, question_serials
 from nnstat._reading.styles import Style
 from nnstat._reading.text_column import TextColumn, Typed
 from nnstat._table.names import folded, matching
@@ -84,7 +88,8 @@ def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Styl
         columns.append(values if values.name == name else values.alias(name))
         if style is not None:
             styles[name] = style
-            _compare_units(name, style, before.get(name), job)
+            if name in before:
+                _compare_units(name, style, before[name], job)
             is_guess = style.kind == "number" and name not in expected and not content.is_typed
             if is_guess and question_serials(TextColumn(columns[-1], job, conventions)):
                 styles[name] = replace(style, may_count_days=True)
@@ -111,12 +116,8 @@ def _demanded(dtypes: Mapping[str, Kind], names: list[str]) -> dict[str, Kind]:
     found = {}
     for given, kind in dtypes.items():
         if (name := matching(given, names)) is None:
-            advice = suggestion(given, names)
-            raise InputError(
-                f"dtypes names {given!r}, which is not a column. {advice}",
-                kind="unknown_column",
-                column=given,
-            )
+            cause = f"dtypes names {given!r}, which is not a column. {suggestion(given, names)}"
+            raise InputError(cause, kind="unknown_column", column=given)
         found[name] = kind
     return found
 
@@ -132,9 +133,8 @@ def _typed(column: TextColumn, levels: pl.Series) -> tuple[pl.Series, Style | No
     if column.probe.is_empty() and expected != "text":
         if levels.len() and all(map(is_marker, levels)):
             column.note_missing(levels.to_list())
-        return column.cells.clear(len(column.cells)).cast(
-            _EMPTY.get(expected or "", pl.String)
-        ), None
+        dtype = _EMPTY.get(expected or "", pl.String)
+        return column.cells.clear(len(column.cells)).cast(dtype), None
     if expected == "number" and column.probe.str.contains("(?i)^(true|false)$").all():
         column.cells = truth_of(column.cells).cast(pl.Int64).cast(pl.String)
     if expected == "number" and (days := as_day_counts(column)) is not None:
@@ -171,14 +171,12 @@ def _without_given_markers(values: pl.Series, missing: list[str]) -> pl.Series:
     return values
 
 
-def _compare_units(name: str, style: Style, before: Style | None, job: Job) -> None:
-    if before is not None and style.unit != before.unit:
-        units = (before.unit, style.unit)
-        if "%" in units or None not in units:
-            then, now = (f"in {unit!r}" if unit else "without a unit" for unit in units)
-            job.doubt(
-                f"Column {name!r} is written {now}, but was written {then} in training. Its "
-                "numbers were taken as they stand: check that they are on the same scale.",
-                kind="changed_unit",
-                column=name,
-            )
+def _compare_units(name: str, style: Style, before: Style, job: Job) -> None:
+    units = before.unit, style.unit
+    if units[0] != units[1] and ("%" in units or None not in units):
+        then, now = (f"in {unit!r}" if unit else "without a unit" for unit in units)
+        what = (
+            f"is written {now}, but was written {then} in training. Its numbers were taken as "
+            "they stand: check that they are on the same scale."
+        )
+        job.doubt(about_column(name, what), kind="changed_unit")

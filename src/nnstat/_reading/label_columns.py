@@ -71,7 +71,7 @@ def _keeps_markers(column: TextColumn, levels: pl.Series, markers: list[str]) ->
     column.doubt(
         "has NA among other two-letter codes in "
         + column.example(column.cells == "NA")
-        + f", kept as a code. Pass {setting('dtypes', {column.name: 'text'})} to confirm that, "
+        + f", kept as a code. Pass {column.declaration('text')} to confirm that, "
         f"or {setting('missing', ['NA'])} to read it as a missing value.",
         kind="ambiguous_marker",
     )

@@ -1,7 +1,6 @@
 """The distinct cells of columns of text, or as many of them as decide how a column is read."""
 
 from collections.abc import Container, Sequence
-from typing import NamedTuple
 
 import polars as pl
 
@@ -12,15 +11,12 @@ from nnstat._reading.missing_markers import AMONG_LABELS
 _ROWS = 100
 
 Sample = Sequence[str | None]
+"""Cells from all over a column."""
+Survey = tuple[pl.Series, Sample]
+"""A column's levels, and a sample of it."""
 
 
-class LevelCount(NamedTuple):
-    levels: pl.Series
-    sample: Sample
-    """Cells from all over the column."""
-
-
-def survey(text: pl.DataFrame, is_tidy: bool, expected: Container[str]) -> dict[str, LevelCount]:
+def survey(text: pl.DataFrame, is_tidy: bool, expected: Container[str]) -> dict[str, Survey]:
     """Finding very many levels costs far more than splitting the file, so some columns give a few.
 
     Tidy text whose sample is all different words is neither codes nor yes and no. If it has no
@@ -40,7 +36,7 @@ def survey(text: pl.DataFrame, is_tidy: bool, expected: Container[str]) -> dict[
         others = text.drop(crowded) if crowded else text
         found = others.select(pl.all().unique().implode())
         levels |= {each.name: _checked(each[0], each.name) for each in found}
-    return {name: LevelCount(levels[name], samples[name]) for name in samples}
+    return {name: (levels[name], samples[name]) for name in samples}
 
 
 def is_crowded(sample: Sample) -> bool:

@@ -130,7 +130,7 @@ def _with_stray_marks(
         f"has both decimal marks: mostly {decimal!r}, but {other!r} in "
         + column.example(strays)
         + f". Both were read as numbers. Correct the cells, or pass "
-        f"{setting('dtypes', {column.name: 'text'})} if they are labels.",
+        f"{column.declaration('text')} if they are labels.",
         kind="mixed_decimal_marks",
         grave=parts["digits"].str.contains(numbers.EITHER).any(),
     )

@@ -39,8 +39,8 @@ def taken_apart(cells: pl.Series) -> pl.DataFrame:
     negative, digits = cells.str.starts_with("-"), cells.str.strip_prefix("-")
     parts = [unit, negative.alias("negative"), digits.alias("digits")]
     if len(others := (~bare).arg_true()):
-        dressed = _taken_apart(cells[others])
-        parts = [part.scatter(others, dressed[part.name]) for part in parts]
+        others_apart = _taken_apart(cells[others])
+        parts = [part.scatter(others, others_apart[part.name]) for part in parts]
     return pl.DataFrame(parts)
 
 

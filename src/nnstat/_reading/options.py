@@ -25,18 +25,10 @@ _SEPARATOR_NAMES = {
     **dict.fromkeys(("space", "whitespace", "\\s+"), WHITESPACE),
 }
 _KIND_NAMES: dict[str, Kind] = {
-    "number": "number",
-    "float": "number",
-    "int": "number",
-    "integer": "number",
-    "text": "text",
-    "str": "text",
-    "string": "text",
-    "category": "text",
-    "boolean": "boolean",
-    "bool": "boolean",
-    "date": "date",
-    "datetime": "date",
+    **dict.fromkeys(("number", "float", "int", "integer"), "number"),
+    **dict.fromkeys(("text", "str", "string", "category"), "text"),
+    **dict.fromkeys(("boolean", "bool"), "boolean"),
+    **dict.fromkeys(("date", "datetime"), "date"),
 }
 
 
@@ -167,11 +159,8 @@ def _kind(column: str, dtype: Any) -> Kind:
     kind = kind_of(dtype) if hasattr(dtype, "is_numeric") else _KIND_NAMES.get(word.lower())
     if kind is None:
         advice = suggestion(word, ["number", "text", "boolean", "date"])
-        raise InputError(
-            f"dtypes gives column {column!r} the unknown type {word!r}. {advice}",
-            kind="bad_argument",
-            column=column,
-        )
+        cause = f"dtypes gives column {column!r} the unknown type {word!r}"
+        raise InputError(f"{cause}. {advice}", column=column)
     return kind
 
 

@@ -23,8 +23,8 @@ def likely_types(text: pl.DataFrame, conventions: Conventions) -> dict[str, type
     """The columns in which a sample of rows shows only plain numbers."""
     sample = text[list(range(0, text.height, 1 + text.height // _ROWS))]
     columns = zip(text.columns, zip(*sample.rows(), strict=True), strict=False)
-    hopes = {name: _likely_type(cells, conventions) for name, cells in columns}
-    return {name: dtype for name, dtype in hopes.items() if dtype is not None}
+    likely = {name: _likely_type(cells, conventions) for name, cells in columns}
+    return {name: dtype for name, dtype in likely.items() if dtype is not None}
 
 
 def plain_numbers(

@@ -11,6 +11,7 @@ from nnstat._reading import formats, limits
 from nnstat._reading.charset import as_utf8
 from nnstat._reading.column_types import with_types
 from nnstat._reading.findings import Doubt, Guess, Job
+from nnstat._reading.formats.definition import Content
 from nnstat._reading.options import Options
 from nnstat._reading.source import Source, fetch, label, plain_name
 from nnstat._reading.styles import Precedent, Style
@@ -30,6 +31,13 @@ class Reading:
     encoding: str | None = None
     """The one that was given or guessed. None for plain UTF-8 and for binary formats."""
 
+    @classmethod
+    def of(cls, content: Content, job: Job) -> "Reading":
+        """Give the columns their types, which is the last step for any source."""
+        table, styles = with_types(content, job)
+        layout = job.separator, job.has_header, job.encoding
+        return cls(table, styles, job.guesses, job.doubts, job.options, *layout)
+
 
 def read(
     source: Source, options: Options, precedent: Precedent | None = None, name: str = ""
@@ -41,7 +49,7 @@ def read(
     job, name = Job(options, precedent or Precedent()), name or label(source)
     try:
         data = fetch(source, job)
-        chosen = formats.named(options.format) or formats.binary_format_of(data)
+        chosen = formats.named(options.format) or formats.recognised(data, is_text=False)
         if chosen is None or chosen.is_text:
             data = as_utf8(data, job)
         if not data or data.isspace():
@@ -55,14 +63,12 @@ def read(
             raise InputError(
                 "It has no rows of data. Check the step that wrote it.", kind="empty_table"
             )
-        table, styles = with_types(content, job)
+        return Reading.of(content, job)
     except InputError as error:
         raise InputError(f"Cannot read {name}. " + Notice.of(error), file=name) from error.__cause__
     except MemoryError:
         advice = "It does not fit in memory. Use fewer rows or columns."
         raise InputError(f"Cannot read {name}. {advice}", kind="out_of_memory", file=name) from None
-    layout = job.separator, job.has_header, job.encoding
-    return Reading(table, styles, job.guesses, job.doubts, options, *layout)
 
 
 def read_table(

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import polars as pl
 
-from nnstat._errors import InputError, Notice, counted, row_number, slot
+from nnstat._errors import InputError, Notice, about_column, counted, row_number, slot
 from nnstat._reading.conventions import Conventions
 from nnstat._reading.findings import Job, excerpt
 from nnstat._reading.missing_markers import is_marker
@@ -69,8 +69,15 @@ class TextColumn:
         row = int(where.arg_true()[0])
         return "row " + row_number(row + 1) + f" ({excerpt(self.cells[row])})"
 
+    def declaration(self, kind: Kind) -> str:
+        """The override that gives this column a type."""
+        return setting("dtypes", {self.name: kind})
+
+    def guess(self, text: str, keyword: str | None = None) -> None:
+        self.job.guess(text, keyword, self.name)
+
     def doubt(self, what: Notice, *, kind: str, grave: bool = True) -> None:
-        self.job.doubt(f"Column {self.name!r} " + what, kind=kind, column=self.name, grave=grave)
+        self.job.doubt(about_column(self.name, what), kind=kind, grave=grave)
 
     def accepts(self, values: pl.Series, kind: Kind) -> bool:
         """Whether `values` is the column, though it may be missing where the cells had text."""
@@ -85,7 +92,7 @@ class TextColumn:
 
     def note_missing(self, markers: list[str]) -> None:
         shown = ", ".join(excerpt(marker) for marker in sorted(markers)[:4])
-        self.job.guess(f"{shown} read as missing", "dtypes", self.name)
+        self.guess(f"{shown} read as missing", "dtypes")
 
     def _tolerates(self, values: pl.Series, kind: Kind, words: list[str]) -> bool:
         where = self.cells.is_in(words).fill_null(False)
@@ -93,18 +100,14 @@ class TextColumn:
         rows = self.example(where) + slot(_and_more, count=n_words)
         found = f"has text among its {_NOUNS[kind]} in " + rows
         as_missing = setting("missing", [word[:50] for word in words[:3]])
-        as_text = setting("dtypes", {self.name: "text"})
-        if self.expected and n_words > n_values:
-            why = "was declared to hold" if self.demanded else "held, in training,"
-            raise InputError(
-                f"Column {self.name!r} {why} {_NOUNS[kind]}, but has text in "
-                + rows
-                + f". Correct it, or pass {as_missing} to read it as a missing value.",
-                kind="wrong_type",
-                column=self.name,
-            )
+        as_text = self.declaration("text")
         if n_words > n_values:
-            return False
+            if not self.expected:
+                return False
+            why = "was declared to hold" if self.demanded else "held, in training,"
+            what = f"{why} {_NOUNS[kind]}, but has text in " + rows
+            advice = f". Correct it, or pass {as_missing} to read it as a missing value."
+            raise InputError(about_column(self.name, what + advice), kind="wrong_type")
         few_levels = values.n_unique() <= 12 and not values.dtype.is_float()
         are_levels = few_levels and n_words >= max(3 * len(words), 0.02 * n_values)
         are_strays = n_words <= max(1, n_values / 5) or (len(words) <= 3 and not few_levels)

@@ -78,7 +78,7 @@ def summarize(
     rows = _sample(weights, min(_MOST_SAMPLED, _MOST_CELLS // width))
     numbers, codes = np.asarray(numbers[rows], float), codes[rows]
     spans = np.where(scaling.high > scaling.low, scaling.high - scaling.low, 1)
-    places = np.fmax((numbers - scaling.low) / spans, -0.1)  # fmax also replaces the gaps
+    places = np.fmax((numbers - scaling.low) / spans, -0.1)  # fmax also replaces NaN
     # Rows are put in an order of their own, in which like rows are near each other.
     keys = (np.hstack([places, codes]) * np.cos(np.arange(width) + 1.0)).sum(axis=1)
     order = np.argsort(keys)

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nnstat._errors import InputError, how_many, listing, row_number, warn
+from nnstat._errors import InputError, about_column, how_many, listing, row_number, warn
 from nnstat._files.records import require, storable
 from nnstat._table.frames import as_labels
-from nnstat._table.limits import check_levels
 from nnstat._table.spellings import bare, find_variants
 
 UNSEEN = -1
 """The code of a level, or a missing value, that training never had."""
 
+MAX_LEVELS = 1_000_000
 DAYS_IN = {"year": 365.2425, "week": 7.0, "day": 1.0}
 _TRUTH = {"true": 1, "t": 1, "yes": 1, "y": 1, "false": 0, "f": 0, "no": 0, "n": 0}
 _IDENTIFIER_NAME = re.compile(
@@ -46,10 +46,8 @@ class Column:
     """Rare spellings of levels, which training met and read as those levels."""
 
     def __post_init__(self) -> None:
-        sound = len(set(self.levels)) == len(self.levels) == len(self.shares) and set(
-            self.cycles
-        ) <= set(DAYS_IN)
-        require(sound and isinstance(self.name, str), "column")
+        require(len(set(self.levels)) == len(self.levels) == len(self.shares), "column")
+        require(isinstance(self.name, str) and set(self.cycles) <= set(DAYS_IN), "column")
 
     @property
     def number_names(self) -> list[str]:
@@ -79,26 +77,19 @@ class Column:
         known = {level: code for code, level in enumerate(self.levels)}
         if not known.keys() >= set(found):
             known |= self._respelt([label for label in found if label not in known])
-        codes = (
-            labels.replace_strict(
-                pl.Series(found, dtype=pl.String),
-                pl.Series([known.get(label, UNSEEN) for label in found], dtype=pl.Int32),
-                default=known.get(None, UNSEEN),
-                return_dtype=pl.Int32,
-            )
-            .cast(pl.Int32)
-            .to_numpy()
-        )
+        old = pl.Series(found, dtype=pl.String)
+        new = pl.Series([known.get(label, UNSEEN) for label in found], dtype=pl.Int32)
+        coded = labels.replace_strict(old, new, default=known.get(None, UNSEEN))
+        codes = coded.cast(pl.Int32).to_numpy()
         if not quiet and (unseen := codes == UNSEEN).any():
-            new = labels.filter(unseen).fill_null("(missing)").unique(maintain_order=True)
-            warn(
-                f"Column {self.name!r} has "
+            levels = labels.filter(unseen).fill_null("(missing)").unique(maintain_order=True)
+            what = (
+                "has "
                 + how_many(unseen.sum(), "row")
-                + f" with a level unseen in training ({listing(new, 5)}). They are predicted as an "
-                "average level.",
-                kind="unseen_level",
-                column=self.name,
+                + f" with a level unseen in training ({listing(levels, 5)}). They are predicted as "
+                "an average level."
             )
+            warn(about_column(self.name, what), kind="unseen_level")
         return codes
 
     def _exact_codes(self, series: pl.Series) -> np.ndarray | None:
@@ -120,11 +111,8 @@ class Column:
 
     def _as_numbers(self, series: pl.Series) -> pl.Series:
         if series.dtype.is_temporal():
-            raise InputError(
-                f"Column {self.name!r} holds dates, but it held numbers in training.",
-                kind="wrong_type",
-                column=self.name,
-            )
+            what = "holds dates, but it held numbers in training."
+            raise InputError(about_column(self.name, what), kind="wrong_type")
         if series.dtype != pl.String:
             return series.cast(pl.Float64)
         text = as_labels(series)
@@ -145,16 +133,13 @@ class Column:
         return self._fully(text, parsed, "dates (as text, write them 2024-12-31)")
 
     def _fully(self, text: pl.Series, parsed: pl.Series, expected: str) -> pl.Series:
-        failed = (parsed.is_null() & text.is_not_null()).arg_true()
-        if len(failed):
-            raise InputError(
-                f"Column {self.name!r} has {text[failed[0]]!r} in row "
+        if len(failed := (parsed.is_null() & text.is_not_null()).arg_true()):
+            what = (
+                f"has {text[failed[0]]!r} in row "
                 + row_number(failed[0] + 1, "d")
-                + f", but in training it held {expected}. Correct it, or make it a missing value.",
-                kind="wrong_type",
-                column=self.name,
-                count=len(failed),
+                + f", but in training it held {expected}. Correct it, or make it a missing value."
             )
+            raise InputError(about_column(self.name, what), kind="wrong_type", count=len(failed))
         return parsed
 
 
@@ -199,12 +184,8 @@ def describe(series: pl.Series, weights: np.ndarray, *, declared: bool, alone: b
     if series.dtype.is_temporal():
         return Column(name, "date", cycles=_cycles(_days(present)))
     if series.dtype.is_integer() and not alone and (reason := _why_identifier(series)):
-        warn(
-            f"Column {name!r} is left out: it {reason}. To use it, make it a float (--dtypes "
-            "COL=number).",
-            kind="identifier",
-            column=name,
-        )
+        advice = "To use it, make it a float (--dtypes COL=number)."
+        warn(about_column(name, f"is left out: it {reason}. {advice}"), kind="identifier")
         return Column(name, "identifier", False, reason)
     return Column(name, "number")
 
@@ -215,27 +196,26 @@ def _describe_labels(labels: pl.Series, weights: np.ndarray, declared: bool) -> 
     if distinct.is_empty():
         return Column(name, "empty", False, "no values")
     crowded = len(distinct) > max(20, len(present) / 2) or len(distinct) == len(present) >= 10
-    if not declared and (hint := _hint_if_numbers(distinct)) and not crowded:
-        warn(
-            f"Column {name!r} is text, so it is used as categories.{hint}",
-            kind="numbers_as_text",
-            column=name,
-        )
+    hint = "" if declared else _hint_if_numbers(distinct)
     if crowded and not declared:
         wordy = distinct.str.contains(" ", literal=True).sum() > len(distinct) / 2
-        kind, what = ("text", "free text") if wordy else ("identifier", "an identifier")
-        reason = f"looks like {what}, with {len(distinct):,} values in {len(present):,} rows"
-        warn(
-            f"Column {name!r} is left out: it {reason}.{hint or ' ' + _KEEP}",
-            kind="free_text" if wordy else kind,
-            column=name,
-        )
+        kind, guess = ("text", "free text") if wordy else ("identifier", "an identifier")
+        reason = f"looks like {guess}, with {len(distinct):,} values in {len(present):,} rows"
+        what = f"is left out: it {reason}. {hint or _KEEP}"
+        warn(about_column(name, what), kind="free_text" if wordy else kind)
         return Column(name, kind, False, reason)
-    check_levels(name, len(distinct))
+    if hint:
+        what = f"is text, so it is used as categories. {hint}"
+        warn(about_column(name, what), kind="numbers_as_text")
+    if len(distinct) > MAX_LEVELS:
+        what = (
+            f"has {len(distinct):,} levels, and the limit is {MAX_LEVELS:,}. Group the rare ones, "
+            "or leave the column out (--drop)."
+        )
+        raise InputError(about_column(name, what), kind="too_many_levels")
     column = _category(labels, weights, (*distinct, *([None] if labels.null_count() else [])))
-    if declared or not (
-        variants := find_variants(name, dict(zip(distinct, column.shares, strict=False)))
-    ):
+    shares = zip(distinct, column.shares, strict=False)
+    if declared or not (variants := find_variants(name, dict(shares))):
         return column
     kept = tuple(level for level in column.levels if level not in variants)
     return replace(_category(labels, weights, kept), variants=tuple(variants))
@@ -258,7 +238,7 @@ def _hint_if_numbers(distinct: pl.Series) -> str:
         return ""
     words = distinct.filter(~is_number)
     but = f" but for {listing(words, 3)}" if len(words) else ""
-    return f" It holds numbers{but}: convert it to use them as numbers. {_KEEP}"
+    return f"It holds numbers{but}: convert it to use them as numbers. {_KEEP}"
 
 
 def _why_identifier(series: pl.Series) -> str:

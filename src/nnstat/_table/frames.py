@@ -14,7 +14,7 @@ import polars as pl
 import scipy.sparse
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
-from nnstat._errors import InputError, blaming_input, counted, listing, suggestion
+from nnstat._errors import InputError, about_column, blaming_input, counted, listing, suggestion
 
 _NUMBER = (numbers.Real, decimal.Decimal, np.bool_)
 
@@ -80,20 +80,14 @@ class Table:
 
     def split_off(self, wanted: Sequence[str]) -> tuple["Table", Any]:
         """The table without the named columns, and a frame of them."""
-        if self.names is None:
-            raise InputError(
-                f"y={wanted[0]!r} names a column, but X has no column names.",
-                kind="unknown_column",
-                column=wanted[0],
-            )
         taken = self.positions(wanted)
-        for name, position in zip(wanted, taken, strict=True):
-            if position is None:
-                raise InputError(
-                    f"X has no column {name!r}. {suggestion(name, self.names)}",
-                    kind="unknown_column",
-                    column=name,
-                )
+        if None in taken:
+            name = wanted[taken.index(None)]
+            if self.names is None:
+                cause = f"y={name!r} names a column, but X has no column names."
+            else:
+                cause = f"X has no column {name!r}. {suggestion(name, self.names)}"
+            raise InputError(cause, kind="unknown_column", column=name)
         rest = [position for position in range(self.n_columns) if position not in taken]
         columns = self.source.iloc if self.is_pandas else self.source
         return as_table(columns[:, rest]), columns[:, taken]
@@ -167,11 +161,8 @@ def as_series(values: Any, name: str) -> pl.Series:
             series = _from_numpy(np.asarray(values), name)
     kind = series.dtype
     if kind.is_nested() or kind == pl.Binary:
-        raise InputError(
-            f"Column {name!r} holds {kind} values. Unpack it into columns, or drop it.",
-            kind="unsupported_type",
-            column=name,
-        )
+        what = f"holds {kind} values. Unpack it into columns, or drop it."
+        raise InputError(about_column(name, what), kind="unsupported_type")
     if kind in (pl.Categorical, pl.Enum):
         series = series.cast(pl.String)
     elif kind.is_decimal() or kind == pl.Null:
@@ -226,9 +217,8 @@ def _from_objects(values: list[Any], name: str) -> pl.Series:
         return all(issubclass(kind, wanted) for kind in kinds)
 
     def converted(convert: Any, dtype: Any) -> pl.Series:
-        return pl.Series(
-            [None if value is None else convert(value) for value in values], dtype=dtype
-        )
+        cells = [None if value is None else convert(value) for value in values]
+        return pl.Series(cells, dtype=dtype)
 
     if kinds == {str}:
         return pl.Series(values, dtype=pl.String)

@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Parsed(NamedTuple):
-    """A table's values: floats in their own units with NaN for gaps, and the categories' codes."""
+    """Floats in their own units with NaN for missing values, and the categories' codes."""
 
     numbers: Any
     codes: np.ndarray

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from nnstat._errors import InputError, Notice, counted, row_number, slot, warn
+from nnstat._errors import InputError, Notice, about_column, counted, row_number, slot, warn
 from nnstat._files.records import require_array, storable
 from nnstat._kernels.table import columns as kernels
 from nnstat._memory import require_memory
@@ -102,11 +102,8 @@ def learn_scaling(
         if not np.isfinite(summary[3:5]).all() or np.isinf(low).any():
             refuse_infinity(numbers, names)
             name = names[int(np.argmin(np.isfinite(mean + spread)))]
-            raise InputError(
-                f"Column {name!r} has values too large to add up. Rescale it.",
-                kind="overflow",
-                column=name,
-            )
+            what = "has values too large to add up. Rescale it."
+            raise InputError(about_column(name, what), kind="overflow")
     centre, factor = np.zeros_like(mean), np.ones_like(mean)
     if standardize:
         # A difference in the last bits is rounding, and scaling would blow it up.
@@ -129,29 +126,25 @@ def refuse_sparse_missing(matrix: Any, names: Sequence[str]) -> None:
     if len(bad := np.flatnonzero(~np.isfinite(matrix.data))):
         row = int(np.searchsorted(matrix.indptr, bad[0], side="right"))
         name = names[matrix.indices[bad[0]]]
-        raise InputError(
-            f"Column {name!r} has NaN or infinity in row "
+        what = (
+            "has NaN or infinity in row "
             + row_number(row, "d")
             + ". A sparse matrix must be finite: fill the value in, or pass a dense table to keep "
-            "it as a missing value.",
-            kind="sparse_not_finite",
-            column=name,
-            count=len(bad),
+            "it as a missing value."
         )
+        raise InputError(about_column(name, what), kind="sparse_not_finite", count=len(bad))
 
 
 def refuse_infinity(numbers: np.ndarray, names: Sequence[str]) -> None:
     if len(places := np.argwhere(np.isinf(numbers))):
-        row, column = places[0]
-        raise InputError(
-            f"Column {names[column]!r} has an infinite value in row "
+        row, name = places[0, 0], names[places[0, 1]]
+        what = (
+            "has an infinite value in row "
             + row_number(row + 1, "d")
             + f" ({counted(len(places), 'such value')} in all). Replace infinity by a number or a "
-            "missing value.",
-            kind="infinite_value",
-            column=names[column],
-            count=len(places),
+            "missing value."
         )
+        raise InputError(about_column(name, what), kind="infinite_value", count=len(places))
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

@@ -79,10 +79,7 @@ def _declared(given: Any, table: Table) -> set[int]:
             position = item % len(names) if whole and -len(names) <= item < len(names) else None
             advice = f"Positions run from 0 to {len(names) - 1}."
         if position is None:
-            raise InputError(
-                f"categorical_features has {item!r}, no column of X. {advice}",
-                kind="unknown_column",
-                column=str(item),
-            )
+            cause = f"categorical_features has {item!r}, no column of X. {advice}"
+            raise InputError(cause, kind="unknown_column", column=str(item))
         declared.add(position)
     return declared

@@ -4,7 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 
-from nnstat._errors import listing, warn
+from nnstat._errors import about_column, listing, warn
 
 _RARITY = 5
 """A spelling is a mere variant if the usual one has this many times its weight."""
@@ -41,11 +41,10 @@ def find_variants(name: str, weights: Mapping[str, float]) -> dict[str, str]:
             column=name,
         )
     if apart:
-        warn(
-            f"Column {name!r} has levels that are spelt almost alike ({listing(apart[0], 4)}), and "
-            "they were kept apart. If they mean the same, spell them the same; if not, name it in "
-            "categorical_features (--categorical).",
-            kind="similar_levels",
-            column=name,
+        what = (
+            f"has levels that are spelt almost alike ({listing(apart[0], 4)}), and they were kept "
+            "apart. If they mean the same, spell them the same; if not, name it in "
+            "categorical_features (--categorical)."
         )
+        warn(about_column(name, what), kind="similar_levels")
     return variants

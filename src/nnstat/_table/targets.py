@@ -12,7 +12,8 @@ from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
 from nnstat._errors import InputError, blaming_input, counted, how_many, listing, row_number, warn
 from nnstat._table.frames import Table, as_labels, as_series, as_table
-from nnstat._table.limits import MAX_CLASSES, check_classes
+
+MAX_CLASSES = 10_000
 
 
 class Labels(NamedTuple):
@@ -104,8 +105,14 @@ def as_class_target(y: Any, n_rows: int, several: bool = False) -> Labels:
             kind="label_type",
             column=series.name,
         )
-    if len(series) > MAX_CLASSES:
-        check_classes(series.name, series.n_unique())
+    if len(series) > MAX_CLASSES and (count := series.n_unique()) > MAX_CLASSES:
+        raise InputError(
+            f"The target {series.name!r} has {count:,} classes, and the limit is {MAX_CLASSES:,}. "
+            "If they are amounts, use a regressor (--task regression); if not, group the rare "
+            "ones.",
+            kind="too_many_classes",
+            column=series.name,
+        )
     if values.dtype == object and series.dtype == pl.String:
         classes = series.unique().sort()
         codes = classes.search_sorted(series).to_numpy().astype(np.int64)
@@ -209,8 +216,7 @@ def as_groups(groups: Any, n_rows: int) -> np.ndarray:
         shape = np.shape(groups)
     if shape != (n_rows,):
         raise InputError(
-            f"groups has shape {shape}. Pass one for each of {n_rows} rows.",
-            kind="wrong_shape",
+            f"groups has shape {shape}. Pass one for each of {n_rows} rows.", kind="wrong_shape"
         )
     series = as_series(groups, "groups")
     series = as_labels(series) if series.dtype == pl.String else series

@@ -23,15 +23,9 @@ _START = 1024**2
 
 def named(name: str | None) -> Format | None:
     if name is not None and name not in _BY_NAME:
-        raise InputError(
-            f"There is no format {name!r}. {suggestion(name, list(_BY_NAME))}",
-            kind="unknown_format",
-        )
+        advice = suggestion(name, list(_BY_NAME))
+        raise InputError(f"There is no format {name!r}. {advice}", kind="unknown_format")
     return _BY_NAME.get(name or "")
-
-
-def binary_format_of(data: bytes) -> Format | None:
-    return _recognised(data, is_text=False)
 
 
 def text_format_of(data: bytes, suffix: str) -> Format:
@@ -41,10 +35,11 @@ def text_format_of(data: bytes, suffix: str) -> Format:
             "It is a web page or a document. Save its table as CSV or xlsx.", kind="unknown_format"
         )
     by_suffix = _BY_NAME.get(suffix.lower().lstrip("."), delimited.FORMAT)
-    return _recognised(data, is_text=True) or (by_suffix if by_suffix.is_text else delimited.FORMAT)
+    return recognised(data, is_text=True) or (by_suffix if by_suffix.is_text else delimited.FORMAT)
 
 
-def _recognised(data: bytes, *, is_text: bool) -> Format | None:
+def recognised(data: bytes, *, is_text: bool) -> Format | None:
+    """The format of text, or the binary one, whose signature the data starts with."""
     start = data[:_START]
     for entry in FORMATS:
         if entry.is_text == is_text and entry.signature and re.match(entry.signature, start):

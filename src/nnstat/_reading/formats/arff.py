@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import polars as pl
 
-from nnstat._errors import InputError, line_number
+from nnstat._errors import InputError
 from nnstat._reading import limits
 from nnstat._reading.findings import Job
-from nnstat._reading.formats.definition import Content, Format
+from nnstat._reading.formats.definition import Content, Format, malformed
 from nnstat._reading.layout.names import distinct
 from nnstat._reading.options import Kind
 
@@ -60,14 +60,14 @@ def _attribute(line: str, number: int) -> _Attribute:
         return _Attribute(name, "number", "0")
     if declared.lower().startswith(("string", "date")):
         return _Attribute(name, "text" if declared[0] in "sS" else None, None)
-    raise _malformed(number, "is not a numeric, nominal, string or date attribute. Correct it.")
+    raise malformed(number, "is not a numeric, nominal, string or date attribute. Correct it.")
 
 
 def _row(line: str, number: int, attributes: list[_Attribute]) -> list[str | None]:
     if not line.startswith("{"):
         fields = _fields(line)
         if len(fields) != len(attributes):
-            raise _malformed(
+            raise malformed(
                 number,
                 f"has {len(fields)} values for {len(attributes)} attributes. "
                 "Correct it, writing ? for a missing value.",
@@ -77,13 +77,9 @@ def _row(line: str, number: int, attributes: list[_Attribute]) -> list[str | Non
     for field in filter(None, _fields(line[1:].rpartition("}")[0])):
         pair = re.fullmatch(r"([0-9]{1,9})\s+(.+)", field)
         if pair is None or int(pair[1]) >= len(row):
-            raise _malformed(number, f"has {field!r} for an index and a value. Correct it.")
+            raise malformed(number, f"has {field!r} for an index and a value. Correct it.")
         row[int(pair[1])] = _unquoted(pair[2])
     return row
-
-
-def _malformed(number: int, what: str) -> InputError:
-    return InputError("Line " + line_number(number) + f" {what}", kind="malformed_line")
 
 
 def _fields(line: str) -> list[str]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 _PIECE = 1 << 17
 _QUOTE, _FEED, _RETURN = b'"\n\r'
@@ -54,7 +53,7 @@ def is_tidy(data: bytes, separator: str, n_lines: int) -> bool:
     return True
 
 
-def record_shapes(data: bytes, separator: str) -> tuple[pl.Series, pl.Series] | None:
+def record_shapes(data: bytes, separator: str) -> tuple[np.ndarray, np.ndarray] | None:
     """Each record's first line, counted from 0, and its number of fields: none if it is empty.
 
     None if a quote stands anywhere but around a whole cell, or doubled inside one.
@@ -73,9 +72,7 @@ def record_shapes(data: bytes, separator: str) -> tuple[pl.Series, pl.Series] | 
     starts = np.concatenate([[0], ends[:-1] + 1])
     fields = np.diff(np.searchsorted(marks, ends), prepend=0) + 1
     fields[np.isin(codes[starts], [_FEED, _RETURN])] = 0
-    return pl.Series(np.searchsorted(feeds, starts), dtype=pl.Int32), pl.Series(
-        fields, dtype=pl.Int32
-    )
+    return np.searchsorted(feeds, starts), fields
 
 
 def _places(data: bytes, code: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 import polars as pl
 
+from nnstat._errors import InputError, about_line
 from nnstat._reading.findings import Job
 from nnstat._reading.options import Kind
 
@@ -37,6 +38,10 @@ class Format:
     signature: bytes | None = None
     is_text: bool = True
     writers: Mapping[str, Writer] = field(default_factory=dict)
+
+
+def malformed(line: int, what: str) -> InputError:
+    return InputError(about_line(line, what), kind="malformed_line")
 
 
 def flat(cells: pl.Series) -> pl.Series:

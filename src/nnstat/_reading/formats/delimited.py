@@ -19,12 +19,7 @@ from nnstat._reading.findings import Job
 from nnstat._reading.formats.byte_scans import count_of
 from nnstat._reading.formats.definition import Content, Format, flat
 from nnstat._reading.formats.separators import NAMES, guess_separator, records
-from nnstat._reading.formats.standard_csv import (
-    clean_content,
-    regular_cells,
-    regular_grid,
-    uneven_grid,
-)
+from nnstat._reading.formats.standard_csv import clean_content, regular_grid, uneven_grid
 from nnstat._reading.layout import Grid, table_in
 from nnstat._reading.options import WHITESPACE
 
@@ -59,8 +54,8 @@ def parse(data: bytes, job: Job) -> Content:
         if _may_be_regular(head, separator):
             if not skipped and (content := clean_content(data, separator, job)):
                 return content
-            if (cells := regular_cells(data, separator)) is not None:
-                return Content(table_in(regular_grid(data, cells, skipped), job))
+            if grid := regular_grid(data, separator, skipped):
+                return Content(table_in(grid, job))
         return Content(table_in(_any_grid(data, separator, skipped), job))
 
 
@@ -156,8 +151,7 @@ def _gathered(rows: Iterator[tuple[int, list[str]]]) -> Grid:
         limits.check_grid(len(lines), width)
         padded = (fields + [""] * (width - len(fields)) for _, fields in batch)
         columns = {str(at): cells for at, cells in enumerate(zip(*padded, strict=True))}
-        text = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
-        batches.append(text)
+        batches.append(pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String)))
     cells = pl.concat(batches, how="diagonal") if batches else pl.DataFrame()
     return Grid.uneven(cells, lines, lengths)
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from nnstat._errors import InputError, line_number
+from nnstat._errors import InputError
 from nnstat._reading import limits
 from nnstat._reading.findings import Job
-from nnstat._reading.formats.definition import Content, Format
+from nnstat._reading.formats.definition import Content, Format, malformed
 from nnstat._reading.layout.names import distinct
 
 # Numbers stay as they are spelt, so that a column may mix them with text and lose nothing.
@@ -35,10 +35,7 @@ def parse(data: bytes, job: Job) -> Content:
         padded = dict(zip(distinct(list(columns), job), full, strict=True))
         return Content(pl.DataFrame(padded, schema=dict.fromkeys(padded, pl.String)))
     except json.JSONDecodeError as error:
-        raise InputError(
-            "Line " + line_number(error.lineno) + f" is not valid JSON: {error.msg}. Correct it.",
-            kind="malformed_line",
-        ) from None
+        raise malformed(error.lineno, f"is not valid JSON: {error.msg}. Correct it.") from None
     except (RecursionError, UnicodeError):
         raise InputError(
             "Its JSON is nested too deeply or has broken escapes. Correct it.",

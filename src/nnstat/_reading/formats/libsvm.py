@@ -6,10 +6,9 @@ from array import array
 import numpy as np
 import polars as pl
 
-from nnstat._errors import InputError, line_number
 from nnstat._reading import limits, numbers
 from nnstat._reading.findings import Job, excerpt
-from nnstat._reading.formats.definition import Content, Format
+from nnstat._reading.formats.definition import Content, Format, malformed
 
 
 def parse(data: bytes, job: Job) -> Content:
@@ -27,12 +26,8 @@ def parse(data: bytes, job: Job) -> Content:
                     values.append(float(value))
                     indices.append(int(index))
                 except (ValueError, OverflowError):
-                    raise InputError(
-                        "Line "
-                        + line_number(number)
-                        + f" has {excerpt(field)} for an index:value. Correct it.",
-                        kind="malformed_line",
-                    ) from None
+                    what = f"has {excerpt(field)} for an index:value. Correct it."
+                    raise malformed(number, what) from None
                 rows.append(len(labels) - 1)
 
     # A feature that training had is zero, not absent, in a file that never mentions it.

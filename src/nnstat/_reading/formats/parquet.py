@@ -11,6 +11,8 @@ from nnstat._reading.findings import Job
 from nnstat._reading.formats.definition import Content, Format
 from nnstat._reading.layout.names import distinct
 
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+
 _PANDAS_INDEX = "__index_level_0__"
 
 
@@ -21,7 +23,7 @@ def parse(data: bytes, job: Job) -> Content:
         limits.check_columns(width)
         limits.check_memory(16 * width * scan.select(pl.len()).collect().item())
         table = scan.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except POLARS_ERRORS as error:
         raise InputError(
             f"It is not Parquet, or it is damaged or cut short ({error}). Get a whole copy.",
             kind="damaged_file",

@@ -25,17 +25,23 @@ _JUDGED_COLUMNS = 16
 """Of a wide table, this many first columns and as many others show its layout."""
 
 
-def regular_cells(data: bytes, separator: str) -> pl.DataFrame | None:
-    """All cells as text."""
+def _split(data: bytes, separator: str, **how: Any) -> pl.DataFrame | None:
+    """None if polars cannot split it. Columns are text unless a `schema` is given."""
     try:
-        cells = pl.read_csv(data, has_header=False, separator=separator, infer_schema=False)
+        return pl.read_csv(data, separator=separator, infer_schema=False, **how)
     except (pl.exceptions.PolarsError, OSError):
         return None
-    return None if _has_short_rows(data, cells, cells.height, separator) else cells
 
 
-def regular_grid(data: bytes, cells: pl.DataFrame, skipped: int) -> Grid:
-    """The `regular_cells` of `data` with their lines, of which a quoted cell may take several."""
+def _regular_cells(data: bytes, separator: str) -> pl.DataFrame | None:
+    cells = _split(data, separator, has_header=False)
+    return None if cells is None or _has_short_rows(data, cells, cells.height, separator) else cells
+
+
+def regular_grid(data: bytes, separator: str, skipped: int) -> Grid | None:
+    """All cells as text, where rows are of one length. A quoted cell may take several lines."""
+    if (cells := _regular_cells(data, separator)) is None:
+        return None
     grid = Grid.regular(cells, skipped + 1)
     if b'"' not in data or byte_scans.count_lines(data) == cells.height:
         return grid
@@ -48,15 +54,14 @@ def uneven_grid(data: bytes, separator: str, skipped: int) -> Grid | None:
     if not data or (shapes := byte_scans.record_shapes(data, separator)) is None:
         return None
     lines, fields = shapes
-    width = max(1, int(fields.max()))  # type: ignore[arg-type]
+    width = max(1, int(fields.max()))
     limits.check_grid(len(lines), width)
     # A full first line tells polars the width, and it pads the rest.
     names = separator.join(map(str, range(width))).encode()
-    try:
-        cells = pl.read_csv(names + b"\n" + data, separator=separator, infer_schema=False)
-    except (pl.exceptions.PolarsError, OSError):
+    cells = _split(names + b"\n" + data, separator)
+    if cells is None or cells.height != len(lines):
         return None
-    return Grid.uneven(cells, lines + skipped + 1, fields) if cells.height == len(lines) else None
+    return Grid.uneven(cells, lines + skipped + 1, fields)
 
 
 def clean_content(data: bytes, separator: str, job: Job) -> Content | None:
@@ -65,9 +70,8 @@ def clean_content(data: bytes, separator: str, job: Job) -> Content | None:
     Polars converts the columns of plain numbers while it splits. Any surprise gives None.
     """
     trial = replace(job, guesses=[], doubts=[])
-    if (ends := _ends(data, separator)) is None or (
-        sample := regular_cells(ends, separator)
-    ) is None:
+    ends = _ends(data, separator)
+    if ends is None or (sample := _regular_cells(ends, separator)) is None:
         return None
     if (table := _under_header(sample, trial)) is None:
         return None
@@ -82,9 +86,8 @@ def clean_content(data: bytes, separator: str, job: Job) -> Content | None:
         return None
     first = whole.to_series(0)
     repeats = first.dtype == pl.String and (first == sample.item(0, 0)).any()
-    if repeats or _has_short_rows(data, whole, whole.height + 1, separator):
-        return None
-    if blank_positions(whole):
+    n_lines = whole.height + 1
+    if repeats or _has_short_rows(data, whole, n_lines, separator) or blank_positions(whole):
         return None
     job.guesses += trial.guesses
     if b"n" in data or b"N" in data:
@@ -93,23 +96,17 @@ def clean_content(data: bytes, separator: str, job: Job) -> Content | None:
         with_missing = [cells.fill_nan(None) for cells in floats if math.isnan(cells.sum())]
         whole = whole.with_columns(with_missing) if with_missing else whole
     wordy = any(is_crowded(table[name].to_list()) for name in table.columns if name not in plain)
-    return Content(whole, is_tidy=wordy and byte_scans.is_tidy(data, separator, whole.height + 1))
+    return Content(whole, is_tidy=wordy and byte_scans.is_tidy(data, separator, n_lines))
 
 
 def _converted(
     data: bytes, separator: str, names: list[str], plain: dict[str, Any], is_r_style: bool
 ) -> pl.DataFrame | None:
-    try:
-        return pl.read_csv(
-            data,
-            has_header=False,
-            skip_rows=1,
-            separator=separator,
-            schema={name: plain.get(name, pl.String) for name in names},
-            null_values=dict.fromkeys(plain, "NA") if is_r_style and plain else None,
-        )
-    except (pl.exceptions.PolarsError, OSError):
-        return None
+    schema = {name: plain.get(name, pl.String) for name in names}
+    markers = dict.fromkeys(plain, "NA") if is_r_style and plain else None
+    return _split(
+        data, separator, has_header=False, skip_rows=1, schema=schema, null_values=markers
+    )
 
 
 def _under_header(sample: pl.DataFrame, trial: Job) -> pl.DataFrame | None:
@@ -147,10 +144,9 @@ def _plain_types(
         return {}
     trained = (name for name, style in job.precedent.styles.items() if style.kind != "number")
     otherwise = {folded(name) for name in (*trained, *job.options.dtypes)}
-    likely = likely_types(sample, Conventions(sample, separator))
-    dtypes = {
-        n: dtype for n, dtype in likely.items() if not otherwise or folded(n) not in otherwise
-    }
+    dtypes = likely_types(sample, Conventions(sample, separator))
+    if otherwise:
+        dtypes = {name: dtype for name, dtype in dtypes.items() if folded(name) not in otherwise}
     if pl.Int64 in dtypes.values() and byte_scans.has_leading_zeros(data, separator):
         return {name: dtype for name, dtype in dtypes.items() if dtype != pl.Int64}
     return dtypes

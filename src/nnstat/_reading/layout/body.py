@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from nnstat._errors import InputError, Notice, counted, how_many, line_number, slot
+from nnstat._errors import InputError, Notice, about_line, counted, how_many, line_number, slot
 from nnstat._reading.findings import Job, excerpt
 from nnstat._reading.layout.grid import Grid, Row, Sketch, is_comment, is_value, is_word
 from nnstat._reading.options import setting
@@ -112,13 +112,11 @@ def _without_footer(grid: Grid, blank_lines: pl.Series, sketch: Sketch, job: Job
     while end > 1:
         row = rows[end - 1]
         if _is_total(row, rows[: end - 1], sketch):
-            job.doubt(
-                "Line "
-                + line_number(row.line)
-                + f" ({excerpt(row.filled[0])}) was taken for a row of totals and left out. If it "
-                "is data, give it another label.",
-                kind="totals_row",
+            what = (
+                f"({excerpt(row.filled[0])}) was taken for a row of totals and left out. If it is "
+                "data, give it another label."
             )
+            job.doubt(about_line(row.line, what), kind="totals_row")
         elif _recurs(row, rows[: end - 1]) or not _is_note(row, sketch, set_apart=end > apart):
             break
         end -= 1
@@ -142,9 +140,7 @@ def _is_total(row: Row, above: list[Row], sketch: Sketch) -> bool:
 
 def _evened(grid: Grid, header: Row | None, sketch: Sketch, job: Job) -> Grid:
     """Deal with rows that have more or fewer fields than the rest."""
-    if grid.fields.min() == grid.fields.max() and (
-        header is None or header.fields == grid.fields[0]
-    ):
+    if (grid.fields == (grid.fields[0] if header is None else header.fields)).all():
         return grid
     usual = int(grid.fields.mode().max())  # type: ignore[arg-type]
     width = usual if header is None else header.fields
@@ -196,24 +192,19 @@ def _mended(grid: Grid, short: list[Row], width: int, job: Job) -> Grid:
         else:
             padded.append(row)
     if padded:
-        job.doubt(
-            "Line "
-            + line_number(padded[0].line)
-            + f" has {counted(padded[0].fields, 'field')} instead of {width}"
+        shortfall = (
+            f"has {counted(padded[0].fields, 'field')} instead of {width}"
             + slot(_and_more_short, count=len(padded))
-            + ". The last columns were read as missing there: check that no separator was lost.",
-            kind="short_rows",
+            + ". The last columns were read as missing there: check that no separator was lost."
         )
+        job.doubt(about_line(padded[0].line, shortfall), kind="short_rows")
     if not mended:
         return grid
-    job.doubt(
-        "Line "
-        + line_number(grid.lines[min(mended)])
-        + " is short of a field and has two numbers in one cell, which were read as two cells. Put "
-        "the separator between them to confirm that.",
-        kind="lost_separator",
-        count=len(mended),
+    what = (
+        "is short of a field and has two numbers in one cell, which were read as two cells. Put "
+        "the separator between them to confirm that."
     )
+    job.doubt(about_line(grid.lines[min(mended)], what), kind="lost_separator", count=len(mended))
     columns = grid.cells.get_columns()
     for at in range(width):
         columns[at] = columns[at].clone().scatter(list(mended), [r[at] for r in mended.values()])
@@ -231,14 +222,11 @@ def _is_two_numbers(cell: str) -> bool:
 
 def _refuse_long_rows(grid: Grid, width: int, job: Job) -> None:
     for cells in grid.cells.get_columns()[width:]:
-        beyond = (cells.str.strip_chars() != "").arg_true()
-        if len(beyond):
+        if len(beyond := (cells.str.strip_chars() != "").arg_true()):
             row = grid.rows([beyond[0]])[0]
-            raise InputError(
-                "Line "
-                + line_number(row.line)
-                + f" has {row.fields} fields, but the table has {counted(width, 'column')}. Put "
+            what = (
+                f"has {row.fields} fields, but the table has {counted(width, 'column')}. Put "
                 f"quotes around cells that contain {job.separator!r}, or name the right separator, "
-                f"as in {setting('separator', ',' if job.separator == ';' else ';')}.",
-                kind="long_row",
+                f"as in {setting('separator', ',' if job.separator == ';' else ';')}."
             )
+            raise InputError(about_line(row.line, what), kind="long_row")

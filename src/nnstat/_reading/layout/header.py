@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from nnstat._errors import counted, line_number
+from nnstat._errors import about_line, counted
 from nnstat._reading.findings import Job, excerpt
 from nnstat._reading.layout.grid import Row, Sketch, is_comment, is_value, is_word
 from nnstat._reading.options import setting
@@ -27,13 +27,11 @@ def find_start(sketch: Sketch, job: Job) -> tuple[Row | None, int]:
     if not has_header:
         return None, first.position
     if len(below) > 1 and _holds_units(below[0], sketch):
-        job.doubt(
-            "Line "
-            + line_number(below[0].line, "d")
-            + f" ({excerpt(' '.join(below[0].filled))}) was taken for a row of units and left out. "
-            "If it is data, write its missing values as NA.",
-            kind="units_row",
+        what = (
+            f"({excerpt(' '.join(below[0].filled))}) was taken for a row of units and left out. "
+            "If it is data, write its missing values as NA."
         )
+        job.doubt(about_line(below[0].line, what, "d"), kind="units_row")
         return first, below[0].position + 1
     return first, first.position + 1
 
@@ -51,10 +49,8 @@ def _rows_above(sketch: Sketch, job: Job) -> int:
     if max(known) > 1:
         return known.index(max(known))
     for at, (row, following) in enumerate(pairwise(rows)):
-        is_full, is_last = (
-            len(row.filled) == width > 1,
-            not (is_comment(following) or _is_names(following, sketch)),
-        )
+        is_full = len(row.filled) == width > 1
+        is_last = not (is_comment(following) or _is_names(following, sketch))
         if is_comment(row) and not (is_full and is_last):
             continue
         if len(sketch.values_in(row)) > width / 2 and not row.filled[0].endswith(":"):
@@ -126,14 +122,12 @@ def _holds_names(first: Row, below: list[Row], sketch: Sketch, job: Job) -> bool
     repetitive = [len(set(cells)) <= len(cells) / 3 for cells in seen.values()]
     could_name = any(repetitive) and len(set(values)) == len(values)
     guess = not recurring and (bool(words) or could_name)
-    job.doubt(
-        "Line "
-        + line_number(first.line, "d")
-        + f" ({excerpt(', '.join(first.filled))}) could hold names or data, and was "
-        f"taken for {'names' if guess else 'data'}. Pass {setting('header', True)} or "
-        f"{setting('header', False)} to settle it.",
-        kind="ambiguous_header",
+    what = (
+        f"({excerpt(', '.join(first.filled))}) could hold names or data, and was taken for "
+        f"{'names' if guess else 'data'}. Pass {setting('header', True)} or "
+        f"{setting('header', False)} to settle it."
     )
+    job.doubt(about_line(first.line, what, "d"), kind="ambiguous_header")
     return guess
 
 
@@ -161,6 +155,5 @@ def _holds_units(row: Row, sketch: Sketch) -> bool:
         return False
     labels = sketch.labels_in(row).values()
     cells = [row.cells[at] for at in sketch.measured]
-    if all(map(_UNIT.fullmatch, labels)):
-        return any(is_word(cell) or _UNIT.fullmatch(cell) for cell in cells)
-    return False
+    has_unit = any(is_word(cell) or _UNIT.fullmatch(cell) for cell in cells)
+    return has_unit and all(map(_UNIT.fullmatch, labels))

@@ -11,14 +11,13 @@ import polars as pl
 
 from nnstat._errors import InputError, blaming_input
 from nnstat._memory import require_memory
-from nnstat._reading import Reading
-from nnstat._reading.column_types import with_types
+from nnstat._reading import Reading, formats
 from nnstat._reading.findings import Guess, Job
-from nnstat._reading.formats.definition import Content
+from nnstat._reading.formats.definition import Content, Format
 from nnstat._reading.options import Options, kind_of
 from nnstat._reading.source import plain_name
 from nnstat._reading.sources.notes import Notes
-from nnstat._reading.sources.parquet import MAGIC, ParquetRows
+from nnstat._reading.sources.parquet import ParquetRows
 from nnstat._reading.sources.pieces import Piece, Source, after, placed, require_columns, stacked
 from nnstat._reading.sources.text import TextFile
 from nnstat._reading.styles import Precedent, Style
@@ -64,9 +63,9 @@ def open_files(
     keys = _keys_of([p.relative_to(top).parts[:-1] for p in paths], options, precedent)
     declared = {k: v for k, v in options.dtypes.items() if matching(k, keys.table.columns) is None}
     own = replace(options, dtypes=declared)
-    kind = ParquetRows if _is_parquet(paths[0]) else TextFile
-    if options.format in ("parquet", "pq") or (is_folder and paths[0].suffix.lower() in _PARQUET):
-        kind = ParquetRows
+    has_suffix = is_folder and paths[0].suffix.lower() in _PARQUET
+    is_parquet = _is_parquet(paths[0]) or has_suffix or options.format in ("parquet", "pq")
+    kind = ParquetRows if is_parquet else TextFile
     files: list[ParquetRows | TextFile] = [
         kind(os.path.abspath(p), f"'{p}'" if is_folder else label, own, precedent or Precedent())
         for p in paths
@@ -74,13 +73,11 @@ def open_files(
     try:
         surveys = [(replace(r, table=r.table.clear()), n) for r, n in (f.survey() for f in files)]
     except InputError:
-        if is_folder or isinstance(files[0], ParquetRows):
+        if is_folder or is_parquet:
             raise
         return None
     first = next((reading for reading, count in surveys if count), None)
-    if not is_folder and (
-        first is None or (isinstance(files[0], TextFile) and not first.separator)
-    ):
+    if not is_folder and (first is None or not (is_parquet or first.separator)):
         return None
     if first is None:
         raise InputError(
@@ -119,15 +116,18 @@ def whole_folder(path: str, options: Options, precedent: Precedent | None) -> Re
 def _can_stream(path: Path, options: Options) -> bool:
     if not (path.is_file() and os.access(path, os.R_OK)):
         return False
-    with open(path, "rb") as stream:
-        is_archive = stream.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+    is_archive = _binary_format(path) is formats.workbook.FORMAT  # or any other zip file
     known = options.format or plain_name(path).suffix.lower().lstrip(".")
     return not is_archive and known not in ("xlsx", "jsonl", "ndjson", "arff", "libsvm", "svm")
 
 
 def _is_parquet(path: Path) -> bool:
+    return _binary_format(path) is formats.parquet.FORMAT
+
+
+def _binary_format(path: Path) -> Format | None:
     with open(path, "rb") as stream:
-        return re.match(MAGIC + rb"[\x00-\x1f]", stream.read(5)) is not None
+        return formats.recognised(stream.read(8), is_text=False)
 
 
 def _parts_in(folder: Path) -> list[Path]:
@@ -167,10 +167,7 @@ def _keys_of(
         table = pl.DataFrame(cells, dict.fromkeys(names, pl.String))
     own = {k: v for k, v in options.dtypes.items() if matching(k, names)}
     job = Job(Options(missing=options.missing, dtypes=own), precedent or Precedent())
-    styles: dict[str, Style] = {}
-    if names:
-        table, styles = with_types(Content(table.select(pl.all().replace(_NO_KEY, None))), job)
-    return Reading(table, styles, [], [], options, None, True)
+    return Reading.of(Content(table.select(pl.all().replace(_NO_KEY, None))), job)
 
 
 def _with_keys(table: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
@@ -184,9 +181,8 @@ def _with_settled_types(
     styles, names = file.styles(first), first.table.columns
     idle = {name: Style("text") for given in unused if (name := matching(given, names))}
     # A doubt about the first rows stands unless other rows have settled it.
-    doubts = [
-        d for d in first.doubts if styles.get(d.column or "") == first.styles.get(d.column or "")
-    ]
+    changed = {name for name in styles if styles[name] != first.styles.get(name)}
+    doubts = [doubt for doubt in first.doubts if doubt.column not in changed]
     settled = Precedent(styles | idle, (), first.separator, first.has_header)
     return replace(first, styles=styles, doubts=doubts), settled
 

@@ -12,16 +12,11 @@ import polars as pl
 from narwhals.dependencies import is_pandas_dataframe
 
 from nnstat._errors import InputError
+from nnstat._reading.formats.parquet import POLARS_ERRORS
 from nnstat._reading.options import Options
+from nnstat._reading.sources import pieces
 from nnstat._reading.sources.files import open_files
-from nnstat._reading.sources.parquet import POLARS_ERRORS
-from nnstat._reading.sources.pieces import (
-    PIECES_IN_PART,
-    Piece,
-    Source,
-    piece_rows,
-    require_columns,
-)
+from nnstat._reading.sources.pieces import Piece, Source
 from nnstat._table.frames import as_series
 
 
@@ -41,22 +36,20 @@ class LazyRows:
                     yield Piece(table, start)
                     start += table.height
             else:
-                for start in self.rows[:: self.step]:
-                    count = min(self.step, self.rows.stop - start)
-                    yield Piece(self.frame.slice(start, count).collect(), start)
+                for rows in pieces.stretches(self.rows, self.step):
+                    yield Piece(self.frame.slice(rows.start, len(rows)).collect(), rows.start)
 
 
 def open_lazy(frame: pl.LazyFrame) -> Source:
     with _naming_the_part(frame):
         columns, plan = tuple(frame.collect_schema().names()), frame.explain()
-        rows = range(frame.select(pl.len()).collect(engine="streaming").item())
-    step = piece_rows(len(columns))
+        n_rows = frame.select(pl.len()).collect(engine="streaming").item()
+    step = pieces.piece_rows(len(columns))
     parts = [LazyRows(frame, step)]
     # Polars reads far ahead of its batches, but a slice of such a scan touches only its own rows.
-    if rows and plan.startswith("Parquet SCAN") and "SELECTION" not in plan:
-        span = PIECES_IN_PART * step
-        parts = [LazyRows(frame, step, rows[start : start + span]) for start in rows[::span]]
-    return Source(tuple(parts), ("",) * len(parts), columns, len(rows) * len(columns))
+    if n_rows and plan.startswith("Parquet SCAN") and "SELECTION" not in plan:
+        parts = [LazyRows(frame, step, rows) for rows in pieces.part_rows(n_rows, len(columns))]
+    return Source(tuple(parts), ("",) * len(parts), columns, n_rows * len(columns))
 
 
 def collected(frame: pl.LazyFrame) -> pl.DataFrame:
@@ -84,8 +77,8 @@ def pieces_of(part: Any, columns: tuple[str, ...], label: str) -> Iterator[Piece
         yield from (piece for piece in part.pieces() if piece.table.height)
         return
     frame = part if is_pandas_dataframe(part) else _fetched(part)
-    names, step = [str(name) for name in frame.columns], piece_rows(len(columns))
-    require_columns(names, columns, label.capitalize())
+    names, step = [str(name) for name in frame.columns], pieces.piece_rows(len(columns))
+    pieces.require_columns(names, columns, label.capitalize())
     for start in range(0, len(frame), step):
         rows = frame.iloc[start : start + step]
         cells = [as_series(rows.iloc[:, names.index(name)], name) for name in columns]

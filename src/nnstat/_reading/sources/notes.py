@@ -28,10 +28,10 @@ class Notes:
     @contextmanager
     def hearing(self, row: Placer) -> Iterator[None]:
         """Keep the warnings about one piece, whose rows are placed by `row`, and pass errors on."""
-        with warnings.catch_warnings(record=True) as heard, placing(row):
+        with warnings.catch_warnings(record=True) as caught, placing(row):
             warnings.simplefilter("always", NnstatWarning)
             yield
-        self.add(Doubt.of(each.message).placed(row=row) for each in heard)
+        self.add(Doubt.of(each.message).placed(row=row) for each in caught)
 
     def doubts(self) -> list[Doubt]:
         return list(self._merged.values())

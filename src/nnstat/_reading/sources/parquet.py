@@ -10,16 +10,13 @@ import polars as pl
 
 from nnstat._errors import InputError, Notice
 from nnstat._reading import Reading
-from nnstat._reading.column_types import with_types
 from nnstat._reading.findings import Job
 from nnstat._reading.formats.definition import Content
+from nnstat._reading.formats.parquet import POLARS_ERRORS
 from nnstat._reading.layout.names import distinct
 from nnstat._reading.options import Options
-from nnstat._reading.sources.pieces import PIECES_IN_PART, Piece, after, piece_rows
+from nnstat._reading.sources.pieces import Piece, after, part_rows, piece_rows, stretches
 from nnstat._reading.styles import Precedent
-
-MAGIC = b"PAR1"
-POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 _INDEXES = ("__index_level_0__", "__null_dask_index__")
 _FIRST_ROWS = 1000
@@ -36,19 +33,17 @@ class ParquetRows:
     def survey(self) -> tuple[Reading, float]:
         """How the first rows are read, and the number of all rows."""
         with self._naming(), self._opening():
-            require_whole(self.path)
+            _require_whole(self.path)
             count = self._scan().select(pl.len()).collect().item()
         return self._read(0, _FIRST_ROWS), count
 
     def split(self, n_rows: int, n_columns: int) -> list["ParquetRows"]:
-        rows, step = range(n_rows), PIECES_IN_PART * piece_rows(n_columns)
-        return [replace(self, rows=rows[start : start + step]) for start in rows[::step]]
+        return [replace(self, rows=rows) for rows in part_rows(n_rows, n_columns)]
 
     def pieces(self, n_columns: int) -> Iterator[Piece]:
-        step = piece_rows(n_columns)
-        for start in self.rows[::step]:
-            reading = self._read(start, min(step, self.rows.stop - start))
-            yield Piece(reading.table, start, reading.doubts)
+        for rows in stretches(self.rows, piece_rows(n_columns)):
+            reading = self._read(rows.start, len(rows))
+            yield Piece(reading.table, rows.start, reading.doubts)
 
     def _scan(self) -> pl.LazyFrame:
         return pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
@@ -62,8 +57,7 @@ class ParquetRows:
             indexes = [n for n in _INDEXES if n in table.schema and table[n].dtype.is_integer()]
             table = table.drop(indexes)
             table.columns = distinct(table.columns, job)
-            table, styles = with_types(Content(table, is_typed=True), job)
-        return Reading(table, styles, job.guesses, job.doubts, self.options, None, True)
+            return Reading.of(Content(table, is_typed=True), job)
 
     @contextmanager
     def _naming(self, start: int = 0) -> Iterator[None]:
@@ -88,13 +82,13 @@ class ParquetRows:
             raise InputError(cause, kind="damaged_file") from error
 
 
-def require_whole(path: str) -> None:
+def _require_whole(path: str) -> None:
     """Polars would meet a footer that points outside the file with a panic and a backtrace."""
     with open(path, "rb") as stream:
         size = stream.seek(0, os.SEEK_END)
         stream.seek(max(0, size - 8))
         footer, magic = struct.unpack("<I4s", stream.read(8).rjust(8))
-    if magic != MAGIC or footer + 12 > size:
+    if magic != b"PAR1" or footer + 12 > size:
         raise InputError(
             "It is not Parquet, or it is damaged or cut short. Get a whole copy.",
             kind="damaged_file",

@@ -12,7 +12,7 @@ from nnstat._reading import Reading
 from nnstat._reading.findings import Doubt
 
 PIECE_CELLS = 4_000_000
-PIECES_IN_PART = 8
+_PIECES_IN_PART = 8
 
 
 class Piece(NamedTuple):
@@ -41,24 +41,30 @@ def piece_rows(n_columns: int) -> int:
     return max(1, PIECE_CELLS // max(n_columns, 8))
 
 
+def stretches(rows: range, step: int) -> list[range]:
+    return [rows[start : start + step] for start in range(0, len(rows), step)]
+
+
+def part_rows(n_rows: int, n_columns: int) -> list[range]:
+    """The rows of each part of a table that can be read from any row on."""
+    return stretches(range(n_rows), _PIECES_IN_PART * piece_rows(n_columns))
+
+
 def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """One table of all these rows. A column that is empty in some takes its type from the rest."""
-    filled = [table for table in tables if table.height]
-    for at, table in enumerate(filled):
-        empty = [s.name for s in table if s.dtype == pl.String and s.null_count() == table.height]
-        filled[at] = (
-            table.with_columns(pl.lit(None).alias(name) for name in empty) if empty else table
-        )
+    filled = [_with_untyped_blanks(table) for table in tables if table.height]
     return pl.concat(filled, how="vertical_relaxed") if filled else pl.DataFrame()
+
+
+def _with_untyped_blanks(table: pl.DataFrame) -> pl.DataFrame:
+    empty = [s.name for s in table if s.dtype == pl.String and s.null_count() == table.height]
+    return table.with_columns(pl.lit(None).alias(name) for name in empty) if empty else table
 
 
 def require_columns(found: Sequence[str], wanted: Sequence[str], label: str) -> None:
     lacking = [name for name in wanted if name not in found]
     extra = [name for name in found if name not in wanted]
-    if lacking or extra:
-        how = [f"lacks {listing(lacking)}"] * bool(lacking) + [f"has {listing(extra)}"] * bool(
-            extra
-        )
+    if how := [f"{verb} {listing(n)}" for verb, n in (("lacks", lacking), ("has", extra)) if n]:
         raise InputError(
             f"{label} has other columns than the first part: it {' and '.join(how)}. Write it "
             "again like the others, or move it away.",

@@ -64,9 +64,11 @@ def test_an_error_has_its_line_and_file(tmp_path):
 
 def test_plain_text_makes_a_notice_without_facts():
     (given,) = heard(warnings.warn, "row 3", NnstatWarning)
-    for notice in (given, NnstatWarning("row 3"), InputError("row 3"), *heard(warn, "row 3")):
+    for notice in (given, NnstatWarning("row 3"), *heard(warn, "row 3")):
         assert (notice.args, facts(notice)) == (("row 3",), (None,) * 4)
         assert Notice.of(notice).placed(after(10)).message == "row 3"
+    error = InputError("row 3")
+    assert (error.args, facts(error)) == (("row 3",), ("bad_argument", None, None, None))
     (foreign,) = heard(warn, "Slow.", ConvergenceWarning)
     assert (type(foreign), foreign.args) == (ConvergenceWarning, ("Slow.",))
 

@@ -9,7 +9,7 @@ import pytest
 
 import nnstat
 from nnstat._cli.settings import parse_settings
-from nnstat._scoring.holdout import forward_folds
+from nnstat._scoring.folds import forward_folds
 
 
 def test_fit_saves_beside_the_user_and_says_what_it_did(cli, table):

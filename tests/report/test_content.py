@@ -163,7 +163,7 @@ def test_a_failure_leaves_the_earlier_file_as_it_was(tmp_path, ensemble):
 
 @pytest.mark.parametrize(
     ("step", "anchor"),
-    [("nnstat.MLPRegressor.fit", "verdict"), ("nnstat._report.findings.infer", "inference")],
+    [("nnstat.MLPRegressor.fit", "verdict"), ("nnstat._report.inputs.infer", "inference")],
 )
 def test_a_mistake_becomes_a_sentence_and_a_bug_does_not(report, monkeypatch, step, anchor):
     model = nnstat.MLPRegressor(4, alpha=0.1, random_state=0).fit(X[:80], BOWL[:80])

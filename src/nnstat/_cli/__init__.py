@@ -7,12 +7,14 @@ import gc
 import sys
 
 from nnstat._cli.interrupts import answer_interrupts
-from nnstat._cli.startup import collect_garbage_rarely
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+"""Imports make a great many objects that all live to the end, so searching them is waste."""
 
 
 def main() -> None:
     answer_interrupts()
-    collect_garbage_rarely()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
     from nnstat._cli.app import run
 

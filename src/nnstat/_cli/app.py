@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import nnstat
-from nnstat._cli import console, invocation
+from nnstat._cli import console, reporting
 from nnstat._cli.commands.demo import demo
 from nnstat._cli.commands.evaluate import evaluate
 from nnstat._cli.commands.explain import explain
@@ -51,7 +51,7 @@ def _program(
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit status. A bug is raised, for its traceback."""
-    invocation.remember(arguments)
+    reporting.ARGUMENTS.set(tuple(arguments))
     try:
         with console.session():
             status = _status_of(arguments)

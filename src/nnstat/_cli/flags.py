@@ -12,6 +12,8 @@ from nnstat._errors import InputError
 
 if TYPE_CHECKING:
     from nnstat._reading.options import Options
+else:
+    Options = Any  # Commands only annotate with it, and --help must not wait for polars.
 
 
 def flag(metavar: str, help: str, *names: str) -> Any:
@@ -43,7 +45,7 @@ _READING = {
 }
 
 
-def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
+def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
     """Offer `read_table`'s keywords as flags, and pass them to `command` as its `options`."""
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
     added = [
@@ -67,7 +69,7 @@ def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
     return parsing
 
 
-def _options(given: dict[str, Any]) -> "Options":
+def _options(given: dict[str, Any]) -> Options:
     from nnstat._reading.options import Options
 
     pairs = [pair.rpartition("=") for pair in given["dtypes"] or ()]

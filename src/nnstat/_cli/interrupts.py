@@ -4,49 +4,36 @@ import os
 import signal
 import socket
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from types import FrameType
 
 _RESTORE_TERMINAL = b"\r\x1b[2K\x1b[?25h"
 _CLEANUP_SECONDS = 5
-_writing = threading.Lock()
+
+writing = threading.Lock()
+"""While this is held, an interrupt waits for the unfinished file to be removed."""
 
 
 def answer_interrupts() -> None:
     """Python runs handlers only on the main thread, so another thread listens for the signal."""
-    heard, told = socket.socketpair()
-    told.setblocking(False)
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
     for number in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _unwind_a_write)
-    signal.set_wakeup_fd(told.fileno())
-    threading.Thread(target=_watch, args=(heard, told), daemon=True).start()
-
-
-@contextmanager
-def writing() -> Iterator[None]:
-    """Within this, an interrupt waits for the unfinished file to be removed."""
-    with _writing:
-        yield
-
-
-def write_page(page: str, path: str) -> None:
-    from nnstat._report.page import write
-
-    with writing():
-        write(page, path)
+    signal.set_wakeup_fd(sender.fileno())
+    threading.Thread(target=_watch, args=(receiver, sender), daemon=True).start()
 
 
 def _unwind_a_write(number: int, frame: FrameType | None) -> None:
-    if _writing.locked():
+    if writing.locked():
         raise KeyboardInterrupt
 
 
-def _watch(heard: socket.socket, kept_open: socket.socket) -> None:
-    while (number := heard.recv(1)[0]) not in (signal.SIGINT, signal.SIGTERM):
+def _watch(receiver: socket.socket, kept_open: socket.socket) -> None:
+    while (number := receiver.recv(1)[0]) not in (signal.SIGINT, signal.SIGTERM):
         pass
-    _writing.acquire(timeout=_CLEANUP_SECONDS)
+    writing.acquire(timeout=_CLEANUP_SECONDS)
     with suppress(OSError):
         os.write(2, (_RESTORE_TERMINAL if os.isatty(2) else b"") + b"Interrupted.\n")
     os._exit(128 + number)

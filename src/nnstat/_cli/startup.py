@@ -1,6 +1,5 @@
 """Keeping a short command short: most of its time would go to imports that it never uses."""
 
-import gc
 import importlib
 import sys
 from types import ModuleType
@@ -11,13 +10,6 @@ from nnstat._errors import InputError
 
 if TYPE_CHECKING:
     from nnstat._model.record import Model
-
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
-
-
-def collect_garbage_rarely() -> None:
-    """Imports make a great many objects that all live to the end, so searching them is waste."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def import_scikit_learn_lightly() -> None:
@@ -40,7 +32,10 @@ def import_scikit_learn_lightly() -> None:
 def load_estimator(path: str) -> Any:
     import_scikit_learn_lightly()
     if isinstance(estimator := nnstat.load(path), nnstat.TableEncoder):
-        raise InputError(f"'{path}' holds a TableEncoder, which predicts nothing. Give a model.")
+        raise InputError(
+            f"'{path}' holds a TableEncoder, which predicts nothing. Give a model.",
+            kind="unsupported_model",
+        )
     return estimator
 
 

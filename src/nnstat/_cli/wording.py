@@ -39,7 +39,7 @@ def table_in_full(source: str, table: Description) -> list[str]:
     ]
 
 
-def what_is_predicted(description: Description) -> str:
+def _what_is_predicted(description: Description) -> str:
     targets = []
     for target in description["targets"]:
         classes = f" ({listing(target['classes'], 6)})" if "classes" in target else ""
@@ -49,12 +49,13 @@ def what_is_predicted(description: Description) -> str:
     return f"{description['model']}{rows}: {description['task']} of {'; '.join(targets)}."
 
 
-def columns_used(description: Description) -> str:
+def model_in_brief(description: Description) -> str:
     kinds = Counter(column["kind"] for column in description["columns"] if column["used"])
     each = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
     unused = [[c["variable"], c["reason"]] for c in description["columns"] if not c["used"]]
     left_out = ["Left out:", *_first_lines(unused)] if unused else []
-    return "\n".join([f"Used {counted(kinds.total(), 'column')}: {each}.", *left_out])
+    used = f"Used {counted(kinds.total(), 'column')}: {each}."
+    return "\n".join([_what_is_predicted(description), used, *left_out])
 
 
 def choices_made(description: Description) -> str:
@@ -66,15 +67,10 @@ def choices_made(description: Description) -> str:
     )
     if len(compared := description.get("candidates", ())) < 2:
         return chosen and f"Chose {chosen}."
-    rows = [
-        [
-            plain(c["hidden_layer_sizes"]),
-            plain(c["alpha"]),
-            number(c["score"]),
-            "chosen" * c["chosen"],
-        ]
-        for c in compared
-    ]
+    rows = []
+    for c in compared:
+        network = [plain(c["hidden_layer_sizes"]), plain(c["alpha"])]
+        rows.append([*network, number(c["score"]), "chosen" * c["chosen"]])
     titles = ["hidden layers", "alpha", compared[0]["criterion"], ""]
     return f"Chose {chosen}, from:\n{aligned([titles, *rows], right=(2,))}"
 
@@ -86,7 +82,7 @@ def model_in_full(description: Description) -> list[str]:
         used = "yes" if column["used"] else "no"
         rows.append([column["variable"], column["kind"], used, column["reason"] or ""])
     return [
-        what_is_predicted(description) + (settings and f"\nSettings: {settings}"),
+        _what_is_predicted(description) + (settings and f"\nSettings: {settings}"),
         aligned(rows),
         choices_made(description),
         held_out_scores(description) if "held_out" in description else "",
@@ -140,14 +136,9 @@ def _effect_lines(name: str, curve: Sequence[Mapping[str, Any]]) -> list[list[st
     lines: list[list[str]] = []
     for point in (curve[at] for at in places):
         value = "(missing)" if point["value"] is None else number(point["value"])
-        band = (
-            ""
-            if math.isnan(point["lower"])
-            else f"{number(point['lower'])} to {number(point['upper'])}"
-        )
-        lines.append(
-            ["" if lines else name, value.removesuffix(" 00:00:00"), number(point["effect"]), band]
-        )
+        band = f"{number(point['lower'])} to {number(point['upper'])}"
+        cells = [value.removesuffix(" 00:00:00"), number(point["effect"])]
+        lines.append(["" if lines else name, *cells, "" if math.isnan(point["lower"]) else band])
     return lines
 
 
@@ -161,11 +152,8 @@ def number(value: Any) -> str:
 def _score(name: str, value: float) -> str:
     if not math.isfinite(value):
         return "undefined"
-    return (
-        number(value)
-        if name in ("rmse", "mae", "crps", "width") or abs(value) >= 100
-        else f"{value:.4f}"
-    )
+    has_units = name in ("rmse", "mae", "crps", "width")
+    return number(value) if has_units or abs(value) >= 100 else f"{value:.4f}"
 
 
 def _shape(table: Description) -> str:

@@ -9,7 +9,6 @@ from nnstat._report.arguments import examples_from, python_call
 from nnstat._report.held_out import held_out_results
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.page import render, write
-from nnstat._scoring.forecasts import targets_of
 from nnstat.explain._subject import explainable
 
 
@@ -48,17 +47,16 @@ def report(
     """
     record = explainable(model)
     check_writable(path)
-    targets = targets_of(record)
-    examples = examples_from(record, targets, X, y, sample_weight, groups)
+    examples = examples_from(record, X, y, sample_weight, groups)
     given = {"X_test": X_test, "y_test": y_test, "sample_weight": sample_weight, "groups": groups}
     if y_test is None and X_test is not None and _names_columns(y, len(examples)):
         y_test = y
     if (X_test is None) != (y_test is None):
         raise InputError("X_test and y_test go together. Pass both, or neither.")
-    test = None if X_test is None else examples_from(record, targets, X_test, y_test)
+    test = None if X_test is None else examples_from(record, X_test, y_test)
     passed = [name for name, value in given.items() if value is not None]
     command = python_call(model, path, repr(y) if isinstance(y, str) else "y", passed, output)
-    inputs = ReportInputs(model, examples, targets, command, output)
+    inputs = ReportInputs(model, examples, command, output)
     write(render(inputs, held_out_results(inputs, test)), path)
 
 

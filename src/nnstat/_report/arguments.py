@@ -12,51 +12,35 @@ from nnstat._estimators.base import TableEstimator
 from nnstat._files.atomic import PathLike
 from nnstat._model.record import Model
 from nnstat._scoring.examples import Examples
+from nnstat._scoring.forecasts import targets_of
 from nnstat._scoring.refits import takes_groups
-from nnstat._scoring.targets import Target
+from nnstat._streaming.dataset import Dataset
 from nnstat._table.frames import as_table
-from nnstat._table.targets import (
-    as_class_target,
-    as_groups,
-    as_numeric_target,
-    as_weights,
-    separate_target,
-    warn_if_misaligned,
-)
+from nnstat._table.targets import as_class_target, as_numeric_target
 
 _LONGEST_VALUE = 200
 
 
 def examples_from(
-    model: Model,
-    targets: Sequence[Target],
-    X: Any,
-    y: Any,
-    sample_weight: Any = None,
-    groups: Any = None,
+    model: Model, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
 ) -> Examples:
-    table, y, given = separate_target(X, y)
-    names, n_rows = [target.name for target in targets], table.n_rows
+    data, targets = Dataset.of(X, y, sample_weight, groups), targets_of(model)
+    names, n_rows = [target.name for target in targets], data.table.n_rows
     if targets[0].classes and len(targets) == 1:
-        labels = as_class_target(y, n_rows)
+        labels = as_class_target(data.y, n_rows)
         answers = pl.Series(names[0], labels.classes.tolist()).gather(labels.codes).to_frame()
     else:
-        values = as_numeric_target(y, n_rows)
+        values = as_numeric_target(data.y, n_rows)
         if values.shape[1] != len(names):
             raise InputError(
                 f"y has {counted(values.shape[1], 'column')}, but the model has "
-                f"{counted(len(names), 'target')}. Pass one column for each."
+                f"{counted(len(names), 'target')}. Pass one column for each.",
+                kind="wrong_shape",
             )
-        own = given if set(given) == set(names) else names
+        own = data.target_names if set(data.target_names) == set(names) else names
         answers = pl.DataFrame([pl.Series(name, values[:, own.index(name)]) for name in names])
-    warn_if_misaligned(table, sample_weight, "sample_weight")
-    warn_if_misaligned(table, groups, "groups")
-    return Examples(
-        own_columns(model, table),
-        answers,
-        None if sample_weight is None else as_weights(sample_weight, n_rows),
-        None if groups is None else as_groups(groups, n_rows),
-    )
+    weights = None if sample_weight is None else data.weights
+    return Examples(own_columns(model, data.table), answers, targets, weights, data.groups)
 
 
 def own_columns(model: Model, X: Any) -> Any:

@@ -6,10 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nnstat._errors import counted
-from nnstat._report.held_out import HeldOutResults
 from nnstat._report.inputs import ReportInputs
-from nnstat._scoring.examples import weights_of
-from nnstat._scoring.refits import HeldOutFit
+from nnstat._scoring.refits import HeldOutFit, HeldOutResults
 
 
 class Assessment(NamedTuple):
@@ -25,7 +23,7 @@ def assessment_for(inputs: ReportInputs, held_out: HeldOutResults) -> Assessment
         fit
         for fit in held_out.fits
         if np.array_equal(fit.model.targets.classes, classes)
-        and np.count_nonzero(weights_of(fit.rows)) > 1
+        and np.count_nonzero(fit.rows.frequencies) > 1
     ]
     if not fits:
         return Assessment(

@@ -1,22 +1,33 @@
 """What a report is made from: the model, its rows, and the class or target that is shown."""
 
 import functools
+import numbers
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from nnstat._errors import InputError
 from nnstat._estimators.base import TableEstimator, fitted
 from nnstat._model.outputs import choose_output
 from nnstat._model.record import Model
-from nnstat._report.findings import Findings, findings_of
-from nnstat._scoring.examples import Examples, weights_of
-from nnstat._scoring.metrics import truth_of
-from nnstat._scoring.targets import Target
+from nnstat._scoring.examples import Examples
 from nnstat._table.parsed import Parsed
 from nnstat.explain._subject import Subject
+from nnstat.inference import infer
 from nnstat.inference._cost import is_quick
+from nnstat.inference._inference import notes_of
+
+
+class Findings(NamedTuple):
+    """What `infer` finds, or in the notes why it finds nothing."""
+
+    notes: Sequence[str]
+    effects: Sequence[dict[str, Any]] = ()
+    tests: Sequence[dict[str, Any]] = ()
+    inference: Any = None
 
 
 @dataclass
@@ -24,7 +35,6 @@ class ReportInputs:
     estimator: TableEstimator
     """For its parameters, and for copies of it. All that is fitted is read from `model`."""
     examples: Examples
-    targets: Sequence[Target]
     command: str
     output: Any = None
     """The class or target that was asked for, if any."""
@@ -38,7 +48,7 @@ class ReportInputs:
     """The number of training rows, if the examples are only a sample of them."""
 
     def __post_init__(self) -> None:
-        self.model = fitted(self.estimator)
+        self.model, self.targets = fitted(self.estimator), self.examples.targets
         several, first = len(self.targets) > 1, self.targets[0]
         if self.output is not None:
             position = choose_output(self.model.targets, self.output).position
@@ -53,6 +63,11 @@ class ReportInputs:
         self.event = 1 if several else position
         """The place of the class that is shown."""
         self.target = self.targets[self.at]
+
+    @property
+    def seed(self) -> int:
+        state = self.estimator.random_state
+        return int(state) if isinstance(state, numbers.Integral) else 0
 
     @property
     def all_classes(self) -> bool:
@@ -99,10 +114,19 @@ class ReportInputs:
                 "nnstat.infer(model, X, y).summary() gives it."
             )
         else:
-            return findings_of(
-                self.estimator, self.examples, self.targets, self.subject.output.label
-            )
+            try:
+                return self._inferred()
+            except (InputError, np.linalg.LinAlgError) as error:  # singular, by extreme weights
+                why_not = f"There is no inference: {error}"
         return Findings([why_not])
+
+    def _inferred(self) -> Findings:
+        rows, output = self.examples, self.subject.output.label
+        given: dict[str, Any] = {"sample_weight": rows.weights, "groups": rows.groups}
+        with warnings.catch_warnings(action="ignore"):  # The notes repeat them.
+            result = infer(self.estimator, rows.inputs, rows.y(), output=output, **given)
+            effects, tests = result.average_effects().to_dicts(), result.variable_tests().to_dicts()
+        return Findings(notes_of(result), effects, tests, result)
 
     @functools.cached_property
     def parsed(self) -> Parsed:
@@ -110,7 +134,7 @@ class ReportInputs:
 
     @functools.cached_property
     def truth(self) -> np.ndarray:
-        return truth_of(self.examples, self.targets)
+        return self.examples.truth()
 
     @functools.cached_property
     def subject(self) -> Subject:
@@ -129,7 +153,7 @@ class ReportInputs:
 
     def class_weights(self, at: int, counted: bool = False) -> np.ndarray:
         """The weight of each class of one target, or if `counted` its rows that have any."""
-        codes, weights = self.truth[:, at].astype(int), weights_of(self.examples)
+        codes, weights = self.truth[:, at].astype(int), self.examples.frequencies
         weights = (weights > 0 if counted else weights) * (codes >= 0)
         return np.bincount(np.maximum(codes, 0), weights, len(self.targets[at].classes))
 

@@ -6,8 +6,9 @@ import jinja2
 
 from nnstat._errors import counted
 from nnstat._files.atomic import PathLike, replacing
-from nnstat._report.blocks import Aside, Code, PageSection, in_words
-from nnstat._report.held_out import HeldOutResults, with_a_held_out_fit
+from nnstat._report.assessment import assessment_for
+from nnstat._report.blocks import Aside, Code, PageSection
+from nnstat._report.held_out import with_a_held_out_fit
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.sections.cautions import cautions
 from nnstat._report.sections.columns import columns
@@ -16,6 +17,8 @@ from nnstat._report.sections.errors import coverage, errors
 from nnstat._report.sections.inference import inference
 from nnstat._report.sections.stability import stability
 from nnstat._report.sections.verdict import verdict
+from nnstat._report.wording import in_words
+from nnstat._scoring.refits import HeldOutResults
 from nnstat._version import __version__
 
 
@@ -23,21 +26,20 @@ def render(inputs: ReportInputs, held_out: HeldOutResults) -> str:
     inputs.parsed  # noqa: B018  Warnings about the user's own rows are theirs to see, and only those.
     with warnings.catch_warnings(action="ignore"):
         held_out = with_a_held_out_fit(inputs, held_out)
-        found = cautions(inputs, held_out)
+        found, assessment = cautions(inputs, held_out), assessment_for(inputs, held_out)
         sections = [
             verdict(inputs, held_out, found),
             columns(inputs),
             PageSection("warnings", "Warnings", found or [_NO_WARNINGS]),
             errors(inputs, held_out),
-            coverage(inputs, held_out),
-            *drivers(inputs, held_out),
+            coverage(inputs, assessment),
+            *drivers(inputs, assessment),
             inference(inputs),
-            stability(inputs, held_out),
+            stability(inputs, assessment),
             _reproduction(inputs),
         ]
-    rows = counted(inputs.sampled_from or len(inputs.examples), "row") + (
-        inputs.source and f" of {inputs.source}"
-    )
+    rows = counted(inputs.sampled_from or len(inputs.examples), "row")
+    rows += inputs.source and f" of {inputs.source}"
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("nnstat._report"),
         autoescape=True,
@@ -48,11 +50,7 @@ def render(inputs: ReportInputs, held_out: HeldOutResults) -> str:
     environment.filters["kind"] = lambda block: type(block).__name__
     return environment.get_template("report.html").render(
         title=f"Predicting {in_words([target.name for target in inputs.targets], 3)}",
-        facts=[
-            inputs.model.name,
-            rows,
-            f"{counted(len(inputs.subject.used), 'column')} used",
-        ],
+        facts=[inputs.model.name, rows, f"{counted(len(inputs.subject.used), 'column')} used"],
         sections=sections,
         version=__version__,
     )

@@ -6,7 +6,6 @@ import numpy as np
 
 from nnstat._report.inputs import ReportInputs
 from nnstat._scoring.examples import Examples
-from nnstat._scoring.metrics import truth_of
 from nnstat._table.fingerprint import condensed
 from nnstat.explain._mixing import row_marks
 
@@ -21,7 +20,7 @@ def overlap(inputs: ReportInputs, test: Examples) -> np.ndarray:
 
 
 def repeated_share(inputs: ReportInputs) -> float:
-    """The share of the rows that have a twin, which is the chance that a new row has one."""
+    """The share of the rows that have a duplicate, which is the chance that a new row has one."""
     counts = np.unique(_marks(inputs, inputs.examples), return_counts=True)[1]
     return float(counts[counts > 1].sum() / counts.sum())
 
@@ -29,5 +28,5 @@ def repeated_share(inputs: ReportInputs) -> float:
 def _marks(inputs: ReportInputs, examples: Examples) -> np.ndarray:
     with warnings.catch_warnings(action="ignore"):
         numbers, codes = inputs.model.parse(examples.inputs)
-        truth = truth_of(examples, inputs.targets)
+        truth = examples.truth()
     return row_marks(condensed(numbers), codes, truth)

@@ -8,16 +8,18 @@ import numpy as np
 import scipy.sparse
 from sklearn.linear_model import LogisticRegression, RidgeCV
 
-from nnstat._ensemble.folds import Fold
+from nnstat._model.record import Model
 from nnstat._progress import listener
-from nnstat._scoring.examples import Examples, weights_of
-from nnstat._scoring.forecasts import Forecast, joined
-from nnstat._scoring.metrics import truth_of
+from nnstat._scoring.examples import Examples
+from nnstat._scoring.forecasts import Forecast, forecast, joined
+from nnstat._scoring.refits import HeldOutFit, HeldOutResults, OutOfFold
 from nnstat._scoring.targets import Target
 from nnstat._table.encoding import learn_encoding
 from nnstat._table.frames import as_table
 from nnstat._table.parsed import Parsed
 from nnstat._table.targets import as_weights
+
+TEST_TABLE = "the test table"
 
 _MOST_ROWS = 10_000
 _MOST_CELLS = 2_000_000
@@ -31,12 +33,10 @@ Baseline = Callable[[Any], Forecast]
 class Baselines:
     """The linear model learns from a bounded sample, so that it stays cheap beside the network."""
 
-    def __init__(
-        self, examples: Examples, targets: Sequence[Target], categorical: Sequence[Any], seed: int
-    ) -> None:
-        self._examples, self._targets = examples, targets
-        self._truth = truth_of(examples, targets)
-        self._weights = weights_of(examples)
+    def __init__(self, examples: Examples, categorical: Sequence[Any], seed: int) -> None:
+        self._examples = examples
+        self._truth = examples.truth()
+        self._weights = examples.frequencies
         self._random = np.random.default_rng(seed)
         rows = self._sample(np.arange(len(examples)), 5 * _MOST_ROWS)
         table, weights = as_table(examples.inputs[rows]), as_weights(self._weights[rows], len(rows))
@@ -46,13 +46,25 @@ class Baselines:
         self._parsed = self._parse(examples.inputs) if len(examples) <= 10 * _MOST_ROWS else None
         self._most_rows = int(np.clip(_MOST_CELLS // width, _LEAST_ROWS, _MOST_ROWS))
 
-    def forecasts(self, train: np.ndarray, inputs: Any) -> dict[str, list[Forecast]]:
-        """Each baseline's answers for `inputs`, having learned from the rows `train`."""
-        return self._forecasts(train, self._parse(inputs))
+    def beside_model(self, model: Model, test: Examples) -> HeldOutResults:
+        """The model's answers for test rows, and those of baselines that learn from all rows."""
+        answers = {"model": forecast(model, test.inputs, test.targets)}
+        answers |= self._forecasts(np.arange(len(self._examples)), self._parse(test.inputs))
+        return HeldOutResults(test, answers, TEST_TABLE, [HeldOutFit(model, test)])
+
+    def beside_folds(self, own: OutOfFold, method: str) -> HeldOutResults:
+        """The model's `own` answers for each fold's held-out rows, and the baselines'."""
+        parts = []
+        for at, (train, test) in enumerate(own.folds):
+            listener().progress("Fitting the baselines", at / len(own.folds))
+            parts.append(self._forecasts(train, self._own(test)))
+        answers = {name: joined([part[name] for part in parts]) for name in parts[0]}
+        rows = self._examples[np.concatenate([test for _, test in own.folds])]
+        return HeldOutResults(rows, {"model": own.forecasts, **answers}, method, own.fits)
 
     def _forecasts(self, train: np.ndarray, asked: Parsed) -> dict[str, list[Forecast]]:
         rows, n_asked = self._sample(train, self._most_rows), len(asked.codes)
-        pairs = list(zip(self._targets, self._truth.T, strict=True))
+        pairs = list(zip(self._examples.targets, self._truth.T, strict=True))
         constants = [_constant(t, truth[train], self._weights[train]) for t, truth in pairs]
         with warnings.catch_warnings(action="ignore"):
             features = self._features(self._own(rows))
@@ -63,14 +75,6 @@ class Baselines:
                 "linear": joined([[predict(batch) for predict in linear] for batch in batches]),
                 "constant": [predict(np.empty(n_asked)) for predict in constants],
             }
-
-    def on_folds(self, folds: Sequence[Fold]) -> dict[str, list[Forecast]]:
-        """The answers for each fold's held-out rows, one fold after another."""
-        parts = []
-        for at, (train, test) in enumerate(folds):
-            listener().progress("Fitting the baselines", at / len(folds))
-            parts.append(self._forecasts(train, self._own(test)))
-        return {name: joined([part[name] for part in parts]) for name in parts[0]}
 
     def _sample(self, rows: np.ndarray, most: int) -> np.ndarray:
         rows = rows[self._weights[rows] > 0] if self._weights[rows].any() else rows

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,6 +18,7 @@ from nnstat._errors import (
     warn,
 )
 from nnstat._reading import Reading
+from nnstat._scoring.targets import Target, sole
 from nnstat._table.names import matching
 
 _FAULTS = {
@@ -50,8 +50,7 @@ class Roles:
                 advice = "Use --task for the target." if flag == "categorical" else "Choose one."
                 raise InputError(
                     f"{listing(both)} is given to both --target and --{flag}. {advice}",
-                    kind="bad_argument",
-                    column=None if both[1:] else both[0],
+                    column=sole(both),
                 )
         return Roles(**found)
 
@@ -60,27 +59,50 @@ class Roles:
         flags = ("drop", "group", "weight", "target")
         return {name: f"--{flag}" for flag in flags for name in getattr(self, flag)}
 
+    def set_aside(self) -> dict[str, str]:
+        """The `reasons` for the columns that are no targets either."""
+        return {name: flag for name, flag in self.reasons().items() if name not in self.target}
+
+    def inputs_among(self, columns: Iterable[str]) -> list[str]:
+        others = self.reasons()
+        return [name for name in columns if name not in others]
+
 
 @dataclass(frozen=True)
 class Examples:
     """Rows with a known target. `groups` and `moments` number each row's group and its time."""
 
     inputs: pl.DataFrame
-    targets: pl.DataFrame
+    cells: pl.DataFrame
+    """The observed targets, as the table has them."""
+    targets: Sequence[Target]
+    """What the columns of `cells` mean. Empty until the task is chosen."""
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
     moments: np.ndarray | None = None
 
     def __len__(self) -> int:
-        return self.targets.height
+        return self.cells.height
 
     def __getitem__(self, rows: np.ndarray) -> "Examples":
-        parts: dict[str, Any] = vars(self)
-        return replace(self, **{k: v[rows] for k, v in parts.items() if v is not None})
+        parts = {k: v[rows] for k, v in vars(self).items() if v is not None and k != "targets"}
+        return replace(self, **parts)
 
+    @property
+    def frequencies(self) -> np.ndarray:
+        """The weights, or ones."""
+        return np.ones(len(self)) if self.weights is None else self.weights
 
-def weights_of(examples: Examples) -> np.ndarray:
-    return np.ones(len(examples)) if examples.weights is None else examples.weights
+    def truth(self) -> np.ndarray:
+        """Values or positions among the classes, with a column for each target."""
+        pairs = zip(self.targets, self.cells, strict=True)
+        return np.column_stack([target.numbers(cells) for target, cells in pairs])
+
+    def y(self) -> pl.Series | pl.DataFrame:
+        """The targets in the form in which `fit` takes them."""
+        if len(self.targets) == 1:
+            return self.cells.to_series()
+        return pl.DataFrame(self.truth(), self.cells.columns, orient="row")
 
 
 def find_columns(names: Iterable[str], columns: list[str], flag: str) -> list[str]:
@@ -99,7 +121,9 @@ def find_columns(names: Iterable[str], columns: list[str], flag: str) -> list[st
     return list(dict.fromkeys(found))
 
 
-def voice_doubts(reading: Reading, needed: Iterable[str], targets: Sequence[str] = ()) -> None:
+def warn_about_reading(
+    reading: Reading, needed: Iterable[str], targets: Sequence[str] = ()
+) -> None:
     """Warn of the doubts that matter here. A grave one about a target is an error."""
     for doubt in reading.doubts:
         if doubt.grave and doubt.column in targets:
@@ -120,17 +144,17 @@ def examples_in(
         raise InputError(
             f"No row has a value of {listing(roles.target)}. Check --target.",
             kind="missing_target",
+            column=sole(roles.target),
             count=table.height,
         )
+    advice = "Correct it, or pass --missing inf --missing=-inf to read missing values there."
     for name in (*roles.target, *inputs, *roles.weight):
         if table[name].dtype.is_float():
-            advice = (
-                "Correct it, or pass --missing inf --missing=-inf to read missing values there."
-            )
             _refuse(table[name].is_infinite() & known, name, "infinite_value", advice)
     examples = Examples(
         pl.DataFrame([table[name] for name in inputs]),
         targets,
+        (),
         _weights(table, roles.weight, known),
         _ranks([_complete(table[name], known, "--group") for name in roles.group]),
         _ranks([_ordered(_complete(table[name], known, "--time")) for name in roles.time]),
@@ -143,13 +167,13 @@ def examples_in(
 
 
 def warn_of_missing_targets(
-    count: int, total: int, first: int | Place, targets: Sequence[str] = ()
+    count: int, total: int, first: int | Place, targets: Sequence[str]
 ) -> None:
     rows = how_many(count, "row") + slot(_of_total, total=total)
     warn(
         "Left out " + rows + " where the target is missing, first row " + row_number(first) + ".",
         kind="missing_target",
-        column=targets[0] if len(targets) == 1 else None,
+        column=sole(targets),
     )
 
 

@@ -51,9 +51,8 @@ def from_output(output: np.ndarray, model: Model, targets: Sequence[Target]) -> 
         return [Forecast.likeliest(np.column_stack([1 - yes, yes])) for yes in columns.T]
     # A model that was fitted on part of the rows may not know every class.
     probabilities = np.zeros((len(output), len(targets[0].classes)), output.dtype)
-    probabilities[:, [targets[0].code_of(label) for label in model.targets.classes.tolist()]] = (
-        output
-    )
+    known = [targets[0].code_of(label) for label in model.targets.classes.tolist()]
+    probabilities[:, known] = output
     return [Forecast.likeliest(probabilities)]
 
 

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from nnstat._errors import InputError
-from nnstat._scoring.examples import Examples, weights_of
+from nnstat._scoring.examples import Examples
 from nnstat._scoring.forecasts import Forecast
-from nnstat._scoring.targets import UNKNOWN_CLASS, Target
+from nnstat._scoring.targets import UNKNOWN_CLASS
 from nnstat._sums import SquaredErrors
 
 Metrics = dict[str, float]
@@ -17,43 +16,25 @@ Metrics = dict[str, float]
 _LEAST_PROBABILITY = 1e-15
 
 
-def truth_of(examples: Examples, targets: Sequence[Target]) -> np.ndarray:
-    """Values or positions among the classes, with a column for each target."""
-    pairs = zip(targets, examples.targets, strict=True)
-    return np.column_stack([target.numbers(cells) for target, cells in pairs])
-
-
-def scores(
-    examples: Examples,
-    targets: Sequence[Target],
-    forecasts: Sequence[Forecast],
-    more: Sequence[Metrics] = (),
-) -> dict[str, Any]:
-    """`metrics`, which are means over the targets, and with several `metrics_by_target`.
-
-    `more` holds further metrics of each target.
-    """
-    weights = weights_of(examples)
+def metrics_by_target(examples: Examples, forecasts: Sequence[Forecast]) -> dict[str, Metrics]:
+    weights = examples.frequencies
     if not weights.any():
-        raise InputError("All the rows to be scored have weight 0. Give some a positive weight.")
+        raise no_weight_to_score()
     shares = weights / weights.sum()
-    each = {
+    return {
         target.name: _class_metrics(truth.astype(int), answer, shares, target.positive)
         if target.classes
         else _amount_metrics(truth, answer, shares)
         for target, truth, answer in zip(
-            targets, truth_of(examples, targets).T, forecasts, strict=True
+            examples.targets, examples.truth().T, forecasts, strict=True
         )
     }
-    for metrics, extra in zip(each.values(), more, strict=False):
-        metrics |= extra
-    return over_targets(each)
 
 
-def over_targets(each: dict[str, Metrics]) -> dict[str, Any]:
-    names = next(iter(each.values()))
-    means = {name: float(np.mean([metrics[name] for metrics in each.values()])) for name in names}
-    return {"metrics": means, **({"metrics_by_target": each} if len(each) > 1 else {})}
+def no_weight_to_score() -> InputError:
+    return InputError(
+        "All the rows to be scored have weight 0. Give some a positive weight.", kind="zero_weights"
+    )
 
 
 def _amount_metrics(truth: np.ndarray, answer: Forecast, shares: np.ndarray) -> Metrics:
@@ -72,14 +53,17 @@ def _class_metrics(
     metrics = {"accuracy": float(np.average(answer.point == truth, weights=shares))}
     if answer.probabilities is None:
         return metrics
-    chances = answer.probabilities.astype(np.float64)
-    of_truth = np.where(truth == UNKNOWN_CLASS, 0, chances[np.arange(len(truth)), truth])
-    metrics["log_loss"] = float(shares @ -np.log(np.maximum(of_truth, _LEAST_PROBABILITY)))
-    if chances.shape[1] == 2:
-        happened, chance = truth == positive, chances[:, positive]
+    metrics["log_loss"] = float(shares @ log_losses(truth, answer.probabilities))
+    if answer.probabilities.shape[1] == 2:
+        happened, chance = truth == positive, answer.probabilities[:, positive].astype(np.float64)
         metrics |= ranking_metrics(happened, chance, shares)
         metrics["brier"] = float(shares @ (chance - happened) ** 2)
     return metrics
+
+
+def log_losses(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    of_truth = probabilities[np.arange(len(truth)), truth] * (truth != UNKNOWN_CLASS)
+    return -np.log(np.maximum(of_truth.astype(np.float64), _LEAST_PROBABILITY))
 
 
 def ranking_metrics(happened: np.ndarray, chance: np.ndarray, shares: np.ndarray) -> Metrics:

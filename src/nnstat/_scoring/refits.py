@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from sklearn.base import clone
 
 from nnstat._cluster.executors import Call, executor
@@ -16,7 +15,6 @@ from nnstat._model.record import Model
 from nnstat._progress import Listener, listener, listening
 from nnstat._scoring.examples import Examples
 from nnstat._scoring.forecasts import Forecast, forecast, from_output, joined
-from nnstat._scoring.metrics import truth_of
 from nnstat._scoring.targets import Target
 
 _TASK = "Scoring on held-out rows"
@@ -37,27 +35,25 @@ class OutOfFold(NamedTuple):
     fits: Sequence[HeldOutFit] = ()
     """The copies that made them, if any did."""
 
-    @property
-    def positions(self) -> np.ndarray:
-        return np.concatenate([test for _, test in self.folds])
 
-
-def y_of(examples: Examples, targets: Sequence[Target]) -> pl.Series | pl.DataFrame:
-    """The targets in the form in which `fit` takes them."""
-    if len(targets) == 1:
-        return examples.targets.to_series()
-    return pl.DataFrame(truth_of(examples, targets), examples.targets.columns, orient="row")
+class HeldOutResults(NamedTuple):
+    rows: Examples
+    answers: dict[str, list[Forecast]]
+    """Those of "model", "linear" and "constant" for the rows. Empty if there are none to be had."""
+    method: str
+    """How the rows were held out, or why they could not be."""
+    fits: Sequence[HeldOutFit] = ()
+    """Models, each with rows that were held out from it."""
+    caveats: Sequence[str] = ()
 
 
 def takes_groups(estimator: TableEstimator) -> bool:
     return "groups" in inspect.signature(estimator.fit).parameters
 
 
-def fit_to(estimator: TableEstimator, examples: Examples, targets: Sequence[Target]) -> Model:
+def fit_to(estimator: TableEstimator, examples: Examples) -> Model:
     groups = {"groups": examples.groups} if takes_groups(estimator) else {}
-    return fitted(
-        estimator.fit(examples.inputs, y_of(examples, targets), examples.weights, **groups)
-    )
+    return fitted(estimator.fit(examples.inputs, examples.y(), examples.weights, **groups))
 
 
 def copy_for_refit(
@@ -72,12 +68,11 @@ def copy_for_refit(
 def cross_fit(
     fit_copy: Callable[[np.ndarray], Model],
     examples: Examples,
-    targets: Sequence[Target],
     folds: Sequence[Fold],
     on_cluster: bool = False,
 ) -> OutOfFold:
     """From a copy for each fold, which `fit_copy` fits to the positions of its training rows."""
-    calls = [Call(_fit_and_forecast, fit_copy, examples, targets, fold) for fold in folds]
+    calls = [Call(_fit_and_forecast, fit_copy, examples, fold) for fold in folds]
     if on_cluster:
         results = executor().run(calls, 1, _TASK)
     else:
@@ -110,15 +105,12 @@ def from_members(
 
 
 def _fit_and_forecast(
-    fit_copy: Callable[[np.ndarray], Model],
-    examples: Examples,
-    targets: Sequence[Target],
-    fold: Fold,
+    fit_copy: Callable[[np.ndarray], Model], examples: Examples, fold: Fold
 ) -> tuple[Model, list[Forecast]]:
     train, test = fold
     with warnings.catch_warnings(action="ignore"):  # The fit to all rows has given them.
         copy = fit_copy(train)
-        return copy, forecast(copy, examples.inputs[test], targets)
+        return copy, forecast(copy, examples.inputs[test], examples.targets)
 
 
 class _Share(Listener):

@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from nnstat._errors import InputError
-from nnstat._scoring.examples import Examples, weights_of
+from nnstat._scoring.examples import Examples
 from nnstat._scoring.forecasts import Forecast
-from nnstat._scoring.metrics import Metrics, over_targets, ranking_metrics, scores, truth_of
-from nnstat._scoring.targets import Target
+from nnstat._scoring.metrics import Metrics, metrics_by_target, no_weight_to_score, ranking_metrics
 from nnstat._sums import SquaredErrors
 
 _MOST_CHANCES = 500_000
@@ -54,19 +52,17 @@ class Tally:
 
     @classmethod
     def of(
-        cls,
-        examples: Examples,
-        targets: Sequence[Target],
-        forecasts: Sequence[Forecast],
-        more: Sequence[Metrics] = (),
+        cls, examples: Examples, forecasts: Sequence[Forecast], more: Sequence[Metrics] = ()
     ) -> "Tally":
-        weights = weights_of(examples)
+        """`more` holds further metrics of each target."""
+        weights = examples.frequencies
         if not weights.any():
             return cls(len(examples))
-        found, columns = scores(examples, targets, forecasts, more), {}
-        each = found.get("metrics_by_target", {targets[0].name: found["metrics"]})
-        truths = truth_of(examples, targets).T
-        for target, truth, answer in zip(targets, truths, forecasts, strict=True):
+        each, columns = metrics_by_target(examples, forecasts), {}
+        for metrics, extra in zip(each.values(), more, strict=False):
+            metrics |= extra
+        truths = examples.truth().T
+        for target, truth, answer in zip(examples.targets, truths, forecasts, strict=True):
             chances = np.empty((0, 3))
             if "roc_auc" in each[target.name] and answer.probabilities is not None:
                 events = weights * (truth == target.positive)
@@ -87,17 +83,16 @@ class Tally:
         return Tally(rows, mass, columns, True)
 
     def scores(self) -> dict[str, Any]:
-        """As `metrics.scores` gives for all the rows at once."""
+        """`metrics`, which are means over the targets, and with several `metrics_by_target`."""
         if self.columns is None:
-            raise InputError(
-                "All the rows to be scored have weight 0. Give some a positive weight."
-            )
-        return over_targets(
-            {
-                name: column.ranked() if self.is_joined and len(column.chances) else column.metrics
-                for name, column in self.columns.items()
-            }
-        )
+            raise no_weight_to_score()
+        each = {
+            name: column.ranked() if self.is_joined and len(column.chances) else column.metrics
+            for name, column in self.columns.items()
+        }
+        names = next(iter(each.values()))
+        means = {name: float(np.mean([own[name] for own in each.values()])) for name in names}
+        return {"metrics": means, **({"metrics_by_target": each} if len(each) > 1 else {})}
 
 
 def _tied(chances: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What is predicted: the task, the targets' names and their classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,7 +34,9 @@ class Target:
         if new := [label for label, code in zip(found, codes, strict=True) if code < 0]:
             warn(
                 f"The target {self.name!r} has {listing(new)}, which the model never saw: it knows "
-                f"{listing(self.classes)}. Those rows count as mistakes."
+                f"{listing(self.classes)}. Those rows count as mistakes.",
+                kind="unseen_class",
+                column=self.name,
             )
         return cells.replace_strict(found, codes, return_dtype=pl.Float64).to_numpy()
 
@@ -50,26 +52,56 @@ def task_of(targets: Sequence[Target]) -> str:
     return CLASSIFICATION if targets[0].classes else REGRESSION
 
 
+def sole(names: Sequence[str]) -> str | None:
+    """The `column` of a notice about these columns: None if there are several."""
+    return names[0] if len(names) == 1 else None
+
+
 def spelt(label: Any, style: Style | None = None) -> str:
     if isinstance(label, bool):
         return (style and (style.yes if label else style.no)) or str(label).lower()
     return str(label)
 
 
-def choose_task(columns: pl.DataFrame, asked: str | None) -> str:
+def learn_targets(
+    columns: pl.DataFrame, task: str | None, positive: str | None, styles: Mapping[str, Style]
+) -> tuple[pl.DataFrame, list[Target]]:
+    """The columns as a model is given them, and what they mean. `task` and `positive` are flags."""
+    if _choose_task(columns, task) == REGRESSION:
+        if positive is not None:
+            raise InputError("--positive names a class, but this is a regression. Leave it out.")
+        values = pl.DataFrame([_as_numbers(cells) for cells in columns])
+        return values, [Target(name) for name in columns.columns]
+    labels = pl.DataFrame([_as_class_labels(cells) for cells in columns])
+    targets = [_class_target(cells, styles.get(cells.name), positive) for cells in labels]
+    if len(targets) > 1 and (many := [t.name for t in targets if len(t.classes) != 2]):
+        raise InputError(
+            f"Several class targets must have two classes each, unlike {listing(many)}. "
+            "Fit them one by one.",
+            kind="too_many_classes",
+            column=sole(many),
+        )
+    return labels, targets
+
+
+def _choose_task(columns: pl.DataFrame, asked: str | None) -> str:
     if asked is not None and asked not in TASKS:
         raise InputError(f"There is no --task {asked!r}. {suggestion(asked, TASKS)}")
     for cells in columns:
         if not (cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Boolean)):
             raise InputError(
                 f"The target {cells.name!r} holds {cells.dtype.base_type()} values. Predict a "
-                "number or a label instead, such as a count of days."
+                "number or a label instead, such as a count of days.",
+                kind="unsupported_type",
+                column=cells.name,
             )
         if cells.n_unique() == 1:
             what = "one value only" if asked == REGRESSION else "one class only"
             raise InputError(
                 f"The target {cells.name!r} has {what} ({cells[0]!r}), so there is nothing to "
-                "learn. Add rows with other values, or check --target."
+                "learn. Add rows with other values, or check --target.",
+                kind="constant_target" if asked == REGRESSION else "one_class",
+                column=cells.name,
             )
     if asked is not None:
         return asked
@@ -79,17 +111,20 @@ def choose_task(columns: pl.DataFrame, asked: str | None) -> str:
     if name := next((name for name, task in tasks.items() if task is None), None):
         raise InputError(
             f"The target {name!r} has {columns[name].n_unique()} different whole numbers, which "
-            "could be amounts or classes. Pass --task regression or --task classification."
+            "could be amounts or classes. Pass --task regression or --task classification.",
+            kind="ambiguous_task",
+            column=name,
         )
     if REGRESSION in tasks.values():
         raise InputError(
             f"The targets {listing(tasks)} mix amounts and classes. Fit them one by one, or pass "
-            "--task regression if all are numbers."
+            "--task regression if all are numbers.",
+            kind="mixed_tasks",
         )
     return CLASSIFICATION
 
 
-def as_class_labels(cells: pl.Series) -> pl.Series:
+def _as_class_labels(cells: pl.Series) -> pl.Series:
     """A column in the form in which a classifier is given it."""
     if cells.dtype.is_numeric() and not cells.dtype.is_integer():
         cells = cells.cast(pl.Int64 if _is_whole(cells) else pl.String)
@@ -97,12 +132,15 @@ def as_class_labels(cells: pl.Series) -> pl.Series:
         raise InputError(
             f"The target {cells.name!r} has {cells.n_unique():,} different labels in "
             f"{counted(len(cells), 'row')}, too many to learn as classes. If they are amounts, "
-            "pass --task regression; if not, check --target."
+            "pass --task regression; if not, check --target.",
+            kind="too_many_classes",
+            column=cells.name,
+            count=len(cells),
         )
     return _with_one_spelling(cells) if cells.dtype == pl.String else cells
 
 
-def class_target(cells: pl.Series, style: Style | None, positive: str | None) -> Target:
+def _class_target(cells: pl.Series, style: Style | None, positive: str | None) -> Target:
     classes = tuple(cells.unique().sort())
     target = Target(cells.name, classes, tuple(spelt(label, style) for label in classes))
     if positive is None:
@@ -134,7 +172,9 @@ def _as_numbers(cells: pl.Series) -> pl.Series:
     if values.null_count():
         raise InputError(
             f"The target {cells.name!r} has text ({cells.filter(values.is_null())[0]!r}), so it "
-            "cannot be regressed on. Pass --task classification, or name that text with --missing."
+            "cannot be regressed on. Pass --task classification, or name that text with --missing.",
+            kind="wrong_type",
+            column=cells.name,
         )
     return values
 
@@ -150,7 +190,11 @@ def _with_one_spelling(cells: pl.Series) -> pl.Series:
             renamed[label] = first
     if renamed:
         label, first = next(iter(renamed.items()))
-        warn(f"In the target {cells.name!r}, spellings such as {label!r} were read as {first!r}.")
+        warn(
+            f"In the target {cells.name!r}, spellings such as {label!r} were read as {first!r}.",
+            kind="merged_variants",
+            column=cells.name,
+        )
     return cells.replace(renamed) if renamed else cells
 
 

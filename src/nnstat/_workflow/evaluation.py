@@ -1,41 +1,123 @@
-"""A saved model's scores on a table of any length."""
+"""A model's scores on a table of any length: for `evaluate`, and for `fit --test`."""
 
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from nnstat._cluster.executors import Call
+from nnstat._errors import InputError, listing, warn
 from nnstat._model.record import Model
 from nnstat._reading import Reading
 from nnstat._reading.options import Options
 from nnstat._reading.sources.pieces import joined_fingerprints
+from nnstat._scoring.examples import Examples, Roles
+from nnstat._scoring.forecasts import forecast, from_output
 from nnstat._scoring.tally import Tally
-from nnstat._scoring.targets import task_of
+from nnstat._scoring.targets import sole, task_of
 from nnstat._table.frames import as_table
-from nnstat._workflow.intervals import tally_of
-from nnstat._workflow.loading import labelled_examples, no_rows_to_score, precedent_to_score
+from nnstat._workflow.loading import columns_named, examples_for, inputs_in, targets_by_elimination
 from nnstat._workflow.piecewise import over_pieces
 from nnstat._workflow.provenance import Provenance
+from nnstat.distributions._internal import marginal
+
+SCORED_LEVEL = 0.9
 
 
 def evaluation(model: Model, path: str, options: Options) -> tuple[dict[str, Any], bool]:
     """What --json prints, and whether the rows had weights."""
     provenance = Provenance.of_model(model)
-    score, precedent = Call(_scored, model, provenance, path), precedent_to_score(provenance)
+    pieces = _over_scored_rows(path, options, provenance, Call(_scored, model, provenance, path))
     total, seen, is_weighted = Tally(), "", False
-    for tally, mark, has_weights in over_pieces(path, options, precedent, score, "Scoring"):
-        total, seen, is_weighted = total + tally, joined_fingerprints(seen, mark), has_weights
+    for tally, own, has_weights in pieces:
+        total, seen, is_weighted = total + tally, joined_fingerprints(seen, own), has_weights
     if not total.rows:
-        raise no_rows_to_score(provenance)
+        raise _no_rows_to_score(provenance)
     description = {"task": task_of(provenance.targets), "rows": total.rows, **total.scores()}
     return description | {"training_rows": seen == model.encoding.fingerprint}, is_weighted
+
+
+def test_pieces(path: str, options: Options, provenance: Provenance) -> Iterator[Examples]:
+    """The rows of --test. The first are read at once, so that a mistake costs no training."""
+    found = _over_scored_rows(path, options, provenance, Call(_examples, path, provenance, True))
+    pieces = (examples for examples in found if len(examples))
+    if (first := next(pieces, None)) is None:
+        raise _no_rows_to_score(provenance)
+    return itertools.chain([first], pieces)
+
+
+def _over_scored_rows(path: str, options: Options, provenance: Provenance, do: Call) -> Iterator:
+    precedent = provenance.precedent_for([*provenance.target_names, *provenance.weight])
+    return over_pieces(path, options, precedent, do, "Scoring")
+
+
+def _no_rows_to_score(provenance: Provenance) -> InputError:
+    names = listing(provenance.target_names)
+    return InputError(
+        f"No row has a value of {names}, so there is nothing to score against.",
+        kind="missing_target",
+        column=sole(provenance.target_names),
+    )
+
+
+def _examples(path: str, provenance: Provenance, are_named: bool, reading: Reading) -> Examples:
+    """The rows, if any, of a file or of a piece of it on which a model can be scored.
+
+    `are_named` tells whether the model's targets had names of their own.
+    """
+    names = provenance.target_names
+    if len(targets := columns_named(names, reading)) < len(names):
+        if are_named:
+            raise InputError(
+                f"'{path}' lacks the target {listing(names)}, so there is nothing to score "
+                "against. Add it, or use nnstat predict.",
+                kind="no_target",
+                column=sole(names),
+            )
+        targets = targets_by_elimination(reading, provenance)
+    if len(weights := columns_named(provenance.weight, reading)) < len(provenance.weight):
+        warn(
+            f"'{path}' lacks {listing(provenance.weight)}, so its rows are scored unweighted.",
+            kind="missing_role_column",
+            column=sole(provenance.weight),
+        )
+        weights = []
+    columns = inputs_in(reading, provenance, targets)
+    roles = Roles(targets, weight=weights)
+    return examples_for(reading, provenance, roles, columns, may_be_empty=True)
 
 
 def _scored(
     model: Model, provenance: Provenance, path: str, reading: Reading
 ) -> tuple[Tally, str, bool]:
-    named, encoding = bool(model.targets.names), model.encoding
-    examples, mark = labelled_examples(path, provenance, named, reading), ""
-    tally = tally_of(model, examples, provenance.targets)
+    """A piece's scores, its fingerprint, and whether it has weights."""
+    examples, own = _examples(path, provenance, bool(model.targets.names), reading), ""
+    tally = _tally(model, examples)
     if len(examples):
-        parsed = encoding.parse(as_table(examples.inputs), quiet=True)
-        mark = encoding.fingerprint_of(parsed)
-    return tally, mark, examples.weights is not None
+        parsed = model.encoding.parse(as_table(examples.inputs), quiet=True)
+        own = model.encoding.fingerprint_of(parsed)
+    return tally, own, examples.weights is not None
+
+
+def _tally(model: Model, examples: Examples) -> Tally:
+    """A distribution adds `nll`, `crps`, and the `coverage` and `width` of its 90% interval."""
+    weights = examples.frequencies
+    if not weights.any():
+        return Tally(len(examples))
+    if not model.predictor.has_distribution:
+        return Tally.of(examples, forecast(model, examples.inputs, examples.targets))
+    point, distribution = model.predict_with_distribution(examples.inputs)
+    model.predictor.warn_if_too_narrow()
+    bounds = model.interval_of(distribution, SCORED_LEVEL).reshape(len(examples), -1, 2)
+    more, counts = [], weights > 0
+    for k, y in enumerate(examples.truth().T):
+        own, (lower, upper) = marginal(distribution, k), bounds[:, k].T
+        each = {
+            "nll": -own.logpdf(y),
+            "crps": own.crps(y),
+            "coverage": (lower <= y) & (y <= upper),
+            "width": upper - lower,
+        }
+        more.append({n: float(np.average(v[counts], 0, weights[counts])) for n, v in each.items()})
+    return Tally.of(examples, from_output(point, model, examples.targets), more)

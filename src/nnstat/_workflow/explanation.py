@@ -15,23 +15,19 @@ from nnstat._reading.options import Options
 from nnstat._reading.source import label
 from nnstat._report.arguments import own_columns
 from nnstat._report.assessment import Assessment
-from nnstat._report.findings import Findings
-from nnstat._report.held_out import held_out_results, on_other_rows
 from nnstat._report.inputs import ReportInputs
-from nnstat._report.page import render
 from nnstat._report.sections.drivers import curves_of, importances_in
-from nnstat._scoring.examples import (
-    Examples,
-    Roles,
-    examples_in,
-    find_columns,
-    voice_doubts,
-    weights_of,
-)
+from nnstat._scoring.examples import Examples, Roles, find_columns
 from nnstat._scoring.refits import HeldOutFit
-from nnstat._scoring.targets import UNKNOWN_CLASS, Target, task_of
+from nnstat._scoring.targets import UNKNOWN_CLASS, Target, sole, task_of
 from nnstat._table.names import matching
-from nnstat._workflow.loading import inputs_in, model_inputs, read_data, targets_by_elimination
+from nnstat._workflow.loading import (
+    columns_named,
+    examples_for,
+    inputs_in,
+    read_data,
+    targets_by_elimination,
+)
 from nnstat._workflow.provenance import Provenance
 from nnstat._workflow.table_description import describe_table
 from nnstat.explain._subject import explainable
@@ -49,28 +45,26 @@ def inputs_from_file(
 ) -> ReportInputs:
     """`given` holds the flags: the target to explain, and any weights and groups."""
     provenance = Provenance.of_model(model := explainable(estimator))
-    targets, output = provenance.targets, _output(provenance.targets, given.target, chosen_class)
-    names = [target.name for target in targets]
-    recalled = [*provenance.weight, *provenance.group, *provenance.time]
-    reading = read_data(path, options, provenance.precedent_for([*names, *recalled]))
+    output = _output(provenance.targets, given.target, chosen_class)
+    recalled = [*provenance.target_names, *provenance.weight, *provenance.group, *provenance.time]
+    reading = read_data(path, options, provenance.precedent_for(recalled))
     roles = Roles(
         _target_columns(model, reading, provenance, given),
         **{role: _role(role, reading, provenance, given) for role in ("weight", "group", "time")},
     )
     columns = inputs_in(reading, provenance, list(roles.reasons()))
-    voice_doubts(reading, [*columns, *roles.weight], roles.target)
-    examples = examples_in(reading.table, roles, columns)
+    examples = examples_for(reading, provenance, roles, columns, may_be_empty=False)
     with np.errstate(over="ignore"):
-        if np.isinf(weights_of(examples).sum()):
-            raise InputError("--weight has values too large to add up. Rescale it.")
-    examples = replace(
-        examples,
-        inputs=own_columns(model, model_inputs(examples.inputs, columns, provenance)),
-        targets=_as_in_training(examples, targets),
-    )
-    aside = {name: flag for name, flag in roles.reasons().items() if flag != "--target"}
-    source, description = label(path).strip("'"), describe_table(reading)
-    return ReportInputs(estimator, examples, targets, command, output, source, description, aside)
+        if np.isinf(examples.frequencies.sum()):
+            raise InputError(
+                "--weight has values too large to add up. Rescale it.",
+                kind="overflow",
+                column=sole(roles.weight),
+            )
+    inputs = own_columns(model, examples.inputs)
+    examples = replace(examples, inputs=inputs, cells=_as_in_training(examples))
+    origin = label(path).strip("'"), describe_table(reading), roles.set_aside()
+    return ReportInputs(estimator, examples, command, output, *origin)
 
 
 def _output(targets: Sequence[Target], names: Sequence[str], chosen_class: str | None) -> Any:
@@ -80,7 +74,9 @@ def _output(targets: Sequence[Target], names: Sequence[str], chosen_class: str |
     if chosen_class is None:
         return name if names and len(targets) > 1 else None
     if len(targets) > 1 or not targets[0].classes:
-        raise InputError("--class needs a classifier with one target. Leave it out.")
+        raise InputError(
+            "--class needs a classifier with one target. Leave it out.", kind="unsupported_model"
+        )
     if (code := targets[0].code_of(chosen_class)) == UNKNOWN_CLASS:
         advice = suggestion(chosen_class, targets[0].labels)
         raise InputError(f"--class {chosen_class!r} is no class of the model. {advice}")
@@ -90,37 +86,39 @@ def _output(targets: Sequence[Target], names: Sequence[str], chosen_class: str |
 def _target_columns(
     model: Model, reading: Reading, provenance: Provenance, given: Roles
 ) -> list[str]:
-    names = [target.name for target in provenance.targets]
-    found = [column for name in names if (column := matching(name, reading.table.columns))]
-    if len(found) == len(names):
+    names = provenance.target_names
+    if len(found := columns_named(names, reading)) == len(names):
         return found
     if model.targets.names:
         raise InputError(
             f"The table lacks the target {listing(names)}, which importance is measured against. "
-            "Add it, or explain single rows with nnstat predict --reasons."
+            "Add it, or explain single rows with nnstat predict --reasons.",
+            kind="no_target",
+            column=sole(names),
         )
-    others = [matching(name, reading.table.columns) for name in (*given.weight, *given.group)]
-    rest = reading.table.drop(filter(None, others))
+    rest = reading.table.drop(columns_named([*given.weight, *given.group], reading))
     return targets_by_elimination(replace(reading, table=rest), provenance)
 
 
 def _role(role: str, reading: Reading, provenance: Provenance, given: Roles) -> list[str]:
-    columns, recalled = reading.table.columns, getattr(provenance, role)
     if names := getattr(given, role):
-        return find_columns(names, columns, f"--{role}")
-    found = [column for name in recalled if (column := matching(name, columns))]
-    if len(found) < len(recalled):
+        return find_columns(names, reading.table.columns, f"--{role}")
+    recalled = getattr(provenance, role)
+    if len(found := columns_named(recalled, reading)) < len(recalled):
+        names = listing(recalled)
         warn(
-            f"The table lacks {listing(recalled)}, the --{role} of training, so it is done without."
+            f"The table lacks {names}, the --{role} of training, so it is done without.",
+            kind="missing_role_column",
+            column=sole(recalled),
         )
         return []
     return found
 
 
-def _as_in_training(examples: Examples, targets: Sequence[Target]) -> pl.DataFrame:
+def _as_in_training(examples: Examples) -> pl.DataFrame:
     """Under the model's names, and with its spelling of the classes if it knows them all."""
     columns = {}
-    for target, cells in zip(targets, examples.targets, strict=True):
+    for target, cells in zip(examples.targets, examples.cells, strict=True):
         numbers = target.numbers(cells)
         if not target.classes:
             cells = pl.Series(numbers)
@@ -135,6 +133,7 @@ def explanation(inputs: ReportInputs) -> dict[str, Any]:
     assessment = Assessment([HeldOutFit(inputs.model, inputs.examples)], not inputs.is_training, "")
     ranked, findings = importances_in(inputs, assessment), inputs.findings
     curves = curves_of(inputs, ranked, _MOST_CURVES)
+    inference = {"average_effects": findings.effects, "variable_tests": findings.tests}
     return {
         "task": task_of(inputs.targets),
         "rows": len(inputs.examples),
@@ -143,17 +142,6 @@ def explanation(inputs: ReportInputs) -> dict[str, Any]:
         "loss": ranked.loss,
         "importance": pl.DataFrame(ranked.as_columns()).to_dicts(),
         "effects": {c.variable.name: pl.DataFrame(c.as_columns()).to_dicts() for c in curves},
-        "inference": _inference(findings),
+        "inference": inference if findings.tests else None,
         "notes": findings.notes,
     }
-
-
-def explanation_report(inputs: ReportInputs) -> str:
-    results = held_out_results(inputs) if inputs.may_be_training else on_other_rows(inputs)
-    return render(inputs, results)
-
-
-def _inference(findings: Findings) -> dict[str, Any] | None:
-    if not findings.tests:
-        return None
-    return {"average_effects": findings.effects, "variable_tests": findings.tests}

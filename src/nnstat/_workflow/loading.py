@@ -13,7 +13,8 @@ from nnstat._reading import Reading, read
 from nnstat._reading.options import Options
 from nnstat._reading.sources.files import whole_folder
 from nnstat._reading.styles import Precedent
-from nnstat._scoring.examples import Examples, Roles, examples_in, voice_doubts
+from nnstat._scoring.examples import Examples, Roles, examples_in, warn_about_reading
+from nnstat._scoring.targets import sole
 from nnstat._table.names import matching
 from nnstat._workflow.provenance import Provenance
 
@@ -22,7 +23,10 @@ def read_data(path: str, options: Options, precedent: Precedent | None = None) -
     if path == "-" and sys.stdin.isatty():
         raise InputError("DATA is - but nothing is piped in. Name a file, or pipe a table.")
     if is_container(path):
-        raise InputError(f"'{path}' is a model, where a table is expected. Check the order.")
+        raise InputError(
+            f"'{path}' is a model, where a table is expected. Check the order.",
+            kind="unknown_format",
+        )
     if os.path.isdir(os.path.expanduser(path)):
         return whole_folder(path, options, precedent)
     return read(path, options, precedent)
@@ -40,13 +44,15 @@ def inputs_in(reading: Reading, provenance: Provenance, others: Sequence[str] = 
         name: name if name in present else matching(name, renamed) for name in provenance.inputs
     }
     if lacking := [name for name, column in found.items() if column is None]:
-        used = {*found.values(), *others, *(target.name for target in provenance.targets)}
+        used = {*found.values(), *others, *provenance.target_names}
         spare = [name for name in columns if name not in used]
         raise InputError(
             f"The table is missing {counted(len(lacking), 'column')} that the model needs: "
             f"{listing(lacking)}. Add what is lacking, with missing values where the true ones are "
             "unknown."
-            + (f" It also has {listing(spare)}: is one of those misnamed?" if spare else "")
+            + (f" It also has {listing(spare)}: is one of those misnamed?" if spare else ""),
+            kind="missing_column",
+            column=sole(lacking),
         )
     return [column for column in found.values() if column is not None]
 
@@ -57,38 +63,19 @@ def model_inputs(table: pl.DataFrame, columns: list[str], provenance: Provenance
     return pl.DataFrame({name: table[own] for name, own in zip(names, columns, strict=True)})
 
 
-def precedent_to_score(provenance: Provenance) -> Precedent:
-    names = [target.name for target in provenance.targets]
-    return provenance.precedent_for([*names, *provenance.weight])
-
-
-def labelled_examples(
-    path: str, provenance: Provenance, has_target_names: bool, reading: Reading
+def examples_for(
+    reading: Reading, provenance: Provenance, roles: Roles, columns: list[str], may_be_empty: bool
 ) -> Examples:
-    """The rows, if any, of a file or of a piece of it on which a model can be scored."""
-    names = [target.name for target in provenance.targets]
-    columns = reading.table.columns
-    targets = [found for name in names if (found := matching(name, columns))]
-    if len(targets) < len(names):
-        if has_target_names:
-            raise InputError(
-                f"'{path}' lacks the target {listing(names)}, so there is nothing to score "
-                "against. Add it, or use nnstat predict."
-            )
-        targets = targets_by_elimination(reading, provenance)
-    weights = [found for name in provenance.weight if (found := matching(name, columns))]
-    if len(weights) < len(provenance.weight):
-        warn(f"'{path}' lacks {listing(provenance.weight)}, so its rows are scored unweighted.")
-        weights = []
-    inputs = inputs_in(reading, provenance, targets)
-    voice_doubts(reading, [*inputs, *weights], targets)
-    examples = examples_in(reading.table, Roles(targets, weight=weights), inputs, True)
-    return replace(examples, inputs=model_inputs(examples.inputs, inputs, provenance))
+    """The rows that have a target, with the inputs `columns` under the model's names."""
+    warn_about_reading(reading, [*columns, *roles.weight], roles.target)
+    examples = examples_in(reading.table, roles, columns, may_be_empty)
+    inputs = model_inputs(examples.inputs, columns, provenance)
+    return replace(examples, inputs=inputs, targets=provenance.targets)
 
 
-def no_rows_to_score(provenance: Provenance) -> InputError:
-    names = listing(target.name for target in provenance.targets)
-    return InputError(f"No row has a value of {names}, so there is nothing to score against.")
+def columns_named(names: Sequence[str], reading: Reading) -> list[str]:
+    """Those of the names that the table has, as it spells them."""
+    return [column for name in names if (column := matching(name, reading.table.columns))]
 
 
 def targets_by_elimination(reading: Reading, provenance: Provenance) -> list[str]:
@@ -98,9 +85,14 @@ def targets_by_elimination(reading: Reading, provenance: Provenance) -> list[str
     inputs = {matching(name, columns) for name in known}
     left = [name for name in columns if name not in inputs]
     if len(left) != count:
-        wanted = listing(target.name for target in provenance.targets)
+        wanted = listing(provenance.target_names)
         raise InputError(
-            f"The model was fitted to a target without a name. Call that column {wanted} here."
+            f"The model was fitted to a target without a name. Call that column {wanted} here.",
+            kind="no_target",
         )
-    warn(f"The model's target has no name, so {listing(left)} was taken for it.")
+    warn(
+        f"The model's target has no name, so {listing(left)} was taken for it.",
+        kind="guessed_target",
+        column=sole(left),
+    )
     return left

@@ -1,6 +1,6 @@
 """A fitted estimator described as plain data: what --json prints, and the text is made from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,19 +10,15 @@ from nnstat._families.mixture import MixtureFamily
 from nnstat._model.kernel import KernelPredictor
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.record import Model, Predictor
-from nnstat._scoring.targets import task_of
+from nnstat._scoring.targets import Target, task_of
 from nnstat._workflow.provenance import Provenance
 
 
-def _describe_columns(
-    model: Model, others: Mapping[str, str] | None = None
-) -> list[dict[str, Any]]:
+def _describe_columns(model: Model, set_aside: Mapping[str, str]) -> list[dict[str, Any]]:
     """The model's columns, and after them those that flags kept from it."""
     fields = ("variable", "kind", "used", "reason")
     rows = [(c.name, c.kind, c.used, c.reason) for c in model.encoding.columns]
-    aside = [
-        (name, None, False, flag) for name, flag in (others or {}).items() if flag != "--target"
-    ]
+    aside = [(name, None, False, flag) for name, flag in set_aside.items()]
     return [dict(zip(fields, row, strict=True)) for row in (*rows, *aside)]
 
 
@@ -59,31 +55,31 @@ def describe_model(estimator: TableEstimator) -> dict[str, Any]:
     return {
         "model": type(estimator).__name__,
         "task": task_of(provenance.targets),
-        "targets": _describe_targets(provenance),
+        "targets": _describe_targets(provenance.targets),
         "parameters": changed,
-        "columns": _describe_columns(fitted(estimator)),
+        "columns": _describe_columns(fitted(estimator), {}),
         **_describe_choices(estimator),
         **provenance.summary,
     }
 
 
 def describe_fit(
-    estimator: TableEstimator, provenance: Provenance, others: Mapping[str, str] | None = None
+    estimator: TableEstimator, targets: Sequence[Target], set_aside: Mapping[str, str]
 ) -> dict[str, Any]:
     return {
         "model": type(estimator).__name__,
-        "targets": _describe_targets(provenance),
-        "columns": _describe_columns(fitted(estimator), others),
+        "targets": _describe_targets(targets),
+        "columns": _describe_columns(fitted(estimator), set_aside),
         **_describe_choices(estimator),
     }
 
 
-def _describe_targets(provenance: Provenance) -> list[dict[str, Any]]:
+def _describe_targets(targets: Sequence[Target]) -> list[dict[str, Any]]:
     return [
         {
             "name": target.name,
             **({"classes": list(target.labels)} if target.classes else {}),
             **({"positive": target.labels[target.positive]} if len(target.classes) == 2 else {}),
         }
-        for target in provenance.targets
+        for target in targets
     ]

@@ -60,6 +60,6 @@ def build(name: str, job: str, flags: Mapping[str, Any], settings: Mapping[str, 
             raise InputError(f"--set: {class_name} has no parameter {parameter!r}. {advice}")
     given = {parameter: value for parameter, value in flags.items() if value is not None}
     for parameter in given.keys() & _FLAGS.keys() - known.keys():
-        warn(f"{_FLAGS[parameter]} has no effect on {class_name}.")
+        warn(f"{_FLAGS[parameter]} has no effect on {class_name}.", kind="unused_argument")
     usable = {key: value for key, value in {**kind.defaults, **given}.items() if key in known}
     return estimator.set_params(**{**usable, **settings})

@@ -55,11 +55,9 @@ def over_pieces(
 @contextmanager
 def reopenable(path: str) -> Iterator[str]:
     """A path that can be read several times. A pipe is copied to a file, where one can be named."""
-    if path != "-" or sys.stdin.isatty() or not os.path.isdir(_OPEN_FILES):
-        yield path
-        return
     piped = sys.stdin
-    if not hasattr(piped, "buffer"):
+    is_pipe = path == "-" and not piped.isatty() and hasattr(piped, "buffer")
+    if not (is_pipe and os.path.isdir(_OPEN_FILES)):
         yield path
         return
     with scratch_file() as copy:
@@ -90,8 +88,8 @@ def _elsewhere(source: Source, do: Callable[[Reading], T], notes: Notes) -> Iter
     for first in range(0, len(source.parts), step):
         pairs = list(zip(source.parts, source.labels, strict=True))[first : first + step]
         singles = [replace(source, parts=(part,), labels=(name,)) for part, name in pairs]
-        for results, heard in executor().run([Call(_all_of, single, do) for single in singles], 1):
-            notes.include(heard)
+        for results, theirs in executor().run([Call(_all_of, single, do) for single in singles], 1):
+            notes.include(theirs)
             yield from results
 
 

@@ -1,7 +1,8 @@
 """The table that `predict` writes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,87 +10,123 @@ import polars as pl
 from nnstat._errors import InputError
 from nnstat._model.record import Model
 from nnstat._reading import Reading
-from nnstat._scoring.examples import find_columns, voice_doubts
-from nnstat._scoring.forecasts import Forecast
+from nnstat._scoring.examples import find_columns, warn_about_reading
+from nnstat._scoring.forecasts import Forecast, forecast, from_output
 from nnstat._scoring.targets import Target
-from nnstat._workflow.intervals import forecast_with_bounds
 from nnstat._workflow.loading import inputs_in, model_inputs
 from nnstat._workflow.provenance import Provenance
 
+Columns = dict[str, Any]
+"""Arrays or series, by name."""
 
-@dataclass(frozen=True)
+
+@dataclass
 class PredictionRequest:
-    """The checked flags of `predict`, as a function from some rows to their output."""
+    """The flags of `predict`, checked against the model; a function from rows to their output."""
 
     model: Model
-    provenance: Provenance
     keep: Sequence[str]
     interval: float | None
-    quantiles: Mapping[str, float]
+    quantiles: str | None
     threshold: float | None
     reasons: int | None
 
+    def __post_init__(self) -> None:
+        self.provenance = Provenance.of_model(self.model)
+        self.targets = self.provenance.targets
+        self._levels = _quantile_levels(self.model, self.interval, self.quantiles)
+        if self.threshold is not None:
+            _check_threshold(self.model, self.targets, self.threshold)
+        if self.reasons is not None:
+            from nnstat._workflow.reasons import check_reasons
+
+            self.reasons = check_reasons(self.model, self.reasons)
+
     def __call__(self, reading: Reading) -> tuple[pl.DataFrame, int]:
         """The output, and how many of its first columns are copies."""
-        model, table, targets = self.model, reading.table, self.provenance.targets
-        kept = find_columns(self.keep, table.columns, "--keep")
+        kept = find_columns(self.keep, reading.table.columns, "--keep")
         inputs = inputs_in(reading, self.provenance, kept)
-        voice_doubts(reading, [*inputs, *kept])
-        rows = model_inputs(table, inputs, self.provenance)
-        answers, bounds = forecast_with_bounds(model, rows, targets, self.interval, self.quantiles)
-        copies = [table[name] for name in kept]
-        result = prediction_table(copies, targets, answers, self.threshold, bounds)
+        warn_about_reading(reading, [*inputs, *kept])
+        rows = model_inputs(reading.table, inputs, self.provenance)
+        answers, bounds = self._forecasts_and_bounds(rows)
+        by_target = [
+            _class_columns(target, answer, self.threshold)
+            if target.classes
+            else {"prediction": answer.point} | {name: b[:, at] for name, b in bounds.items()}
+            for at, (target, answer) in enumerate(zip(self.targets, answers, strict=True))
+        ]
+        columns = self._named(by_target)
         if self.reasons is not None:
-            from nnstat._workflow.reasons import with_reasons
+            from nnstat._workflow.reasons import reasons_for
 
-            result = with_reasons(result, model, rows, targets, answers, self.reasons)
-        return result, len(kept)
+            columns += self._named(
+                reasons_for(self.model, rows, self.targets, answers, self.reasons)
+            )
+        if clash := {cells.name for cells in columns} & set(kept):
+            name = min(clash)
+            raise InputError(
+                f"--keep: {name!r} is also a column of the output. Rename it.", column=name
+            )
+        return pl.DataFrame([*(reading.table[name] for name in kept), *columns]), len(kept)
+
+    def _forecasts_and_bounds(self, rows: pl.DataFrame) -> tuple[list[Forecast], Columns]:
+        """The bounds are those of the interval and the quantiles, each of shape (rows, targets)."""
+        model, bounds = self.model, {}
+        if self.interval is None and not self._levels:
+            return forecast(model, rows, self.targets), {}
+        point, distribution = model.predict_with_distribution(rows)
+        if self.interval is not None:
+            interval = model.interval_of(distribution, self.interval)
+            bounds["lower"], bounds["upper"] = np.moveaxis(interval, -1, 0)
+        if self._levels:
+            model.predictor.warn_if_too_narrow()
+            bounds |= {name: distribution.ppf(level) for name, level in self._levels.items()}
+        bounds = {name: values.reshape(len(distribution), -1) for name, values in bounds.items()}
+        return from_output(point, model, self.targets), bounds
+
+    def _named(self, by_target: Sequence[Columns]) -> list[pl.Series]:
+        """With several targets, a column's name ends in its target's."""
+        return [
+            pl.Series(f"{name}_{target.name}" if len(self.targets) > 1 else name, values)
+            for target, columns in zip(self.targets, by_target, strict=True)
+            for name, values in columns.items()
+        ]
 
 
-def check_threshold(threshold: float, targets: Sequence[Target], has_probabilities: bool) -> None:
+def _quantile_levels(
+    model: Model, interval: float | None, quantiles: str | None
+) -> dict[str, float]:
+    """Refuse flags that this model cannot answer, and return each quantile's column and level."""
+    for name, value in (("--interval", interval), ("--quantiles", quantiles)):
+        if value is not None and not model.predictor.has_distribution:
+            raise InputError(
+                f"{name} needs the distribution of a number, which this {model.name} does not "
+                "predict. Leave it out, or fit a regression with --model auto, mlp or mdn.",
+                kind="unsupported_model",
+            )
+    if interval is not None and not 0 < interval < 1:
+        raise InputError(f"--interval is a level between 0 and 1, such as 0.9, not {interval:g}.")
+    typed = [] if quantiles is None else [part.strip() for part in quantiles.split(",")]
+    plain = pl.Series([text if text.isascii() else None for text in typed], dtype=pl.String)
+    levels = plain.cast(pl.Float64, strict=False).to_list()
+    if not all(level is not None and 0 < level < 1 for level in levels):
+        raise InputError(
+            f"--quantiles takes levels between 0 and 1, such as 0.05,0.5,0.95, not {quantiles!r}."
+        )
+    return {f"q_{text}": level for text, level in zip(typed, levels, strict=True)}
+
+
+def _check_threshold(model: Model, targets: Sequence[Target], threshold: float) -> None:
     if not 0 <= threshold <= 1:
         raise InputError(f"--threshold is a probability, from 0 to 1, and not {threshold:g}.")
-    if not has_probabilities or any(len(target.classes) != 2 for target in targets):
+    if not model.predictor.has_probabilities or any(len(t.classes) != 2 for t in targets):
         raise InputError(
-            "--threshold needs a model that gives the probabilities of two classes. Leave it out."
+            "--threshold needs a model that gives the probabilities of two classes. Leave it out.",
+            kind="unsupported_model",
         )
 
 
-def prediction_table(
-    kept: Sequence[pl.Series],
-    targets: Sequence[Target],
-    forecasts: Sequence[Forecast],
-    threshold: float | None = None,
-    bounds: Mapping[str, np.ndarray] | None = None,
-) -> pl.DataFrame:
-    """`bounds` are further columns for numeric targets, each of shape (rows, targets)."""
-    columns = list(kept)
-    for at, (target, answer) in enumerate(zip(targets, forecasts, strict=True)):
-        if target.classes:
-            own = _class_columns(target, answer, threshold)
-        else:
-            own = {"prediction": pl.Series(answer.point)}
-            own |= {name: pl.Series(values[:, at]) for name, values in (bounds or {}).items()}
-        suffix = f"_{target.name}" if len(targets) > 1 else ""
-        columns += [values.alias(name + suffix) for name, values in own.items()]
-    if clash := {cells.name for cells in kept} & {cells.name for cells in columns[len(kept) :]}:
-        raise InputError(f"--keep: {min(clash)!r} is also a column of the output. Rename it.")
-    return pl.DataFrame(columns)
-
-
-def as_written(cells: pl.Series) -> pl.Series:
-    """A kept column of text gets a type only if that changes none of its cells."""
-    if cells.dtype == pl.String and cells.count():
-        typed = [cells.cast(dtype, strict=False) for dtype in (pl.Int64, pl.Float64)]
-        for values in (*typed, cells.str.to_date("%Y-%m-%d", strict=False)):
-            if values.cast(pl.String).equals(cells):
-                return values
-    return cells
-
-
-def _class_columns(
-    target: Target, answer: Forecast, threshold: float | None
-) -> dict[str, pl.Series]:
+def _class_columns(target: Target, answer: Forecast, threshold: float | None) -> Columns:
     chosen, chances = answer.point, answer.probabilities
     if threshold is not None and chances is not None:
         is_positive = chances[:, target.positive] >= threshold
@@ -97,9 +134,7 @@ def _class_columns(
     classes = pl.Series(target.classes)
     if classes.cast(pl.String).to_list() != list(target.labels):
         classes = pl.Series(target.labels)
-    columns = {"prediction": classes.gather(chosen)}
+    columns: Columns = {"prediction": classes.gather(chosen)}
     if chances is not None:
-        columns |= {
-            f"p_{label}": pl.Series(chances[:, at]) for at, label in enumerate(target.labels)
-        }
+        columns |= {f"p_{label}": chances[:, at] for at, label in enumerate(target.labels)}
     return columns

@@ -30,8 +30,7 @@ class Provenance:
     @classmethod
     def of_training(cls, reading: Reading, roles: Roles, targets: Sequence[Target]) -> "Provenance":
         columns = tuple(reading.table.columns)
-        others = roles.reasons()
-        inputs = tuple(name for name in columns if name not in others)
+        inputs = tuple(roles.inputs_among(columns))
         orders = (columns, tuple(name for name in columns if name not in roles.target), inputs)
         missing = reading.options.missing or ()
         precedent = Precedent(
@@ -56,7 +55,13 @@ class Provenance:
             group, time = tuple(kept.get("group", ())), tuple(kept.get("time", ()))
             return cls(targets, inputs, precedent, weight, summary, group, time)
         except (LookupError, TypeError, AttributeError) as error:
-            raise InputError("The model's record of its table is damaged. Fit it again.") from error
+            raise InputError(
+                "The model's record of its table is damaged. Fit it again.", kind="damaged_file"
+            ) from error
+
+    @property
+    def target_names(self) -> list[str]:
+        return [target.name for target in self.targets]
 
     def as_dict(self) -> dict[str, Any]:
         return {

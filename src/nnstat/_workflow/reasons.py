@@ -23,32 +23,32 @@ def check_reasons(model: Model, count: int) -> int:
         raise InputError(f"--reasons is a count of columns, such as 3, and not {count}.")
     check_explainable(model)
     if count > (used := len(model.encoding.required)):
-        warn(f"The model uses {counted(used, 'column')}, so it gives no more reasons than that.")
+        warn(
+            f"The model uses {counted(used, 'column')}, so it gives no more reasons than that.",
+            kind="too_many_reasons",
+        )
     return min(count, used)
 
 
-def with_reasons(
-    result: pl.DataFrame,
+def reasons_for(
     model: Model,
     rows: pl.DataFrame,
     targets: Sequence[Target],
     forecasts: Sequence[Forecast],
     count: int,
-) -> pl.DataFrame:
-    """Add `reason_k` and `contribution_k` for the variables that move each prediction most."""
-    parsed, added = model.parse(rows), []
-    names = pl.Series(model.encoding.required)
+) -> list[dict[str, Any]]:
+    """Each target's `reason_k` and `contribution_k`: the variables that move a prediction most."""
+    parsed, names, by_target = model.parse(rows), pl.Series(model.encoding.required), []
     for target, answer in zip(targets, forecasts, strict=True):
         places, amounts = np.zeros((rows.height, count), int), np.zeros((rows.height, count))
         for output, own in _outputs(target, answer, len(targets) > 1):
             places[own], amounts[own] = _largest(Subject(model, output), parsed.take(own), count)
-        suffix = f"_{target.name}" if len(targets) > 1 else ""
+        columns: dict[str, Any] = {}
         for k in range(count):
-            added.append(names.gather(places[:, k]).alias(f"reason_{k + 1}{suffix}"))
-            added.append(pl.Series(f"contribution_{k + 1}{suffix}", amounts[:, k]))
-    if clash := {cells.name for cells in added} & set(result.columns):
-        raise InputError(f"--keep: {min(clash)!r} is also a column of the output. Rename it.")
-    return result.with_columns(added)
+            columns[f"reason_{k + 1}"] = names.gather(places[:, k])
+            columns[f"contribution_{k + 1}"] = amounts[:, k]
+        by_target.append(columns)
+    return by_target
 
 
 def _outputs(target: Target, answer: Forecast, several: bool) -> list[tuple[Any, np.ndarray]]:

@@ -3,7 +3,7 @@
 import gzip
 import io
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,10 +11,9 @@ import polars as pl
 
 from nnstat._files.atomic import replacing
 from nnstat._files.scratch import scratch_file, writing_scratch
-from nnstat._reading.writing import write_csv, write_table
-from nnstat._workflow.predictions import as_written
-
-_SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".gz": ",", ".tsv": "\t"}
+from nnstat._reading.formats import delimited
+from nnstat._reading.formats.definition import Writer
+from nnstat._reading.writing import write_csv, write_table, writer_for
 
 
 class StagedTable(ExitStack):
@@ -33,7 +32,7 @@ class StagedTable(ExitStack):
         for piece, n_kept in pieces:
             for cells in piece.get_columns()[:n_kept]:
                 if cells.count():
-                    self._written_as.setdefault(cells.name, set()).add(as_written(cells).dtype)
+                    self._written_as.setdefault(cells.name, set()).add(_as_written(cells).dtype)
             if not self.n_rows:
                 self._first, self._empty = piece, piece.clear()
             else:
@@ -43,16 +42,16 @@ class StagedTable(ExitStack):
                     self._sizes.append(self._file.write(piece.write_ipc(None).getbuffer()))
             self.n_rows += piece.height
 
-    def write_text(self, stream: BinaryIO, separator: str = ",") -> None:
+    def write_text(self, stream: BinaryIO, write: Writer = write_csv) -> None:
         header = io.BytesIO()
-        write_csv(self._empty, header, separator)
+        write(self._empty, header)
         for number, piece in enumerate(self._pieces()):
-            write_csv(piece, text := io.BytesIO(), separator)
+            write(piece, text := io.BytesIO())
             stream.write(text.getbuffer()[header.tell() if number else 0 :])
 
     def write(self, path: str) -> None:
         suffix = Path(path).suffix.lower()
-        if not self._sizes or suffix not in (*_SEPARATORS, ".parquet"):
+        if not self._sizes or suffix not in (*delimited.FORMAT.writers, ".parquet"):
             write_table(pl.concat(self._pieces()), path)
             return
         with replacing(path) as stream:
@@ -61,12 +60,11 @@ class StagedTable(ExitStack):
 
                 schema = self._typed(self._first).schema
                 register_io_source(lambda *_: self._pieces(), schema=schema).sink_parquet(stream)
-                return
-            packed: Any = nullcontext(stream)
-            if suffix == ".gz":
-                packed = gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0)
-            with packed as text:
-                self.write_text(text, _SEPARATORS[suffix])
+            elif suffix == ".gz":  # Its own writer would pack each piece apart.
+                with gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0) as packed:
+                    self.write_text(packed)  # type: ignore[arg-type]
+            else:
+                self.write_text(stream, writer_for(path))
 
     def _pieces(self) -> Iterator[pl.DataFrame]:
         yield self._typed(self._first)
@@ -79,4 +77,14 @@ class StagedTable(ExitStack):
         piece = piece.cast(self._empty.schema)  # type: ignore[arg-type]
         agreed = {name: min(kinds) for name, kinds in self._written_as.items() if len(kinds) == 1}
         texts = [cells for cells in piece if cells.name in agreed and cells.dtype == pl.String]
-        return piece.with_columns(as_written(cells).cast(agreed[cells.name]) for cells in texts)
+        return piece.with_columns(_as_written(cells).cast(agreed[cells.name]) for cells in texts)
+
+
+def _as_written(cells: pl.Series) -> pl.Series:
+    """A kept column of text gets a type only if that changes none of its cells."""
+    if cells.dtype == pl.String and cells.count():
+        typed = [cells.cast(dtype, strict=False) for dtype in (pl.Int64, pl.Float64)]
+        for values in (*typed, cells.str.to_date("%Y-%m-%d", strict=False)):
+            if values.cast(pl.String).equals(cells):
+                return values
+    return cells

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from nnstat._cli import console, wording
-from nnstat._cli.interrupts import write_page
-from nnstat._cli.invocation import command_line
+from nnstat._cli.reporting import command_line, write_page
 from nnstat._errors import InputError
 
 _TARGET = "body_mass_g"
@@ -17,8 +16,6 @@ def demo() -> None:
     from nnstat._reading import read
     from nnstat._reading.options import Options
     from nnstat._scoring.examples import Roles
-    from nnstat._workflow.model_description import describe_fit
-    from nnstat._workflow.reports import fit_report
     from nnstat._workflow.training import FitRequest, Training
     from nnstat.datasets import load_penguins
 
@@ -28,22 +25,22 @@ def demo() -> None:
     )
     reading = read(load_penguins().write_csv().encode(), Options())
     training = Training(reading, FitRequest(Roles([_TARGET])))
-    description = training.run() | describe_fit(training.estimator, training.provenance)
+    description = training.run()
     penguins = reading.table.drop_nulls().gather_every(75)
-    answers = (
-        training.estimator.predict(penguins),
-        training.estimator.predict_interval(penguins, 0.9),
-    )
+    model = training.estimator
+    answers = model.predict(penguins), model.predict_interval(penguins, 0.9)
     rows = [
         [*map(str, row), f"{grams:.0f}", f"{lower:.0f} to {upper:.0f}"]
         for row, grams, (lower, upper) in zip(penguins[list(_SHOWN)].rows(), *answers, strict=True)
     ]
     console.say(
-        f"{wording.what_is_predicted(description)}\n{wording.columns_used(description)}",
+        wording.model_in_brief(description),
         wording.held_out_scores(description),
         "Some of the penguins:\n"
         + console.aligned([[*_SHOWN, "prediction", "90% interval"], *rows], (2, 3, 4, 5)),
     )
+    from nnstat._workflow.reports import fit_report
+
     try:
         _check_report()
         write_page(fit_report(training, reading, "penguins.csv", command_line()), _REPORT)
@@ -63,4 +60,6 @@ def _check_report() -> None:
 
     check_writable(path := Path(_REPORT))
     if path.is_file() and b"<code>nnstat demo</code>" not in path.read_bytes():
-        raise InputError(f"'{_REPORT}' is already there. Move it, or run the demo elsewhere.")
+        raise InputError(
+            f"'{_REPORT}' is already there. Move it, or run the demo elsewhere.", kind="file_exists"
+        )

@@ -1,29 +1,23 @@
 """nnstat evaluate"""
 
-from typing import TYPE_CHECKING
-
 from nnstat._cli import console, wording
-from nnstat._cli.flags import AsJson, Data, ModelFile, Scheduler, with_reading_flags
+from nnstat._cli.flags import AsJson, Data, ModelFile, Options, Scheduler, reads_a_table
 from nnstat._cli.startup import load_model
 from nnstat._errors import counted
 
-if TYPE_CHECKING:
-    from nnstat._reading.options import Options
 
-
-@with_reading_flags
+@reads_a_table
 def evaluate(
     model_file: ModelFile,
     data: Data,
     as_json: AsJson = False,
     scheduler: Scheduler = None,
     *,
-    options: "Options",
+    options: Options,
 ) -> None:
     """Score a saved model on a table that has the target."""
     from nnstat._cluster.connection import connected
-    from nnstat._workflow.evaluation import evaluation
-    from nnstat._workflow.intervals import SCORED_LEVEL
+    from nnstat._workflow.evaluation import SCORED_LEVEL, evaluation
 
     model = load_model(model_file)
     with connected(scheduler):

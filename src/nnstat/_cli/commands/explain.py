@@ -1,18 +1,14 @@
 """nnstat explain"""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from nnstat._cli import console, wording
-from nnstat._cli.flags import AsJson, Data, ModelFile, Names, Text, flag, with_reading_flags
-from nnstat._cli.interrupts import write_page
-from nnstat._cli.invocation import command_line
+from nnstat._cli.flags import AsJson, Data, ModelFile, Names, Options, Text, flag, reads_a_table
+from nnstat._cli.reporting import check_report, command_line, write_page
 from nnstat._cli.startup import load_estimator
 
-if TYPE_CHECKING:
-    from nnstat._reading.options import Options
 
-
-@with_reading_flags
+@reads_a_table
 def explain(
     model_file: ModelFile,
     data: Data,
@@ -23,18 +19,16 @@ def explain(
     weight: Annotated[Names, flag("COL", "The rows' weights. Default: as in fit.")] = None,
     group: Annotated[Names, flag("COL", "The rows' groups. Default: as in fit.")] = None,
     *,
-    options: "Options",
+    options: Options,
 ) -> None:
     """Show which columns matter to a saved model, and how."""
-    from nnstat._workflow.reports import check_report
-
     if report is not None:
         check_report(report, [data], model_file)
     estimator = load_estimator(model_file)
 
     from nnstat._report.sections.drivers import MOST_EFFECTS
     from nnstat._scoring.examples import Roles
-    from nnstat._workflow.explanation import explanation, explanation_report, inputs_from_file
+    from nnstat._workflow.explanation import explanation, inputs_from_file
 
     given = Roles([] if target is None else [target], weight=weight or (), group=group or ())
     inputs = inputs_from_file(estimator, data, options, given, label, command_line())
@@ -48,6 +42,8 @@ def explain(
         console.note(shown)
     description = explanation(inputs)
     if report is not None:
+        from nnstat._workflow.reports import explanation_report
+
         write_page(explanation_report(inputs), report)
         description["report"] = report
     if as_json:

@@ -18,7 +18,7 @@ def export(
 
     check_destination(onnx, (model_file,))
     model = load_estimator(model_file)
-    with writing():
+    with writing:
         to_onnx(model, onnx)
     console.note(
         f"Wrote '{onnx}'. Its inputs have shape (rows, 1), and their doc strings say more."

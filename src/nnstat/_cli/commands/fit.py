@@ -1,21 +1,18 @@
 """nnstat fit"""
 
 import os
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from nnstat._cli import console, wording
-from nnstat._cli.flags import AsJson, Data, Names, Scheduler, Text, flag, with_reading_flags
-from nnstat._cli.interrupts import write_page, writing
-from nnstat._cli.invocation import command_line
+from nnstat._cli.flags import AsJson, Data, Names, Options, Scheduler, Text, flag, reads_a_table
+from nnstat._cli.interrupts import writing
+from nnstat._cli.reporting import check_report, command_line, write_page
 from nnstat._cli.settings import parse_settings
 from nnstat._errors import InputError
 from nnstat._workflow.model_kinds import MODEL_KINDS, kind_named
 
-if TYPE_CHECKING:
-    from nnstat._reading.options import Options
 
-
-@with_reading_flags
+@reads_a_table
 def fit(
     data: Data,
     target: Annotated[list[str], flag("COL", "The column to predict. Repeatable.")],
@@ -40,7 +37,7 @@ def fit(
     checkpoint: Annotated[Text, flag("DIR", "Keep progress here, and go on from it.")] = None,
     scheduler: Scheduler = None,
     *,
-    options: "Options",
+    options: Options,
 ) -> None:
     """Fit a model to a table, score it on held-out rows and save it."""
     import nnstat
@@ -49,13 +46,8 @@ def fit(
     from nnstat._reading.writing import check_destination
     from nnstat._scoring.examples import Roles
     from nnstat._streaming.budget import checked_limit
-    from nnstat._workflow.fit_tables import (
-        StreamFlags,
-        refusal_to_stream,
-        table_to_fit,
-        test_pieces,
-    )
-    from nnstat._workflow.model_description import describe_fit
+    from nnstat._workflow.evaluation import test_pieces
+    from nnstat._workflow.fit_tables import refusal_to_stream, table_to_fit
     from nnstat._workflow.piecewise import reopenable
     from nnstat._workflow.table_description import describe_table
     from nnstat._workflow.training import FitRequest, Training
@@ -67,45 +59,36 @@ def fit(
     columns = (drop, categorical, weight, group, time)
     roles = Roles(target, *(names or () for names in columns))
     flags = {"effort": effort, "time_limit": time_limit, "n_jobs": jobs, "checkpoint": checkpoint}
-    request = FitRequest(roles, model, task, positive, seed, flags, parameters)
-    output = (
-        output or f"{'model' if data == '-' else plain_name(os.path.abspath(data)).stem}.nnstat"
-    )
+    request = FitRequest(roles, model, task, positive, seed, flags, parameters, limit)
+    if not output:
+        output = f"{'model' if data == '-' else plain_name(os.path.abspath(data)).stem}.nnstat"
     check_destination(output, filter(None, (data, test)))
     if report is not None:
-        from nnstat._workflow.reports import check_report, fit_report
-
         check_report(report, filter(None, (data, test)), output)
     if data == "-" and scheduler is not None and limit is not None:
         raise InputError("The workers cannot stream standard input. Name a file that they see.")
 
-    has_checkpoint = checkpoint is not None or "checkpoint" in parameters
     with connected(scheduler), reopenable(data) as file:
-        streaming = StreamFlags(model, seed, limit, has_checkpoint)
-        reading, stream = table_to_fit(data, file, options, roles, streaming)
+        reading, stream = table_to_fit(data, file, options, request)
         training = Training(reading, request, stream)
         pieces = None if test is None else test_pieces(test, options, training.provenance)
         if not as_json:
             table = describe_table(reading) | ({"rows": stream.survey.n_read} if stream else {})
             is_streamed = stream is not None and not stream.is_whole
             console.say(wording.how_read(label(data), table, is_streamed) + "\n")
-        summary = training.run(pieces)
-    with writing():
+        description = training.run(pieces) | {"output": output}
+    with writing:
         nnstat.save(training.estimator, output)
     if report is not None:
-        write_page(fit_report(training, reading, label(data), command_line()), report)
+        from nnstat._workflow.reports import fit_report
 
-    description = {
-        **summary,
-        **describe_fit(training.estimator, training.provenance, training.roles.reasons()),
-        "output": output,
-        **({} if report is None else {"report": report}),
-    }
+        write_page(fit_report(training, reading, label(data), command_line()), report)
+        description["report"] = report
     if as_json:
         console.say_json(description)
     else:
         console.say(
-            f"{wording.what_is_predicted(description)}\n{wording.columns_used(description)}",
+            wording.model_in_brief(description),
             wording.choices_made(description),
             wording.held_out_scores(description),
             f"Saved the model to '{output}'."

@@ -1,23 +1,20 @@
 """nnstat inspect"""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from nnstat._cli import console, wording
-from nnstat._cli.flags import AsJson, with_reading_flags
+from nnstat._cli.flags import AsJson, Options, reads_a_table
 from nnstat._cli.startup import load_estimator
 
-if TYPE_CHECKING:
-    from nnstat._reading.options import Options
 
-
-@with_reading_flags
+@reads_a_table
 def inspect(
     path: Annotated[str, typer.Argument(metavar="DATA_OR_MODEL", help="A table or a saved model.")],
     as_json: AsJson = False,
     *,
-    options: "Options",
+    options: Options,
 ) -> None:
     """Show how a table is read, or what a saved model holds."""
     from nnstat._files.container import is_container

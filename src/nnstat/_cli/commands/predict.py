@@ -1,19 +1,16 @@
 """nnstat predict"""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from nnstat._cli import console
-from nnstat._cli.flags import Data, ModelFile, Scheduler, flag, with_reading_flags
+from nnstat._cli.flags import Data, ModelFile, Options, Scheduler, flag, reads_a_table
 from nnstat._cli.interrupts import writing
 from nnstat._cli.startup import load_model
 from nnstat._errors import counted
 
-if TYPE_CHECKING:
-    from nnstat._reading.options import Options
 
-
-@with_reading_flags
+@reads_a_table
 def predict(
     model_file: ModelFile,
     data: Data,
@@ -33,32 +30,21 @@ def predict(
     ] = None,
     scheduler: Scheduler = None,
     *,
-    options: "Options",
+    options: Options,
 ) -> None:
     """Predict for each row of a table, in its order."""
     from nnstat._cluster.connection import connected
     from nnstat._reading.writing import check_destination, writer_for
-    from nnstat._workflow.intervals import check_levels
     from nnstat._workflow.piecewise import over_pieces
-    from nnstat._workflow.predictions import PredictionRequest, check_threshold
-    from nnstat._workflow.provenance import Provenance
+    from nnstat._workflow.predictions import PredictionRequest
     from nnstat._workflow.staged_output import StagedTable
 
     if output != "-":
         check_destination(output, (model_file, data))
         writer_for(output)
     model = load_model(model_file)
-    provenance = Provenance.of_model(model)
-    levels = check_levels(model, interval, quantiles)
-    if threshold is not None:
-        check_threshold(threshold, provenance.targets, model.predictor.has_probabilities)
-    if reasons is not None:
-        from nnstat._workflow.reasons import check_reasons
-
-        reasons = check_reasons(model, reasons)
-
-    request = PredictionRequest(model, provenance, keep or (), interval, levels, threshold, reasons)
-    precedent = provenance.precedent_for((), verbatim=keep or ())
+    request = PredictionRequest(model, keep or (), interval, quantiles, threshold, reasons)
+    precedent = request.provenance.precedent_for((), verbatim=request.keep)
     with StagedTable() as result:
         with connected(scheduler):
             result.take(over_pieces(data, options, precedent, request, "Predicting"))
@@ -66,6 +52,6 @@ def predict(
         if output == "-":
             result.write_text(sys.stdout.buffer)
         else:
-            with writing():
+            with writing:
                 result.write(output)
             console.note(f"Wrote {counted(result.n_rows, 'row')} to '{output}'.")

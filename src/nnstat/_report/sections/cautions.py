@@ -6,13 +6,13 @@ import numpy as np
 
 from nnstat._errors import counted
 from nnstat._model.ensemble import EnsemblePredictor
-from nnstat._report.blocks import Caution, in_words, percent
-from nnstat._report.held_out import HeldOutResults
+from nnstat._report.blocks import Caution
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.leaks import determination, looks_like_an_identifier
 from nnstat._report.repeats import repeated_share
-from nnstat._scoring.examples import weights_of
-from nnstat._scoring.metrics import scores
+from nnstat._report.wording import in_words, percent
+from nnstat._scoring.refits import HeldOutResults
+from nnstat._scoring.tally import Tally
 from nnstat._table.variables import dense, values_of
 from nnstat.explain._mixing import sampled
 
@@ -38,7 +38,7 @@ def cautions(inputs: ReportInputs, held_out: HeldOutResults) -> list[Caution]:
 
 
 def _giveaways(inputs: ReportInputs) -> Iterator[Caution]:
-    kept, _ = sampled(weights_of(inputs.examples), inputs.subject.most_rows(_MOST_ROWS))
+    kept, _ = sampled(inputs.examples.frequencies, inputs.subject.most_rows(_MOST_ROWS))
     rows, target = dense(inputs.parsed.take(kept)), inputs.target
     truth = inputs.truth[kept, inputs.at]
     telling = [
@@ -60,7 +60,7 @@ def _giveaways(inputs: ReportInputs) -> Iterator[Caution]:
 def _perfection(inputs: ReportInputs, held_out: HeldOutResults) -> Iterator[Caution]:
     if not held_out.answers or len(held_out.rows) < 2 * _FEW_ROWS:
         return
-    own = scores(held_out.rows, inputs.targets, held_out.answers["model"])["metrics"]
+    own = Tally.of(held_out.rows, held_out.answers["model"]).scores()["metrics"]
     if own.get("r2", 0) > 0.999 or own.get("accuracy", 0) == 1:
         yield Caution(
             "A possible leak",
@@ -102,7 +102,7 @@ def _imbalance(inputs: ReportInputs) -> Iterator[Caution]:
 
 
 def _scarcity(inputs: ReportInputs) -> Iterator[Caution]:
-    rows, used = int(np.count_nonzero(weights_of(inputs.examples))), len(inputs.subject.used)
+    rows, used = int(np.count_nonzero(inputs.examples.frequencies)), len(inputs.subject.used)
     facts = []
     if rows < max(_FEW_ROWS, _ROWS_PER_COLUMN * used):
         facts.append(f"{counted(rows, 'row')} for {counted(used, 'column')}")

@@ -3,8 +3,9 @@
 import numpy as np
 
 from nnstat._errors import counted
-from nnstat._report.blocks import Aside, Block, PageSection, TableBlock, amount, in_words, percent
+from nnstat._report.blocks import Aside, Block, PageSection, TableBlock
 from nnstat._report.inputs import ReportInputs
+from nnstat._report.wording import amount, in_words, percent
 from nnstat._table.variables import Variable, values_of
 
 _MOST_LISTED = 60
@@ -49,10 +50,8 @@ def _summary(inputs: ReportInputs) -> str:
     rows += "" if examples.groups is None else f" in {len(np.unique(examples.groups)):,} groups"
     how = "learned from" if inputs.is_training else "is shown on"
     if inputs.sampled_from:
-        how, rows = (
-            "learned from",
-            f"{inputs.sampled_from:,} rows (shown: a sample of {len(examples):,})",
-        )
+        how = "learned from"
+        rows = f"{inputs.sampled_from:,} rows (shown: a sample of {len(examples):,})"
     sentences.append(f"The model {how} {rows}, and uses {used:,} of {counted(every, 'column')}.")
     return " ".join(sentences)
 

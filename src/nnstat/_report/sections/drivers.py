@@ -7,22 +7,11 @@ from matplotlib.axes import Axes
 
 from nnstat._errors import InputError
 from nnstat._model.ensemble import EnsemblePredictor
-from nnstat._report.assessment import Assessment, assessment_for
-from nnstat._report.blocks import (
-    Aside,
-    Block,
-    Gallery,
-    PageSection,
-    Picture,
-    TableBlock,
-    amount,
-    in_words,
-)
-from nnstat._report.held_out import HeldOutResults
+from nnstat._report.assessment import Assessment
+from nnstat._report.blocks import Aside, Block, Gallery, PageSection, Picture, TableBlock
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.pictures import picture
-from nnstat._scoring.examples import weights_of
-from nnstat._scoring.metrics import truth_of
+from nnstat._report.wording import amount, in_words
 from nnstat.explain._effects import Curve, Effects
 from nnstat.explain._importance import Importances, measure
 from nnstat.plot._canvas import literal
@@ -32,8 +21,7 @@ from nnstat.plot._importance import MOST_BARS, draw_importance
 MOST_EFFECTS = 8
 
 
-def drivers(inputs: ReportInputs, held_out: HeldOutResults) -> list[PageSection]:
-    assessment = assessment_for(inputs, held_out)
+def drivers(inputs: ReportInputs, assessment: Assessment) -> list[PageSection]:
     ranked = importances_in(inputs, assessment)
     return [_importance(ranked, assessment), _effects(inputs, curves_of(inputs, ranked))]
 
@@ -42,9 +30,9 @@ def importances_in(inputs: ReportInputs, assessment: Assessment) -> Importances:
     """Of the variables that the model uses, in the mean over the fits."""
     parts, sizes = [], []
     for model, rows in assessment.fits:
-        truth = truth_of(rows, inputs.targets)[:, inputs.at]
+        truth = rows.truth()[:, inputs.at]
         truth = truth.astype(int) if inputs.target.classes else truth
-        weights = weights_of(rows) * (truth >= 0 if inputs.target.classes else 1)
+        weights = rows.frequencies * (truth >= 0 if inputs.target.classes else 1)
         subject, parsed = inputs.subject_of(model), model.parse(rows.inputs)
         effort = 1 / len(assessment.fits)
         parts.append(
@@ -64,7 +52,7 @@ def curves_of(inputs: ReportInputs, ranked: Importances, most: int = MOST_EFFECT
     by_name = {variable.name: variable for variable in inputs.subject.used}
     # A confidence band takes rows as independent, unless the members were fitted to whole groups.
     banded = _can_afford_bands(inputs) and not inputs.has_new_groups
-    effects = Effects(inputs.subject, inputs.parsed, weights_of(inputs.examples), banded)
+    effects = Effects(inputs.subject, inputs.parsed, inputs.examples.frequencies, banded)
     curves = []
     for name in ranked.names[:most]:
         with contextlib.suppress(InputError):

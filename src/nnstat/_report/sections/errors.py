@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from nnstat._report.assessment import assessment_for
-from nnstat._report.blocks import Aside, Block, Gallery, PageSection, TableBlock, amount, percent
-from nnstat._report.held_out import HeldOutResults
+from nnstat._report.assessment import Assessment
+from nnstat._report.blocks import Aside, Block, Gallery, PageSection, TableBlock
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.pictures import picture
-from nnstat._scoring.examples import weights_of
+from nnstat._report.wording import amount, percent
 from nnstat._scoring.forecasts import Forecast
-from nnstat._scoring.metrics import truth_of
+from nnstat._scoring.refits import HeldOutResults
 from nnstat.explain._mixing import sampled
 from nnstat.plot._calibration import (
     coverage_of,
@@ -31,23 +30,22 @@ def errors(inputs: ReportInputs, held_out: HeldOutResults) -> PageSection:
     title = "Confusion and calibration" if inputs.target.classes else "Residuals"
     if not held_out.answers:
         return PageSection("errors", title, ["There are no held-out predictions to show."])
-    truth = truth_of(held_out.rows, inputs.targets)[:, inputs.at]
-    answer, weights = held_out.answers["model"][inputs.at], weights_of(held_out.rows)
+    truth = held_out.rows.truth()[:, inputs.at]
+    answer, weights = held_out.answers["model"][inputs.at], held_out.rows.frequencies
     if inputs.target.classes:
         weights = weights * (truth >= 0)
         blocks = _confusion(inputs, truth.astype(int), answer, weights)
         return PageSection("errors", title, blocks + _calibration(inputs, truth, answer, weights))
     name, rows = inputs.target.name, (answer.point, truth, weights)
-    low, high = np.quantile(
-        truth - answer.point, [0.05, 0.95], weights=weights, method="inverted_cdf"
-    )
+    residuals = truth - answer.point
+    low, high = np.quantile(residuals, [0.05, 0.95], weights=weights, method="inverted_cdf")
     pictures = [
         picture(lambda ax: draw_agreement(ax, *rows, name), f"Observed against predicted {name}"),
         picture(lambda ax: draw_residuals(ax, *rows, name), f"Residuals against predicted {name}"),
     ]
     text = (
         f"On the held-out rows, observed minus predicted {name} has a mean of "
-        f"{amount(np.average(truth - answer.point, weights=weights))}, and lies between "
+        f"{amount(np.average(residuals, weights=weights))}, and lies between "
         f"{amount(low)} and {amount(high)} nine times in ten."
     )
     hint = "A bend in the mean residual shows bias, and a funnel shows noise of changing size."
@@ -61,20 +59,16 @@ def _confusion(
     counts = np.zeros((len(labels), len(labels)))
     np.add.at(counts, (truth, answer.point.astype(int)), weights)
     with np.errstate(invalid="ignore"):
-        shares, right = (
-            counts / counts.sum(axis=1, keepdims=True),
-            counts.diagonal() / counts.sum(0),
-        )
-    found = shares.diagonal()
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        precision = counts.diagonal() / counts.sum(0)
+    recall = shares.diagonal()
+    rates = [[percent(r, 1), percent(p, 1)] for r, p in zip(recall, precision, strict=True)]
     key = Aside(
         "Recall is the share of a class that is found, and precision the share of its predictions "
         "that are right."
     )
     if len(labels) <= _MOST_IN_A_MATRIX:
-        rows = [
-            [label, *map(_count, counts[at]), percent(found[at], 1), percent(right[at], 1)]
-            for at, label in enumerate(labels)
-        ]
+        rows = [[label, *map(_count, counts[at]), *rates[at]] for at, label in enumerate(labels)]
         titles = ["True class", *labels, "Recall", "Precision"]
         shades = [[0, *np.nan_to_num(own), 0, 0] for own in shares]
         text = "The held-out rows of each true class, by the class that was predicted for them:"
@@ -82,14 +76,8 @@ def _confusion(
     mistakes = counts - np.diag(counts.diagonal())
     rivals = [labels[own.argmax()] if own.any() else "" for own in mistakes]
     rows = [
-        [
-            labels[at],
-            _count(counts[at].sum()),
-            percent(found[at], 1),
-            percent(right[at], 1),
-            rivals[at],
-        ]
-        for at in np.argsort(found, kind="stable")[:_MOST_CLASSES]
+        [labels[at], _count(counts[at].sum()), *rates[at], rivals[at]]
+        for at in np.argsort(recall, kind="stable")[:_MOST_CLASSES]
     ]
     titles = ["True class", "Rows", "Recall", "Precision", "Most often taken for"]
     which = f"{len(rows)} of the {len(labels)}" if len(rows) < len(labels) else "the"
@@ -110,52 +98,48 @@ def _calibration(
     if inputs.all_classes:
         asked, name = answer.probabilities.argmax(axis=1), "the predicted class"
     chances = answer.probabilities[np.arange(len(truth)), asked]
-    promises = reliability_of(chances, truth == asked, weights)
-    gap = np.average(np.abs(promises.promised - promises.observed), weights=promises.rows)
-    drawn = picture(
-        lambda ax: draw_reliability(ax, promises, literal(name)), f"Calibration of {name}"
-    )
+    curve = reliability_of(chances, truth == asked, weights)
+    error = np.average(np.abs(curve.promised - curve.observed), weights=curve.rows)
+    drawn = picture(lambda ax: draw_reliability(ax, curve, literal(name)), f"Calibration of {name}")
     text = (
         f"Among held-out rows with a like probability of {name}, that probability differs from "
-        f"the observed frequency by {100 * gap:.1f} percentage points on average. A calibrated "
+        f"the observed frequency by {100 * error:.1f} percentage points on average. A calibrated "
         "model lies on the dashed line, give or take the 95% bars."
     )
     return [text, Gallery([drawn])]
 
 
-def coverage(inputs: ReportInputs, held_out: HeldOutResults) -> PageSection:
+def coverage(inputs: ReportInputs, assessment: Assessment) -> PageSection:
     if not inputs.model.predictor.has_distribution:
         text = f"This {inputs.model.name} gives no intervals, so there is none to check."
         return PageSection("coverage", "Interval coverage", [text])
-    assessment, parts = assessment_for(inputs, held_out), []
+    parts = []
     for model, rows in assessment.fits:
-        kept, _ = sampled(np.sign(weights_of(rows)), _MOST_COVERED // len(assessment.fits))
+        kept, _ = sampled(np.sign(rows.frequencies), _MOST_COVERED // len(assessment.fits))
         rows = rows[kept]
-        truth = truth_of(rows, inputs.targets)[:, inputs.at]
+        truth = rows.truth()[:, inputs.at]
         intervals = intervals_of(model, model.parse(rows.inputs), inputs.at)
-        parts.append((intervals.transpose(1, 0, 2), truth, weights_of(rows)))
+        parts.append((intervals.transpose(1, 0, 2), truth, rows.frequencies))
     bounds, truth, weights = map(np.concatenate, zip(*parts, strict=True))
-    promises = coverage_of(bounds.transpose(1, 0, 2), truth, weights)
+    curve = coverage_of(bounds.transpose(1, 0, 2), truth, weights)
     widths = np.median(bounds[..., 1] - bounds[..., 0], axis=0)
-    every = zip(promises.promised, promises.observed, *promises.bounds(), widths, strict=True)
+    every = zip(curve.promised, curve.observed, *curve.bounds(), widths, strict=True)
     table = [
         [f"{level:.0%}", percent(share, 1), f"{low:.0%} to {high:.0%}", amount(width)]
         for level, share, low, high, width in every
         if level in _QUOTED
     ]
-    at, name = list(promises.promised).index(0.9), inputs.target.name
-    low, high = (side[at] for side in promises.bounds())
+    at, name = list(curve.promised).index(0.9), inputs.target.name
+    low, high = (side[at] for side in curve.bounds())
     judged = (
         "too few" if high < 0.9 else "more than needed" if low > 0.9 else "in line with its level"
     )
-    text = (
-        f"The 90% interval holds {name} in {percent(promises.observed[at], 1)} of {len(truth):,} "
-    )
+    text = f"The 90% interval holds {name} in {percent(curve.observed[at], 1)} of {len(truth):,} "
     text += f"held-out rows, which is {judged}." if assessment.is_held_out else "training rows."
     method = assessment.description
     if inputs.model.conformal is not None and assessment.fits[0].model.conformal is None:
         method += " The copies lack the calibration that conformalize gave the model itself."
-    drawn = picture(lambda ax: draw_coverage(ax, promises, literal(name)), "Coverage at each level")
+    drawn = picture(lambda ax: draw_coverage(ax, curve, literal(name)), "Coverage at each level")
     grid = TableBlock(["Level", "Covered", "95% range", "Median width"], table, (1, 2, 3), [2])
     return PageSection(
         "coverage", "Interval coverage", [text, Gallery([drawn, grid]), Aside(method)]

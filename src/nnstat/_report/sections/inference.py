@@ -5,8 +5,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from nnstat._report.blocks import Aside, Block, Heading, PageSection, TableBlock, amount
+from nnstat._report.blocks import Aside, Block, Heading, PageSection, TableBlock
 from nnstat._report.inputs import ReportInputs
+from nnstat._report.wording import amount
 
 _MOST_LINES, _MOST_LEVELS = 120, 12
 

@@ -4,12 +4,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from nnstat._model.ensemble import EnsemblePredictor
-from nnstat._report.assessment import assessment_for
-from nnstat._report.blocks import Aside, Gallery, PageSection, amount, percent
-from nnstat._report.held_out import HeldOutResults
+from nnstat._report.assessment import Assessment
+from nnstat._report.blocks import Aside, Gallery, PageSection
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.pictures import picture
-from nnstat._scoring.examples import weights_of
+from nnstat._report.wording import amount, percent
 from nnstat.explain._mixing import sampled
 from nnstat.inference._members import ensemble_means
 from nnstat.plot._canvas import canvas, literal
@@ -18,9 +17,9 @@ from nnstat.plot._residuals import scatter_sample
 _MOST_ROWS = 2000
 
 
-def stability(inputs: ReportInputs, held_out: HeldOutResults) -> PageSection:
-    kept, weights = sampled(weights_of(inputs.examples), inputs.subject.most_rows(_MOST_ROWS))
-    copies = [fit.model for fit in assessment_for(inputs, held_out).fits]
+def stability(inputs: ReportInputs, assessment: Assessment) -> PageSection:
+    kept, weights = sampled(inputs.examples.frequencies, inputs.subject.most_rows(_MOST_ROWS))
+    copies = [fit.model for fit in assessment.fits]
     if isinstance(inputs.model.predictor, EnsemblePredictor):
         means = ensemble_means(inputs.model, inputs.subject.output.position)
         answers = means(inputs.parsed.take(kept))[:, 1:]
@@ -36,11 +35,8 @@ def stability(inputs: ReportInputs, held_out: HeldOutResults) -> PageSection:
     else:
         text = "This is a single model, so it has no members to compare."
         return PageSection("stability", "Stability", [text])
-    name, centres, spreads = (
-        inputs.subject.response_name,
-        answers.mean(axis=1),
-        answers.std(1, ddof=1),
-    )
+    name = inputs.subject.response_name
+    centres, spreads = answers.mean(axis=1), answers.std(1, ddof=1)
     typical, large = np.quantile(spreads, [0.5, 0.95], weights=weights, method="inverted_cdf")
     across = np.sqrt(np.cov(centres, aweights=weights, ddof=0))
     scale = f", or {percent(typical / across)} of that between rows" if across else ""

@@ -8,23 +8,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from nnstat._errors import counted
-from nnstat._report.blocks import (
-    Aside,
-    Block,
-    Caution,
-    Lead,
-    PageSection,
-    TableBlock,
-    Tiles,
-    amount,
-    in_words,
-    percent,
-)
-from nnstat._report.held_out import HeldOutResults
+from nnstat._report.blocks import Aside, Block, Caution, Lead, PageSection, TableBlock, Tiles
 from nnstat._report.inputs import ReportInputs
-from nnstat._scoring.examples import weights_of
+from nnstat._report.wording import amount, in_words, percent
 from nnstat._scoring.forecasts import Forecast
-from nnstat._scoring.metrics import Metrics, scores, truth_of
+from nnstat._scoring.metrics import Metrics, log_losses, metrics_by_target
+from nnstat._scoring.refits import HeldOutResults
 
 _RIVALS = {"model": "This model", "linear": "Linear model", "constant": "Constant"}
 _METRICS = {
@@ -69,7 +58,7 @@ def verdict(
         return PageSection(
             "verdict", "Verdict", [Lead("There is no held-out score."), advice, *shown]
         )
-    each = {name: _by_target(inputs, held_out, name) for name in _RIVALS}
+    each = {name: metrics_by_target(held_out.rows, held_out.answers[name]) for name in _RIVALS}
     own = each["model"][inputs.target.name]
     loss, gains = _gains(inputs, held_out)
     blocks: list[Block] = [
@@ -98,13 +87,8 @@ def verdict(
     return PageSection("verdict", "Verdict", blocks + shown)
 
 
-def _by_target(inputs: ReportInputs, held_out: HeldOutResults, name: str) -> dict[str, Metrics]:
-    result = scores(held_out.rows, inputs.targets, held_out.answers[name])
-    return result.get("metrics_by_target", {inputs.target.name: result["metrics"]})
-
-
 def _gains(inputs: ReportInputs, held_out: HeldOutResults) -> tuple[str, dict[str, Gain]]:
-    truth = truth_of(held_out.rows, inputs.targets)[:, inputs.at]
+    truth = held_out.rows.truth()[:, inputs.at]
     answers = {name: answer[inputs.at] for name, answer in held_out.answers.items()}
     name = "squared error"
     if inputs.target.classes:
@@ -112,8 +96,7 @@ def _gains(inputs: ReportInputs, held_out: HeldOutResults) -> tuple[str, dict[st
 
     def losses(answer: Forecast) -> np.ndarray:
         if name == "log loss" and answer.probabilities is not None:
-            chances = answer.probabilities[np.arange(len(truth)), truth.astype(int)] * (truth >= 0)
-            return -np.log(np.maximum(chances.astype(float), 1e-15))
+            return log_losses(truth.astype(int), answer.probabilities)
         if inputs.target.classes:
             return (answer.point != truth).astype(float)
         return ((answer.point - truth) / (np.abs(truth).max() or 1)) ** 2
@@ -124,7 +107,7 @@ def _gains(inputs: ReportInputs, held_out: HeldOutResults) -> tuple[str, dict[st
 
 def _gain(own: np.ndarray, theirs: np.ndarray, held_out: HeldOutResults) -> Gain:
     """The delta method for a ratio of paired means, with each group as one unit."""
-    weights, groups = weights_of(held_out.rows), held_out.rows.groups
+    weights, groups = held_out.rows.frequencies, held_out.rows.groups
     if not (total := weights @ theirs):
         return Gain(-math.inf, 0) if weights @ own else Gain(0, 0)
     ratio = float(weights @ own / total)

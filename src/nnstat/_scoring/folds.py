@@ -1,26 +1,22 @@
 """Which rows are held out from which, so that scores are not optimistic."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._errors import InputError
 from nnstat._scoring.examples import Examples
-from nnstat._scoring.targets import Target
 
 FOLDS = 5
 ONE_SPLIT_ROWS = 20_000
 """From this many rows on, a model that has to be refitted is scored on one fold only."""
 
 
-def folds_for(examples: Examples, targets: Sequence[Target], seed: int, count: int) -> list[Fold]:
+def folds_for(examples: Examples, seed: int, count: int) -> list[Fold]:
     """Training and held-out rows, by time or by group, or else stratified by the first target."""
     if examples.moments is not None:
         return forward_folds(examples.moments, examples.groups, count)
-    labels = None
-    if targets[0].classes:
-        labels = targets[0].numbers(examples.targets.to_series()).astype(np.int64)
+    first = examples.targets[0]
+    labels = first.numbers(examples.cells.to_series()).astype(np.int64) if first.classes else None
     return make_folds(count, len(examples), labels=labels, groups=examples.groups, seed=seed)
 
 
@@ -46,14 +42,14 @@ def forward_folds(moments: np.ndarray, groups: np.ndarray | None, count: int) ->
     if not folds:
         raise InputError(
             "--time leaves no later rows to score on: the table has too few different times"
-            f"{'' if groups is None else ' or groups'}. Check the column, or leave --time out."
+            f"{'' if groups is None else ' or groups'}. Check the column, or leave --time out.",
+            kind="bad_folds",
         )
     return folds
 
 
 def describe_holdout(examples: Examples) -> str:
+    is_grouped = examples.groups is not None
     if examples.moments is None:
-        return "cross-validation" + ("" if examples.groups is None else " by group")
-    return "later rows predicted from earlier ones" + (
-        "" if examples.groups is None else " of other groups"
-    )
+        return "cross-validation" + " by group" * is_grouped
+    return "later rows predicted from earlier ones" + " of other groups" * is_grouped

@@ -1,0 +1,36 @@
+"""What the commands that write a report share: its file, and the command line that it quotes."""
+
+import os
+import shlex
+from collections.abc import Iterable
+from contextvars import ContextVar
+
+from nnstat._cli.interrupts import writing
+from nnstat._errors import InputError
+
+ARGUMENTS: ContextVar[tuple[str, ...]] = ContextVar("nnstat_arguments", default=())
+
+
+def command_line() -> str:
+    return shlex.join(["nnstat", *ARGUMENTS.get()])
+
+
+def check_report(path: str, inputs: Iterable[str], model_file: str) -> None:
+    """Refuse a destination that cannot be written, or that is one of the command's other files."""
+    from nnstat._reading.writing import check_destination
+
+    if path == "-":
+        raise InputError("--report needs a file name, such as report.html.")
+    if os.path.realpath(path) == os.path.realpath(model_file):
+        raise InputError(
+            f"'{path}' is both the report and the model. Give each its own name.",
+            kind="output_is_input",
+        )
+    check_destination(path, inputs)
+
+
+def write_page(page: str, path: str) -> None:
+    from nnstat._report.page import write
+
+    with writing:
+        write(page, path)

@@ -41,7 +41,9 @@ def separate_target(X: Any, y: Any) -> tuple[Table, Any, tuple[str, ...]]:
 
 
 def warn_if_misaligned(table: Table, values: Any, what: str) -> None:
-    if table.is_pandas and (is_pandas_series(values) or is_pandas_dataframe(values)):
+    if values is None or not table.is_pandas:
+        return
+    if is_pandas_series(values) or is_pandas_dataframe(values):
         ours, theirs = table.source.index, values.index
         if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
             warn(

@@ -43,6 +43,8 @@ class Notice:
     """The rows among which `count` were found."""
     by_column: tuple[tuple[int, str, int], ...] | None = None
     """Where several columns may be meant: the position, name and count of each."""
+    labels: tuple[Any, ...] | None = None
+    """Values that must all be told of: notices about different ones do not merge."""
     place: Place | None = None
     """The row or the line, once it is counted as in the whole table."""
 

@@ -15,6 +15,7 @@ from nnstat._reading.options import Options
 from nnstat._reading.sources.files import whole_folder
 from nnstat._reading.sources.notes import Notes
 from nnstat._reading.sources.pieces import after, placing
+from nnstat._scoring.targets import Target
 
 AWKWARD = ["size", "row 3", 'it\'s "2 rows", line 4', "{row} {0} %s", "'a' (2 rows)"]
 
@@ -131,3 +132,11 @@ def test_an_error_about_a_streams_sample_names_the_files_row(tmp_path, miniature
     with pytest.raises(InputError, match="row 8,001 of ") as caught:
         MLPRegressor(**settings).fit(tmp_path, "y")
     assert caught.value.row == 8001
+
+
+def test_pieces_with_different_unseen_classes_each_tell_of_theirs():
+    notes, target = Notes(), Target("kind", ("a", "b"), ("a", "b"))
+    for labels in (["a", "x"], ["y", "b"], ["x"]):
+        with notes.hearing(after(0)):
+            target.numbers(pl.Series(labels))
+    assert [doubt.labels for doubt in notes.doubts()] == [("x",), ("y",)]

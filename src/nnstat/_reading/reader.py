@@ -95,7 +95,8 @@ def read_table(
     ----------
     source : path, open file or bytes
         ``"-"`` is standard input. It may be compressed with gzip, bzip2, xz or zip.
-    format : {"csv", "tsv", "xlsx", "parquet", "jsonl", "arff", "libsvm"}, optional
+    format : str, optional
+        "csv", "tsv", "xlsx", "parquet", "jsonl", "arff" or "libsvm".
     separator : str, optional
         One character, ``"tab"``, or ``"whitespace"`` for any run of spaces and tabs.
     decimal, thousands : str, optional

@@ -37,6 +37,7 @@ class Target:
                 f"{listing(self.classes)}. Those rows count as mistakes.",
                 kind="unseen_class",
                 column=self.name,
+                labels=tuple(new),
             )
         return cells.replace_strict(found, codes, return_dtype=pl.Float64).to_numpy()
 

@@ -19,7 +19,8 @@ class Notes:
     def add(self, doubts: Iterable[Doubt]) -> None:
         """Those of one piece, in which a repeated one counts once."""
         for doubt in dict.fromkeys(doubts):
-            key = (doubt.kind, None if doubt.by_column else doubt.column) if doubt.kind else doubt
+            column = None if doubt.by_column else doubt.column
+            key = (doubt.kind, column, doubt.labels) if doubt.kind else doubt
             self._merged[key] = _merged(self._merged[key], doubt) if key in self._merged else doubt
 
     def include(self, other: "Notes") -> None:

@@ -41,7 +41,8 @@ def names_of(module):
         if inspect.ismodule(thing):
             yield from names_of(thing)
         elif inspect.isclass(thing):
-            yield from list(members_of(name, thing)) or [name]
+            yield from [name] * issubclass(thing, Warning)
+            yield from members_of(name, thing)
         else:
             yield spelt(name, thing)
 

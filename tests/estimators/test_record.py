@@ -3,9 +3,9 @@
 import dataclasses
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.exceptions import NotFittedError
 from sklearn.metrics import r2_score
 from store.specimens import AMOUNT, KIND, TABLE
 
@@ -40,8 +40,6 @@ def test_assigned_classes_are_predicted_and_saved(model, tmp_path):
     model.classes_ = ["A", "B", "C"]
     nnstat.save(model, tmp_path / "m")
     assert_array_equal(nnstat.load(tmp_path / "m").predict(TABLE), np.char.upper(before))
-    with pytest.raises(ValueError, match=r"classes_ has shape \(2,\)"):
-        model.classes_ = ["A", "B"]
 
 
 def test_a_perceptron_goes_on_from_assigned_weights():
@@ -52,13 +50,45 @@ def test_a_perceptron_goes_on_from_assigned_weights():
     assert model.partial_fit(X, y).coef_.tolist() == [[-5, 7]]
 
 
-def test_an_assignment_before_the_fit_has_no_effect():
-    model = nnstat.LinearSVC()
-    with pytest.raises(NotFittedError):
-        _ = model.classes_
-    model.classes_ = [7, 8]
-    assert model.classes_ == [7, 8]
-    assert model.fit([[0], [1]], ["a", "b"]).classes_.tolist() == ["a", "b"]
+def test_an_assigned_encoder_is_used():
+    X = np.arange(20.0).reshape(10, 2) ** 2
+    model = nnstat.MLPRegressor((), alpha=0).fit(X, X[:, 0])
+    before, model.encoder_ = model.predict(X), nnstat.TableEncoder().fit(X + 100)
+    assert_allclose(model.predict(X + 100), before, atol=1e-9)
+
+
+def test_a_subclass_is_explained_and_scored_by_its_own_predictions(rng):
+    class Doubled(nnstat.MLPRegressor):
+        def predict(self, X):
+            return 2 * super().predict(X)
+
+    X = pl.DataFrame({"x": rng.normal(size=50)})
+    model = Doubled((), alpha=0).fit(X, X["x"])
+    assert_allclose(nnstat.explain.contributions(model, X, X * 0)["x"], 2 * X["x"], atol=1e-3)
+    assert model.score(X.with_columns(y=2 * pl.col("x")).lazy(), "y") == pytest.approx(1)
+
+
+@pytest.mark.parametrize("model", CLASSIFIERS[3:], ids=lambda model: type(model).__name__)
+def test_a_subclass_gets_sets_for_its_own_probabilities(model):
+    class Reversed(type(model)):
+        def predict_proba(self, X):
+            assert X is TABLE
+            return super().predict_proba(X)[:, ::-1]
+
+    own = Reversed(**model.get_params()).fit(TABLE, KIND)
+    assert_array_equal(own.predict_set(TABLE, 0.01).argmax(1), own.predict_proba(TABLE).argmax(1))
+
+
+def test_edited_and_removed_attributes_stay_so_in_a_file(tmp_path):
+    model = nnstat.TabularRegressor(effort="fast", cv=2).fit(TABLE, AMOUNT)
+    model.stopped_by_time_, model.intercept_, model._model = "no", 2, "mine"
+    model.beside = [nnstat.SVR().fit(TABLE, AMOUNT)]
+    del model.oof_prediction_
+    nnstat.save(model.conformalize(TABLE, AMOUNT), tmp_path / "m")
+    loaded = nnstat.load(tmp_path / "m")
+    assert (loaded.stopped_by_time_, loaded.intercept_, loaded._model) == ("no", 2, "mine")
+    assert_array_equal(loaded.beside[0].predict(TABLE), model.beside[0].predict(TABLE))
+    assert not hasattr(loaded, "oof_prediction_") and fitted(loaded).predictor.held_out is None
 
 
 def test_a_users_own_attributes_and_output_setting_are_saved(tmp_path):

@@ -24,7 +24,7 @@ def table_of(n_rows, seed):
 
 
 def typical(table, weights=None):
-    return TableEncoder().fit(table, sample_weight=weights)._record.typical_rows()
+    return TableEncoder().fit(table, sample_weight=weights)._kept_record.typical_rows()
 
 
 @given(st.sampled_from([4, 9, 50, 700, 12_000]), st.integers(0, 99))

@@ -71,9 +71,13 @@ def special():
     labels = np.column_stack([AMOUNT > 10, _K % 2])
     tagged = nnstat.MLPRegressor(2, masks=[mask, None], loss="poisson", **one).fit(TABLE, AMOUNT)
     tagged.note = "A user's own attribute"
+    edited = nnstat.MLPClassifier(2, **one).fit(TABLE, KIND)
+    edited.n_iter_, edited.coef_, edited.beside = None, 7, nnstat.TableEncoder().fit(TABLE)
+    edited.batch_size_ = "all"
     weights = [[[1, -2], [3, 0.5]], [[2], [-1]]], [[0, 1], [0.5]]
     return {
         "masked_counts": (tagged, TABLE),
+        "edited": (edited, TABLE),
         "labels": (nnstat.MLPClassifier(2, **one).fit(TABLE, labels), TABLE),
         "from_weights": (
             nnstat.MLPClassifier.from_weights(*weights, activation="tanh"),

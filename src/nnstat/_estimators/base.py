@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, Self, TypeVar, cast
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from nnstat._errors import InputError
-from nnstat._estimators.encoder import column_attributes, columns_table, encoder_of
+from nnstat._estimators.encoder import column_attributes, columns_table, encoder_of, encoding_of
 from nnstat._estimators.rules import Rule, check_parameters
 from nnstat._model.piecewise import comes_in_pieces, piecewise_score
 from nnstat._model.record import CallOptions, Model
@@ -19,66 +20,99 @@ from nnstat._streaming.refusal import refuse_large
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-_NOT_OF_EVERY_FIT = ("feature_names_in_", "oof_prediction_", "classes_", "coef_", "intercept_")
-"""What an earlier fit, or an assignment before the first, may have left on an estimator."""
+_OVERRIDABLE = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
 
 class TableEstimator(BaseEstimator):
-    """A fit ends in one call of `_keep`, so one that fails leaves the estimator as it was."""
+    """A fit ends in `_keep_record`, so one that fails leaves the estimator as it was."""
 
     _rules: ClassVar[dict[str, Rule]] = {}
 
     categorical_features: Any
-    _record: Model
+    classes_: np.ndarray
+    _kept_record: Model
 
     @property
     def columns_(self) -> Any:
         """``variable, kind, used, reason`` for each column of the training table."""
-        return columns_table(self._model().encoding)
+        return columns_table(self._current_model().encoding)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_record" in vars(self)
+        return "_kept_record" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
-    def _model(self) -> Model:
-        """The record, with the parameters that act at prediction as they are now."""
-        if "_record" not in vars(self):
+    def _current_model(self, asked_by: str = "") -> Model:
+        """The record, with the attributes and parameters that act at prediction as they are now.
+
+        A prediction method gives its name, so that an override of it is not called again.
+        """
+        if "_kept_record" not in vars(self):
             check_is_fitted(self)
-        model, options = self._record, self._call_options()
+        model, options, kind = (
+            self._edited_record(self._kept_record),
+            self._call_options(),
+            type(self),
+        )
+        if not kind.__module__.startswith("nnstat."):
+            foreign = [name for name in _OVERRIDABLE if name != asked_by and _overrides(kind, name)]
+            options = options._replace(overrides={name: getattr(self, name) for name in foreign})
         return model if model.options == options else replace(model, options=options)
 
-    def _keep(self, model: Model) -> Self:
-        attributes, record = self._attributes(model), replace(model, options=self._call_options())
-        for name in _NOT_OF_EVERY_FIT:
+    def _edited_record(self, model: Model) -> Model:
+        """Scripts assign to some fitted attributes, as they do in scikit-learn."""
+        state, targets = vars(self), model.targets
+        if "encoder_" in state and (encoding := encoding_of(self.encoder_)) is not model.encoding:
+            model = replace(model, encoding=encoding)
+        if targets.classifies and state.get("classes_", targets.classes) is not targets.classes:
+            model = replace(model, targets=replace(targets, classes=np.asarray(self.classes_)))
+        return model
+
+    def _keep_record(self, model: Model) -> Self:
+        """End a fit. The attributes that not every fit has are dropped first."""
+        attributes = self._fitted_attributes(model)
+        for name in ("feature_names_in_", "oof_prediction_"):
             self.__dict__.pop(name, None)
-        self.__dict__.update(attributes, _record=record)
+        self.__dict__.update(attributes)
+        return self._amend_record(model)
+
+    def _amend_record(self, model: Model) -> Self:
+        """Replace the record by one with the same fitted attributes."""
+        self._kept_record = replace(model, options=self._call_options())
         return self
 
     def _call_options(self) -> CallOptions:
         return CallOptions(type(self).__name__, vars(self).get("n_jobs"))
 
-    def _attributes(self, model: Model) -> dict[str, Any]:
-        """The plain attributes by which users read the record. Nothing here reads them back."""
-        encoder = encoder_of(model.encoding, self.categorical_features)
-        return {"encoder_": encoder, **column_attributes(model.encoding)}
+    def _fitted_attributes(self, model: Model) -> dict[str, Any]:
+        """The plain attributes by which users read the record."""
+        encoder = vars(self).get("encoder_")
+        if encoder is None or encoding_of(encoder) is not model.encoding:
+            encoder = encoder_of(model.encoding, self.categorical_features)
+        classes = {"classes_": model.targets.classes} if model.targets.classifies else {}
+        return {"encoder_": encoder, **column_attributes(model.encoding), **classes}
 
     def _could_have_fitted(self, model: Model) -> bool:
         """Whether a record from a file is of this class's kind."""
         raise NotImplementedError
 
-    def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
+    def _dataset_of(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
         """For a method that cannot stream."""
         refuse_large(X, type(self).__name__)
         return Dataset.of(X, y, sample_weight)
 
 
+def _overrides(kind: type, method: str) -> bool:
+    owner = next((each for each in kind.__mro__ if method in vars(each)), None)
+    return owner is not None and not owner.__module__.startswith("nnstat.")
+
+
 def fitted(estimator: TableEstimator) -> Model:
     """All that an estimator has fitted. Other packages read nothing else of it."""
-    return estimator._model()  # noqa: SLF001
+    return estimator._current_model()  # noqa: SLF001
 
 
 def fitted_if_own(estimator: object) -> Model | None:
@@ -86,9 +120,9 @@ def fitted_if_own(estimator: object) -> Model | None:
     return fitted(estimator) if isinstance(estimator, TableEstimator) else None
 
 
-def keep(estimator: TableEstimator, model: Model) -> None:
+def amend(estimator: TableEstimator, model: Model) -> None:
     """Put a changed record in the place of the one that `fitted` gave."""
-    estimator._keep(model)  # noqa: SLF001
+    estimator._amend_record(model)  # noqa: SLF001
 
 
 def fitting(method: Method) -> Method:

@@ -43,7 +43,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     ['mass', 'mass_missing', 'sex_f', 'sex_m']
     """
 
-    _record: Encoding
+    _kept_record: Encoding
 
     def __init__(self, *, categorical_features: Any = None, standardize: bool = True) -> None:
         self.categorical_features = categorical_features
@@ -54,17 +54,19 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         table = as_table(X)
         weights = as_weights(sample_weight, table.n_rows)
         encoding, _ = learn_encoding(table, weights, self.categorical_features, self.standardize)
-        return self._keep(encoding)
+        return self._keep_record(encoding)
 
     def transform(self, X: Any) -> Any:
         """The features of each row, as float64. Sparse input stays sparse where it can."""
         check_is_fitted(self)
-        return self._record.features(self._record.parse(as_table(X)), np.dtype(np.float64))
+        return self._kept_record.features(
+            self._kept_record.parse(as_table(X)), np.dtype(np.float64)
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the columns of `transform`'s result."""
         check_is_fitted(self)
-        encoding = self._record
+        encoding = self._kept_record
         if input_features is None:
             return encoding.feature_names()
         given = [str(name) for name in input_features]
@@ -77,16 +79,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     @property
     def columns_(self) -> Any:
         check_is_fitted(self)
-        return columns_table(self._record)
+        return columns_table(self._kept_record)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
-    def _keep(self, encoding: Encoding) -> Self:
+    def _keep_record(self, encoding: Encoding) -> Self:
         self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(column_attributes(encoding), _record=encoding)
+        self.__dict__.update(column_attributes(encoding), _kept_record=encoding)
         return self
 
 
@@ -95,7 +97,11 @@ def encoder_of(encoding: Encoding, categorical_features: Any) -> TableEncoder:
     encoder = TableEncoder(
         categorical_features=categorical_features, standardize=encoding.standardize
     )
-    return encoder._keep(encoding)  # noqa: SLF001
+    return encoder._keep_record(encoding)  # noqa: SLF001
+
+
+def encoding_of(encoder: TableEncoder) -> Encoding:
+    return encoder._kept_record  # noqa: SLF001
 
 
 def column_attributes(encoding: Encoding) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What the two ensemble estimators share."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -37,20 +38,29 @@ class EnsembleEstimator(EnsembleSettings, TableEstimator):
     _rules: ClassVar[dict[str, rules.Rule]] = ENSEMBLE_RULES
 
     @fitting
-    def _fit(self, given: FitArguments) -> np.ndarray:
+    def _fit_ensemble(self, given: FitArguments) -> np.ndarray:
         """Returns the held-out predictions of the rows, or of a stream's sample."""
         with intake(self, given) as data:
             model, held_out = fit_ensemble(self, data, *self._learn_targets(data))
-        self._keep(model)
+        self._keep_record(model)
         return held_out
 
     def _learn_targets(self, data: Dataset) -> tuple[Targets, np.ndarray, np.ndarray]:
         """The targets, and what their `code` gives for these rows."""
         raise NotImplementedError
 
-    def _attributes(self, model: Model) -> dict[str, Any]:
+    def _edited_record(self, model: Model) -> Model:
+        """Without `oof_prediction_`, a file holds no prediction for each training row."""
+        model, predictor = super()._edited_record(model), model.predictor_as(EnsemblePredictor)
+        if predictor.held_out is None or isinstance(vars(self).get("oof_prediction_"), np.ndarray):
+            return model
+        return replace(model, predictor=replace(predictor, held_out=None))
+
+    def _fitted_attributes(self, model: Model) -> dict[str, Any]:
         predictor = model.predictor_as(EnsemblePredictor)
-        attributes = super()._attributes(model) | {"stopped_by_time_": predictor.stopped_by_time}
+        attributes = super()._fitted_attributes(model) | {
+            "stopped_by_time_": predictor.stopped_by_time
+        }
         if predictor.held_out is None:
             return attributes
         return attributes | {"oof_prediction_": predictor.held_out}
@@ -63,6 +73,6 @@ class EnsembleEstimator(EnsembleSettings, TableEstimator):
 def fit_to_stream(estimator: Any, stream: Stream) -> np.ndarray | None:
     """Returns an ensemble's held-out predictions for the sample, which its record leaves out."""
     if isinstance(estimator, EnsembleEstimator):
-        return estimator._fit(FitArguments(stream, None))  # noqa: SLF001
+        return estimator._fit_ensemble(FitArguments(stream, None))  # noqa: SLF001
     estimator.fit(stream, None)
     return None

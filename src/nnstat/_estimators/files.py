@@ -2,19 +2,20 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from nnstat._errors import InputError
 from nnstat._estimators import estimator_class
 from nnstat._estimators.base import TableEstimator, fitted
-from nnstat._estimators.encoder import TableEncoder
+from nnstat._estimators.encoder import TableEncoder, encoding_of
 from nnstat._estimators.rules import check_parameters
 from nnstat._files.atomic import PathLike
 from nnstat._files.records import require
 from nnstat._model.record import Model
 from nnstat._onnx import write_onnx
-from nnstat._store import ModelFile, read_model, refusing_misfits, write_model
+from nnstat._store import ModelFile, read_model, write_model
 
 
 def save(model: Any, path: PathLike) -> None:
@@ -30,11 +31,7 @@ def save(model: Any, path: PathLike) -> None:
         The file to write, by custom with the extension ``.nnstat``.
     """
     _require_own(model, "save", "Pickle pipelines, searches and subclasses instead.")
-    name, parameters = type(model).__name__, model.get_params(deep=False)
-    record = model._record  # noqa: SLF001
-    own = vars(_holding(type(model)(**parameters), record))
-    attributes = {key: value for key, value in vars(model).items() if key not in own}
-    write_model(path, ModelFile(name, parameters, attributes, record))
+    write_model(path, _described(model), _described_if_own)
 
 
 def load(path: PathLike) -> Any:
@@ -50,20 +47,7 @@ def load(path: PathLike) -> Any:
     estimator
         The fitted estimator.
     """
-    saved = read_model(path)
-    with refusing_misfits(path):
-        kind = estimator_class(saved.estimator)
-        estimator, state = kind(), saved.parameters | saved.attributes
-        defaults = estimator.get_params(deep=False)
-        for name in state.keys() - defaults.keys():  # No file puts data in the place of a method.
-            require(not hasattr(kind, name), f"attribute {name!r}")
-        vars(estimator).update(state)
-        is_model = isinstance(estimator, TableEstimator)
-        require(is_model == isinstance(saved.record, Model), "kind of model")
-        if is_model:
-            check_parameters(estimator, estimator._rules)  # noqa: SLF001
-            require(estimator._could_have_fitted(saved.record), "kind of model")  # noqa: SLF001
-        return _holding(estimator, saved.record)
+    return read_model(path, _built)
 
 
 def to_onnx(model: Any, path: PathLike) -> None:
@@ -91,13 +75,58 @@ def to_onnx(model: Any, path: PathLike) -> None:
     write_onnx(fitted(model), path)
 
 
-def _holding(estimator: Any, record: Any) -> Any:
-    return estimator._keep(record)  # noqa: SLF001
+def _described(estimator: Any) -> ModelFile:
+    record = encoding_of(estimator) if isinstance(estimator, TableEncoder) else fitted(estimator)
+    saved = ModelFile(type(estimator).__name__, estimator.get_params(deep=False), {}, record)
+    rebuilt = vars(_holding(saved))
+    changed = {
+        name: value
+        for name, value in vars(estimator).items()
+        if name not in (*saved.parameters, "_kept_record")
+        and not (name in rebuilt and _is_same(value, rebuilt[name]))
+    }
+    return saved._replace(attributes=changed)
+
+
+def _described_if_own(value: Any) -> ModelFile | None:
+    return _described(value) if _is_own(value) else None
+
+
+def _is_same(value: Any, derived: Any) -> bool:
+    if isinstance(derived, TableEncoder):  # Its encoding is the record's.
+        return vars(value).keys() == vars(derived).keys()
+    return value is derived or np.array_equal(value, derived)
+
+
+def _holding(saved: ModelFile) -> Any:
+    estimator = estimator_class(saved.estimator)()
+    estimator.__dict__.update(saved.parameters)
+    return estimator._keep_record(saved.record)  # noqa: SLF001
+
+
+def _built(saved: ModelFile) -> Any:
+    """Parameters newer than the file keep their defaults."""
+    blank, state = estimator_class(saved.estimator)(), saved.parameters | saved.attributes
+    for name in state.keys() - vars(blank).keys():  # No file puts data in the place of a method.
+        require(not hasattr(type(blank), name) and name != "_kept_record", f"attribute {name!r}")
+    is_model = isinstance(blank, TableEstimator)
+    require(is_model == isinstance(saved.record, Model), "kind of model")
+    require(not is_model or blank._could_have_fitted(saved.record), "kind of model")  # noqa: SLF001
+    estimator = _holding(saved)
+    estimator.__dict__.update(state)
+    if is_model:
+        check_parameters(estimator, estimator._rules)  # noqa: SLF001
+        fitted(estimator).check()  # as the attributes have edited it
+    return estimator
+
+
+def _is_own(value: Any) -> bool:
+    return isinstance(value, BaseEstimator) and type(value).__module__.startswith("nnstat.")
 
 
 def _require_own(model: Any, function: str, remedy: str) -> None:
     """Refuse anything but a fitted estimator of this package."""
-    if not isinstance(model, BaseEstimator) or not type(model).__module__.startswith("nnstat."):
+    if not _is_own(model):
         raise InputError(
             f"{function} takes one of nnstat's own estimators and then a path, not a "
             f"{type(model).__name__}. {remedy}",

@@ -99,22 +99,22 @@ class KernelMachine(TableEstimator):
         return tags
 
     def _settings(self) -> KernelSettings:
-        parameters = (getattr(self, field.name) for field in fields(KernelSettings)[1:])
-        return KernelSettings(type(self).__name__, *parameters)
+        names = {field.name for field in fields(KernelSettings)} - {"owner"}
+        return KernelSettings(type(self).__name__, **{name: getattr(self, name) for name in names})
 
-    def _predictor(self) -> KernelPredictor:
-        return self._model().predictor_as(KernelPredictor)
+    def _fitted_predictor(self) -> KernelPredictor:
+        return self._current_model().predictor_as(KernelPredictor)
 
     def _expansion(self) -> Expansion:
-        return self._predictor().expansion
+        return self._fitted_predictor().expansion
 
     def _like_vectors(self, array: np.ndarray) -> Any:
         is_sparse = scipy.sparse.issparse(self._expansion().vectors)
         return scipy.sparse.csr_matrix(array) if is_sparse else array
 
-    def _attributes(self, model: Model) -> dict[str, Any]:
+    def _fitted_attributes(self, model: Model) -> dict[str, Any]:
         machine = model.predictor_as(KernelPredictor)
-        return super()._attributes(model) | {
+        return super()._fitted_attributes(model) | {
             "C_": machine.C,
             "shape_fit_": (machine.n_rows, len(model.encoding.columns)),
             "fit_status_": int(not machine.converged),

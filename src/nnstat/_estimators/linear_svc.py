@@ -5,9 +5,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from nnstat._estimators import rules
-from nnstat._estimators.assignable import PLANE_INTERCEPTS, PLANE_WEIGHTS
 from nnstat._estimators.base import fitting
 from nnstat._estimators.margins import SupportVectorClassifier
+from nnstat._estimators.planes import plane_attributes, with_edited_planes
 from nnstat._estimators.rules import CLASS_WEIGHT, Rule
 from nnstat._fitting.linear_svc import LinearSVCSettings, fit_linear_svc
 from nnstat._model.planes import PlanePredictor
@@ -79,26 +79,27 @@ class LinearSVC(LinearSVCSettings, SupportVectorClassifier):
         "standardize": rules.BOOLEAN,
     }
 
-    coef_, intercept_ = PLANE_WEIGHTS, PLANE_INTERCEPTS
-
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a table or a sparse matrix. Weights are frequencies."""
-        return self._keep(fit_linear_svc(self, self._dataset(X, y, sample_weight)))
+        return self._keep_record(fit_linear_svc(self, self._dataset_of(X, y, sample_weight)))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Each class's score; for two classes one value, positive for ``classes_[1]``.
 
         With ``probability=True`` the values are calibrated log-odds.
         """
-        return self._model().decision_values(X)
+        return self._current_model("decision_function").decision_values(X)
 
     def predict(self, X: Any) -> np.ndarray:
         """The class of each row."""
-        return self._model().predict(X)
+        return self._current_model("predict").predict(X)
 
-    def _attributes(self, model: Model) -> dict[str, Any]:
-        return super()._attributes(model) | {"n_iter_": model.predictor_as(PlanePredictor).n_iter}
+    def _edited_record(self, model: Model) -> Model:
+        return with_edited_planes(super()._edited_record(model), self.__dict__)
+
+    def _fitted_attributes(self, model: Model) -> dict[str, Any]:
+        return super()._fitted_attributes(model) | plane_attributes(model)
 
     def _could_have_fitted(self, model: Model) -> bool:
         return isinstance(model.predictor, PlanePredictor) and model.predictor.margin is not None

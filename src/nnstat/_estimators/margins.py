@@ -34,21 +34,21 @@ class SupportVectorClassifier(Sets):
         ``±margin_ / 2``, and ``probability`` does not affect it. Two classes only.
         """
         self._margin("signed_distance", InputError)
-        model = self._model()
-        return model.predictor_as(MarginPredictor).signed_distance(model, model.parse(X))
+        model = self._current_model()
+        return model.predictor_as(MarginPredictor).signed_distance(model, X)
 
     @available_if(_gives_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class, in the order of ``classes_``."""
-        return self._with_probabilities().probabilities(X)
+        return self._with_probabilities("predict_proba").probabilities(X)
 
     @available_if(_gives_probabilities)
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithm of `predict_proba`."""
-        return self._with_probabilities().log_probabilities(X)
+        return self._with_probabilities("predict_log_proba").log_probabilities(X)
 
     def _margin(self, what: str, error: type[Exception]) -> Margin:
-        model = self._model()
+        model = self._current_model()
         if len(model.targets.classes) != 2:
             raise error(
                 f"{what} needs two classes, and this model has {len(model.targets.classes)}. Fit "

@@ -81,9 +81,9 @@ class MDNRegressor(Intervals, NetworkEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The `point` of each row's distribution: shape (rows,), or (rows, targets)."""
-        return piecewise(Model.predict, self._model(), X)
+        return piecewise(Model.predict, self._current_model("predict"), X)
 
-    def _head(self, data: Dataset) -> Head:
+    def _learn_head(self, data: Dataset) -> Head:
         y, weights, bounds = data.y, data.weights, as_bounds(self.target_bounds)
         targets = Targets.of_numbers(y, weights, data.target_names, bounds, self.standardize)
         if is_auto(self.min_scale):
@@ -109,11 +109,11 @@ class MDNRegressor(Intervals, NetworkEstimator):
         rules.check_parameters(self, _POINT)
         return CallOptions(type(self).__name__, self.n_jobs, self.point)
 
-    def _attributes(self, model: Model) -> dict[str, Any]:
+    def _fitted_attributes(self, model: Model) -> dict[str, Any]:
         floors, count = _floors_and_components(model)
         least = np.array(floors) * model.targets.scale.spread
         own = {"n_components_": count, "min_scale_": float(least[0]) if len(least) == 1 else least}
-        return super()._attributes(model) | own
+        return super()._fitted_attributes(model) | own
 
     def _could_have_fitted(self, model: Model) -> bool:
         return fitted_family(model) in MIXTURES.values()

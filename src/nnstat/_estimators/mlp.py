@@ -63,7 +63,7 @@ class MLPRegressor(Intervals, NetworkEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The mean of the target for each row: shape (rows,), or (rows, targets)."""
-        return piecewise(Model.predict, self._model(), X)
+        return piecewise(Model.predict, self._current_model("predict"), X)
 
     @classmethod
     def from_weights(
@@ -90,7 +90,7 @@ class MLPRegressor(Intervals, NetworkEstimator):
         tags.target_tags.positive_only = self.loss in positive
         return tags
 
-    def _head(self, data: Dataset) -> Head:
+    def _learn_head(self, data: Dataset) -> Head:
         family, bounds = LOSSES[self.loss], as_bounds(self.target_bounds)
         scaled = self.standardize and family.scales_target
         targets = Targets.of_numbers(data.y, data.weights, data.target_names, bounds, scaled)
@@ -136,7 +136,7 @@ class MLPClassifier(Sets, NetworkEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each row, or a 0/1 matrix for several labels."""
-        return piecewise(Model.predict, self._model(), X)
+        return piecewise(Model.predict, self._current_model("predict"), X)
 
     @available_if(takes_steps)
     @fitting
@@ -151,7 +151,9 @@ class MLPClassifier(Sets, NetworkEstimator):
                 f"classes is {listing(stated)}, but the first call fixed {listing(self.classes_)}. "
                 "Use fit to start again."
             )
-        return self._pass_once(X, y, sample_weight, partial(self._head, stated=stated, batch=True))
+        return self._pass_once(
+            X, y, sample_weight, partial(self._learn_head, stated=stated, batch=True)
+        )
 
     @classmethod
     def from_weights(
@@ -184,7 +186,9 @@ class MLPClassifier(Sets, NetworkEstimator):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _head(self, data: Dataset, stated: np.ndarray | None = None, batch: bool = False) -> Head:
+    def _learn_head(
+        self, data: Dataset, stated: np.ndarray | None = None, batch: bool = False
+    ) -> Head:
         """A first `batch` may lack some of the `stated` classes."""
         labels, weights = as_class_target(data.y, len(data.weights), several=True), data.weights
         kind = LABELS if labels.codes.ndim == 2 else CLASSES

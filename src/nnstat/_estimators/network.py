@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from nnstat._errors import InputError
-from nnstat._estimators.base import TableEstimator, fitting, keep
+from nnstat._estimators.base import TableEstimator, fitting
 from nnstat._estimators.layers import Layers, widths_of
 from nnstat._estimators.network_rules import NETWORK_RULES
 from nnstat._estimators.rules import Rule, check_parameters
@@ -34,7 +34,7 @@ class NetworkEstimator(NetworkSettings, TableEstimator):
     @property
     def coefs_(self) -> list[np.ndarray]:
         """Each layer's weights, inputs by outputs. Writing to them changes the model."""
-        return Layers(layer[:-1] for layer in self._predictor().network.layers)
+        return Layers(layer[:-1] for layer in self._fitted_predictor().network.layers)
 
     @coefs_.setter
     def coefs_(self, values: Sequence[Any]) -> None:
@@ -43,7 +43,7 @@ class NetworkEstimator(NetworkSettings, TableEstimator):
     @property
     def intercepts_(self) -> list[np.ndarray]:
         """Each layer's biases."""
-        return Layers(layer[-1] for layer in self._predictor().network.layers)
+        return Layers(layer[-1] for layer in self._fitted_predictor().network.layers)
 
     @intercepts_.setter
     def intercepts_(self, values: Sequence[Any]) -> None:
@@ -52,27 +52,27 @@ class NetworkEstimator(NetworkSettings, TableEstimator):
     @property
     def skip_coef_(self) -> np.ndarray | None:
         """The direct edges, inputs by outputs, or None without ``skip``."""
-        network = self._predictor().network
+        network = self._fitted_predictor().network
         architecture = network.architecture
         return architecture.skip_edges(network.parameters) if architecture.skip else None
 
     @property
     def loss_curve_(self) -> list[float]:
         """The objective over the total weight, in each epoch or after each iteration."""
-        return list(self._predictor().history.losses)
+        return list(self._fitted_predictor().history.losses)
 
     @property
     def validation_scores_(self) -> list[float] | None:
         """Accuracy or R² on the held-out rows after each epoch, or None if none were held out."""
-        return list(self._predictor().history.held_out_scores) or None
+        return list(self._fitted_predictor().history.held_out_scores) or None
 
     @property
     def candidates_(self) -> Any:
         """What "auto" compared: ``hidden_layer_sizes, alpha, criterion, score, chosen``."""
-        rows = [candidate.as_row() for candidate in self._predictor().candidates]
+        rows = [candidate.as_row() for candidate in self._fitted_predictor().candidates]
         titles = ("hidden_layer_sizes", "alpha", "criterion", "score", "chosen")
         cells = {title: [row[title] for row in rows] for title in titles}
-        return as_frame(cells, self._model().encoding.from_pandas)
+        return as_frame(cells, self._current_model().encoding.from_pandas)
 
     @fitting
     def fit(
@@ -90,23 +90,26 @@ class NetworkEstimator(NetworkSettings, TableEstimator):
         X_val, y_val : optional
             Your own rows for early stopping, in place of a part of X.
         """
-        previous = self._model() if self.warm_start and self.__sklearn_is_fitted__() else None
+        previous = (
+            self._current_model() if self.warm_start and self.__sklearn_is_fitted__() else None
+        )
         with intake(self, FitArguments(X, y, sample_weight)) as data:
-            head = self._head(data) if previous is None else self._head_as_before(previous)
-            return self._keep(fit_network(self, data, head, previous, validation=(X_val, y_val)))
+            head = self._learn_head(data) if previous is None else self._head_as_before(previous)
+            return self._keep_record(
+                fit_network(self, data, head, previous, validation=(X_val, y_val))
+            )
 
     @available_if(takes_steps)
     @fitting
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """One more pass over these rows. The first call fixes the encoding and the scales."""
-        return self._pass_once(X, y, sample_weight, self._head)
+        return self._pass_once(X, y, sample_weight, self._learn_head)
 
     def hidden_activations(self, X: Any) -> list[np.ndarray]:
         """The values of the hidden units: one (rows, units) array for each hidden layer."""
-        model = self._model()
-        return self._predictor().hidden_activations(model, model.parse(X))
+        return self._fitted_predictor().hidden_activations(self._current_model(), X)
 
-    def _head(self, data: Dataset) -> Head:
+    def _learn_head(self, data: Dataset) -> Head:
         """Learn the classes, or the targets' scale, and choose the last layer."""
         raise NotImplementedError
 
@@ -119,10 +122,10 @@ class NetworkEstimator(NetworkSettings, TableEstimator):
     ) -> Self:
         if not is_auto(self.early_stopping) and self.early_stopping:
             raise InputError("partial_fit does not support early_stopping=True. Pass False.")
-        data = self._dataset(X, y, sample_weight)
-        previous = self._model() if self.__sklearn_is_fitted__() else None
+        data = self._dataset_of(X, y, sample_weight)
+        previous = self._current_model() if self.__sklearn_is_fitted__() else None
         head = first_head(data) if previous is None else self._head_as_before(previous)
-        return self._keep(fit_network(self, data, head, previous, partial=True))
+        return self._keep_record(fit_network(self, data, head, previous, partial=True))
 
     @classmethod
     def _of_weights(
@@ -138,16 +141,16 @@ class NetworkEstimator(NetworkSettings, TableEstimator):
             raise InputError("Given weights need their own activation, not 'auto'.")
         estimator = cls(tuple(hidden), activation=activation, standardize=False)
         check_parameters(estimator, cls._rules)
-        keep(estimator, network_of_weights(estimator, head_for(n_outputs), coefs, intercepts))
-        return estimator
+        model = network_of_weights(estimator, head_for(n_outputs), coefs, intercepts)
+        return estimator._keep_record(model)
 
-    def _predictor(self) -> NetworkPredictor:
-        return self._model().predictor_as(NetworkPredictor)
+    def _fitted_predictor(self) -> NetworkPredictor:
+        return self._current_model().predictor_as(NetworkPredictor)
 
-    def _attributes(self, model: Model) -> dict[str, Any]:
+    def _fitted_attributes(self, model: Model) -> dict[str, Any]:
         predictor = model.predictor_as(NetworkPredictor)
         architecture, alphas = predictor.network.architecture, predictor.penalties.alphas
-        attributes = super()._attributes(model) | {
+        attributes = super()._fitted_attributes(model) | {
             "hidden_layer_sizes_": architecture.hidden,
             "activation_": architecture.activation,
             "n_layers_": len(architecture.widths),

@@ -7,8 +7,8 @@ from sklearn.base import ClassifierMixin
 
 from nnstat._errors import InputError, listing
 from nnstat._estimators import rules
-from nnstat._estimators.assignable import CLASS_LABELS, PLANE_INTERCEPTS, PLANE_WEIGHTS
 from nnstat._estimators.base import TableEstimator, fitting
+from nnstat._estimators.planes import plane_attributes, with_edited_planes
 from nnstat._estimators.rules import CLASS_WEIGHT, Rule
 from nnstat._fitting.perceptron import PerceptronSettings, fit_perceptron, pass_once
 from nnstat._model.planes import PlanePredictor
@@ -83,13 +83,15 @@ class Perceptron(PerceptronSettings, ClassifierMixin, TableEstimator):
         "standardize": rules.BOOLEAN,
     }
 
-    classes_, coef_, intercept_ = CLASS_LABELS, PLANE_WEIGHTS, PLANE_INTERCEPTS
-
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Pass over the rows until a pass is clean. A row's weight multiplies its steps."""
-        previous = self._model() if self.warm_start and self.__sklearn_is_fitted__() else None
-        return self._keep(fit_perceptron(self, self._dataset(X, y, sample_weight), previous))
+        previous = (
+            self._current_model() if self.warm_start and self.__sklearn_is_fitted__() else None
+        )
+        return self._keep_record(
+            fit_perceptron(self, self._dataset_of(X, y, sample_weight), previous)
+        )
 
     @fitting
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -98,34 +100,37 @@ class Perceptron(PerceptronSettings, ClassifierMixin, TableEstimator):
             raise InputError(
                 "class_weight='balanced' needs all rows at once. Give partial_fit a dict."
             )
-        data = self._dataset(X, y, sample_weight)
+        data = self._dataset_of(X, y, sample_weight)
         given = None if classes is None else as_class_target(classes, len(classes)).classes
         if not self.__sklearn_is_fitted__():
             if given is None or len(given) < 2:
                 raise InputError(
                     "classes must be passed on the first call to partial_fit: two or more."
                 )
-            return self._keep(pass_once(self, data, None, given))
+            return self._keep_record(pass_once(self, data, None, given))
         if given is not None and given.tolist() != self.classes_.tolist():
             raise InputError(
                 f"classes={listing(given)} is not the same as on the first call, "
                 f"{listing(self.classes_)}. Leave it out."
             )
-        return self._keep(pass_once(self, data, self._model(), self.classes_))
+        return self._keep_record(pass_once(self, data, self._current_model(), self.classes_))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Each class's score; for two classes one value, positive for ``classes_[1]``."""
-        return self._model().decision_values(X)
+        return self._current_model("decision_function").decision_values(X)
 
     def predict(self, X: Any) -> np.ndarray:
         """The class of each row."""
-        return self._model().predict(X)
+        return self._current_model("predict").predict(X)
 
-    def _attributes(self, model: Model) -> dict[str, Any]:
+    def _edited_record(self, model: Model) -> Model:
+        return with_edited_planes(super()._edited_record(model), self.__dict__)
+
+    def _fitted_attributes(self, model: Model) -> dict[str, Any]:
         planes = model.predictor_as(PlanePredictor)
         assert planes.perceptron is not None
-        return super()._attributes(model) | {
-            "n_iter_": planes.n_iter,
+        return super()._fitted_attributes(model) | {
+            **plane_attributes(model),
             "n_updates_": planes.perceptron.n_updates,
             "converged_": planes.perceptron.converged,
         }

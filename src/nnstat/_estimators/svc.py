@@ -105,25 +105,27 @@ class SVC(SupportVectorClassifier, KernelMachine):
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a table, or to a kernel matrix. Weights are frequencies."""
-        data = self._dataset(X, y, sample_weight)
-        return self._keep(fit_svc(self._settings(), data, self.class_weight, self.probability))
+        data = self._dataset_of(X, y, sample_weight)
+        return self._keep_record(
+            fit_svc(self._settings(), data, self.class_weight, self.probability)
+        )
 
     @property
     def dual_objective_(self) -> float | None:
         """Σα − ½ Σ α_i α_j y_i y_j k(x_i, x_j) at the solution. Two classes only."""
         self._margin("dual_objective_", AttributeError)
-        return self._predictor().dual_objective
+        return self._fitted_predictor().dual_objective
 
     @property
     def probA_(self) -> np.ndarray:
         """A in Platt's 1 / (1 + exp(A·f + B)), with scikit-learn's signs."""
-        sigmoids = self._predictor().sigmoids
+        sigmoids = self._fitted_predictor().sigmoids
         return np.empty(0) if sigmoids is None else -sigmoids[:, 0]
 
     @property
     def probB_(self) -> np.ndarray:
         """B in Platt's 1 / (1 + exp(A·f + B)), with scikit-learn's signs."""
-        sigmoids = self._predictor().sigmoids
+        sigmoids = self._fitted_predictor().sigmoids
         return (
             np.empty(0) if sigmoids is None else (1 if len(sigmoids) == 1 else -1) * sigmoids[:, 1]
         )
@@ -133,16 +135,16 @@ class SVC(SupportVectorClassifier, KernelMachine):
 
         With ``probability=True`` the values are calibrated log-odds.
         """
-        return self._model().decision_values(X)
+        return self._current_model("decision_function").decision_values(X)
 
     def predict(self, X: Any) -> np.ndarray:
         """The class with the most votes; with ``probability=True``, the most probable."""
-        return self._model().predict(X)
+        return self._current_model("predict").predict(X)
 
     def _call_options(self) -> CallOptions:
         by_pairs = self.decision_function_shape == "ovo"
         return CallOptions(type(self).__name__, self.n_jobs, "mean", self.break_ties, by_pairs)
 
-    def _attributes(self, model: Model) -> dict[str, Any]:
+    def _fitted_attributes(self, model: Model) -> dict[str, Any]:
         factors = model.predictor_as(KernelPredictor).class_factors
-        return super()._attributes(model) | {"class_weight_": factors}
+        return super()._fitted_attributes(model) | {"class_weight_": factors}

@@ -60,9 +60,9 @@ class SVR(RegressorMixin, KernelMachine):
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a table, or to a kernel matrix. Weights are frequencies."""
-        data = self._dataset(X, y, sample_weight)
-        return self._keep(fit_svr(self._settings(), data, self.epsilon))
+        data = self._dataset_of(X, y, sample_weight)
+        return self._keep_record(fit_svr(self._settings(), data, self.epsilon))
 
     def predict(self, X: Any) -> np.ndarray:
         """The fitted function at each row."""
-        return self._model().predict(X)
+        return self._current_model("predict").predict(X)

@@ -63,12 +63,12 @@ class TabularRegressor(Intervals, EnsembleEstimator):
         groups : array or column name, optional
             Rows of one group, such as one patient's, stay on one side of every fold.
         """
-        self._fit(FitArguments(X, y, sample_weight, groups))
+        self._fit_ensemble(FitArguments(X, y, sample_weight, groups))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The mean of each row's distribution: shape (rows,), or (rows, targets)."""
-        return piecewise(Model.predict, self._model(), X)
+        return piecewise(Model.predict, self._current_model("predict"), X)
 
     def _learn_targets(self, data: Dataset) -> tuple[Targets, np.ndarray, np.ndarray]:
         bounds = as_bounds(self.target_bounds)
@@ -109,12 +109,12 @@ class TabularClassifier(Sets, EnsembleEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Train the members, and calibrate them on their folds. See `TabularRegressor.fit`."""
-        self._fit(FitArguments(X, y, sample_weight, groups))
+        self._fit_ensemble(FitArguments(X, y, sample_weight, groups))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each row."""
-        return piecewise(Model.predict, self._model(), X)
+        return piecewise(Model.predict, self._current_model("predict"), X)
 
     def _learn_targets(self, data: Dataset) -> tuple[Targets, np.ndarray, np.ndarray]:
         labels = as_class_target(data.y, data.table.n_rows)

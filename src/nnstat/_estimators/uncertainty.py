@@ -9,7 +9,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from nnstat._errors import InputError
-from nnstat._estimators.assignable import CLASS_LABELS
 from nnstat._estimators.base import TableEstimator, scoring
 from nnstat._model.piecewise import piecewise
 from nnstat._model.record import Model
@@ -30,7 +29,7 @@ class Intervals(RegressorMixin, TableEstimator):
         It has SciPy's ``mean``, ``var``, ``std``, ``median``, ``pdf``, ``logpdf``, ``cdf``,
         ``ppf``, ``rvs`` and ``interval``, and also ``mode`` and ``crps``.
         """
-        return self._model().distribution(X)
+        return self._current_model().distribution(X)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
         """Bounds that hold the target with probability `level`.
@@ -41,14 +40,14 @@ class Intervals(RegressorMixin, TableEstimator):
         -------
         ndarray of shape (rows, 2), or (rows, targets, 2)
         """
-        return piecewise(Model.interval, self._model(), X, level)
+        return piecewise(Model.interval, self._current_model(), X, level)
 
     def conformalize(self, X: Any, y: Any) -> Self:
         """Calibrate `predict_interval`, in place, on rows that the model did not train on.
 
         `predict` does not change, and further fitting discards the calibration.
         """
-        return self._keep(self._model().conformalized(X, y))
+        return self._amend_record(self._current_model().conformalized(X, y))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -67,15 +66,13 @@ def _has_probabilities(estimator: Any) -> bool:
 class Sets(ClassifierMixin, TableEstimator):
     """A classifier with probabilities, unless a subclass withholds them."""
 
-    classes_ = CLASS_LABELS
-
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class or label: shape (rows, classes)."""
-        return piecewise(Model.probabilities, self._model(), X)
+        return piecewise(Model.probabilities, self._current_model("predict_proba"), X)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The log of `predict_proba`, finite even where that rounds to 0."""
-        return piecewise(Model.log_probabilities, self._model(), X)
+        return piecewise(Model.log_probabilities, self._current_model("predict_log_proba"), X)
 
     @available_if(_has_probabilities)
     def predict_set(self, X: Any, level: float = 0.9) -> np.ndarray:
@@ -96,9 +93,9 @@ class Sets(ClassifierMixin, TableEstimator):
 
         `predict` and `predict_proba` do not change, and further fitting discards the calibration.
         """
-        return self._keep(self._with_probabilities().conformalized(X, y))
+        return self._amend_record(self._with_probabilities().conformalized(X, y))
 
-    def _with_probabilities(self) -> Model:
-        if not (model := self._model()).predictor.has_probabilities:
+    def _with_probabilities(self, asked_by: str = "") -> Model:
+        if not (model := self._current_model(asked_by)).predictor.has_probabilities:
             raise NoProbabilities("The model was fitted with probability=False. Fit it again.")
         return model

@@ -190,7 +190,7 @@ def _predictor_of(
         objective=best.objective,
         init_objectives=np.array([fit.objective for fit in result.fits]),
         batch_size=solver.batch if isinstance(solver, Steps) else n_rows,
-        max_iter=solver.epochs if isinstance(solver, Steps) else solver.iterations,
+        max_iter=min(solver.epochs if isinstance(solver, Steps) else solver.iterations, 2**63 - 1),
         early_stopping=validation is not None,
         n_iter=n_iter,
         rows_seen=best.momentum.counts[2] if best.momentum else n_iter * n_rows,
@@ -203,12 +203,12 @@ def _predictor_of(
         best.network,
         problem.penalties,
         *_dispersion(family, spread, is_auto(settings.alpha)),
-        stated_hidden(settings) is not None,
-        solver.solver if isinstance(solver, Steps) else "lbfgs",
-        run,
-        history,
-        best.momentum,
-        result.candidates,
+        is_shape_stated=stated_hidden(settings) is not None,
+        solver=solver.solver if isinstance(solver, Steps) else "lbfgs",
+        run=run,
+        history=history,
+        momentum=best.momentum,
+        candidates=result.candidates,
     )
 
 

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from nnstat._files.records import require, storable
 from nnstat._model.record import Model, Predictor
 from nnstat._table.coding import Targets
 from nnstat._table.encoding import Encoding
-from nnstat._table.parsed import Parsed
 from nnstat.distributions._gaussian import GaussianMixture
 
 _CHUNK = 8192
@@ -45,33 +45,31 @@ class EnsemblePredictor(Predictor):
     def has_distribution(self) -> bool:
         return not self.has_probabilities
 
-    def predict(self, model: Model, rows: Parsed) -> np.ndarray:
+    def predict(self, model: Model, X: Any) -> np.ndarray:
         if model.targets.classifies:
-            return model.targets.classes[self.probabilities(model, rows).argmax(axis=1)]
-        return self._digested(model, rows, lambda a: [self._mean(a, model.targets)])[0]
+            return model.targets.classes[model.probabilities(X).argmax(axis=1)]
+        return self._digested(model, X, lambda a: [self._mean(a, model.targets)])[0]
 
-    def probabilities(self, model: Model, rows: Parsed) -> np.ndarray:
-        return np.exp(self.log_probabilities(model, rows))
+    def probabilities(self, model: Model, X: Any) -> np.ndarray:
+        return np.exp(model.log_probabilities(X))
 
-    def log_probabilities(self, model: Model, rows: Parsed) -> np.ndarray:
-        return self._digested(model, rows, lambda a: [self._log_probabilities(a)])[0]
+    def log_probabilities(self, model: Model, X: Any) -> np.ndarray:
+        return self._digested(model, X, lambda a: [self._log_probabilities(a)])[0]
 
-    def distribution(self, model: Model, rows: Parsed) -> GaussianMixture:
+    def distribution(self, model: Model, X: Any) -> GaussianMixture:
         weights, means, scales = self._digested(
-            model, rows, lambda a: self._components(a, model.targets)
+            model, X, lambda a: self._components(a, model.targets)
         )
         return GaussianMixture(weights, means, scales, model.targets.bounds)
 
-    def predict_with_distribution(
-        self, model: Model, rows: Parsed
-    ) -> tuple[np.ndarray, GaussianMixture]:
+    def predict_with_distribution(self, model: Model, X: Any) -> tuple[np.ndarray, GaussianMixture]:
         targets = model.targets
         point, weights, means, scales = self._digested(
-            model, rows, lambda a: [self._mean(a, targets), *self._components(a, targets)]
+            model, X, lambda a: [self._mean(a, targets), *self._components(a, targets)]
         )
         return point, GaussianMixture(weights, means, scales, targets.bounds)
 
-    def member_means(self, model: Model, rows: Parsed, position: int) -> np.ndarray:
+    def member_means(self, model: Model, X: Any, position: int) -> np.ndarray:
         """One target's mean or one class's probability: the ensemble's, and each network's."""
         targets, networks = model.targets, self.networks
 
@@ -83,7 +81,7 @@ class EnsemblePredictor(Predictor):
             means = [self._mean(outputs, targets), *(networks.mean(a, targets) for a in singly)]
             return [np.column_stack([each.reshape(len(each), -1)[:, position] for each in means])]
 
-        return self._digested(model, rows, digest)[0]
+        return self._digested(model, X, digest)[0]
 
     def check(self, encoding: Encoding, targets: Targets) -> None:
         require(self.groups and isinstance(self.groups[0], NetworkGroup), "ensemble")
@@ -110,9 +108,10 @@ class EnsemblePredictor(Predictor):
         return [np.hstack(arrays) for arrays in zip(*each, strict=True)]
 
     def _digested(
-        self, model: Model, rows: Parsed, digest: Callable[[Outputs], Sequence[np.ndarray]]
+        self, model: Model, X: Any, digest: Callable[[Outputs], Sequence[np.ndarray]]
     ) -> list[np.ndarray]:
         """What `digest` makes of the groups' outputs, chunk by chunk."""
+        rows = model.parse(X)
         numbers = model.encoding.scaled(rows.numbers, np.dtype(float), quiet=False)
         n_jobs, results = model.options.n_jobs, list[np.ndarray]()
         for start in range(0, len(numbers), _CHUNK):

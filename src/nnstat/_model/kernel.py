@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -51,33 +52,33 @@ class KernelPredictor(MarginPredictor):
             )
         return Parsed(matrix, np.empty((len(matrix), 0), np.int32))
 
-    def raw_values(self, model: Model, rows: Parsed) -> np.ndarray:
-        return self._decide(model, rows, np.ravel if len(self.steps) == 1 else np.transpose)
+    def raw_values(self, model: Model, X: Any) -> np.ndarray:
+        return self._decide(model, X, np.ravel if len(self.steps) == 1 else np.transpose)
 
-    def decision_values(self, model: Model, rows: Parsed) -> np.ndarray:
+    def decision_values(self, model: Model, X: Any) -> np.ndarray:
         n_classes = len(model.targets.classes)
         if n_classes == 2 or model.options.by_pairs:
-            values = self.raw_values(model, rows)
+            values = self.raw_values(model, X)
             return values if self.sigmoids is None else self._log_odds(values)
         if self.sigmoids is not None:
-            return log_odds_of(self.probabilities(model, rows))
-        return self._decide(model, rows, lambda values: _votes(values, n_classes, True))
+            return log_odds_of(self.probabilities(model, X))
+        return self._decide(model, X, lambda values: _votes(values, n_classes, True))
 
-    def predict(self, model: Model, rows: Parsed) -> np.ndarray:
+    def predict(self, model: Model, X: Any) -> np.ndarray:
         if not model.targets.classifies:
-            return self.raw_values(model, rows)
+            return self.raw_values(model, X)
         classes, break_ties = model.targets.classes, model.options.break_ties
         if break_ties and model.options.by_pairs:
             raise InputError("break_ties must be False when decision_function_shape is 'ovo'.")
         if self.sigmoids is not None:
-            return classes[self.probabilities(model, rows).argmax(axis=1)]
+            return classes[self.probabilities(model, X).argmax(axis=1)]
         if len(classes) == 2:
-            return classes[(self.raw_values(model, rows) > 0).astype(int)]
+            return classes[(self.raw_values(model, X) > 0).astype(int)]
 
         def winners(values: np.ndarray) -> np.ndarray:
             return _votes(values, len(classes), break_ties).argmax(axis=1)
 
-        return classes[self._decide(model, rows, winners)]
+        return classes[self._decide(model, X, winners)]
 
     def check(self, encoding: Encoding, targets: Targets) -> None:
         expansion = self.expansion
@@ -94,14 +95,15 @@ class KernelPredictor(MarginPredictor):
         self._check_sigmoids(len(expansion.intercept))
 
     def _decide(
-        self, model: Model, rows: Parsed, finish: Callable[[np.ndarray], np.ndarray]
+        self, model: Model, X: Any, finish: Callable[[np.ndarray], np.ndarray]
     ) -> np.ndarray:
+        rows = model.parse(X)
         given = rows.numbers if self.takes_kernel_matrix else model.encoding.features(rows, FLOAT)
         return self.expansion.decide(given, finish, model.options.n_jobs)
 
-    def _several_probabilities(self, model: Model, rows: Parsed) -> np.ndarray:
+    def _several_probabilities(self, model: Model, X: Any) -> np.ndarray:
         n_classes = len(model.targets.classes)
-        return self._decide(model, rows, lambda values: couple(self._log_odds(values.T), n_classes))
+        return self._decide(model, X, lambda values: couple(self._log_odds(values.T), n_classes))
 
 
 def kernel_matrix(table: Table) -> np.ndarray:

@@ -1,13 +1,13 @@
 """What the predictors of planes and of kernel machines share: a margin, and Platt's sigmoids."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
 from nnstat._files.records import require_array, storable
 from nnstat._model.record import Model, Predictor
-from nnstat._table.parsed import Parsed
 
 FLOAT = np.dtype(np.float64)
 
@@ -38,26 +38,26 @@ class MarginPredictor(Predictor):
     def has_probabilities(self) -> bool:
         return self.sigmoids is not None
 
-    def raw_values(self, model: Model, rows: Parsed) -> np.ndarray:
+    def raw_values(self, model: Model, X: Any) -> np.ndarray:
         """The decision values before calibration: one for each row, if there is one machine."""
         raise NotImplementedError
 
-    def signed_distance(self, model: Model, rows: Parsed) -> np.ndarray:
+    def signed_distance(self, model: Model, X: Any) -> np.ndarray:
         assert self.margin is not None
         with np.errstate(invalid="ignore"):
-            return self.raw_values(model, rows) * (self.margin.width / 2)
+            return self.raw_values(model, X) * (self.margin.width / 2)
 
-    def probabilities(self, model: Model, rows: Parsed) -> np.ndarray:
+    def probabilities(self, model: Model, X: Any) -> np.ndarray:
         if len(model.targets.classes) > 2:
-            return self._several_probabilities(model, rows)
-        odds = self._log_odds(self.raw_values(model, rows))
+            return self._several_probabilities(model, X)
+        odds = self._log_odds(self.raw_values(model, X))
         return expit(np.column_stack([-odds, odds]))
 
-    def log_probabilities(self, model: Model, rows: Parsed) -> np.ndarray:
+    def log_probabilities(self, model: Model, X: Any) -> np.ndarray:
         with np.errstate(divide="ignore"):
-            return np.log(self.probabilities(model, rows))
+            return np.log(model.probabilities(X))
 
-    def _several_probabilities(self, model: Model, rows: Parsed) -> np.ndarray:
+    def _several_probabilities(self, model: Model, X: Any) -> np.ndarray:
         raise NotImplementedError
 
     def _log_odds(self, values: np.ndarray) -> np.ndarray:

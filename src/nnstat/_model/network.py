@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.special import log_expit, log_softmax
@@ -19,7 +20,6 @@ from nnstat._network.stochastic import Momentum
 from nnstat._network.training import History
 from nnstat._table.coding import Targets
 from nnstat._table.encoding import Encoding
-from nnstat._table.parsed import Parsed
 from nnstat.distributions._base import Distribution
 from nnstat.distributions._gaussian import UNBOUNDED, OpenMixture
 
@@ -67,35 +67,33 @@ class NetworkPredictor(Predictor):
     def has_distribution(self) -> bool:
         return not self.has_probabilities
 
-    def outputs(self, model: Model, rows: Parsed) -> np.ndarray:
+    def outputs(self, model: Model, X: Any) -> np.ndarray:
         """The last layer's values."""
-        inputs = model.encoding.features(rows, self.network.parameters.dtype)
+        inputs = model.encoding.features(model.parse(X), self.network.parameters.dtype)
         return prediction.outputs([self.network], inputs, model.options.n_jobs)[0]
 
-    def hidden_activations(self, model: Model, rows: Parsed) -> list[np.ndarray]:
-        inputs = model.encoding.features(rows, self.network.parameters.dtype)
+    def hidden_activations(self, model: Model, X: Any) -> list[np.ndarray]:
+        inputs = model.encoding.features(model.parse(X), self.network.parameters.dtype)
         seen = prediction.trace(self.network, inputs, np.arange(inputs.shape[0]))
         return [units[:, :-1] for units in seen.units[1:]]
 
-    def predict(self, model: Model, rows: Parsed) -> np.ndarray:
-        return self._point(model, self.outputs(model, rows))
+    def predict(self, model: Model, X: Any) -> np.ndarray:
+        return self._point(model, self.outputs(model, X))
 
-    def probabilities(self, model: Model, rows: Parsed) -> np.ndarray:
-        return both_columns(self.network.architecture.mean(self.outputs(model, rows)))
+    def probabilities(self, model: Model, X: Any) -> np.ndarray:
+        return both_columns(self.network.architecture.mean(self.outputs(model, X)))
 
-    def log_probabilities(self, model: Model, rows: Parsed) -> np.ndarray:
-        outputs = self.outputs(model, rows)
+    def log_probabilities(self, model: Model, X: Any) -> np.ndarray:
+        outputs = self.outputs(model, X)
         if self.network.architecture.family is CATEGORICAL:
             return log_softmax(outputs, axis=1)
         return log_expit(outputs if model.targets.is_multilabel else np.hstack([-outputs, outputs]))
 
-    def distribution(self, model: Model, rows: Parsed) -> Distribution:
-        return self._distribution(model, self.outputs(model, rows))
+    def distribution(self, model: Model, X: Any) -> Distribution:
+        return self._distribution(model, self.outputs(model, X))
 
-    def predict_with_distribution(
-        self, model: Model, rows: Parsed
-    ) -> tuple[np.ndarray, Distribution]:
-        outputs = self.outputs(model, rows)
+    def predict_with_distribution(self, model: Model, X: Any) -> tuple[np.ndarray, Distribution]:
+        outputs = self.outputs(model, X)
         return self._point(model, outputs), self._distribution(model, outputs)
 
     def warn_if_too_narrow(self) -> None:

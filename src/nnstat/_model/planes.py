@@ -1,6 +1,7 @@
 """Planes as a predictor: one for two classes, and otherwise one for each against the rest."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import log_expit, softmax
@@ -12,7 +13,6 @@ from nnstat._model.margin import FLOAT, MarginPredictor
 from nnstat._model.record import Model
 from nnstat._table.coding import CLASSES, Targets
 from nnstat._table.encoding import Encoding
-from nnstat._table.parsed import Parsed
 
 
 def positive_codes(n_classes: int) -> range:
@@ -45,18 +45,18 @@ class PlanePredictor(MarginPredictor):
         values = scores(as_rows(features), self.coef) + self.intercept
         return values[:, 0] if values.shape[1] == 1 else values
 
-    def raw_values(self, model: Model, rows: Parsed) -> np.ndarray:
-        return self.values_at(model.encoding.features(rows, FLOAT))
+    def raw_values(self, model: Model, X: Any) -> np.ndarray:
+        return self.values_at(model.encoding.features(model.parse(X), FLOAT))
 
-    def decision_values(self, model: Model, rows: Parsed) -> np.ndarray:
+    def decision_values(self, model: Model, X: Any) -> np.ndarray:
         if self.sigmoids is None:
-            return self.raw_values(model, rows)
+            return self.raw_values(model, X)
         if len(self.coef) == 1:
-            return self._log_odds(self.raw_values(model, rows))
-        return log_odds_of(self.probabilities(model, rows))
+            return self._log_odds(self.raw_values(model, X))
+        return log_odds_of(self.probabilities(model, X))
 
-    def predict(self, model: Model, rows: Parsed) -> np.ndarray:
-        values = self.decision_values(model, rows)
+    def predict(self, model: Model, X: Any) -> np.ndarray:
+        values = model.decision_values(X)
         codes = (values > 0).astype(int) if values.ndim == 1 else values.argmax(axis=1)
         return model.targets.classes[codes]
 
@@ -74,5 +74,5 @@ class PlanePredictor(MarginPredictor):
             for array in (plane, lagged):
                 require_array(array, (encoding.n_features + 1,), "d", "averages")
 
-    def _several_probabilities(self, model: Model, rows: Parsed) -> np.ndarray:
-        return softmax(log_expit(self._log_odds(self.raw_values(model, rows))), axis=1)
+    def _several_probabilities(self, model: Model, X: Any) -> np.ndarray:
+        return softmax(log_expit(self._log_odds(self.raw_values(model, X))), axis=1)

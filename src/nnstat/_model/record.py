@@ -1,5 +1,6 @@
 """The fitted model: its encoding, its targets, one engine's predictor, and its calibration."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -32,10 +33,15 @@ class CallOptions(NamedTuple):
     break_ties: bool = False
     by_pairs: bool = False
     """Whether there is a decision value for each pair of classes, rather than for each class."""
+    overrides: Mapping[str, Callable[..., Any]] | None = None
+    """The prediction methods that a user's subclass replaces, which answer for the model."""
 
 
 class Predictor:
-    """One engine's part of a model. A subclass is a `@storable` frozen dataclass."""
+    """One engine's part of a model. A subclass is a `@storable` frozen dataclass.
+
+    An answer that follows from another asks the model for that one, which may be overridden.
+    """
 
     held_out: np.ndarray | None = None
     """Each training row's prediction by parts of the model that did not train on it, if any."""
@@ -67,25 +73,23 @@ class Predictor:
     def parse(self, model: "Model", table: Table) -> Parsed:
         return model.encoding.parse(table, owner=model.name)
 
-    def predict(self, model: "Model", rows: Parsed) -> np.ndarray:
+    def predict(self, model: "Model", X: Any) -> np.ndarray:
         raise NotImplementedError
 
-    def probabilities(self, model: "Model", rows: Parsed) -> np.ndarray:
+    def probabilities(self, model: "Model", X: Any) -> np.ndarray:
         raise NotImplementedError
 
-    def log_probabilities(self, model: "Model", rows: Parsed) -> np.ndarray:
+    def log_probabilities(self, model: "Model", X: Any) -> np.ndarray:
         raise NotImplementedError
 
-    def decision_values(self, model: "Model", rows: Parsed) -> np.ndarray:
+    def decision_values(self, model: "Model", X: Any) -> np.ndarray:
         raise NotImplementedError
 
-    def distribution(self, model: "Model", rows: Parsed) -> Distribution:
+    def distribution(self, model: "Model", X: Any) -> Distribution:
         raise NotImplementedError
 
-    def predict_with_distribution(
-        self, model: "Model", rows: Parsed
-    ) -> tuple[np.ndarray, Distribution]:
-        return self.predict(model, rows), self.distribution(model, rows)
+    def predict_with_distribution(self, model: "Model", X: Any) -> tuple[np.ndarray, Distribution]:
+        raise NotImplementedError
 
     def warn_if_too_narrow(self) -> None:
         """Warn if the distribution is known to understate the errors of new rows."""
@@ -131,25 +135,25 @@ class Model:
         return CodedRows(self.encoding.parse_as_in_training(data.table), y, weights, data.groups)
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.predictor.predict(self, self.parse(X))
+        return self._answer("predict", self.predictor.predict, X)
 
     def probabilities(self, X: Any) -> np.ndarray:
-        return self.predictor.probabilities(self, self.parse(X))
+        return self._answer("predict_proba", self.predictor.probabilities, X)
 
     def log_probabilities(self, X: Any) -> np.ndarray:
-        return self.predictor.log_probabilities(self, self.parse(X))
+        return self._answer("predict_log_proba", self.predictor.log_probabilities, X)
 
     def decision_values(self, X: Any) -> np.ndarray:
-        return self.predictor.decision_values(self, self.parse(X))
+        return self._answer("decision_function", self.predictor.decision_values, X)
 
     def distribution(self, X: Any, quiet: bool = False) -> Distribution:
-        distribution = self.predictor.distribution(self, self.parse(X))
+        distribution = self.predictor.distribution(self, X)
         if not quiet:
             self.predictor.warn_if_too_narrow()
         return distribution
 
     def predict_with_distribution(self, X: Any) -> tuple[np.ndarray, Distribution]:
-        return self.predictor.predict_with_distribution(self, self.parse(X))
+        return self.predictor.predict_with_distribution(self, X)
 
     def interval(self, X: Any, level: float) -> np.ndarray:
         check_level(level)
@@ -195,6 +199,10 @@ class Model:
         if self.conformal is not None:
             shape = len(self.conformal.scores), len(self.targets.scale.centre)
             require_array(self.conformal.scores, shape, "fd", "calibration scores")
+
+    def _answer(self, method: str, own: Callable[["Model", Any], np.ndarray], X: Any) -> np.ndarray:
+        overrides = self.options.overrides
+        return overrides[method](X) if overrides and method in overrides else own(self, X)
 
     def _exclusive_probabilities(self, X: Any) -> np.ndarray:
         if self.targets.is_multilabel:

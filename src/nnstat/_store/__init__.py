@@ -3,8 +3,8 @@
 The record's layout is that of the `@storable` classes, and owes nothing to any estimator.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from nnstat._errors import InputError
@@ -33,42 +33,61 @@ class ModelFile(NamedTuple):
     estimator: str
     parameters: dict[str, Any]
     attributes: dict[str, Any]
-    """Whatever else its user has put on the estimator."""
+    """Those that its user has added or changed."""
     record: Model | Encoding
 
 
-def write_model(path: PathLike, saved: ModelFile) -> None:
-    codec = ParameterCodec()
-    content = {
-        "written_by": __version__,
-        "estimator": saved.estimator,
-        "parameters": codec.pack_named(saved.parameters),
-        "attributes": codec.pack_named(saved.attributes),
-        "model": codec.pack(saved.record),
-    }
+@dataclass
+class _FileCodec(ParameterCodec):
+    """An attribute may be another estimator, which only the layer above can describe or build."""
+
+    describe: Callable[[Any], ModelFile | None] = lambda value: None
+    build: Callable[[ModelFile], Any] = lambda saved: saved
+
+    def pack_file(self, saved: ModelFile) -> dict[str, Any]:
+        return {
+            "estimator": saved.estimator,
+            "parameters": self.pack_named(saved.parameters),
+            "attributes": self.pack_named(saved.attributes),
+            "model": self.pack(saved.record),
+        }
+
+    def unpack_file(self, content: dict[str, Any]) -> Any:
+        record = self.unpack(content["model"])
+        require(isinstance(record, Model | Encoding), "model")
+        record.check()
+        parameters, attributes = (
+            self.unpack_named(content[k]) for k in ("parameters", "attributes")
+        )
+        return self.build(ModelFile(content["estimator"], parameters, attributes, record))
+
+    def _pack_other(self, value: Any, name: str) -> Any:
+        saved = self.describe(value)
+        return {"estimator": self.pack_file(saved)} if saved else super()._pack_other(value, name)
+
+    def _unpack_other(self, kind: str, content: Any) -> Any:
+        if kind == "estimator":
+            return self.unpack_file(content)
+        return super()._unpack_other(kind, content)
+
+
+def write_model(
+    path: PathLike, saved: ModelFile, describe: Callable[[Any], ModelFile | None]
+) -> None:
+    codec = _FileCodec(describe=describe)
+    content = {"written_by": __version__, **codec.pack_file(saved)}
     write_container(path, FORMAT_VERSION, content, codec.arrays)
 
 
-def read_model(path: PathLike) -> ModelFile:
-    """Of any format version, with every part checked."""
+def read_model(path: PathLike, build: Callable[[ModelFile], Any] = lambda saved: saved) -> Any:
+    """What `build` makes of a file of any format version, once every part is checked."""
     version, content, arrays = read_container(path, FORMAT_VERSION)
-    codec = ParameterCodec(arrays)
-    with refusing_misfits(path):
-        if version <= 2:
-            content = from_version_2(content, codec)
-        record = codec.unpack(content["model"])
-        require(isinstance(record, Model | Encoding), "model")
-        record.check()
-        named = (codec.unpack_named(content[part]) for part in ("parameters", "attributes"))
-        return ModelFile(content["estimator"], next(named), next(named), record)
-
-
-@contextmanager
-def refusing_misfits(path: PathLike) -> Iterator[None]:
-    """A file may hold any value in any place, so here any of these errors is the file's fault."""
+    codec = _FileCodec(arrays, build=build)
     try:
-        yield
-    except _MISFITS as error:
+        return codec.unpack_file(
+            content if version > 2 else from_version_2(content["model"], codec)
+        )
+    except _MISFITS as error:  # A file may hold any value in any place.
         raise InputError(
             f"The model file '{path}' holds no model that this nnstat can use ({error}). If a "
             "newer nnstat wrote it, upgrade; otherwise it has been altered.",

@@ -4,6 +4,8 @@ Those files hold an estimator's attributes by name. Version 2 only added some, s
 version 1 lacks are taken with a default. No record is built here: the tree is checked as any other.
 """
 
+import contextlib
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -17,46 +19,45 @@ State = dict[str, Node]
 """An old estimator's attributes. Each function below takes out those that it has used."""
 
 _RENAMED = {"column": {"slips": "variants"}, "scaling": {"has_gaps": "has_missing"}}
-_DERIVED = (
-    *("n_features_in_", "feature_names_in_", "hidden_layer_sizes_", "activation_", "n_layers_"),
-    *("n_outputs_", "out_activation_", "dtype_", "alpha_", "loss_", "n_components_", "min_scale_"),
-    *("_head", "_floors"),
-)
-"""Attributes that follow from the others."""
 _OWN_CHECKS = ("_rules", "_needed", "_check_loaded")
 """Those versions refused a file that had an attribute in the place of one of these."""
-_RUN = {
-    "objective": "objective_",
-    "init_objectives": "init_objectives_",
-    "batch_size": "batch_size_",
-    "max_iter": "max_iter_",
-    "early_stopping": "early_stopping_",
-    "n_iter": "n_iter_",
-    "rows_seen": "t_",
-    "best_loss": "best_loss_",
-    "best_validation_score": "best_validation_score_",
-}
 
 
-def from_version_2(content: dict[str, Node], codec: Codec) -> dict[str, Node]:
-    """New arrays are added to the codec's."""
-    name, state = _with_renamed_fields(content["model"])["estimator"]
+def from_version_2(node: Node, codec: Codec) -> dict[str, Node]:
+    """An estimator's node as the content of a file. New arrays are added to the codec's.
+
+    Attributes that are not taken out go on as they are, among the parameters.
+    """
+    name, state = _rewritten(node, _renamed)["estimator"]
     for check in _OWN_CHECKS:
         require(check not in state, f"attribute {check!r}")
     model = _encoding(state) if name == "TableEncoder" else _model(name, state, codec)
-    rest = {key: node for key, node in state.items() if key not in _DERIVED}
+
+    def nested(part: Node) -> Node:
+        return {"estimator": from_version_2(part, codec)} if "estimator" in part else None
+
+    rest = {key: _rewritten(value, nested) for key, value in state.items()}
     return {"estimator": name, "parameters": rest, "attributes": {}, "model": model}
 
 
-def _with_renamed_fields(node: Node) -> Node:
+def _rewritten(node: Node, rewrite: Callable[[dict[str, Node]], Node]) -> Node:
+    """A copy in which each object is what `rewrite` makes of it, unless that is None."""
+    if isinstance(node, dict):
+        return rewrite(node) or {key: _rewritten(item, rewrite) for key, item in node.items()}
+    return [_rewritten(item, rewrite) for item in node] if isinstance(node, list) else node
+
+
+def _renamed(node: dict[str, Node]) -> Node:
     match node:
         case {"record": [str(tag), dict(fields)]} if tag in _RENAMED:
             return {"record": [tag, {_RENAMED[tag].get(k, k): n for k, n in fields.items()}]}
-        case dict():
-            return {key: _with_renamed_fields(item) for key, item in node.items()}
-        case list():
-            return [_with_renamed_fields(item) for item in node]
-    return node
+    return None
+
+
+def _told(state: State, name: str, default: Any) -> Node:
+    """An attribute that only informs, which a user may have removed or made anything."""
+    value: Any = state.get(name)
+    return value if type(value) is type(default) and abs(value) < 2**63 else default
 
 
 def _record(tag: str, /, **fields: Node) -> Node:
@@ -77,11 +78,13 @@ def _encoding(state: State) -> Node:
 
 
 def _model(name: str, state: State, codec: Codec) -> Node:
-    _, encoder = state.pop("encoder_")["estimator"]
+    encoder = dict(state["encoder_"]["estimator"][1])
+    if "_sklearn_output_config" not in encoder:  # Otherwise the encoding does not say all of it.
+        del state["encoder_"]
     return _record(
         "model",
         encoding=_encoding(encoder),
-        predictor=_PREDICTORS[name](state, codec),
+        predictor=_PREDICTOR_OF[name](state, codec),
         targets=_targets(name, state),
         conformal=state.pop("_conformal", None),
         circumstances=state.pop("_circumstances", None),
@@ -91,7 +94,7 @@ def _model(name: str, state: State, codec: Codec) -> Node:
 
 def _targets(name: str, state: State) -> Node:
     fields = {"kind": "numbers", "names": state.pop("_target_names")}
-    if "classes_" in state:
+    if not name.endswith(("Regressor", "SVR")):
         is_multilabel = name == "MLPClassifier" and state.pop("_multilabel")
         fields |= {
             "kind": "labels" if is_multilabel else "classes",
@@ -109,9 +112,7 @@ def _targets(name: str, state: State) -> Node:
 def _network(state: State, codec: Codec) -> Node:
     network, dispersion = state.pop("_network"), codec.pack(np.empty(0))
     if "_widening" in state:
-        dispersion = codec.pack(
-            np.full(len(state["_floors"]["tuple"]), state.pop("_widening"), float)
-        )
+        dispersion = codec.pack(np.full(len(state["_floors"]["tuple"]), state.pop("_widening")))
     penalties = _record(
         "penalties",
         alphas=state.pop("_alphas"),
@@ -119,12 +120,9 @@ def _network(state: State, codec: Codec) -> Node:
         masks=_masks(state["masks"], network, codec),
         output_bound=state["output_bound"],
     )
+    for repeated in ("_head", "_floors"):  # The architecture has them too.
+        state.pop(repeated, None)
     was_trained = bool(state["_history"]["record"][1]["losses"]["tuple"])
-    run = (
-        _record("run", **{new: state.pop(old) for new, old in _RUN.items()})
-        if was_trained
-        else None
-    )
     return _record(
         "network_predictor",
         network=network,
@@ -133,10 +131,26 @@ def _network(state: State, codec: Codec) -> Node:
         may_be_too_narrow=bool(state.pop("_spread_is_doubtful", False)),
         is_shape_stated=state["hidden_layer_sizes"] != "auto" or state["masks"] is not None,
         solver=state.pop("solver_"),
-        run=run,
+        run=_run(state, codec) if was_trained else None,
         history=state.pop("_history"),
         momentum=state.pop("_momentum"),
         candidates=state.pop("_candidates"),
+    )
+
+
+def _run(state: State, codec: Codec) -> Node:
+    """Its fields stay among the attributes too, as they were written."""
+    return _record(
+        "run",
+        objective=_told(state, "objective_", 0.0),
+        init_objectives=codec.pack(np.empty(0)),
+        batch_size=_told(state, "batch_size_", 0),
+        max_iter=_told(state, "max_iter_", 0),
+        early_stopping=_told(state, "early_stopping_", False),
+        n_iter=_told(state, "n_iter_", 0),
+        rows_seen=_told(state, "t_", 0),
+        best_loss=None,
+        best_validation_score=None,
     )
 
 
@@ -148,8 +162,10 @@ def _masks(parameter: Node, network: Node, codec: Codec) -> Node:
     layers = list(pairwise([shape["n_inputs"], *shape["hidden"]["tuple"], shape["n_outputs"]]))
     given = codec.unpack(parameter)
     pairs = zip(given, layers, strict=False)
-    masks = tuple(np.ones(layer) if mask is None else np.asarray(mask) for mask, layer in pairs)
-    return codec.pack(masks) if [mask.shape for mask in masks] == layers else None
+    with contextlib.suppress(ValueError):  # if one is ragged
+        masks = tuple(np.ones(layer) if mask is None else np.asarray(mask) for mask, layer in pairs)
+        return codec.pack(masks) if [mask.shape for mask in masks] == layers else None
+    return None
 
 
 def _ensemble(state: State, codec: Codec) -> Node:
@@ -157,7 +173,7 @@ def _ensemble(state: State, codec: Codec) -> Node:
         "network_group",
         preparation=state.pop("_preparation"),
         members=state.pop("_members"),
-        sharpening=codec.pack(np.array(codec.unpack(state.pop("_sharpening")), float, ndmin=1)),
+        sharpening=codec.pack(np.array(codec.unpack(state.pop("_sharpening")), ndmin=1)),
         prior=state.pop("_prior", None),
         held_share=state.pop("_held_share", None),
     )
@@ -165,8 +181,10 @@ def _ensemble(state: State, codec: Codec) -> Node:
         "ensemble_predictor",
         groups={"tuple": [group]},
         weights={"tuple": [1.0]},
-        stopped_by_time=state.pop("stopped_by_time_"),
-        held_out=state.pop("oof_prediction_", None),
+        stopped_by_time=_told(state, "stopped_by_time_", False),
+        held_out=state.pop("oof_prediction_")
+        if "array" in (state.get("oof_prediction_") or ())
+        else None,
     )
 
 
@@ -183,11 +201,15 @@ def _planes(state: State, codec: Codec) -> Node:
         "perceptron": _record(
             "perceptron_state",
             n_updates=state.pop("n_updates_"),
-            converged=state.pop("converged_"),
+            converged=_told(state, "converged_", False),
             averages=state.pop("_averaging"),
         )
     }
-    coef, intercept, n_iter = (state.pop(key) for key in ("coef_", "intercept_", "n_iter_"))
+    coef, intercept, n_iter = (
+        state.pop("coef_"),
+        state.pop("intercept_"),
+        _told(state, "n_iter_", 0),
+    )
     return _record("plane_predictor", coef=coef, intercept=intercept, n_iter=n_iter, **fields)
 
 
@@ -205,7 +227,7 @@ def _kernel_machine(state: State, codec: Codec) -> Node:
     )
 
 
-_PREDICTORS = {
+_PREDICTOR_OF = {
     "LinearSVC": _planes,
     "MDNRegressor": _network,
     "MLPClassifier": _network,

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from nnstat._cluster.executors import Call, executor
 from nnstat._errors import InputError, Notice, counted
-from nnstat._estimators.base import TableEstimator, fitted, keep
+from nnstat._estimators.base import TableEstimator, amend, fitted
 from nnstat._estimators.ensemble import fit_to_stream
 from nnstat._model.record import Model
 from nnstat._reading import Reading
@@ -108,7 +108,7 @@ class Training:
             "baselines": {name: result["metrics"] for name, result in results.items()},
         }
         self.provenance = replace(self.provenance, summary=summary)
-        keep(self.estimator, replace(model, provenance=self.provenance.as_dict()))
+        amend(self.estimator, replace(model, provenance=self.provenance.as_dict()))
         if "checkpoint" in self.estimator.get_params():
             self.estimator.set_params(checkpoint=None)  # A later refit must not use that folder.
         return summary | describe_fit(self.estimator, self._targets, self.roles.set_aside())

@@ -55,7 +55,7 @@ class Subject:
         """False for a network that was built from weights."""
         self.width, self.model = max(1, model.encoding.n_features), model
         if model.options.by_pairs:
-            options = model.options._replace(by_pairs=False, break_ties=False)
+            options = model.options._replace(by_pairs=False, break_ties=False, overrides=None)
             self.model = replace(model, options=options)
 
     @property

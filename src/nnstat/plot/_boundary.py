@@ -132,7 +132,7 @@ def _two_class_score(classifier: Classifier, grid: Any) -> tuple[np.ndarray, lis
     if (model := classifier.model) and isinstance(machine := model.predictor, MarginPredictor):
         width = machine.margin.width if machine.margin else np.inf
         if 0 < width < np.inf:
-            return machine.signed_distance(model, model.parse(grid)), [-width / 2, 0, width / 2]
+            return machine.signed_distance(model, grid), [-width / 2, 0, width / 2]
     if classifier.probabilities is not None:
         return classifier.probabilities(grid)[:, 1] - 0.5, [0]
     return classifier.decision_values(grid), [0]

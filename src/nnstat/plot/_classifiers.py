@@ -37,5 +37,6 @@ def as_classifier(estimator: Any) -> Classifier | None:
         return None
     if not hasattr(estimator, "classes_"):
         check_is_fitted(estimator)
-    classes, predict = estimator.classes_, estimator.predict
-    return Classifier(None, classes, predict, chances, lambda X: estimator.decision_function(X))
+    # It need have only the methods that the figure calls.
+    predict, decide = lambda X: estimator.predict(X), lambda X: estimator.decision_function(X)
+    return Classifier(None, estimator.classes_, predict, chances, decide)

@@ -253,10 +253,10 @@ def test_long_work_shows_its_progress_and_short_work_is_silent(monkeypatch, caps
     X, y, _ = table()
     inference = inferred(X, y)
     capsys.readouterr()
-    monkeypatch.setattr("nnstat._progress._PATIENCE", np.inf)
+    monkeypatch.setattr("nnstat._progress._INTERVAL", np.inf)
     inference.summary()
     assert capsys.readouterr().err == ""
-    monkeypatch.setattr("nnstat._progress._PATIENCE", 0.0)
+    monkeypatch.setattr("nnstat._progress._INTERVAL", 0.0)
     inference.summary()
     assert "Testing variables, 33%" in capsys.readouterr().err
 

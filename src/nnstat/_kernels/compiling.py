@@ -37,20 +37,19 @@ def kernel(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        key = tuple([_kind(argument) for argument in arguments])
+        kinds = [
+            (a.dtype, a.ndim, (flags := a.flags).c_contiguous, flags.writeable)
+            if isinstance(a, np.ndarray)
+            else type(a)
+            for a in arguments
+        ]
+        key = tuple(kinds)
         if (variant := variants.get(key)) is None:
             signature = tuple(numba.typeof(argument) for argument in arguments)
             variants[key] = variant = _compile(numba.njit, function, signature, nogil=True)
         return variant(*arguments)
 
     return call
-
-
-def _kind(argument: Any) -> Any:
-    if not isinstance(argument, np.ndarray):
-        return type(argument)
-    flags = argument.flags
-    return argument.dtype, argument.ndim, flags.c_contiguous, flags.writeable
 
 
 class operation:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,11 +79,11 @@ class Targets:
             return cls(NUMBERS, names, scale=TargetScale.learn(values, weights), bounds=bounds)
         return cls(NUMBERS, names, scale=TargetScale.identity(values.shape[1]), bounds=bounds)
 
-    @property
+    @cached_property
     def classifies(self) -> bool:
         return self.kind != NUMBERS
 
-    @property
+    @cached_property
     def is_multilabel(self) -> bool:
         return self.kind == LABELS
 

@@ -76,7 +76,7 @@ class Encoding:
         """Of each category's levels."""
         return tuple(column.shares for column in self.categories)
 
-    @property
+    @cached_property
     def n_numbers(self) -> int:
         return len(self.scaling.mean)
 

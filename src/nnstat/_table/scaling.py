@@ -150,5 +150,5 @@ def refuse_infinity(numbers: np.ndarray, names: Sequence[str]) -> None:
 def read_only(array: np.ndarray) -> np.ndarray:
     """One layout and one writability, so that a kernel is compiled once for each dtype."""
     view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

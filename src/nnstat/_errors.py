@@ -5,11 +5,16 @@ import inspect
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
+
+# `warnings.catch_warnings` acts on every thread, and two that overlap leave the filters changed.
+_collected: ContextVar[list[Warning] | None] = ContextVar("nnstat_collected", default=None)
+_is_all_silenced = ContextVar("nnstat_is_all_silenced", default=False)
 
 
 class Place(NamedTuple):
@@ -176,7 +181,53 @@ def warn(message: str | Notice, category: type[Warning] = NnstatWarning, **facts
     if category is not NnstatWarning:  # scikit-learn's, which carries the same facts
         state, warning = vars(warning), category(str(warning))
         vars(warning).update(state)
-    warnings.warn(warning, stacklevel=level)
+    if (collected := _collected.get()) is None:
+        warnings.warn(warning, stacklevel=level)
+    else:
+        collected.append(warning)
+
+
+@contextmanager
+def collecting() -> Iterator[list[Warning]]:
+    """Keep what `warn` is given here, and in jobs started from here, in place of showing it."""
+    collected: list[Warning] = []
+    token = _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)
+
+
+silenced = collecting
+"""For a caller that drops the list."""
+
+
+@contextmanager
+def all_silenced() -> Iterator[None]:
+    """As `silenced`, and other libraries too, by a filter that matches nothing in other threads."""
+    token, filters = _is_all_silenced.set(True), cast(list[Any], warnings.filters)
+    filters.insert(0, _IGNORE_SILENCED)
+    try:
+        with silenced():
+            yield
+    finally:
+        _is_all_silenced.reset(token)
+        # Another thread may have put a copy in the place of the list.
+        for each in {id(each): each for each in (filters, warnings.filters)}.values():
+            with suppress(ValueError):
+                cast(list[Any], each).remove(_IGNORE_SILENCED)
+
+
+class _ByContext(type):
+    def __subclasscheck__(cls, category: type) -> bool:
+        return _is_all_silenced.get()
+
+
+class _Silenced(Warning, metaclass=_ByContext):
+    """Every category is a subclass of this one within `all_silenced`, and none is elsewhere."""
+
+
+_IGNORE_SILENCED = ("ignore", None, _Silenced, None, 0)
 
 
 @contextmanager

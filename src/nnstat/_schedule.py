@@ -6,7 +6,8 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import joblib
@@ -36,14 +37,51 @@ def thread_count(n_jobs: int | None) -> int:
     return min(cores, int(limit)) if limit.isdigit() and int(limit) > 0 else cores
 
 
-def one_blas_thread() -> Any:
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
     """A context in which BLAS does not compete with our threads, nor round by its thread count."""
-    return _pools().limit(limits=1, user_api="blas")
+    with _shared_limit, _limit_blas():
+        yield
+
+
+class _SharedLimit:
+    """For a BLAS with one count for the process: the first caller sets it, and the last resets it.
+
+    Both do so from a passing thread, which leaves alone a BLAS that has a count for each thread.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._callers, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                _on_a_new_thread(lambda: self._limit.enter_context(_limit_blas()))
+            self._callers += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                _on_a_new_thread(self._limit.close)
+
+
+_shared_limit = _SharedLimit()
+
+
+def _limit_blas() -> Any:
+    return _blas().limit(limits=1)
 
 
 @functools.cache
-def _pools() -> ThreadpoolController:
-    return ThreadpoolController()
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _on_a_new_thread(do: Callable[[], object]) -> None:
+    thread = threading.Thread(target=do)
+    thread.start()
+    thread.join()
 
 
 def run_jobs(jobs: Sequence[Job], n_jobs: int | None, task: str | None = None) -> None:

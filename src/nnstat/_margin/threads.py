@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Self
 
 
@@ -33,7 +34,7 @@ class SpareThreads:
                 do(piece)
 
         pool, wanted = self._pool, min(self.free, len(left) - 1)
-        helpers = [pool.submit(work) for _ in range(wanted)] if pool else []
+        helpers = [pool.submit(copy_context().run, work) for _ in range(wanted)] if pool else []
         try:
             work()
         finally:

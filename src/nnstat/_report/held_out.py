@@ -1,14 +1,13 @@
 """Held-out predictions: from test rows, an ensemble's own folds, or copies of the model."""
 
 import numbers
-import warnings
 from typing import Any
 
 import numpy as np
 
 from nnstat._cluster.executors import Call
 from nnstat._ensemble.folds import Fold, make_folds
-from nnstat._errors import InputError, counted, warn
+from nnstat._errors import InputError, all_silenced, collecting, counted, warn
 from nnstat._model.record import Model
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.repeats import overlap
@@ -147,10 +146,11 @@ def _splitters_folds(inputs: ReportInputs) -> list[Fold]:
         return []
     data = examples.inputs, np.asarray(examples.y())
     try:
-        with warnings.catch_warnings(action="error", category=UserWarning):
-            return make_folds(cv, len(examples), groups=examples.groups, data=data)
-    except (InputError, UserWarning):  # It needs groups that were not given, or splits some.
+        with all_silenced(), collecting() as splits_groups:
+            folds = make_folds(cv, len(examples), groups=examples.groups, data=data)
+    except InputError:  # It needs groups that were not given.
         return []
+    return [] if splits_groups else folds
 
 
 def _baselines(inputs: ReportInputs) -> Baselines:

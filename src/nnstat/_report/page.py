@@ -1,10 +1,8 @@
 """The sections in their order, and the file."""
 
-import warnings
-
 import jinja2
 
-from nnstat._errors import counted
+from nnstat._errors import all_silenced, counted
 from nnstat._files.atomic import PathLike, replacing
 from nnstat._report.assessment import assessment_for
 from nnstat._report.blocks import Aside, Code, PageSection
@@ -24,7 +22,7 @@ from nnstat._version import __version__
 
 def render(inputs: ReportInputs, held_out: HeldOutResults) -> str:
     inputs.parsed  # noqa: B018  Warnings about the user's own rows are theirs to see, and only those.
-    with warnings.catch_warnings(action="ignore"):
+    with all_silenced():
         held_out = with_a_held_out_fit(inputs, held_out)
         found, assessment = cautions(inputs, held_out), assessment_for(inputs, held_out)
         sections = [

@@ -3,7 +3,6 @@
 import base64
 import io
 import textwrap
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +10,9 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from nnstat._errors import all_silenced
 from nnstat._report.blocks import Picture
+from nnstat.plot._canvas import STYLE_LOCK
 
 _WIDTH = 4.4
 _LETTERS_PER_INCH = 15
@@ -26,7 +27,7 @@ _LOOK = {
 
 
 def picture(draw: Callable[[Axes], Any], description: str, height: float = 3.1) -> Picture:
-    with style.context(["default", _LOOK]), warnings.catch_warnings(action="ignore"):
+    with STYLE_LOCK, style.context(["default", _LOOK]), all_silenced():
         figure, drawn = Figure((_WIDTH, height), layout="constrained"), io.BytesIO()
         draw(ax := figure.add_subplot())
         for label, inches in ((ax.xaxis.label, _WIDTH - 1.2), (ax.yaxis.label, height - 0.4)):

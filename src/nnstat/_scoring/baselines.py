@@ -1,6 +1,5 @@
 """What a constant and a linear model achieve on the same held-out rows."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 import scipy.sparse
 from sklearn.linear_model import LogisticRegression, RidgeCV
 
+from nnstat._errors import all_silenced
 from nnstat._model.record import Model
 from nnstat._progress import listener
 from nnstat._scoring.examples import Examples
@@ -40,7 +40,7 @@ class Baselines:
         self._random = np.random.default_rng(seed)
         rows = self._sample(np.arange(len(examples)), 5 * _MOST_ROWS)
         table, weights = as_table(examples.inputs[rows]), as_weights(self._weights[rows], len(rows))
-        with warnings.catch_warnings(action="ignore"):
+        with all_silenced():
             self._encoding, _ = learn_encoding(table, weights, list(categorical) or None, True)
         width = self._encoding.n_features
         self._parsed = self._parse(examples.inputs) if len(examples) <= 10 * _MOST_ROWS else None
@@ -66,7 +66,7 @@ class Baselines:
         rows, n_asked = self._sample(train, self._most_rows), len(asked.codes)
         pairs = list(zip(self._examples.targets, self._truth.T, strict=True))
         constants = [_constant(t, truth[train], self._weights[train]) for t, truth in pairs]
-        with warnings.catch_warnings(action="ignore"):
+        with all_silenced():
             features = self._features(self._own(rows))
             linear = [_linear(t, features, truth[rows], self._weights[rows]) for t, truth in pairs]
             starts = range(0, n_asked, self._most_rows)

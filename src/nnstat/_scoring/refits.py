@@ -1,7 +1,6 @@
 """Fitting a model to some examples, and copies of it to their folds."""
 
 import inspect
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ from sklearn.base import clone
 
 from nnstat._cluster.executors import Call, executor
 from nnstat._ensemble.folds import Fold
+from nnstat._errors import all_silenced
 from nnstat._estimators.base import TableEstimator, fitted
 from nnstat._model.record import Model
 from nnstat._progress import Listener, listener, listening
@@ -108,7 +108,7 @@ def _fit_and_forecast(
     fit_copy: Callable[[np.ndarray], Model], examples: Examples, fold: Fold
 ) -> tuple[Model, list[Forecast]]:
     train, test = fold
-    with warnings.catch_warnings(action="ignore"):  # The fit to all rows has given them.
+    with all_silenced():  # The fit to all rows has given them.
         copy = fit_copy(train)
         return copy, forecast(copy, examples.inputs[test], examples.targets)
 

@@ -1,6 +1,5 @@
 """A model as a function of the user's variables, for one class or target."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 import scipy.sparse
 from scipy.special import expit, logsumexp
 
-from nnstat._errors import InputError, NnstatWarning
+from nnstat._errors import InputError, silenced
 from nnstat._estimators.base import fitted_if_own
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.outputs import choose_output
@@ -110,7 +109,7 @@ class Subject:
         """`answer` for the numbers below `count`, in chunks, with no warning of made-up rows."""
         step = int(np.clip(_CHUNK_CELLS // self.width, 1, _CHUNK_ROWS))
         values = np.empty(count)
-        with warnings.catch_warnings(action="ignore", category=NnstatWarning):
+        with silenced():
             for start in range(0, count, step):
                 values[start : start + step] = answer(np.arange(start, min(count, start + step)))
         return values

@@ -4,13 +4,13 @@ Fits that leave out the share h of the rows vary h/(1 − h) times as much among
 full fit does from sample to sample. Their random starts add to that, so it errs on the wide side.
 """
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nnstat._ensemble.folds import make_folds
+from nnstat._errors import all_silenced
 from nnstat._estimators.base import fitted
 from nnstat._families.categorical import both_columns
 from nnstat._families.links import Link
@@ -43,7 +43,7 @@ class Members:
     held_out: np.ndarray
 
     def read(self, rows: Parsed, on_link: bool) -> np.ndarray:
-        with warnings.catch_warnings(action="ignore"):
+        with all_silenced():
             means = self.means(rows)
         return self.link.inverse(means) if on_link else means
 
@@ -81,7 +81,7 @@ def of_ensemble(model: Model, study: Study, origin: Origin) -> Members:
         return replace(members, held_out=held_out(model)[:, position])
     changes = {"cv": 5, "time_limit": None, "random_state": origin.seed, "verbose": False}
     copy = copy_for_refit(origin.estimator, keep_checkpoint=False, **changes)
-    with warnings.catch_warnings(action="ignore"):
+    with all_silenced():
         refitted = fitted(copy.fit(data.table.source, data.y, data.weights, groups=data.groups))
     own, others = ensemble_means(model, position), ensemble_means(refitted, position)
 

@@ -1,6 +1,5 @@
 """A classifier's decisions over the plane of two columns."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
-from nnstat._errors import InputError, NnstatWarning, listing
+from nnstat._errors import InputError, listing, silenced
 from nnstat._model.kernel import KernelPredictor
 from nnstat._model.margin import MarginPredictor
 from nnstat._model.record import Model
@@ -56,7 +55,7 @@ def boundary(
     across, up = np.meshgrid(*(_span(series.drop_nulls().to_numpy()) for series in points))
     grid = _grid_table(table, dict(zip(pair, (across.ravel(), up.ravel()), strict=True)))
     classes, ax = classifier.classes, canvas(ax)
-    with warnings.catch_warnings(action="ignore", category=NnstatWarning):
+    with silenced():
         _shade(ax, classifier, grid, across, up)
 
     first, second = (series.to_numpy() for series in points)

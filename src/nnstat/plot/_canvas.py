@@ -1,6 +1,7 @@
 """The look that all figures share."""
 
 import re
+import threading
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from nnstat._table.frames import Table
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
 _COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#F0E442", "#000000")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+STYLE_LOCK = threading.RLock()
+"""Held while drawing: matplotlib has one style for all threads, and the report sets its own."""
 
 
 def colours(count: int) -> list[Any]:

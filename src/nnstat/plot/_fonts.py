@@ -8,6 +8,8 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
+from nnstat.plot._canvas import STYLE_LOCK
+
 Arguments = ParamSpec("Arguments")
 
 
@@ -16,13 +18,14 @@ def legible(draw: Callable[Arguments, Axes]) -> Callable[Arguments, Axes]:
 
     @functools.wraps(draw)
     def drawing(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Axes:
-        ax = draw(*arguments, **keywords)
-        for text in ax.findobj(Text):
-            if not text.get_text().isascii():
-                own = font_manager.get_font(font_manager.findfont(text.get_fontproperties()))
-                lacking = [c for c in text.get_text() if not own.get_char_index(ord(c))]
-                spare = dict.fromkeys(filter(None, map(_family_with, lacking)))
-                text.set_fontfamily([*text.get_fontfamily(), *spare])
+        with STYLE_LOCK:
+            ax = draw(*arguments, **keywords)
+            for text in ax.findobj(Text):
+                if not text.get_text().isascii():
+                    own = font_manager.get_font(font_manager.findfont(text.get_fontproperties()))
+                    lacking = [c for c in text.get_text() if not own.get_char_index(ord(c))]
+                    spare = dict.fromkeys(filter(None, map(_family_with, lacking)))
+                    text.set_fontfamily([*text.get_fontfamily(), *spare])
         return ax
 
     return drawing

@@ -1,11 +1,10 @@
 """Warnings about many pieces of a table, each said once, with its count over all of them."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from nnstat._errors import NnstatWarning, Placer, warn
+from nnstat._errors import Placer, collecting, warn
 from nnstat._reading.findings import Doubt
 from nnstat._reading.sources.pieces import placing
 
@@ -29,10 +28,9 @@ class Notes:
     @contextmanager
     def hearing(self, row: Placer) -> Iterator[None]:
         """Keep the warnings about one piece, whose rows are placed by `row`, and pass errors on."""
-        with warnings.catch_warnings(record=True) as caught, placing(row):
-            warnings.simplefilter("always", NnstatWarning)
+        with collecting() as caught, placing(row):
             yield
-        self.add(Doubt.of(each.message).placed(row=row) for each in caught)
+        self.add(Doubt.of(each).placed(row=row) for each in caught)
 
     def doubts(self) -> list[Doubt]:
         return list(self._merged.values())

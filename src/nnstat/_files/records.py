@@ -40,6 +40,11 @@ def require(condition: Any, what: str) -> None:
 
 
 def require_array(array: Any, shape: tuple[int, ...], kinds: str, what: str) -> None:
-    """Refuse anything but a contiguous array of this shape and one of these dtype characters."""
+    """Refuse anything but a contiguous array of this shape and of one of these dtypes.
+
+    `kinds` has a character for each dtype. Only its kind and size count, since one type can have
+    several characters: int32 is both "i" and "l" on Windows.
+    """
     sound = isinstance(array, np.ndarray) and array.flags.c_contiguous and array.shape == shape
-    require(sound and array.dtype.char in kinds, what)
+    allowed = [(dtype.kind, dtype.itemsize) for dtype in map(np.dtype, kinds)]
+    require(sound and (array.dtype.kind, array.dtype.itemsize) in allowed, what)

@@ -7,12 +7,14 @@ import gc
 import sys
 
 from nnstat._cli.interrupts import answer_interrupts
+from nnstat._cli.streams import open_standard_streams
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 """Imports make a great many objects that all live to the end, so searching them is waste."""
 
 
 def main() -> None:
+    open_standard_streams()
     answer_interrupts()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 

@@ -1,6 +1,5 @@
 """The commands as one program, and how each kind of failure ends it."""
 
-import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -16,6 +15,7 @@ from nnstat._cli.commands.export import export
 from nnstat._cli.commands.fit import fit
 from nnstat._cli.commands.inspect import inspect
 from nnstat._cli.commands.predict import predict
+from nnstat._cli.streams import discard_output
 from nnstat._errors import InputError
 
 COMMANDS = (fit, predict, evaluate, explain, inspect, export, demo)
@@ -57,8 +57,8 @@ def run(arguments: Sequence[str]) -> int:
             status = _status_of(arguments)
             sys.stdout.flush()
             return status
-    except BrokenPipeError:
-        _discard_output()
+    except BrokenPipeError:  # The reader of a result has all that it wants.
+        discard_output()
         return 0
     except InputError as error:
         console.error(str(error))
@@ -67,7 +67,7 @@ def run(arguments: Sequence[str]) -> int:
     except OSError as error:
         where = f" ('{error.filename}')" if error.filename else ""
         console.error(f"{error.strerror or error}{where}. Check the disk and its permissions.")
-        _discard_output()
+        discard_output()
     return USER_ERROR
 
 
@@ -79,12 +79,3 @@ def _status_of(arguments: Sequence[str]) -> int:
             raise end.__context__ from None
         return int(end.code or 0)
     return 0
-
-
-def _discard_output() -> None:
-    """Python flushes standard output as it exits, and would report the failure again."""
-    if sys.__stdout__ is not None:
-        try:
-            sys.__stdout__.flush()
-        except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.__stdout__.fileno())

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from nnstat._cli.streams import ClosedOutput, discard_output
 from nnstat._progress import Listener, listener, listening
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -41,8 +42,7 @@ class _Bars(Listener):
         self._display.update(self._display.task_ids[0], description=task, completed=done)
 
     def note(self, message: str) -> None:
-        with suppress(BrokenPipeError):
-            print(_harmless(message), file=sys.stderr, flush=True)
+        print(harmless(message), file=sys.stderr, flush=True)
 
     def clear(self) -> None:
         if self._display is not None:
@@ -82,13 +82,24 @@ def note(message: str) -> None:
 
 
 def error(message: str) -> None:
-    print(f"Error: {_harmless(message)}", file=sys.stderr, flush=True)
+    print(f"Error: {harmless(message)}", file=sys.stderr, flush=True)
 
 
 def say(*paragraphs: str) -> None:
     """Print results, with a blank line between paragraphs."""
     clear_progress()
-    print(_harmless("\n\n".join(filter(None, paragraphs))), flush=True)
+    print(harmless("\n\n".join(filter(None, paragraphs))), flush=True)
+
+
+@contextmanager
+def beside_a_file(writes_one: bool = True) -> Iterator[None]:
+    """Around what a command prints if its result is a file: it goes on though nobody reads."""
+    try:
+        yield
+    except (BrokenPipeError, ClosedOutput):
+        if not writes_one:
+            raise
+        discard_output()
 
 
 def say_json(content: dict[str, Any]) -> None:
@@ -97,7 +108,7 @@ def say_json(content: dict[str, Any]) -> None:
 
 def aligned(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> str:
     """An indented table. The columns at the positions `right` hold numbers."""
-    rows = [[_harmless(cell).replace("\n", " ") for cell in row] for row in rows]
+    rows = [[harmless(cell).replace("\n", " ") for cell in row] for row in rows]
     widths = [min(max(map(len, cells)), 40) for cells in zip(*rows, strict=True)]
 
     def line(row: Sequence[str]) -> str:
@@ -107,7 +118,7 @@ def aligned(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> str:
     return "\n".join(map(line, rows))
 
 
-def _harmless(text: str) -> str:
+def harmless(text: str) -> str:
     """Control characters from a file would be commands to the terminal."""
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 

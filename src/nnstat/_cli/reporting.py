@@ -1,8 +1,9 @@
-"""What the commands that write a report share: its file, and the command line that it quotes."""
+"""What the commands that write files share, and the command line that a report quotes."""
 
 import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 from nnstat._cli.interrupts import writing
@@ -29,8 +30,17 @@ def check_report(path: str, inputs: Iterable[str], model_file: str) -> None:
     check_destination(path, inputs)
 
 
+@contextmanager
+def saving(path: str) -> Iterator[None]:
+    """Around the writing of a command's file."""
+    from nnstat._reading.writing import naming_destination
+
+    with writing, naming_destination(path):
+        yield
+
+
 def write_page(page: str, path: str) -> None:
     from nnstat._report.page import write
 
-    with writing:
+    with saving(path):
         write(page, path)

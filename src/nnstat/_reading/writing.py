@@ -1,7 +1,8 @@
 """Writing a table in the format that its name asks for, whole or not at all."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -10,9 +11,6 @@ from nnstat._errors import InputError
 from nnstat._files.atomic import PathLike, check_writable, replacing
 from nnstat._reading.formats import WRITERS
 from nnstat._reading.formats.definition import Writer
-from nnstat._reading.formats.delimited import write_csv
-
-__all__ = ["check_destination", "write_csv", "write_table", "writer_for"]
 
 
 def check_destination(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
@@ -39,11 +37,15 @@ def writer_for(path: PathLike) -> Writer:
 
 def write_table(table: pl.DataFrame, path: PathLike) -> None:
     write = writer_for(path)
+    with naming_destination(path), replacing(path) as stream:
+        write(table, stream)
+
+
+@contextmanager
+def naming_destination(path: PathLike) -> Iterator[None]:
+    """Around the writing of a file: a full disk or a broken pipe is put into words."""
     try:
-        with replacing(path) as stream:
-            write(table, stream)
-    except BrokenPipeError:
-        raise
+        yield
     except OSError as error:
         raise InputError(
             f"Cannot write '{path}': {error.strerror or error}. Make room or choose another place.",

@@ -5,15 +5,15 @@ import io
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import polars as pl
 
 from nnstat._files.atomic import replacing
 from nnstat._files.scratch import scratch_file, writing_scratch
-from nnstat._reading.formats import delimited
+from nnstat._reading.formats import delimited, parquet
 from nnstat._reading.formats.definition import Writer
-from nnstat._reading.writing import write_csv, write_table, writer_for
+from nnstat._reading.writing import write_table, writer_for
 
 
 class StagedTable(ExitStack):
@@ -40,14 +40,15 @@ class StagedTable(ExitStack):
                 self._file = self._file or self.enter_context(scratch_file())
                 with writing_scratch():
                     self._sizes.append(self._file.write(piece.write_ipc(None).getbuffer()))
+                    self._file.flush()
             self.n_rows += piece.height
 
-    def write_text(self, stream: BinaryIO, write: Writer = write_csv) -> None:
+    def texts(self, write: Writer = delimited.write_csv) -> Iterator[bytes]:
         header = io.BytesIO()
         write(self._empty, header)
         for number, piece in enumerate(self._pieces()):
             write(piece, text := io.BytesIO())
-            stream.write(text.getbuffer()[header.tell() if number else 0 :])
+            yield text.getvalue()[header.tell() if number else 0 :]
 
     def write(self, path: str) -> None:
         suffix = Path(path).suffix.lower()
@@ -56,15 +57,12 @@ class StagedTable(ExitStack):
             return
         with replacing(path) as stream:
             if suffix == ".parquet":
-                from polars.io.plugins import register_io_source
-
-                schema = self._typed(self._first).schema
-                register_io_source(lambda *_: self._pieces(), schema=schema).sink_parquet(stream)
+                parquet.write_pieces(self._pieces, stream)
             elif suffix == ".gz":  # Its own writer would pack each piece apart.
                 with gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0) as packed:
-                    self.write_text(packed)  # type: ignore[arg-type]
+                    packed.writelines(self.texts())
             else:
-                self.write_text(stream, writer_for(path))
+                stream.writelines(self.texts(writer_for(path)))
 
     def _pieces(self) -> Iterator[pl.DataFrame]:
         yield self._typed(self._first)

@@ -46,9 +46,10 @@ def explain(
 
         write_page(explanation_report(inputs), report)
         description["report"] = report
-    if as_json:
-        console.say_json(description)
-    else:
-        written = "" if report is None else f"Wrote the report to '{report}'."
-        text = wording.explanation_in_full(description, inputs.findings.inference, MOST_EFFECTS)
-        console.say(*text, written)
+    with console.beside_a_file(report is not None):
+        if as_json:
+            console.say_json(description)
+        else:
+            written = "" if report is None else f"Wrote the report to '{report}'."
+            text = wording.explanation_in_full(description, inputs.findings.inference, MOST_EFFECTS)
+            console.say(*text, written)

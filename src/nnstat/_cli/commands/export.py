@@ -4,7 +4,7 @@ from typing import Annotated
 
 from nnstat._cli import console
 from nnstat._cli.flags import ModelFile, flag
-from nnstat._cli.interrupts import writing
+from nnstat._cli.reporting import saving
 from nnstat._cli.startup import load_estimator
 
 
@@ -18,7 +18,7 @@ def export(
 
     check_destination(onnx, (model_file,))
     model = load_estimator(model_file)
-    with writing:
+    with saving(onnx):
         to_onnx(model, onnx)
     console.note(
         f"Wrote '{onnx}'. Its inputs have shape (rows, 1), and their doc strings say more."

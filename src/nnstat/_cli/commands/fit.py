@@ -5,8 +5,7 @@ from typing import Annotated
 
 from nnstat._cli import console, wording
 from nnstat._cli.flags import AsJson, Data, Names, Options, Scheduler, Text, flag, reads_a_table
-from nnstat._cli.interrupts import writing
-from nnstat._cli.reporting import check_report, command_line, write_page
+from nnstat._cli.reporting import check_report, command_line, saving, write_page
 from nnstat._cli.settings import parse_settings
 from nnstat._errors import InputError
 from nnstat._workflow.model_kinds import MODEL_KINDS, kind_named
@@ -75,22 +74,24 @@ def fit(
         if not as_json:
             table = describe_table(reading) | ({"rows": stream.survey.n_read} if stream else {})
             is_streamed = stream is not None and not stream.is_whole
-            console.say(wording.how_read(label(data), table, is_streamed) + "\n")
+            with console.beside_a_file():
+                console.say(wording.how_read(label(data), table, is_streamed) + "\n")
         description = training.run(pieces) | {"output": output}
-    with writing:
+    with saving(output):
         nnstat.save(training.estimator, output)
     if report is not None:
         from nnstat._workflow.reports import fit_report
 
         write_page(fit_report(training, reading, label(data), command_line()), report)
         description["report"] = report
-    if as_json:
-        console.say_json(description)
-    else:
-        console.say(
-            wording.model_in_brief(description),
-            wording.choices_made(description),
-            wording.held_out_scores(description),
-            f"Saved the model to '{output}'."
-            + (f"\nWrote the report to '{report}'." if report else ""),
-        )
+    with console.beside_a_file():
+        if as_json:
+            console.say_json(description)
+        else:
+            console.say(
+                wording.model_in_brief(description),
+                wording.choices_made(description),
+                wording.held_out_scores(description),
+                f"Saved the model to '{output}'."
+                + (f"\nWrote the report to '{report}'." if report else ""),
+            )

@@ -1,12 +1,14 @@
 """nnstat predict"""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from nnstat._cli import console
 from nnstat._cli.flags import Data, ModelFile, Options, Scheduler, flag, reads_a_table
-from nnstat._cli.interrupts import writing
+from nnstat._cli.reporting import saving
 from nnstat._cli.startup import load_model
+from nnstat._cli.streams import is_standard_output
 from nnstat._errors import counted
 
 
@@ -39,6 +41,8 @@ def predict(
     from nnstat._workflow.predictions import PredictionRequest
     from nnstat._workflow.staged_output import StagedTable
 
+    if not Path(output).suffix and is_standard_output(output):
+        output = "-"
     if output != "-":
         check_destination(output, (model_file, data))
         writer_for(output)
@@ -50,8 +54,12 @@ def predict(
             result.take(over_pieces(data, options, precedent, request, "Predicting"))
         console.clear_progress()
         if output == "-":
-            result.write_text(sys.stdout.buffer)
+            is_terminal = sys.stdout.isatty()
+            for text in result.texts():
+                sys.stdout.buffer.write(
+                    console.harmless(text.decode()).encode() if is_terminal else text
+                )
         else:
-            with writing:
+            with saving(output):
                 result.write(output)
             console.note(f"Wrote {counted(result.n_rows, 'row')} to '{output}'.")

@@ -1,7 +1,9 @@
 """Parquet, whose columns come with their types."""
 
 import io
-from typing import BinaryIO
+from collections.abc import Callable, Iterator
+from itertools import takewhile
+from typing import Any, BinaryIO
 
 import polars as pl
 
@@ -12,6 +14,8 @@ from nnstat._reading.formats.definition import Content, Format
 from nnstat._reading.layout.names import distinct
 
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+CHANGED_CALL = (ImportError, AttributeError, TypeError)
+"""What a call that polars marks unstable raises, once it has gone or takes other arguments."""
 
 _PANDAS_INDEX = "__index_level_0__"
 
@@ -39,6 +43,38 @@ def write(table: pl.DataFrame, stream: BinaryIO) -> None:
     buffer = io.BytesIO()  # so that a full disk is Python's error, with its reason
     table.write_parquet(buffer)
     stream.write(buffer.getbuffer())
+
+
+def write_pieces(pieces: Callable[[], Iterator[pl.DataFrame]], stream: BinaryIO) -> None:
+    """One file of tables with one schema, without holding them all if polars has a way."""
+    relay, schema = _Relay(stream), next(pieces()).schema
+    try:
+        from polars.io.plugins import register_io_source
+
+        table = register_io_source(
+            lambda *_: (piece for piece in takewhile(lambda _: not relay.failure, pieces())),
+            schema=schema,
+        )
+    except CHANGED_CALL:
+        table = pl.concat(pieces()).lazy()
+    table.sink_parquet(relay)  # type: ignore[call-overload]
+    if relay.failure:
+        raise relay.failure
+
+
+class _Relay(io.RawIOBase):
+    """Passes bytes on, and keeps a failure from polars, which would blame the format for it."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self.failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        try:
+            self._stream.write(data)
+        except OSError as error:
+            self.failure = error
+        return len(data)
 
 
 FORMAT = Format(

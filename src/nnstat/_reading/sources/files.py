@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from nnstat._errors import InputError, blaming_input
+from nnstat._errors import InputError
 from nnstat._memory import require_memory
 from nnstat._reading import Reading, formats
 from nnstat._reading.findings import Guess, Job
@@ -163,8 +163,13 @@ def _keys_of(
     rows = [{unquote(key): unquote(value) for key, _, value in found} for found in pairs]
     names = list(dict.fromkeys(name for row in rows for name in row))
     cells = {name: [row.get(name) for row in rows] for name in names}
-    with blaming_input("wrong_encoding"):
+    try:
         table = pl.DataFrame(cells, dict.fromkeys(names, pl.String))
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"A folder's name gives a column, but {error.object!r} in it is not UTF-8. Rename it.",
+            kind="wrong_encoding",
+        ) from error
     own = {k: v for k, v in options.dtypes.items() if matching(k, names)}
     job = Job(Options(missing=options.missing, dtypes=own), precedent or Precedent())
     return Reading.of(Content(table.select(pl.all().replace(_NO_KEY, None))), job)

@@ -34,7 +34,8 @@ class ParquetRows:
         """How the first rows are read, and the number of all rows."""
         with self._naming(), self._opening():
             _require_whole(self.path)
-            count = self._scan().select(pl.len()).collect().item()
+            with self._scan() as scan:
+                count = scan.select(pl.len()).collect().item()
         return self._read(0, _FIRST_ROWS), count
 
     def split(self, n_rows: int, n_columns: int) -> list["ParquetRows"]:
@@ -45,15 +46,18 @@ class ParquetRows:
             reading = self._read(rows.start, len(rows))
             yield Piece(reading.table, rows.start, reading.doubts)
 
-    def _scan(self) -> pl.LazyFrame:
-        return pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+    @contextmanager
+    def _scan(self) -> Iterator[pl.LazyFrame]:
+        """Polars takes only paths that are UTF-8, so the file is opened for it."""
+        with open(self.path, "rb") as stream:
+            yield pl.scan_parquet(stream)
 
     def _read(self, start: int, count: int) -> Reading:
         job = Job(self.options, self.precedent)
         job.guess("Parquet", "format")
         with self._naming(start):
-            with self._opening():
-                table = self._scan().slice(start, count).collect()
+            with self._opening(), self._scan() as scan:
+                table = scan.slice(start, count).collect()
             indexes = [n for n in _INDEXES if n in table.schema and table[n].dtype.is_integer()]
             table = table.drop(indexes)
             table.columns = distinct(table.columns, job)

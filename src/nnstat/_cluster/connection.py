@@ -1,6 +1,7 @@
 """Finding the cluster that joblib points to, and connecting to one by its address."""
 
 import contextlib
+import itertools
 import logging
 import sys
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from typing import Any
 import joblib
 
 from nnstat._errors import InputError
+from nnstat._progress import listener
 
 CONNECT_SECONDS = 4
 WORKER_SECONDS = 10
@@ -70,15 +72,28 @@ def connected(address: str | None) -> Iterator[None]:
 
 
 def require_workers(client: Any) -> int:
-    """The number of threads in the cluster. One that can grow by itself is given its time."""
-    if not client.nthreads() and not getattr(client.cluster, "_adaptive", None):
+    """The number of threads in the cluster, once it has a worker."""
+    if not client.nthreads():
+        demand = client.submit(int, pure=False)  # An adaptive cluster grows only for a task.
         try:
+            _await_a_worker(client)
+        finally:
+            demand.release()
+    return max(1, sum(client.nthreads().values()))
+
+
+def _await_a_worker(client: Any) -> None:
+    """A cluster that has asked for workers, as of a batch queue, is given its time."""
+    for attempt in itertools.count():
+        with contextlib.suppress(TimeoutError):
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
-        except TimeoutError as error:
+            return
+        if not getattr(client.cluster, "plan", None):
             address = client.scheduler.address
             raise InputError(
                 f"The Dask scheduler at '{address}' has no workers. Start some with `dask worker "
-                f"{address}`.",
+                f"{address}`, or give an adaptive cluster a minimum of 1.",
                 kind="no_workers",
-            ) from error
-    return max(1, sum(client.nthreads().values()))
+            )
+        if not attempt:
+            listener().note("nnstat is waiting for the Dask cluster's workers to start.")

@@ -5,14 +5,13 @@ import functools
 import inspect
 import pickle
 import uuid
-import warnings
 import weakref
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from nnstat._cluster.connection import active_client, require_workers
-from nnstat._errors import InputError
+from nnstat._errors import InputError, all_silenced
 from nnstat._progress import listener
 from nnstat._schedule import finish, one_blas_thread, run_for_results
 
@@ -112,12 +111,15 @@ class Cluster:
             # One pickle holds a table once, however many calls use it. As part of a task, and
             # unlike scattered data, it outlives any worker.
             bundle = submit("data", pickle.loads, cloudpickle.dumps(_Bundle(calls)))
-            if len(calls) > 1:
-                next(_as_finished([bundle], None))
-                # The calls would crowd where it lies. A worker may die meanwhile, which is no harm.
-                with contextlib.suppress(Exception):
-                    self.client.replicate([bundle], n=len(calls))
-            futures = [submit("work", _perform, bundle, number) for number in range(len(calls))]
+            # The calls would crowd where it lies, so two rounds of them are dealt to the threads.
+            # Dask queues a longer list by itself.
+            threads = self.client.nthreads() if len(calls) > 1 else {}
+            turns = sorted((k, address) for address, n in threads.items() for k in range(n))
+            workers = (address for _, address in 2 * turns)
+            futures = [
+                submit("work", _perform, bundle, number, prefer=next(workers, None))
+                for number in range(len(calls))
+            ]
             results = {}
             for number in _as_finished(futures, task):
                 results[number] = futures[number].result()
@@ -182,13 +184,15 @@ def _submitting(client: Any) -> Iterator[Callable[..., Any]]:
 
     futures: weakref.WeakSet[Any] = weakref.WeakSet()
 
-    def submit(kind: str, *call: Any) -> Any:
-        futures.add(future := client.submit(*call, key=f"nnstat-{kind}-{uuid.uuid4().hex}"))
+    def submit(kind: str, *call: Any, prefer: str | None = None) -> Any:
+        key = f"nnstat-{kind}-{uuid.uuid4().hex}"
+        with all_silenced():  # Dask advises against a table in a task.
+            future = client.submit(*call, key=key, workers=prefer, allow_other_workers=bool(prefer))
+        futures.add(future)
         return future
 
     try:
-        with client.as_current(), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
+        with client.as_current():
             yield submit
     except distributed.KilledWorker as error:
         raise InputError(

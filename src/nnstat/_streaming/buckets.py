@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from nnstat._streaming.hashing import row_hashes, scrambled
 from nnstat._table.frames import as_labels, as_series
 
 N_BUCKETS = 500
@@ -46,7 +47,7 @@ class Layout:
     def keys(self, part: int, rows: np.ndarray) -> np.ndarray:
         """A random word for each row, wherever and whenever it is read."""
         salt = np.random.SeedSequence([self.seed, part]).generate_state(1, np.uint64)
-        return _scrambled(rows.astype(np.uint64) + salt)
+        return scrambled(rows.astype(np.uint64) + salt)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +66,8 @@ class Bucketing:
 
     def buckets(self, table: pl.DataFrame, keys: np.ndarray) -> np.ndarray:
         if self.layout.groups:
-            keys = np.full(len(keys), self.layout.seed, np.uint64)
-            for name in self.layout.groups:
-                keys = _scrambled(keys ^ as_labels(as_series(table[name], name)).hash().to_numpy())
+            labels = (as_labels(as_series(table[name], name)) for name in self.layout.groups)
+            keys = row_hashes(labels, np.full(len(keys), self.layout.seed, np.uint64))
         if self.cuts is None:
             return (keys % N_BUCKETS).astype(np.uint16)
         periods = self.cuts.search_sorted(_moments(table, self.layout), "right").to_numpy()
@@ -85,11 +85,3 @@ def _moments(table: pl.DataFrame, layout: Layout) -> pl.Series:
     """The first time column decides. Rows that tie in it stay on one side of every fold."""
     cells = as_series(table[layout.time[0]], "time")
     return cells if cells.dtype == pl.String else cells.to_physical().cast(pl.Float64)
-
-
-def _scrambled(words: np.ndarray) -> np.ndarray:
-    """SplitMix64."""
-    x = words * np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))

@@ -18,6 +18,7 @@ from nnstat._reading.sources.frames import pieces_of
 from nnstat._reading.sources.notes import Notes
 from nnstat._reading.sources.pieces import Piece, Source, after, placed, stacked
 from nnstat._streaming.buckets import Layout
+from nnstat._streaming.hashing import row_hashes
 from nnstat._table.frames import as_series
 from nnstat._table.indicators import MOST_INDICATORS
 
@@ -60,8 +61,8 @@ class Survey:
         if own.n_unknown:
             own.first_unknown = part, int(rows[known.argmin()])
         if hashes:
-            row_hashes = _plain(table[layout.needed]).hash_rows().to_numpy()
-            own.digest = int((row_hashes * (keys | 1)).sum())
+            columns = (as_series(table[name], name) for name in layout.needed)
+            own.digest = int(row_hashes(columns, keys).sum())
         marks = pl.Series(KEY, keys), pl.lit(part).alias(PART), pl.Series(ROW, rows)
         table = _plain(table).with_columns(marks)
         if not (counts := known & (layout.weights_in(table) != 0)).all():

@@ -12,7 +12,8 @@ import polars as pl
 from narwhals.dependencies import is_pandas_dataframe
 
 from nnstat._errors import InputError
-from nnstat._reading.formats.parquet import POLARS_ERRORS
+from nnstat._files.scratch import scratch_file
+from nnstat._reading.formats.parquet import CHANGED_CALL, POLARS_ERRORS
 from nnstat._reading.options import Options
 from nnstat._reading.sources import pieces
 from nnstat._reading.sources.files import open_files
@@ -32,12 +33,27 @@ class LazyRows:
         with _naming_the_part(self.frame):
             if self.rows is None:
                 start = 0
-                for table in self.frame.collect_batches(chunk_size=self.step):
+                for table in self._batches():
                     yield Piece(table, start)
                     start += table.height
             else:
                 for rows in pieces.stretches(self.rows, self.step):
                     yield Piece(self.frame.slice(rows.start, len(rows)).collect(), rows.start)
+
+    def _batches(self) -> Iterator[pl.DataFrame]:
+        try:
+            return iter(self.frame.collect_batches(chunk_size=self.step))
+        except CHANGED_CALL:
+            return self._through_a_file()
+
+    def _through_a_file(self) -> Iterator[pl.DataFrame]:
+        """Each slice of the query itself would run it again, and perhaps in another order."""
+        with scratch_file() as file:
+            self.frame.sink_parquet(file, row_group_size=self.step)
+            file.seek(0)
+            copy = pl.scan_parquet(file)
+            for rows in pieces.stretches(range(copy.select(pl.len()).collect().item()), self.step):
+                yield copy.slice(rows.start, len(rows)).collect()
 
 
 def open_lazy(frame: pl.LazyFrame) -> Source:

@@ -86,8 +86,11 @@ def test_the_order_of_columns_and_rows_does_not_matter(names, rows):
         lambda t: t.to_pandas().astype({"colour": "category"}),
         lambda t: t.to_pandas().astype(object),
         lambda t: t.to_pandas(use_pyarrow_extension_array=True),
-        lambda t: t.to_pandas().assign(
-            day=lambda d: d.day.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+        pytest.param(
+            lambda t: t.to_pandas().assign(
+                day=lambda d: d.day.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+            ),
+            marks=pytest.mark.filterwarnings("ignore:Column 'day' is in the time zone"),
         ),
         lambda t: t.cast(
             {"colour": pl.Categorical, "day": pl.Datetime("ns"), "count": pl.Decimal(5, 1)}
@@ -180,7 +183,8 @@ def test_new_missing_and_far_values_are_counted():
 
 def test_the_rarest_of_very_many_levels_share_a_feature():
     codes = np.concatenate([np.arange(1000), np.full(50, 999)])[:, None]
-    encoder = TableEncoder(categorical_features=[0]).fit(codes)
+    with pytest.warns(NnstatWarning, match="the rarest 745 .* share one feature"):
+        encoder = TableEncoder(categorical_features=[0]).fit(codes)
     totals = dict(
         zip(encoder.get_feature_names_out(), encoder.transform(codes).sum(axis=0), strict=True)
     )

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from nnstat._errors import InputError
-from nnstat._table.encoding import Encoding, learn_encoding
+from nnstat._table.encoding import Encoding, for_indicators, learn_encoding
 from nnstat._table.frames import as_frame, as_table
 from nnstat._table.targets import as_weights
 
@@ -54,7 +54,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         table = as_table(X)
         weights = as_weights(sample_weight, table.n_rows)
         encoding, _ = learn_encoding(table, weights, self.categorical_features, self.standardize)
-        return self._keep_record(encoding)
+        return self._keep_record(for_indicators(encoding, table.n_rows, is_linear=False))
 
     def transform(self, X: Any) -> Any:
         """The features of each row, as float64. Sparse input stays sparse where it can."""

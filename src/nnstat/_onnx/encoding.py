@@ -10,14 +10,17 @@ import polars as pl
 from nnstat._errors import listing
 from nnstat._onnx.graph import REAL, TEXT, Graph, Tensor, join
 from nnstat._table.columns import DAYS_IN, UNSEEN, Column
-from nnstat._table.encoding import Encoding
+from nnstat._table.encoding import Encoding, no_usable_column
 from nnstat._table.indicators import indicator_places
+from nnstat._table.zones import clock_changes
 
 _MEANINGS = {
     "number": "A number, in the units of the training table. NaN is a missing value.",
     "boolean": "1 for true and 0 for false. NaN is a missing value.",
     "date": "Seconds since 1970-01-01 00:00 UTC. NaN is a missing value.",
 }
+_SLACK = 0.0005
+"""Seconds. `local_days` rounds to the millisecond."""
 _MISSING = ("None", "nan", "NaN", "<NA>")
 """What a missing value becomes when NumPy, pandas or onnxruntime turns objects into text."""
 
@@ -31,6 +34,8 @@ class Encoded(NamedTuple):
 
 def encode(graph: Graph, encoding: Encoding, names: Mapping[str, str]) -> Encoded:
     """Declare an input for each column that is used. `names` gives each column's input."""
+    if not encoding.required:
+        raise no_usable_column(encoding.columns)
     numbers: list[Tensor | None] = []
     codes = []
     for column in encoding.columns:
@@ -72,9 +77,22 @@ def indicators(codes: Tensor, places: np.ndarray, shares: tuple[float, ...]) -> 
 
 def _calendar(seconds: Tensor, column: Column) -> list[Tensor]:
     days = seconds / 86_400
-    angles = [days * (2 * math.pi / DAYS_IN[cycle]) for cycle in column.cycles]
+    clock = days + _offset(seconds, column.clock) / 86_400 if column.clock else days
+    angles = [clock * (2 * math.pi / DAYS_IN[cycle]) for cycle in column.cycles]
     # onnxruntime has long had a float64 sine, and no cosine.
     return [days, *(a.apply("Sin") for angle in angles for a in (angle, angle + math.pi / 2))]
+
+
+def _offset(seconds: Tensor, zone: str) -> Tensor:
+    """The seconds by which the zone's clock is ahead of UTC, by a binary search of its changes."""
+    starts, offsets = clock_changes(zone)
+    depth, graph = (len(starts) - 1).bit_length(), seconds.graph
+    padded = graph.constant(np.append(starts, np.full(2**depth - len(starts), np.inf)))
+    place = graph.constant(0)
+    for power in reversed(range(depth)):
+        later = place.apply("Add", 2**power)
+        place = (seconds > padded.take(later, axis=0) - _SLACK).choose(later, place)
+    return graph.constant(offsets).take(place, axis=0)
 
 
 def _codes(graph: Graph, column: Column, name: str) -> Tensor:

@@ -12,8 +12,9 @@ from nnstat._reading import dates
 from nnstat._reading.options import setting
 from nnstat._reading.styles import Style
 from nnstat._reading.text_column import TextColumn, Typed
+from nnstat._table import date_spellings
+from nnstat._table.zones import FROM_OFFSETS, in_zone
 
-_DATE_LIKE = r"[0-9][-/.年][ 0-9]+[-/.月] ?[0-9]|(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)"
 _DATE_NAME = re.compile(
     r"Date|(?i:(?<![a-z])(date|datum|fecha|day|time|when|dob|birth|born|since|until|due|expir"
     r"|created|updated|start|end\b)|stamp|_at$|_on$|_dt$)"
@@ -22,12 +23,14 @@ _OTHER_NAME = re.compile(r"(?i)zip|post|plz|code|price|cost|salary|wage|income|a
 _NAMED_DAYS, _ANY_DAYS = (10_000, 60_000), (36_526, 49_310)
 """The years 1927 to 2064 under the name of a date, and 2000 to 2034 under any other."""
 _FEWEST_DAYS = 10
+_ANY_WITH_OFFSET = "%z"
+"""All that is kept of the pattern, for times in one of the usual spellings."""
 
 
 def as_formatted_dates(column: TextColumn) -> Typed | None:
     """The column, if it follows the pattern that was given now or in training."""
     date_format = column.job.options.date_format or (column.before and column.before.date_format)
-    if not date_format:
+    if not date_format or date_format == _ANY_WITH_OFFSET:
         return None
     if dates.by_format(column.probe, date_format).count() <= 0.8 * len(column.probe):
         return None
@@ -35,15 +38,17 @@ def as_formatted_dates(column: TextColumn) -> Typed | None:
     if not column.accepts(values, "date"):
         return None
     style = Style("date", day_first=_order_in(date_format), date_format=date_format)
-    return dates.without_empty_clock(values), style
+    return _typed(column, values, style)
 
 
 def as_dates(column: TextColumn) -> Typed | None:
-    if column.expected is None and not (column.has_digits and _mostly_dates(column.probe)):
+    if column.expected is None and not (
+        column.has_digits and date_spellings.mostly_dates(column.probe)
+    ):
         return None
-    if (standard := dates.from_iso(column.cells)) is not None:
-        return dates.without_empty_clock(standard), Style("date")
-    readings = dates.both_ways(column.cells)
+    if (standard := date_spellings.from_iso(column.cells)) is not None:
+        return _typed(column, standard, Style("date"))
+    readings = date_spellings.both_ways(column.cells)
     day_first = _day_first(column, readings)
     values = readings["day_first" if day_first else "month_first"]
     if column.expected:
@@ -51,16 +56,27 @@ def as_dates(column: TextColumn) -> Typed | None:
         values = values.fill_null(dates.from_serials(column.cells))
     if not column.accepts(values, "date"):
         return None
-    return dates.without_empty_clock(values), Style("date", day_first=day_first)
+    return _typed(column, values, Style("date", day_first=day_first))
 
 
-def _mostly_dates(probe: pl.Series) -> bool:
-    if (probe.str.contains(_DATE_LIKE) & probe.str.contains("[0-9]")).sum() <= len(probe) / 2:
-        return False
-    if dates.from_iso(probe) is not None:
-        return True
-    readings = dates.both_ways(probe)
-    return readings["day_first"].fill_null(readings["month_first"]).count() > len(probe) / 2
+def _typed(column: TextColumn, values: pl.Series, style: Style) -> Typed:
+    """Times with offsets are now in UTC, which a model must know unless its own were so too."""
+    trained = column.before if column.job.precedent.orders else None
+    was_utc = trained is not None and "z" in (trained.date_format or "")
+    if not date_spellings.has_offsets(column.probe):
+        if was_utc:
+            what = (
+                "has times without an offset, as in "
+                + column.example(values.is_not_null())
+                + ", but they had one in training. They were taken as UTC. Add their offset, as "
+                "in 2024-01-31T09:00+01:00."
+            )
+            column.doubt(what, kind="changed_time_zone", grave=False)
+        return dates.without_empty_clock(values), style
+    style = replace(style, date_format=style.date_format or _ANY_WITH_OFFSET)
+    if trained is None or was_utc:
+        return dates.without_empty_clock(values), style
+    return in_zone(values, FROM_OFFSETS), style
 
 
 def _order_in(date_format: str | None) -> bool | None:
@@ -75,8 +91,8 @@ def _day_first(column: TextColumn, readings: pl.DataFrame) -> bool | None:
     day, month = readings["day_first"], readings["month_first"]
     if (given := _order_in(column.job.options.date_format)) is not None:
         return given
-    if day.count() != month.count():
-        return day.count() > month.count()
+    if (proven := date_spellings.proven_order(readings)) is not None:
+        return proven
     if column.conventions.day_first is not None:
         return column.conventions.day_first
     if readings.filter("ordered")["dotted"].all():
@@ -85,8 +101,8 @@ def _day_first(column: TextColumn, readings: pl.DataFrame) -> bool | None:
         guess = column.before.day_first
         if column.job.separator == column.job.precedent.separator:
             return guess
-    elif day.n_unique() > 2 and (day.dt.day() == 1).all() != (month.dt.day() == 1).all():
-        guess = (day.dt.day() == 1).all()  # a monthly series, rather than the start of Januaries
+    elif (monthly := date_spellings.monthly_order(readings)) is not None:
+        guess = monthly
     else:
         guess = column.job.separator == ";" or column.conventions.decimal_marks == {","}
     differs = (day != month).fill_null(False)

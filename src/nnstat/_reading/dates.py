@@ -1,76 +1,11 @@
-"""Dates and times as people write them."""
+"""Dates that follow a stated pattern, and those that a spreadsheet left as counts of days."""
 
 import polars as pl
 
-_CLOCK = (
-    r"(?i)(?:T|,? +| at )([0-9]{1,2}):([0-9]{2})(?::([0-9]{2}(?:[.,][0-9]+)?))?"
-    r" ?([ap]m)? ?(?:Z|UTC|GMT)?(?:([-+])([0-9]{2}):?([0-9]{2})?)?$"
-)
-_DAY_AND_MONTH = (
-    r"^(?:([0-9]{1,2})[-/]([0-9]{1,2})[-/]([0-9]{4}|[0-9]{2})"
-    r"|([0-9]{1,2})\. ?([0-9]{1,2})\. ?([0-9]{4})|([0-9]{2})\.([0-9]{2})\.([0-9]{2}))$"
-)
-_WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +"
-# Once its punctuation is made spaces, a date of each of these shapes can mean only one day.
-_CLEAR_SHAPES = {
-    r"^[12][0-9]{3} [0-9]{1,2} [0-9]{1,2}$": "%Y %m %d",
-    r"^[12][0-9]{3} [a-z]{3,9} [0-9]{1,2}$": "%Y %B %d",
-    r"^[0-9]{1,2} [a-z]{3,9} [0-9]{4}$": "%d %B %Y",
-    r"^[0-9]{1,2} [a-z]{3,9} [0-9]{2}$": "%d %B %y",
-    r"^[a-z]{3,9} [0-9]{1,2} [0-9]{4}$": "%B %d %Y",
-}
+from nnstat._table import date_spellings
+
+both_ways = date_spellings.both_ways
 SPREADSHEET_EPOCH = -25_569  # 30 December 1899, in days from 1970
-_ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
-
-
-def from_iso(cells: pl.Series) -> pl.Series | None:
-    """The column if all of it is in the one standard spelling, which is quick to read."""
-    first = cells.drop_nulls()[0]
-    if len(first) not in _ISO_FORMATS or first[4] != "-" or first[7] != "-" or first[0] not in "12":
-        return None
-    if len(first) == 10:
-        values = cells.str.to_date(_ISO_FORMATS[10], strict=False, cache=False)
-    else:
-        spelling = _ISO_FORMATS[19].replace(" ", "T" if first[10] == "T" else " ")
-        values = cells.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
-    lengths = cells.str.len_bytes()
-    whole = values.null_count() == cells.null_count() and lengths.min() == lengths.max()
-    return values if whole else None
-
-
-def both_ways(cells: pl.Series) -> pl.DataFrame:
-    """Each cell's moment if read `day_first` and if read `month_first`, and if it is `dotted`."""
-    cell, day = pl.col("cell"), pl.col("day")
-    words = (
-        day.str.to_lowercase()
-        .str.replace(r"([0-9])(st|nd|rd|th)\b", "${1}")
-        .str.replace(r"\bsept\b", "sep")
-        .str.replace(r"^([0-9]{2})([a-z]{3})([0-9]{4})$", "${1} ${2} ${3}")
-        .str.replace_all(r"[-/., 年月日]+", " ")
-        .str.strip_chars()
-    )
-    clear = [_date_if(pl.col("words"), shape, form) for shape, form in _CLEAR_SHAPES.items()]
-    numeric = day.str.extract(f"({_DAY_AND_MONTH})").str.replace_all(r"[-/. ]+", " ")
-
-    def moment(order: str) -> pl.Expr:
-        long = _date_if(pl.col("numeric"), r" [12][0-9]{3}$", f"{order} %Y")
-        short = _date_if(pl.col("numeric"), r" [0-9]{2}$", f"{order} %y")
-        return pl.coalesce("clear", long, short).cast(pl.Datetime("us")) + pl.col("clock")
-
-    return (
-        cells.to_frame("cell")
-        .lazy()
-        .select(day=cell.str.replace(_CLOCK, "").str.replace(_WEEKDAY, ""), clock=_clock(cell))
-        .with_columns(words=words, numeric=numeric)
-        .with_columns(clear=pl.coalesce(clear))
-        .select(
-            day_first=moment("%d %m"),
-            month_first=moment("%m %d"),
-            ordered=pl.col("numeric").is_not_null(),
-            dotted=day.str.contains(".", literal=True),
-        )
-        .collect()
-    )
 
 
 def by_format(cells: pl.Series, date_format: str) -> pl.Series:
@@ -95,22 +30,3 @@ def from_serials(cells: pl.Series) -> pl.Series:
 def without_empty_clock(moments: pl.Series) -> pl.Series:
     days = moments.cast(pl.Date)
     return days if (days.cast(moments.dtype) == moments).all() else moments
-
-
-def _date_if(text: pl.Expr, shape: str, date_format: str) -> pl.Expr:
-    return pl.when(text.str.contains(shape)).then(text).str.to_date(date_format, strict=False)
-
-
-def _clock(cell: pl.Expr) -> pl.Expr:
-    """The time since midnight, in UTC where an offset is given; null for an impossible time."""
-    groups = cell.str.extract_groups(_CLOCK).struct
-
-    def number(group: int) -> pl.Expr:
-        return groups.field(str(group)).str.replace(",", ".").cast(pl.Float64).fill_null(0)
-
-    half = groups.field("4").str.to_lowercase()
-    hour = pl.when(half.is_null()).then(number(1)).otherwise(number(1) % 12 + 12 * (half == "pm"))
-    east = pl.when(groups.field("5") == "-").then(-1).otherwise(1)
-    seconds = 3600 * (hour - east * number(6)) + 60 * (number(2) - east * number(7)) + number(3)
-    possible = (number(1) <= 24) & (number(2) < 60) & (number(3) < 61)
-    return pl.when(possible).then((seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us")))

@@ -9,9 +9,12 @@ import polars as pl
 
 from nnstat._errors import Place
 from nnstat._reading.findings import Doubt
+from nnstat._reading.sources.frames import LazyRows
 from nnstat._reading.sources.pieces import Source, stacked
 from nnstat._streaming.buckets import N_BUCKETS, Bucketing, Layout
 from nnstat._streaming.survey import KEY, MARKS, PART, ROW, Survey, place, survey
+from nnstat._table.frames import as_table
+from nnstat._table.schema import has_usable_column
 
 
 def _as_they_are(targets: pl.DataFrame) -> Any:
@@ -45,7 +48,7 @@ class Stream:
         counts = _counts(found, table, np.isin(keys, uniform[KEY].to_numpy()))
         found.uniform = found.rare_rows = pl.DataFrame()
         places, buckets = table[[PART, ROW]].to_numpy(), bucketing.buckets(table, keys)
-        table = _renumbered(table, layout).drop(MARKS)
+        table = _renumbered(_with_categories(table, source, layout), layout).drop(MARKS)
         return cls(source, found, bucketing, table, places, counts, buckets)
 
     @property
@@ -90,14 +93,35 @@ def narrowed(
     return is_kept | (admitted & ~np.isin(np.arange(len(admitted)), before))
 
 
+def _with_categories(table: pl.DataFrame, source: Source, layout: Layout) -> pl.DataFrame:
+    """The survey keeps levels as text, which has no order and might be taken for dates."""
+    if isinstance(part := source.parts[0], LazyRows):
+        schema = part.frame.collect_schema()
+    else:
+        schema = source.first.table.schema if source.first else pl.Schema()
+    for name in set(layout.inputs) - {*layout.time, *layout.groups}:
+        if schema.get(name) in (pl.Categorical, pl.Enum) and table[name].dtype == pl.String:
+            cells = table[name].cast(schema[name], strict=False)
+            table = table.with_columns(cells) if cells.count() == table[name].count() else table
+    return table
+
+
 def _renumbered(table: pl.DataFrame, layout: Layout) -> pl.DataFrame:
-    """A column that only counts the source's rows must count the sample's, to be known as one."""
+    """A column that only counts the source's rows must count the sample's, to be known as one.
+
+    If no other column can be used, it will be, and so it keeps its values.
+    """
+    original = table
     for name in set(layout.inputs) - {*layout.time, *layout.categorical}:
         if table[name].dtype.is_integer():
             lead = (table[name].cast(pl.Int64, strict=False) - table[ROW]).unique().to_list()
             if lead in ([0], [1]) and table[ROW].is_unique().all():
                 table = table.with_columns(pl.int_range(table.height).alias(name))
-    return table
+    if table is original:
+        return table
+    declared = [at for at, name in enumerate(layout.inputs) if name in layout.categorical]
+    inputs, everyone = as_table(table[list(layout.inputs)]), np.ones(table.height, bool)
+    return table if has_usable_column(inputs, declared, everyone) else original
 
 
 def _counts(found: Survey, table: pl.DataFrame, is_uniform: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import bisect
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,14 +12,19 @@ import polars as pl
 
 from nnstat._errors import InputError, about_column, how_many, listing, row_number, warn
 from nnstat._files.records import require, storable
+from nnstat._table.date_text import find_dates, read_dates
 from nnstat._table.frames import as_labels
 from nnstat._table.spellings import bare, find_variants
+from nnstat._table.zones import days_as_in_training, days_of, is_zone, local_days, zone_of
 
 UNSEEN = -1
 """The code of a level, or a missing value, that training never had."""
 
 MAX_LEVELS = 1_000_000
+MOST_INDICATORS = 256
+"""Beyond this many levels the rarest share one feature, which bounds the matrix's width."""
 DAYS_IN = {"year": 365.2425, "week": 7.0, "day": 1.0}
+COUNTS_ROWS = "only counts the rows"
 _TRUTH = {"true": 1, "t": 1, "yes": 1, "y": 1, "false": 0, "f": 0, "no": 0, "n": 0}
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|key)|id[\W_].*|index|row[\W_]?(names?|number|no)?|unnamed: ?\d+|)"
@@ -44,10 +49,32 @@ class Column:
     """The calendar periods that a date is placed in, besides its place in time."""
     variants: tuple[str, ...] = ()
     """Rare spellings of levels, which training met and read as those levels."""
+    order: tuple[str, ...] = ()
+    """The levels of an ordered category, as its dtype declares them."""
+    most_indicators: int = MOST_INDICATORS
+    zone: str | None = None
+    """A date's in training: "" if it had none, and None if that was not recorded."""
+    is_text: bool = False
+    """Whether a date was text in training."""
+    day_first: bool | None = None
+    """None if that text left no such choice."""
 
     def __post_init__(self) -> None:
         require(len(set(self.levels)) == len(self.levels) == len(self.shares), "column")
         require(isinstance(self.name, str) and set(self.cycles) <= set(DAYS_IN), "column")
+        require(self.most_indicators > 1 and (not self.zone or is_zone(self.zone)), "column")
+
+    @property
+    def ranks(self) -> np.ndarray:
+        """Each level's place in tables and plots."""
+        declared = {level: rank for rank, level in enumerate(self.order)}
+        levels = enumerate(self.levels, len(declared))
+        return np.array([declared.get(level or "", rank) for rank, level in levels], int)
+
+    @property
+    def clock(self) -> str | None:
+        """The zone of the cycles. For whole days, any clock would only turn them by one angle."""
+        return self.zone if "day" in self.cycles else None
 
     @property
     def number_names(self) -> list[str]:
@@ -57,15 +84,17 @@ class Column:
         waves = [f"{self.name}_{wave}_{cycle}" for cycle in self.cycles for wave in ("sin", "cos")]
         return [self.name, *waves]
 
-    def numbers(self, series: pl.Series) -> list[np.ndarray]:
+    def numbers(self, series: pl.Series, quiet: bool = False) -> list[np.ndarray]:
         """One array for each of `number_names`, with NaN for missing values."""
         if self.kind != "date":
             return [self._as_numbers(series).to_numpy()]
-        return self.expanded(_days(self._as_dates(series)))
+        moments = self._as_dates(series.alias(self.name), quiet)
+        return self.expanded(days_as_in_training(moments, self.zone, quiet))
 
     def expanded(self, values: Any) -> list[Any]:
         """The values, and for a date's days also their places in its cycles."""
-        angles = [2 * np.pi * (values / DAYS_IN[cycle] % 1) for cycle in self.cycles]
+        clock = local_days(values, self.clock)
+        angles = [2 * np.pi * (clock / DAYS_IN[cycle] % 1) for cycle in self.cycles]
         return [values, *(wave(angle) for angle in angles for wave in (np.sin, np.cos))]
 
     def codes(self, series: pl.Series, quiet: bool = False) -> np.ndarray:
@@ -111,8 +140,8 @@ class Column:
 
     def _as_numbers(self, series: pl.Series) -> pl.Series:
         if series.dtype.is_temporal():
-            what = "holds dates, but it held numbers in training."
-            raise InputError(about_column(self.name, what), kind="wrong_type")
+            cause = "holds dates, but it held numbers in training."
+            raise InputError(about_column(self.name, cause), kind="wrong_type")
         if series.dtype != pl.String:
             return series.cast(pl.Float64)
         text = as_labels(series)
@@ -120,27 +149,24 @@ class Column:
         if self.kind == "boolean":
             words = text.str.to_lowercase()
             parsed = parsed.fill_null(words.replace_strict(_TRUTH, default=None).cast(pl.Float64))
-        return self._fully(text, parsed, f"{self.kind}s")
-
-    def _as_dates(self, series: pl.Series) -> pl.Series:
-        if series.dtype.is_temporal():
-            return series
-        text = as_labels(series)
-        iso = text.str.replace("T", " ")
-        parsed = iso.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)
-        for layout in ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M"):
-            parsed = parsed.fill_null(iso.str.to_datetime(layout, time_unit="us", strict=False))
-        return self._fully(text, parsed, "dates (as text, write them 2024-12-31)")
-
-    def _fully(self, text: pl.Series, parsed: pl.Series, expected: str) -> pl.Series:
         if len(failed := (parsed.is_null() & text.is_not_null()).arg_true()):
             what = (
                 f"has {text[failed[0]]!r} in row "
                 + row_number(failed[0] + 1, "d")
-                + f", but in training it held {expected}. Correct it, or make it a missing value."
+                + f", but in training it held {self.kind}s. Correct it, or make it a missing value."
             )
             raise InputError(about_column(self.name, what), kind="wrong_type", count=len(failed))
         return parsed
+
+    def _as_dates(self, series: pl.Series, quiet: bool) -> pl.Series:
+        if series.dtype.is_temporal():
+            return series
+        found = read_dates(as_labels(series), self.day_first)
+        if not self.is_text:
+            found.require_all()
+        if not quiet:
+            found.tell()
+        return found.moments
 
 
 @storable("numbered_columns")
@@ -172,22 +198,58 @@ class NumberedNames(Sequence[str]):
         return self._columns[position].name
 
 
-def describe(series: pl.Series, weights: np.ndarray, *, declared: bool, alone: bool) -> Column:
-    """Decide what a column is. `declared` makes it a category; `alone` means it is the only one."""
-    name, present = series.name, series.drop_nulls()
-    if present.is_empty():
+def describe(
+    series: pl.Series, weights: np.ndarray, *, declared: bool, order: list[str] | None
+) -> Column:
+    """Decide what a column is. `declared` makes it a category, and `order` is its dtype's."""
+    name = series.name
+    if not series.count():
         return Column(name, "empty", False, "no values")
     if declared or series.dtype == pl.String:
-        return _describe_labels(as_labels(series), weights, declared)
-    if series.dtype == pl.Boolean:
-        return Column(name, "boolean")
+        column = _describe_labels(as_labels(series), weights, declared)
+        levels = set(column.levels) - {None}
+        return replace(column, order=tuple(o for o in dict.fromkeys(order or ()) if o in levels))
     if series.dtype.is_temporal():
-        return Column(name, "date", cycles=_cycles(_days(present)))
-    if series.dtype.is_integer() and not alone and (reason := _why_identifier(series)):
-        advice = "To use it, make it a float (--dtypes COL=number)."
-        warn(about_column(name, f"is left out: it {reason}. {advice}"), kind="identifier")
-        return Column(name, "identifier", False, reason)
-    return Column(name, "number")
+        return _describe_moments(series)
+    return Column(name, "boolean" if series.dtype == pl.Boolean else "number")
+
+
+def as_text_dates(
+    series: pl.Series, present: np.ndarray, order_elsewhere: Callable[[], bool | None]
+) -> Column | None:
+    """The column, if it is text and the rows that are `present` hold dates."""
+    if series.dtype != pl.String:
+        return None
+    text = as_labels(series if present.all() else series.clone().set(pl.Series(~present), None))
+    if (found := find_dates(text, order_elsewhere)) is None:
+        return None
+    found.tell()
+    return replace(_describe_moments(found.moments), is_text=True, day_first=found.day_first)
+
+
+def left_out_identifier(name: str, reason: str) -> Column:
+    advice = "To use it, make it a float (--dtypes COL=number)."
+    warn(about_column(name, f"is left out: it {reason}. {advice}"), kind="identifier")
+    return Column(name, "identifier", False, reason)
+
+
+def can_be_used(series: pl.Series, declared: bool) -> bool:
+    """Whether a column varies, and is neither an identifier nor free text. It warns of nothing."""
+    if series.dtype != pl.String or declared:
+        return series.n_unique() > 1 and (declared or not why_identifier(series))
+    labels = as_labels(series)
+    present = labels.drop_nulls()
+    has_levels = not _is_crowded(present.n_unique(), len(present))
+    return labels.n_unique() > 1 and (has_levels or find_dates(labels, lambda: None) is not None)
+
+
+def _describe_moments(moments: pl.Series) -> Column:
+    cycles = _cycles(days_of(moments.drop_nulls()))
+    return Column(moments.name, "date", cycles=cycles, zone=zone_of(moments))
+
+
+def _is_crowded(n_distinct: int, n_rows: int) -> bool:
+    return n_distinct > max(20, n_rows / 2) or n_distinct == n_rows >= 10
 
 
 def _describe_labels(labels: pl.Series, weights: np.ndarray, declared: bool) -> Column:
@@ -195,9 +257,8 @@ def _describe_labels(labels: pl.Series, weights: np.ndarray, declared: bool) -> 
     distinct = present.unique().sort()
     if distinct.is_empty():
         return Column(name, "empty", False, "no values")
-    crowded = len(distinct) > max(20, len(present) / 2) or len(distinct) == len(present) >= 10
     hint = "" if declared else _hint_if_numbers(distinct)
-    if crowded and not declared:
+    if _is_crowded(len(distinct), len(present)) and not declared:
         wordy = distinct.str.contains(" ", literal=True).sum() > len(distinct) / 2
         kind, guess = ("text", "free text") if wordy else ("identifier", "an identifier")
         reason = f"looks like {guess}, with {len(distinct):,} values in {len(present):,} rows"
@@ -241,18 +302,14 @@ def _hint_if_numbers(distinct: pl.Series) -> str:
     return f"It holds numbers{but}: convert it to use them as numbers. {_KEEP}"
 
 
-def _why_identifier(series: pl.Series) -> str:
-    if len(series) < 10 or series.null_count():
+def why_identifier(series: pl.Series) -> str:
+    if not series.dtype.is_integer() or len(series) < 10 or series.null_count():
         return ""
     if _IDENTIFIER_NAME.fullmatch(series.name.strip()) and series.n_unique() == len(series):
         return "looks like an identifier, with another whole number in every row"
     if len(series) >= 50 and series[0] in (0, 1) and (series.cast(pl.Int128).diff() == 1).all():
-        return "only counts the rows"
+        return COUNTS_ROWS
     return ""
-
-
-def _days(moments: pl.Series) -> np.ndarray:
-    return (moments.dt.epoch("us") / 86_400e6).to_numpy()
 
 
 def _cycles(days: np.ndarray) -> tuple[str, ...]:

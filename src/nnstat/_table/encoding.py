@@ -1,8 +1,9 @@
 """From a user's table to the numbers that a model sees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,13 @@ from nnstat._table.background import Background, summarize
 from nnstat._table.columns import Column, Numbered, NumberedNames
 from nnstat._table.fingerprint import fingerprint
 from nnstat._table.frames import Table
-from nnstat._table.indicators import indicator_names, write_indicators
+from nnstat._table.indicators import indicator_names, is_pooled, warn_of_pooling, write_indicators
 from nnstat._table.parsed import Parsed
 from nnstat._table.scaling import Scaling, learn_scaling, refuse_sparse_missing
-from nnstat._table.schema import describe_columns, locate_columns
+from nnstat._table.schema import describe_columns, locate_columns, locate_labels
 
+MOST_LINEAR_FEATURES = 2000
+_MOST_LINEAR_CELLS = 2**26
 _DENSE_CELLS = 2**25
 """A sparse matrix of up to this many cells is made dense for standardising."""
 _KINDS = ("number", "boolean", "date", "category", "identifier", "text", "empty")
@@ -41,6 +44,8 @@ class Encoding:
     fingerprint: str = ""
     """Of the training rows."""
     background: Background | None = None
+    labels: tuple[str, ...] = ()
+    """The whole numbers that a frame had in place of names."""
 
     @classmethod
     def identity(cls, n_columns: int) -> "Encoding":
@@ -116,12 +121,16 @@ class Encoding:
         levels = [name for column in columns if column.levels for name in indicator_names(column)]
         return np.array(names + flags + levels, dtype=object)
 
-    def locate(self, table: Table, owner: str) -> Sequence[int | None]:
+    def locate(self, table: Table, owner: str, quiet: bool = True) -> Sequence[int | None]:
         """Where each training column is in the table. `owner` is named in the error."""
+        if table.is_pandas or table.names is not None:
+            labels = tuple(self.names) if self.has_names and table.names is None else self.labels
+            if labels and (positions := locate_labels(table, labels, quiet)):
+                return positions
         return locate_columns(table, self.columns, self.has_names, owner)
 
     def parse(self, table: Table, quiet: bool = False, owner: str = "TableEncoder") -> Parsed:
-        positions = self.locate(table, owner)
+        positions = self.locate(table, owner, quiet)
         numbered = isinstance(self.columns, Numbered)
         if table.is_numeric and (numbered or all(c.kind == "number" for c in self.columns)):
             return Parsed(table.source, np.empty((table.n_rows, 0), np.int32))
@@ -131,11 +140,11 @@ class Encoding:
             self.columns, positions, self.first_numbers, strict=True
         ):
             if column.used and position is not None:
-                series = table.series(position)
+                series = table.series(position, as_levels=bool(column.levels))
                 if column.levels:
                     codes.append(column.codes(series, quiet))
                 else:
-                    values[first : first + len(column.number_names)] = column.numbers(series)
+                    values[first : first + len(column.number_names)] = column.numbers(series, quiet)
         stacked = np.array(codes, np.int32).reshape(len(codes), table.n_rows)
         return Parsed(np.ascontiguousarray(values.T), np.ascontiguousarray(stacked.T))
 
@@ -200,7 +209,7 @@ class Encoding:
     def check(self) -> None:
         """Raise ValueError unless the parts read from a file fit together."""
         columns = self.columns
-        require(len(columns), "columns")
+        require(len(columns) and len(self.labels) in (0, len(columns)), "columns")
         if isinstance(columns, Numbered):
             require(all(0 <= at < columns.size for at in columns.constant), "columns")
         for column in () if isinstance(columns, Numbered) else columns:
@@ -226,23 +235,49 @@ def learn_encoding(
     `keep_constant` is for a first batch, in which a column may be constant by chance.
     """
     columns = describe_columns(table, weights, categorical)
-    if not any(column.number_names or column.levels for column in columns):
-        why = "; ".join(f"{column.name!r}: {column.reason}" for column in columns[:5])
-        raise InputError(
-            f"No column of X can be used ({why}). Add columns that vary.", kind="no_usable_column"
-        )
+    if not any(column.used for column in columns):
+        raise no_usable_column(columns)
     facts = bool(standardize), table.names is not None, table.is_pandas
     unscaled = Encoding(columns, Scaling.identity(0), *facts)
     parsed = unscaled.parse_as_in_training(table)
     scaling = learn_scaling(
         parsed.numbers, weights, unscaled.number_names, standardize, keep_constant
     )
+    if scaling.has_missing.all() and not parsed.codes.size and np.isnan(parsed.numbers).all():
+        raise no_usable_column(replace(c, reason=c.reason or "no values") for c in columns)
     silent = (scaling.factor == 0) & ~scaling.has_missing
     if silent.any() and not scipy.sparse.issparse(parsed.numbers):
         columns = _retired(unscaled, silent)
     draft = Encoding(columns, scaling, *facts)
     background = summarize(*parsed, weights, scaling, draft.shares)
-    return Encoding(columns, scaling, *facts, draft.fingerprint_of(parsed), background), parsed
+    mark, labels = draft.fingerprint_of(parsed), table.labels if table.names is None else ()
+    return Encoding(columns, scaling, *facts, mark, background, labels), parsed
+
+
+def no_usable_column(columns: Iterable[Column]) -> InputError:
+    why = "; ".join(f"{column.name!r}: {column.reason}" for column in islice(columns, 5))
+    return InputError(
+        f"No column of X can be used ({why}). Add columns that vary.", kind="no_usable_column"
+    )
+
+
+def for_indicators(encoding: Encoding, n_rows: int, is_linear: bool) -> Encoding:
+    """For a model that learns from `Encoding.features`. It warns of levels that share a feature.
+
+    In a linear model the levels are fixed effects, so each gets its own as far as there is room.
+    """
+    crowded = [column for column in encoding.categories if is_pooled(column)]
+    if not crowded:
+        return encoding
+    widest = min(MOST_LINEAR_FEATURES, _MOST_LINEAR_CELLS // n_rows)
+    room, widened = widest - encoding.n_features if is_linear else 0, {}
+    for column in sorted(crowded, key=lambda each: len(each.levels)):
+        if (more := len(column.levels) - column.most_indicators) <= room:
+            widened[column.name] = replace(column, most_indicators=len(column.levels))
+            room -= more
+        else:
+            warn_of_pooling(column)
+    return replace(encoding, columns=tuple(widened.get(c.name, c) for c in encoding.columns))
 
 
 def _retired(encoding: Encoding, silent: np.ndarray) -> tuple[Column, ...] | Numbered:

@@ -15,8 +15,10 @@ import scipy.sparse
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
 from nnstat._errors import InputError, about_column, blaming_input, counted, listing, suggestion
+from nnstat._table.zones import UTC, in_zone, zone_named, zone_of
 
 _NUMBER = (numbers.Real, decimal.Decimal, np.bool_)
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -48,20 +50,52 @@ class Table:
     def is_pandas(self) -> bool:
         return is_pandas_dataframe(self.source)
 
-    def series(self, position: int) -> pl.Series:
-        """One column, in which null marks every missing value."""
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The names, or the whole numbers that a frame has in their place if those all differ."""
+        if self.names is not None or not self.is_pandas:
+            return self.names or ()
+        return (
+            tuple(map(str, self.source.columns.tolist())) if self.source.columns.is_unique else ()
+        )
+
+    def series(self, position: int, as_levels: bool = False) -> pl.Series:
+        """One column, in which null marks every missing value.
+
+        A period is the moment at which it starts, or with `as_levels` its name.
+        """
         name = self.names[position] if self.names else f"x{position}"
-        if isinstance(self.source, pl.DataFrame):
-            return as_series(self.source.to_series(position), name)
-        if self.is_pandas:
-            return as_series(self.source.iloc[:, position], name)
-        if self.is_sparse:
-            return as_series(self.source[:, [position]].toarray().ravel(), name)
-        column = as_series(self.source[:, position], name)
-        if column.dtype == pl.String:  # An array has one dtype, so its numbers may arrive as text.
+        cells = self._cells(position)
+        if as_levels and _holds_periods(cells):
+            cells = cells.astype(object)
+        elif not as_levels and _holds_period_objects(cells):
+            cells = np.array([getattr(cell, "start_time", cell) for cell in cells], object)
+        column = as_series(cells, name)
+        # An array has one dtype, so its numbers may arrive as text.
+        if isinstance(self.source, np.ndarray) and column.dtype == pl.String:
             parsed = column.str.strip_chars().cast(pl.Float64, strict=False)
             return parsed.fill_nan(None) if parsed.null_count() == column.null_count() else column
         return column
+
+    def declared_order(self, position: int) -> list[str] | None:
+        """A categorical dtype's levels if they are ordered, [] if not; None for other dtypes."""
+        kind = self._cells(position).dtype
+        if isinstance(kind, pl.DataType):
+            if isinstance(kind, pl.Enum):
+                return as_labels(kind.categories).to_list()
+            return [] if kind == pl.Categorical else None
+        if kind.name != "category":
+            return None
+        return _pandas_levels(kind, "").to_list() if kind.ordered else []
+
+    def _cells(self, position: int) -> Any:
+        if isinstance(self.source, pl.DataFrame):
+            return self.source.to_series(position)
+        if self.is_pandas:
+            return self.source.iloc[:, position]
+        if self.is_sparse:
+            return self.source[:, [position]].toarray().ravel()
+        return self.source[:, position]
 
     def positions(self, wanted: Sequence[str]) -> list[int | None]:
         """Where each name is: exactly, or else ignoring case and surrounding spaces."""
@@ -95,7 +129,7 @@ class Table:
 
 def as_table(X: Any) -> Table:
     """Check the shape of `X` and wrap it, without changing it."""
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in "fd":
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS:
         return Table(X)
     if isinstance(X, Table):
         return X
@@ -124,6 +158,8 @@ def _from_array(X: Any) -> Table:
         return Table(pl.DataFrame({f"x{j}": as_series(X[:, j], "") for j in range(X.shape[1])}))
     if X.dtype.char not in "fdO":
         X = X.astype(np.float64)
+    elif not X.dtype.isnative:
+        X = X.astype(X.dtype.char)
     if scipy.sparse.issparse(X):
         X = scipy.sparse.csr_matrix(X)
         X.check_format(full_check=True)
@@ -139,6 +175,8 @@ def _from_frame(frame: Any) -> Table:
         raise InputError(
             f"X has {rows} and {columns}. At least one of each is needed.", kind="empty_table"
         )
+    if is_pandas_dataframe(frame):
+        frame = _in_native_byte_order(frame)
     if all(isinstance(label, numbers.Integral) for label in frame.columns):
         return Table(frame)
     names = tuple(str(label) for label in frame.columns)
@@ -150,8 +188,15 @@ def _from_frame(frame: Any) -> Table:
     return Table(frame, names)
 
 
+def _in_native_byte_order(frame: Any) -> Any:
+    kinds = enumerate(frame.dtypes.tolist())
+    swapped = {at: kind for at, kind in kinds if isinstance(kind, np.dtype) and not kind.isnative}
+    native = {frame.columns[at]: kind.newbyteorder() for at, kind in swapped.items()}
+    return frame.astype(native) if native else frame
+
+
 def as_series(values: Any, name: str) -> pl.Series:
-    """A column as numbers, booleans, text or times (in UTC), with null for every missing value."""
+    """A column as numbers, booleans, text or times, with null for every missing value."""
     with blaming_input("unsupported_type", column=name):
         if is_pandas_series(values):
             series = _from_pandas(values, name)
@@ -174,7 +219,7 @@ def as_series(values: Any, name: str) -> pl.Series:
     elif kind == pl.Time:
         series = series.cast(pl.Int64) / 1e9
     elif kind.is_temporal():
-        series = series.dt.epoch("us").cast(pl.Datetime("us"))
+        series = in_zone(series, zone_of(series))
     return series.alias(name)
 
 
@@ -183,13 +228,32 @@ def _from_pandas(column: Any, name: str) -> pl.Series:
         return _from_numpy(column.to_numpy(), name)
     if column.dtype.name == "category":
         codes = pl.Series(column.cat.codes.to_numpy())
-        levels = as_labels(as_series(column.cat.categories.to_series(), name))
+        levels = _pandas_levels(column.dtype, name)
         return levels.extend_constant(None, 1).gather(codes.cast(pl.Int64))  # −1 is missing
-    if getattr(column.dtype, "tz", None) is not None:
-        return _from_numpy(column.dt.tz_convert(None).to_numpy(), name)
+    if _holds_periods(column):
+        return _from_numpy(column.dt.start_time.to_numpy(), name)
+    if (zone := getattr(column.dtype, "tz", None)) is not None:
+        return in_zone(_from_numpy(column.dt.tz_convert(None).to_numpy(), name), zone_named(zone))
     values = column.to_numpy(dtype=object, copy=True)
     values[column.isna().to_numpy()] = None
     return _from_objects(values.tolist(), name)
+
+
+def _pandas_levels(kind: Any, name: str) -> pl.Series:
+    levels = kind.categories.to_series()
+    return as_labels(as_series(levels.astype(object) if _holds_periods(levels) else levels, name))
+
+
+def _holds_periods(cells: Any) -> bool:
+    return type(cells.dtype).__name__ == "PeriodDtype"
+
+
+def _holds_period_objects(cells: Any) -> bool:
+    if not (isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "O"):
+        return False
+    return (
+        type(next((c for c in np.asarray(cells) if not _is_missing(c)), None)).__name__ == "Period"
+    )
 
 
 def _from_numpy(values: np.ndarray, name: str) -> pl.Series:
@@ -229,7 +293,8 @@ def _from_objects(values: list[Any], name: str) -> pl.Series:
     if all_are(_NUMBER):
         return converted(float, pl.Float64)
     if all_are((datetime.date, np.datetime64)):
-        return _from_numpy(np.array([_naive(value) for value in values], "M8[us]"), name)
+        moments = _from_numpy(np.array([_naive(value) for value in values], "M8[us]"), name)
+        return in_zone(moments, _shared_zone(values))
     if all_are(datetime.time) or all_are(datetime.timedelta):
         return pl.Series(values)
     for kind in kinds:
@@ -247,6 +312,7 @@ def as_labels(series: pl.Series) -> pl.Series:
         whole = series.cast(pl.Int64, strict=False)
         is_whole = (whole.cast(series.dtype) == series).fill_null(False)
         return whole.cast(pl.String).zip_with(is_whole, series.cast(pl.String))
+    series = in_zone(series, "") if zone_of(series) else series
     return series.cast(pl.String).str.strip_chars().replace("", None)
 
 
@@ -277,6 +343,13 @@ def _label(value: Any) -> str:
 def _naive(moment: Any) -> Any:
     aware = getattr(moment, "tzinfo", None) is not None
     return moment.astimezone(datetime.UTC).replace(tzinfo=None) if aware else moment
+
+
+def _shared_zone(moments: list[Any]) -> str:
+    """UTC for moments of several zones."""
+    zones = {id(zone): zone for moment in moments if (zone := getattr(moment, "tzinfo", None))}
+    names = set(map(zone_named, zones.values()))
+    return UTC if len(names) > 1 else next(iter(names), "")
 
 
 def _loose(name: str) -> str:

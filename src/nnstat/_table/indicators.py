@@ -2,14 +2,30 @@
 
 import numpy as np
 
+from nnstat._errors import about_column, warn
+from nnstat._table.columns import MOST_INDICATORS as MOST_INDICATORS
 from nnstat._table.columns import UNSEEN, Column
 
-MOST_INDICATORS = 256
-"""Beyond this many levels the rarest share one feature, which bounds the matrix's width."""
+
+def is_pooled(column: Column) -> bool:
+    """Whether the rarest levels share one feature."""
+    return len(column.levels) > column.most_indicators
+
+
+def warn_of_pooling(column: Column) -> None:
+    own = _commonest(column)
+    share = 1 - np.take(column.shares, own).sum()
+    what = (
+        f"has {len(column.levels):,} levels, and the rarest {len(column.levels) - len(own):,} "
+        f"({share:.0%} of the rows) share one feature, so the model cannot tell them apart or "
+        "adjust for them. Group them, or use TabularRegressor or TabularClassifier, which learn "
+        "every level."
+    )
+    warn(about_column(column.name, what), kind="pooled_levels")
 
 
 def indicator_names(column: Column) -> list[str]:
-    pooled = len(column.levels) > MOST_INDICATORS
+    pooled = is_pooled(column)
     levels = [column.levels[code] for code in _commonest(column)] if pooled else column.levels
     names = [f"{column.name}_{'missing' if level is None else level}" for level in levels]
     return [*names, f"{column.name}_other"] if pooled else names
@@ -18,9 +34,9 @@ def indicator_names(column: Column) -> list[str]:
 def indicator_places(column: Column) -> np.ndarray:
     """Each level's place among the column's features."""
     places = np.arange(len(column.levels))
-    if len(places) > MOST_INDICATORS:
-        places[:] = MOST_INDICATORS - 1
-        places[_commonest(column)] = np.arange(MOST_INDICATORS - 1)
+    if is_pooled(column):
+        places[:] = column.most_indicators - 1
+        places[_commonest(column)] = np.arange(column.most_indicators - 1)
     return places
 
 
@@ -29,7 +45,7 @@ def write_indicators(column: Column, codes: np.ndarray, out: np.ndarray, first: 
 
     An unseen level is the average of the levels, weighted as in training.
     """
-    width = min(len(column.levels), MOST_INDICATORS)
+    width = min(len(column.levels), column.most_indicators)
     places = indicator_places(column)
     out[np.arange(len(codes)), first + places[codes]] = 1
     if (unseen := codes == UNSEEN).any():
@@ -38,4 +54,6 @@ def write_indicators(column: Column, codes: np.ndarray, out: np.ndarray, first: 
 
 
 def _commonest(column: Column) -> np.ndarray:
-    return np.sort(np.argsort(np.negative(column.shares), kind="stable")[: MOST_INDICATORS - 1])
+    return np.sort(
+        np.argsort(np.negative(column.shares), kind="stable")[: column.most_indicators - 1]
+    )

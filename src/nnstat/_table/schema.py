@@ -1,15 +1,27 @@
 """A table's columns as a whole: describing them in training, and finding them again later."""
 
+import functools
 import numbers
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from nnstat._errors import InputError, listing, suggestion
-from nnstat._table.columns import Column, Numbered, describe
-from nnstat._table.frames import Table
+from nnstat._errors import InputError, listing, suggestion, warn
+from nnstat._table.columns import (
+    COUNTS_ROWS,
+    Column,
+    Numbered,
+    as_text_dates,
+    can_be_used,
+    describe,
+    left_out_identifier,
+    why_identifier,
+)
+from nnstat._table.date_text import order_shown
+from nnstat._table.frames import Table, as_labels
 
 
 def describe_columns(
@@ -20,17 +32,61 @@ def describe_columns(
     if table.is_numeric and not declared:
         return Numbered(table.n_columns)
     present = weights > 0
-    return tuple(
-        Column(f"x{j}", "number")
-        if table.is_numeric and j not in declared
-        else describe(
-            table.series(j).filter(present),
-            weights[present],
-            declared=j in declared,
-            alone=table.n_columns == 1 or table.names is None,
+
+    @functools.cache
+    def order_elsewhere() -> bool | None:
+        columns = map(table.series, range(table.n_columns))
+        return order_shown([as_labels(cells) for cells in columns if cells.dtype == pl.String])
+
+    @functools.cache
+    def has_others() -> bool:
+        return has_usable_column(table, declared, present)
+
+    def described(j: int) -> Column:
+        if table.is_numeric and j not in declared:
+            return Column(f"x{j}", "number")
+        whole = table.series(j, as_levels=j in declared)
+        series = whole.filter(present)
+        order = table.declared_order(j) if series.dtype == pl.String else None
+        column = None
+        if j not in declared and order is None:
+            column = as_text_dates(whole, present, order_elsewhere)
+        if j not in declared and table.names is not None and table.n_columns > 1:
+            reason = why_identifier(series)
+            if reason and (reason != COUNTS_ROWS or has_others()):
+                column = left_out_identifier(series.name, reason)
+        return column or describe(series, weights[present], declared=j in declared, order=order)
+
+    return tuple(map(described, range(table.n_columns)))
+
+
+def has_usable_column(table: Table, declared: Container[int], present: np.ndarray) -> bool:
+    """If there is none, a column that counts the rows is all there is to learn from."""
+    columns = (table.series(j).filter(present) for j in range(table.n_columns))
+    return any(can_be_used(series, j in declared) for j, series in enumerate(columns))
+
+
+def locate_labels(table: Table, labels: tuple[str, ...], quiet: bool) -> Sequence[int] | None:
+    """Where each training label is, when one table or both has whole numbers for names.
+
+    None unless the table has them all, and its columns then go by position.
+    """
+    own = table.labels
+    if own == labels or not own:
+        return None
+    found = {label: position for position, label in enumerate(own)}
+    if all(label in found for label in labels):
+        return [found[label] for label in labels]
+    moved = [label for at, label in enumerate(labels) if found.get(label, at) != at]
+    are_places = tuple(map(str, range(len(labels)))) in (own, labels)
+    if moved and len(own) == len(labels) and not (quiet or are_places):
+        warn(
+            f"The columns are named {listing(own)}, but were {listing(labels)} in training. They "
+            "were matched by position. Give them the training names, or pass an array.",
+            kind="matched_by_position",
+            column=moved[0],
         )
-        for j in range(table.n_columns)
-    )
+    return None
 
 
 def locate_columns(

@@ -144,7 +144,9 @@ class Effects:
         else:
             line = self._level_line(variable, values, present)
         effects, half_widths = self._along(variable, line, level)
-        order = np.argsort(line.knots)
+        order = np.argsort(
+            line.knots if variable.code is None else variable.column.ranks[line.knots]
+        )
         return Curve(
             variable,
             _as_the_users(variable, line.knots[order]),

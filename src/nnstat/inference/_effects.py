@@ -87,7 +87,11 @@ def contrasts_of(study: Study, reference: Any) -> list[Contrasts]:
             level = stated[variable]
             raise InputError(f"reference: {variable.name!r} has no level {level!r}; {has}.")
         if labels := list(levels):
-            labels.insert(0, labels.pop(first))
+            base = labels.pop(first)
+            if variable.code is not None:
+                ranks = variable.column.ranks
+                labels.sort(key=lambda label: ranks[int(levels[label])])
+            labels.insert(0, base)
             names = [f"{label} vs {labels[0]}" for label in labels[1:]]
             found.append(Contrasts(variable, names, np.array([levels[name] for name in labels])))
         else:

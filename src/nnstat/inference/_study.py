@@ -15,12 +15,13 @@ from nnstat._model.outputs import Output
 from nnstat._model.record import Model
 from nnstat._streaming.dataset import Dataset
 from nnstat._table.coding import CodedRows
+from nnstat._table.encoding import MOST_LINEAR_FEATURES
 from nnstat._table.fingerprint import Circumstances
 from nnstat._table.parsed import Parsed
 from nnstat._table.targets import as_numeric_target
 from nnstat._table.variables import Variable, dense, variables_of
 
-MOST_FEATURES = 2000
+MOST_FEATURES = MOST_LINEAR_FEATURES
 
 
 @dataclass(frozen=True, eq=False)

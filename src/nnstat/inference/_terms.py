@@ -13,7 +13,6 @@ import numpy as np
 from scipy.special import ndtr
 
 from nnstat._table.columns import UNSEEN
-from nnstat._table.indicators import MOST_INDICATORS
 from nnstat._table.parsed import Parsed
 from nnstat._table.variables import Variable
 from nnstat.inference._study import Study
@@ -37,7 +36,7 @@ class Basis:
         self._knots: dict[str, np.ndarray] = {}
         if variable.code is not None:
             mass = np.bincount(values, self._shares, len(variable.column.levels))
-            self._levels = np.argsort(-mass, kind="stable")[:MOST_INDICATORS]
+            self._levels = np.argsort(-mass, kind="stable")[: variable.column.most_indicators]
             self._level_shares = mass[self._levels]
             self.kinds = [LINE, PLAIN]
         else:

@@ -1,0 +1,113 @@
+"""Time zones. A zone is a name that polars knows, or "" for times that have none."""
+
+import datetime
+import functools
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nnstat._errors import about_column, warn
+
+UTC = "UTC"
+FROM_OFFSETS = "Etc/UTC"
+"""For text with offsets, which gives exact moments and says nothing of their place."""
+_DAY = 86_400
+_FIRST_DAY, _LAST_DAY = -62_091, 84_006
+"""The years 1800 and 2200, in days from 1970. No clock is known to change outside them."""
+
+
+def zone_of(moments: pl.Series) -> str:
+    return getattr(moments.dtype, "time_zone", None) or ""
+
+
+@functools.cache
+def is_zone(name: str) -> bool:
+    try:
+        pl.Series([0], dtype=pl.Datetime("us", UTC)).dt.convert_time_zone(name).dt.hour()
+    except pl.exceptions.PolarsError:
+        return False
+    return True
+
+
+def zone_named(zone: datetime.tzinfo) -> str:
+    """The name of a zoneinfo, pytz or dateutil zone, or of an offset. UTC if there is none."""
+    name = str(zone).rpartition("zoneinfo/")[2].removesuffix("')")
+    if (offset := zone.utcoffset(None)) and not offset.total_seconds() % 3600 and "/" not in name:
+        name = f"Etc/GMT{-offset.total_seconds() / 3600:+.0f}"  # These names count westwards.
+    return name if is_zone(name) else UTC
+
+
+def in_zone(moments: pl.Series, zone: str) -> pl.Series:
+    """The same moments in microseconds, of which those without a zone are taken as UTC."""
+    utc = moments.dt.epoch("us").cast(pl.Datetime("us"))
+    return utc.dt.replace_time_zone(UTC).dt.convert_time_zone(zone) if zone else utc
+
+
+def days_of(moments: pl.Series) -> np.ndarray:
+    """Since 1970 in UTC."""
+    return (moments.dt.epoch("us") / 86_400e6).to_numpy()
+
+
+def local_days(days: Any, zone: str | None) -> Any:
+    """Days since 1970 in UTC, as the zone's clock counts them."""
+    if not zone or zone in (UTC, FROM_OFFSETS):
+        return days
+    known = np.nan_to_num(np.ravel(days)).clip(_FIRST_DAY, _LAST_DAY)
+    offsets = _offsets((known * _DAY).round(3) // 1, zone)
+    return days + offsets.reshape(np.shape(days)) / _DAY
+
+
+def days_as_in_training(moments: pl.Series, trained: str | None, quiet: bool) -> np.ndarray:
+    """Days since 1970 in UTC. `trained` is the zone in training, or None if that is not known."""
+    days, zone = days_of(moments), zone_of(moments)
+    if trained is None or zone == trained or not moments.count():
+        return days
+    if not zone:
+        what = (
+            f"has no time zone, but was in {trained} in training. Its times were taken as those "
+            f"of a clock in {trained}. Give the column its zone to settle it."
+        )
+        # The offset is that of the moment itself, which the first step finds to within hours.
+        near = days - (local_days(days, trained) - days)
+        days = days - (local_days(near, trained) - near)
+    elif not trained:
+        what = (
+            f"is in the time zone {zone}, but had none in training. Its times were taken in UTC. "
+            "Convert them to the clock of the training rows, and remove the zone."
+        )
+    elif FROM_OFFSETS in (zone, trained) or _clocks_agree(days, zone, trained):
+        return days
+    else:
+        what = (
+            f"is in the time zone {zone}, but was in {trained} in training. Each moment was "
+            f"placed in its day by the clock in {trained}. Convert the column to that zone to "
+            "confirm that, or relabel its times with it if they are another place's local times."
+        )
+    if not quiet:
+        warn(about_column(moments.name, what), kind="changed_time_zone")
+    return days
+
+
+def clock_changes(zone: str) -> tuple[np.ndarray, np.ndarray]:
+    """The seconds since 1970 from which each offset holds, the first being −∞, and the offsets."""
+    grid = np.arange(_FIRST_DAY, _LAST_DAY) * _DAY
+    offsets = _offsets(grid, zone)
+    last = np.flatnonzero(np.diff(offsets))
+    before, after = grid[last], grid[last + 1]
+    while (after - before > 1).any():
+        middle = (before + after) // 2
+        changed = _offsets(middle, zone) != offsets[last]
+        before, after = np.where(changed, before, middle), np.where(changed, middle, after)
+    return np.append(-np.inf, after), offsets[np.append(0, last + 1)]
+
+
+def _clocks_agree(days: np.ndarray, zone: str, other: str) -> bool:
+    return np.array_equal(local_days(days, zone), local_days(days, other), equal_nan=True)
+
+
+def _offsets(seconds: np.ndarray, zone: str) -> np.ndarray:
+    """How many seconds the zone's clock is ahead of UTC, at these whole seconds since 1970."""
+    moments = pl.Series(seconds.astype(np.int64) * 1_000_000).cast(pl.Datetime("us"))
+    clock = in_zone(moments, zone).dt.replace_time_zone(None)
+    return clock.dt.epoch("us").to_numpy() / 1e6 - seconds

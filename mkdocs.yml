@@ -27,6 +27,7 @@ nav:
   - Data and files:
       - files.md
       - tables.md
+      - checks.md
       - model-files.md
       - limits.md
       - large-data.md

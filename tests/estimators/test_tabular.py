@@ -87,6 +87,7 @@ def test_scores_on_pure_noise_show_no_skill():
 def test_groups_keep_clustered_rows_from_flattering(rng):
     groups = np.arange(300) // 6
     x, y = rng.normal(size=(50, 8))[groups], rng.normal(size=50)[groups]
+    x += 0.01 * rng.normal(size=x.shape)  # Exact copies would share a fold anyway.
     assert r2_score(y, fast().fit(x, y).oof_prediction_) > 0.7
     assert r2_score(y, fast().fit(x, y, groups=[f"g{g}" for g in groups]).oof_prediction_) < 0.1
     with (

@@ -17,16 +17,24 @@ def make_folds(
     *,
     labels: np.ndarray | None = None,
     groups: np.ndarray | None = None,
+    copies: np.ndarray | None = None,
     seed: int = 0,
     data: tuple[Any, Any] | None = None,
 ) -> list[Fold]:
     """The (train, test) rows for a count of folds, a splitter, or a list of such pairs.
 
     A count keeps `groups` whole, or else spreads each class of `labels` evenly, however rare it is.
+    Rows with the same number in `copies` are then dealt as one.
     `data` is the X and y that a splitter gets to see.
     """
     if isinstance(cv, numbers.Integral):
-        fold_of = _deal(int(cv), n_rows, labels, groups, np.random.default_rng(seed))
+        generator = np.random.default_rng(seed)
+        if copies is None or groups is not None:
+            fold_of = _deal(int(cv), n_rows, labels, groups, generator)
+        else:
+            _, first, which = np.unique(copies, return_index=True, return_inverse=True)
+            own = None if labels is None else labels[first]
+            fold_of = _deal(int(cv), len(first), own, None, generator)[which]
         return [_apart(fold_of == fold) for fold in range(fold_of.max() + 1)]
     with blaming_input("bad_folds"):
         if hasattr(cv, "split"):

@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from nnstat._checks import check
+from nnstat._checks.rows import CheckedRows
+from nnstat._checks.weights import require_representable
 from nnstat._cluster.executors import Call
 from nnstat._ensemble import calibration
 from nnstat._ensemble.calibration import HeldOutOutputs, gather_held_out
@@ -57,10 +60,13 @@ def fit_ensemble(
     began, table, seed = time.monotonic(), data.table, draw_seed(settings.random_state)
     n_rows = data.stream.survey.n_rows if data.stream else int(np.count_nonzero(weights))
     menu = menu_for(settings.effort, n_rows, table.n_columns)
-    folds = _folds(
-        settings.cv, data, y if targets.classifies else None, weights, menu.repeats, seed
-    )
+    require_representable(weights, np.float32)
     encoding, parsed = learn_encoding(table, weights, settings.categorical_features, True)
+    copies = check(CheckedRows.of(data, encoding, parsed, targets, y))
+    originals = None if copies is None or data.groups is not None else copies.originals
+    labels = y if targets.classifies else None
+    folds = _folds(settings.cv, data, labels, originals, weights, menu.repeats, seed)
+    units = data.groups if originals is None else originals
     rows, outline = CodedRows(parsed, y, weights, data.groups), _outline(menu, targets, y, weights)
     scaled = encoding.scaled(parsed.numbers, np.dtype(float), quiet=True)
     preparation = learn_preparation(
@@ -73,9 +79,7 @@ def fit_ensemble(
         # Reading a streamed table cannot be hurried, and could leave no time to learn from it.
         start = time.monotonic() if data.stream else began
         deadline = math.inf if limit is None else start + 0.97 * limit
-        race = Race(
-            menu, outline, preparation, sample, data.groups, seed, settings.n_jobs, deadline
-        )
+        race = Race(menu, outline, preparation, sample, units, seed, settings.n_jobs, deadline)
         members, held, hurried = race.run(folds)
     networks = tuple(member.network for member in members)
     if settings.verbose:
@@ -98,18 +102,31 @@ def fit_ensemble(
 
 
 def _folds(
-    cv: Any, data: Dataset, labels: np.ndarray | None, weights: np.ndarray, repeats: int, seed: int
+    cv: Any,
+    data: Dataset,
+    labels: np.ndarray | None,
+    originals: np.ndarray | None,
+    weights: np.ndarray,
+    repeats: int,
+    seed: int,
 ) -> list[Fold]:
     """Each repeat of a count deals the rows anew; other folds just get several members each."""
     cv, present = 5 if cv is None else cv, weights > 0
     if isinstance(cv, numbers.Integral):
         rows = np.flatnonzero(present)
-        labels, groups = (None if a is None else a[rows] for a in (labels, data.groups))
+        labels, groups, copies = (
+            None if a is None else a[rows] for a in (labels, data.groups, originals)
+        )
         return [
             (rows[training], rows[testing])
             for repeat in range(repeats)
             for training, testing in make_folds(
-                cv, len(rows), labels=labels, groups=groups, seed=seed * repeats + repeat
+                cv,
+                len(rows),
+                labels=labels,
+                groups=groups,
+                copies=copies,
+                seed=seed * repeats + repeat,
             )
         ]
     seen = data.table.source, np.asarray(data.y) if labels is None else labels

@@ -50,7 +50,7 @@ def intake(settings: Settings, given: FitArguments) -> Iterator[Dataset]:
             yield Dataset.of(*without_named_columns(given._replace(X=table)))
         else:
             with placing(stream.row_number):
-                yield _sample_of(stream)
+                yield replace(_sample_of(stream), row_number=stream.row_number)
 
 
 def _stream_for(settings: Settings, given: FitArguments) -> Stream | None:

@@ -60,6 +60,7 @@ class KernelSettings:
 def fit_svc(settings: KernelSettings, data: Dataset, class_weight: Any, probability: bool) -> Model:
     features = _features(settings, data)
     targets, codes, weights, factors = WeightedClasses.learn(data, class_weight)
+    features.check(data, targets, codes)
     require_pairs(len(targets.classes), len(weights))
     task, is_binary = Classification(codes, weights, len(targets.classes)), len(factors) == 2
     machine, gram, fit = _solve(settings, features, task, data.weights, is_binary or probability)
@@ -83,6 +84,7 @@ def fit_svr(settings: KernelSettings, data: Dataset, epsilon: float) -> Model:
         raise InputError(
             "The target has values too large to compute with. Rescale it.", kind="overflow"
         )
+    features.check(data, targets := Targets(NUMBERS, data.target_names), target)
     given = Regression(target, data.weights, epsilon)
     unit = given.unit if settings.standardize else 1.0
     task = Regression((target - given.centre) / unit, data.weights, epsilon)
@@ -92,7 +94,7 @@ def fit_svr(settings: KernelSettings, data: Dataset, epsilon: float) -> Model:
         machine.expansion.intercept * unit + given.centre,
     )
     machine = replace(machine, expansion=replace(machine.expansion, coef=coef, intercept=intercept))
-    return Model(features.encoding, Targets(NUMBERS, data.target_names), machine)
+    return Model(features.encoding, targets, machine)
 
 
 def _features(settings: KernelSettings, data: Dataset) -> Features:

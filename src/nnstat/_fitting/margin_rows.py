@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
+from nnstat._checks import check
+from nnstat._checks.rows import CheckedRows
 from nnstat._errors import InputError, counted
 from nnstat._margin.kernels import Moments
 from nnstat._memory import require_memory
@@ -13,6 +15,7 @@ from nnstat._model.margin import FLOAT
 from nnstat._streaming.dataset import Dataset
 from nnstat._table.coding import CLASSES, Targets
 from nnstat._table.encoding import Encoding, learn_encoding
+from nnstat._table.parsed import Parsed
 from nnstat._table.targets import as_class_target, class_factors, require_two_classes
 
 
@@ -20,6 +23,8 @@ from nnstat._table.targets import as_class_target, class_factors, require_two_cl
 class Features:
     encoding: Encoding
     matrix: Any
+    parsed: Parsed | None = None
+    """None for a kernel matrix, which has no columns to check."""
 
     @classmethod
     def learn(
@@ -31,11 +36,14 @@ class Features:
         values, has_missing = parsed.numbers, encoding.scaling.has_missing.any()
         is_ready = values.dtype == FLOAT and not (standardize or has_missing or parsed.codes.size)
         if not (is_ready and data.weights.all()):
-            return cls(encoding, encoding.features(parsed, FLOAT, quiet=True))
+            return cls(encoding, encoding.features(parsed, FLOAT, quiet=True), parsed)
         # The encoding has checked each value, and would change none.
-        return cls(
-            encoding, values if scipy.sparse.issparse(values) else np.ascontiguousarray(values)
-        )
+        matrix = values if scipy.sparse.issparse(values) else np.ascontiguousarray(values)
+        return cls(encoding, matrix, parsed)
+
+    def check(self, data: Dataset, targets: Targets, y: np.ndarray) -> None:
+        if self.parsed is not None:
+            check(CheckedRows.of(data, self.encoding, self.parsed, targets, y))
 
     def scaling_advice(self, weights: np.ndarray) -> str:
         """A sentence that names the widest column, if scales are what slows a solver."""

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from nnstat._checks import check
+from nnstat._checks.rows import CheckedRows
 from nnstat._cluster.executors import Call
 from nnstat._errors import InputError, counted, listing, warn
 from nnstat._families import Family, HeadShape
@@ -61,6 +63,8 @@ def fit_network(
     outline = Architecture.outline(encoding.n_features, head.family, head.shape)
     outline = replace(outline, skip=bool(settings.skip))
     rows, seed = _coded(head, parsed, data.y, data.weights), draw_seed(settings.random_state)
+    if previous is None or not partial:
+        check(CheckedRows.of(data, encoding, parsed, head.targets, rows.targets))
     held_out = _validation_rows(settings, encoding, head, *validation)
     before = None if previous is None else previous.predictor_as(NetworkPredictor)
     with RowCaches(data.stream) as caches:

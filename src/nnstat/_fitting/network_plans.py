@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nnstat._checks.weights import require_representable
 from nnstat._cluster.executors import Call
 from nnstat._ensemble import selection
 from nnstat._ensemble.folds import Fold, hold_out
@@ -217,6 +218,7 @@ class Planner:
     def _sample(self, dtype: np.dtype, held_out: bool = False) -> Sample:
         if (held_out, dtype) not in self._samples:
             rows = (held_out and self.validation) or self.rows
+            require_representable(rows.weights, dtype)
             quiet = not (held_out or self.new_to_encoder)
             inputs = self.encoding.features(rows.parsed, dtype, quiet)
             inputs_of = Call(self.encoding.features, dtype=dtype, quiet=True)

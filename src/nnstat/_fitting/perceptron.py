@@ -44,6 +44,7 @@ def fit_perceptron(settings: PerceptronSettings, data: Dataset, previous: Model 
     else:
         features, targets, start = _as_before(previous, data)
         codes, factors = _known_classes(settings, data, targets, "Fit with warm_start=False.")
+    features.check(data, targets, codes)
     predictor, failed = _learn(settings, start, features, codes, data.weights, factors, True)
     if failed:
         which = f" for {listing(targets.classes[failed])} against the rest"
@@ -70,6 +71,8 @@ def pass_once(
     else:
         features, targets, start = _as_before(previous, data)
     codes, factors = _known_classes(settings, data, targets, "List it in the first call's classes.")
+    if previous is None:
+        features.check(data, targets, codes)
     predictor, _ = _learn(settings, start, features, codes, data.weights, factors, False)
     return Model(features.encoding, targets, predictor)
 
@@ -81,9 +84,10 @@ def _at_zero(features: Features, targets: Targets) -> PlanePredictor:
 
 
 def _as_before(previous: Model, data: Dataset) -> tuple[Features, Targets, PlanePredictor]:
-    matrix = previous.encoding.features(previous.parse(data.table), FLOAT, quiet=True)
+    parsed = previous.parse(data.table)
+    features = Features(previous.encoding, previous.encoding.features(parsed, FLOAT, True), parsed)
     targets = replace(previous.targets, names=data.target_names)
-    return Features(previous.encoding, matrix), targets, previous.predictor_as(PlanePredictor)
+    return features, targets, previous.predictor_as(PlanePredictor)
 
 
 def _known_classes(

@@ -2,14 +2,16 @@
 
 import functools
 import numbers
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nnstat._errors import InputError
+from nnstat._checks import findings_in
+from nnstat._checks.copies import find_copies
+from nnstat._checks.rows import CheckedRows
+from nnstat._errors import InputError, Notice, all_silenced
 from nnstat._estimators.base import TableEstimator, fitted
 from nnstat._model.outputs import choose_output
 from nnstat._model.record import Model
@@ -123,10 +125,29 @@ class ReportInputs:
     def _inferred(self) -> Findings:
         rows, output = self.examples, self.subject.output.label
         given: dict[str, Any] = {"sample_weight": rows.weights, "groups": rows.groups}
-        with warnings.catch_warnings(action="ignore"):  # The notes repeat them.
+        with all_silenced():  # The notes repeat them.
             result = infer(self.estimator, rows.inputs, rows.y(), output=output, **given)
             effects, tests = result.average_effects().to_dicts(), result.variable_tests().to_dicts()
         return Findings(notes_of(result), effects, tests, result)
+
+    @functools.cached_property
+    def checks(self) -> list[Notice]:
+        """What a fit finds in these rows. The command line's own count rows as its file does."""
+        told = self.model.provenance.get("summary", {}).get("findings")
+        if told and self.source and (self.sampled_from or self.is_training):
+            return [Notice.of(f["message"], kind=f["kind"], column=f["column"]) for f in told]
+        if self.sampled_from or self.model.predictor.takes_kernel_matrix:
+            return []
+        rows = CheckedRows(
+            self.model.encoding,
+            self.parsed,
+            self.truth,
+            [target.name for target in self.targets],
+            bool(self.target.classes),
+            self.examples.frequencies,
+            self.examples.groups,
+        )
+        return findings_in(rows, find_copies(rows))
 
     @functools.cached_property
     def parsed(self) -> Parsed:

@@ -1,32 +1,27 @@
-"""Rows that occur more than once, with their targets."""
-
-import warnings
+"""Test rows that are also training rows."""
 
 import numpy as np
 
+from nnstat._checks.copies import row_keys
+from nnstat._errors import all_silenced
 from nnstat._report.inputs import ReportInputs
 from nnstat._scoring.examples import Examples
 from nnstat._table.fingerprint import condensed
-from nnstat.explain._mixing import row_marks
 
 
 def overlap(inputs: ReportInputs, test: Examples) -> np.ndarray:
     """The test rows that are training rows: none, unless more match than would by chance."""
     if inputs.model.trained_on(test.inputs):
         return np.ones(len(test), bool)
-    seen = np.isin(_marks(inputs, test), _marks(inputs, inputs.examples))
-    chance = repeated_share(inputs)
+    trained = _keys(inputs, inputs.examples)
+    seen, counts = np.isin(_keys(inputs, test), trained), np.unique(trained, return_counts=True)[1]
+    # The share of rows that have a duplicate is the chance that a new row has one.
+    chance = counts[counts > 1].sum() / counts.sum()
     return seen & (seen.mean() > chance + 3 * np.sqrt(chance * (1 - chance) / len(test)))
 
 
-def repeated_share(inputs: ReportInputs) -> float:
-    """The share of the rows that have a duplicate, which is the chance that a new row has one."""
-    counts = np.unique(_marks(inputs, inputs.examples), return_counts=True)[1]
-    return float(counts[counts > 1].sum() / counts.sum())
-
-
-def _marks(inputs: ReportInputs, examples: Examples) -> np.ndarray:
-    with warnings.catch_warnings(action="ignore"):
-        numbers, codes = inputs.model.parse(examples.inputs)
-        truth = examples.truth()
-    return row_marks(condensed(numbers), codes, truth)
+def _keys(inputs: ReportInputs, examples: Examples) -> np.ndarray:
+    with all_silenced():
+        parsed, truth = inputs.model.parse(examples.inputs), examples.truth()
+    numbers = np.asarray(condensed(parsed.numbers), float)
+    return row_keys(parsed._replace(numbers=numbers), truth.astype(float))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from nnstat._errors import Placer
 from nnstat._streaming.stream import Stream
 from nnstat._table.frames import Table
 from nnstat._table.targets import as_groups, as_weights, separate_target, warn_if_misaligned
@@ -22,6 +23,8 @@ class Dataset:
     groups: np.ndarray | None = None
     stream: Stream | None = None
     from_dask: bool = False
+    row_number: Placer | None = None
+    """What a message should call a row, if the table is not all of its source in order."""
 
     @classmethod
     def of(cls, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "Dataset":

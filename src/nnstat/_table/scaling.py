@@ -13,6 +13,7 @@ from nnstat._errors import InputError, Notice, about_column, counted, row_number
 from nnstat._files.records import require_array, storable
 from nnstat._kernels.table import columns as kernels
 from nnstat._memory import require_memory
+from nnstat._table.extremes import find_extremes
 
 _BYTES_A_COLUMN = 100
 _SHOWN = 5
@@ -31,11 +32,18 @@ class Scaling:
     low: np.ndarray
     high: np.ndarray
     has_missing: np.ndarray
+    limits: np.ndarray | None = None
+    """Two rows: the least and greatest value that is not absurd, if training met one that was.
+
+    An absurd value is read as `mean`, and has no part in the other fields.
+    """
 
     def __post_init__(self) -> None:
         for array in (self.centre, self.factor, self.mean, self.low, self.high):
             require_array(array, (len(self.has_missing),), "d", "scaling")
         require_array(self.has_missing, self.mean.shape, "?", "scaling")
+        if self.limits is not None:
+            require_array(self.limits, (2, len(self.mean)), "d", "scaling")
 
     @classmethod
     def identity(cls, size: int) -> "Scaling":
@@ -50,12 +58,34 @@ class Scaling:
             usual = np.clip([self.low - reach, self.high + reach], -biggest, biggest)
         return np.vstack([self.centre, self.factor, self.mean, usual])
 
+    def has_limits(self, position: int) -> bool:
+        return self.limits is not None and bool(np.isfinite(self.limits[:, position]).any())
+
+    @property
+    def whole_range(self) -> tuple[np.ndarray, np.ndarray]:
+        """Bounds on the training values, with the absurd ones."""
+        if self.limits is None:
+            return self.low, self.high
+        is_open = np.isfinite(self.limits).any(axis=0)
+        return np.where(is_open, -np.inf, self.low), np.where(is_open, np.inf, self.high)
+
+    def without_absurd(self, numbers: np.ndarray) -> np.ndarray:
+        if self.limits is None:
+            return numbers
+        return np.where(_beyond(numbers, self.limits), self.mean, numbers)
+
     def apply(
         self, numbers: np.ndarray, out: np.ndarray, names: Sequence[str], quiet: bool
     ) -> None:
         """Write the features to the first columns of `out`."""
+        if self.limits is not None and not quiet:
+            what, absurd = (
+                "absurd values are read as the column's mean",
+                _beyond(numbers, self.limits),
+            )
+            _warn_by_column(what, "extreme_value", absurd.sum(axis=0), names)
         counts = np.zeros((3, len(self.mean)), np.int64)
-        kernels.rescale(read_only(numbers), self._rule, out, counts)
+        kernels.rescale(read_only(self.without_absurd(numbers)), self._rule, out, counts)
         if not np.count_nonzero(counts):
             return
         counts *= (self.factor != 0) | self.has_missing
@@ -67,6 +97,10 @@ class Scaling:
             _warn_by_column(what, "unseen_missing", counts[kernels.MISSING], names)
             what = "values lie far outside the training range, where predictions are guesses"
             _warn_by_column(what, "extrapolation", counts[kernels.FAR], names)
+
+
+def _beyond(numbers: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    return ((numbers < limits[0]) | (numbers > limits[1])) & np.isfinite(numbers)
 
 
 def _warn_by_column(what: str, kind: str, counts: np.ndarray, names: Sequence[str]) -> None:
@@ -87,7 +121,11 @@ def _spelt_columns(notice: Notice) -> str:
 def learn_scaling(
     numbers: Any, weights: np.ndarray, names: Sequence[str], standardize: bool, keep_constant: bool
 ) -> Scaling:
-    """Sparse columns are scaled but not centred, which would fill them in."""
+    """Sparse columns are scaled but not centred, which would fill them in.
+
+    `keep_constant` takes the values as they come: none is called constant, and none absurd.
+    """
+    limits = None
     sparse, width = scipy.sparse.issparse(numbers), numbers.shape[1]
     require_memory(
         _BYTES_A_COLUMN * width, f"A table of {width:,} columns", "Drop the columns that are empty."
@@ -95,8 +133,13 @@ def learn_scaling(
     if sparse:
         low, high, missing, mean, spread = _summarize_sparse(numbers, weights, names)
     else:
-        summary = np.zeros((7, numbers.shape[1]))
-        kernels.summarize(read_only(numbers), read_only(weights), summary)
+        summary = _summarize(numbers, weights)
+        if standardize and not keep_constant:
+            limits = _limits(numbers, weights, summary[kernels.LOW], summary[kernels.HIGH])
+        if limits is not None:
+            missing = summary[kernels.N_MISSING]
+            summary = _summarize(np.where(_beyond(numbers, limits), np.nan, numbers), weights)
+            summary[kernels.N_MISSING] = missing
         low, high, missing, mean, spread = summary[:5]
         low, high = np.where(low > high, 0, low), np.where(low > high, 0, high)
         if not np.isfinite(summary[3:5]).all() or np.isinf(low).any():
@@ -110,7 +153,24 @@ def learn_scaling(
         varies = spread > 2 * np.finfo(float).eps * np.abs(mean)
         factor = np.divide(1, spread, out=factor * keep_constant, where=varies)
         centre = centre if sparse else mean
-    return Scaling(centre, factor, mean, low, high, missing > 0)
+    return Scaling(centre, factor, mean, low, high, missing > 0, limits)
+
+
+def _summarize(numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    summary = np.zeros((7, numbers.shape[1]))
+    kernels.summarize(read_only(numbers), read_only(weights), summary)
+    return summary
+
+
+def _limits(
+    numbers: np.ndarray, weights: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> np.ndarray | None:
+    found = find_extremes(numbers, weights, low, high)
+    if not (absurd := {j: each.limits for j, each in found.items() if each.absurd}):
+        return None
+    limits = np.repeat([[-np.inf], [np.inf]], len(low), axis=1)
+    limits[:, list(absurd)] = np.transpose(list(absurd.values()))
+    return limits
 
 
 def _summarize_sparse(matrix: Any, weights: np.ndarray, names: Sequence[str]) -> list[np.ndarray]:

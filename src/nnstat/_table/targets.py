@@ -160,7 +160,11 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 
     with blaming_input("bad_weight"):
         weights = check_array(
-            sample_weight, dtype=np.float64, order="C", ensure_2d=False, ensure_all_finite=False
+            _unmasked(sample_weight),
+            dtype=np.float64,
+            order="C",
+            ensure_2d=False,
+            ensure_all_finite=False,
         )
     if weights.shape != (n_rows,):
         raise InputError(
@@ -220,7 +224,7 @@ def as_groups(groups: Any, n_rows: int) -> np.ndarray:
         raise InputError(
             f"groups has shape {shape}. Pass one for each of {n_rows} rows.", kind="wrong_shape"
         )
-    series = as_series(groups, "groups")
+    series = as_series(_unmasked(groups), "groups")
     series = as_labels(series) if series.dtype == pl.String else series
     if series.null_count():
         row = row_number(series.is_null().arg_true()[0] + 1, "d")
@@ -232,9 +236,17 @@ def as_groups(groups: Any, n_rows: int) -> np.ndarray:
     return series.rank("dense").to_numpy().astype(np.int64) - 1
 
 
+def _unmasked(values: Any) -> Any:
+    """What a masked array hides is missing."""
+    if not (isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values)):
+        return values
+    kind = float if values.dtype.kind in "biuf" else object
+    return np.ma.filled(values.astype(kind), np.nan)
+
+
 def _as_array(y: Any, n_rows: int, several: bool) -> np.ndarray:
     with blaming_input("wrong_shape"):
-        values = y.toarray() if scipy.sparse.issparse(y) else np.asarray(y)
+        values = y.toarray() if scipy.sparse.issparse(y) else np.asarray(_unmasked(y))
     if isinstance(y, list | tuple) and values.dtype.kind == "U":  # NaN would become 'nan'
         values = values if all(isinstance(v, str) for v in y) else np.array(y, dtype=object)
     if values.ndim == 2 and values.shape[1] == 1:

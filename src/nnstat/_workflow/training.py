@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from sklearn.base import clone
 
+from nnstat._checks import CheckLog, logging_to
 from nnstat._cluster.executors import Call, executor
-from nnstat._errors import InputError, Notice, counted
+from nnstat._errors import InputError, Notice, Place, Placer, counted
 from nnstat._estimators.base import TableEstimator, amend, fitted
 from nnstat._estimators.ensemble import fit_to_stream
 from nnstat._model.record import Model
@@ -24,11 +25,13 @@ from nnstat._scoring.tally import Tally
 from nnstat._scoring.targets import UNKNOWN_CLASS, Target, learn_targets, task_of
 from nnstat._scoring.tasks import CLASSIFICATION
 from nnstat._streaming.stream import Stream
+from nnstat._table.frames import as_series
 from nnstat._workflow.model_description import describe_fit
 from nnstat._workflow.model_kinds import build, kind_named
 from nnstat._workflow.provenance import Provenance
 
 _LEAST_ROWS = 4
+_FACTS = ("kind", "column", "row", "count", "message")
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class Training:
         warn_about_reading(reading, [*inputs, *roles.weight, *roles.time], roles.target)
         with placing(stream.row_number if stream else after(0)):
             examples = examples_in(reading.table, roles, inputs)
+        self._checked = CheckLog(_row_numbers(reading.table, roles, stream))
         self.examples = _with_targets(examples, reading, request)
         self._targets = targets = self.examples.targets
         self._method, self._n_rows, self._stream = describe_holdout(examples), len(examples), None
@@ -86,7 +90,8 @@ class Training:
 
     def run(self, test: Iterable[Examples] | None = None) -> dict[str, Any]:
         """Fit to all rows, score on `test`'s pieces or on held-out rows, and describe it all."""
-        model, output = self._fit_all_rows()
+        with logging_to(self._checked):
+            model, output = self._fit_all_rows()
         check_seed(self._seed)  # The model has not, if --set gave it a random_state.
         baselines = Baselines(self.examples, self._categorical, self._seed)
         pieces: Iterable[HeldOutResults]
@@ -107,6 +112,8 @@ class Training:
             "held_out": {"rows": tallies["model"].rows, "method": self.held_out.method},
             "baselines": {name: result["metrics"] for name, result in results.items()},
         }
+        if findings := self._checked.findings:
+            summary["findings"] = [{key: getattr(f, key) for key in _FACTS} for f in findings]
         self.provenance = replace(self.provenance, summary=summary)
         amend(self.estimator, replace(model, provenance=self.provenance.as_dict()))
         if "checkpoint" in self.estimator.get_params():
@@ -125,7 +132,10 @@ class Training:
     def _folds(self) -> list[Fold]:
         count = self.estimator.get_params().get("cv")
         count = count if isinstance(count, int) and count > 1 else FOLDS
-        return folds_for(self.examples, self._seed, count)
+        examples, copies = self.examples, self._checked.copies
+        if copies is not None and examples.groups is None and examples.moments is None:
+            examples = replace(examples, groups=copies.originals)
+        return folds_for(examples, self._seed, count)
 
     def _out_of_fold(self, model: Model, output: np.ndarray | None) -> OutOfFold:
         """From an ensemble's own members, or else from copies."""
@@ -149,6 +159,13 @@ def _fitted_copy(
         cause = f"Scoring needs a fit to {counted(len(train), 'row')} of the table, which failed. "
         advice = " Or pass --test to score on another table."
         raise InputError(cause + Notice.of(error) + advice) from error
+
+
+def _row_numbers(table: pl.DataFrame, roles: Roles, stream: Stream | None) -> Placer:
+    """From an example to its row of the file, in which other rows may lack a target."""
+    known = [as_series(table[name], name).is_not_null().to_numpy() for name in roles.target]
+    rows = np.flatnonzero(np.all(known, axis=0)) + 1
+    return lambda example: (stream.row_number if stream else Place)(int(rows[example - 1]))
 
 
 def check_seed(seed: int) -> None:

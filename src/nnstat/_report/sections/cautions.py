@@ -9,7 +9,6 @@ from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._report.blocks import Caution
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.leaks import determination, looks_like_an_identifier
-from nnstat._report.repeats import repeated_share
 from nnstat._report.wording import in_words, percent
 from nnstat._scoring.refits import HeldOutResults
 from nnstat._scoring.tally import Tally
@@ -21,7 +20,13 @@ _MOST_ROWS = 5000
 _MOST_CHECKED = 2000
 """Columns, to bound the time on a very wide matrix."""
 _FEW_ROWS, _ROWS_PER_COLUMN, _FEW_OF_A_CLASS = 100, 10, 20
-_MANY_REPEATS = 0.1
+_TITLES = {
+    "copied_rows": "Repeated rows",
+    "missing_code": "A code for missing values",
+    "extreme_value": "An extreme value",
+    "weight_scale": "Weights",
+    "continuous_category": "Numbers as categories",
+}
 
 
 def cautions(inputs: ReportInputs, held_out: HeldOutResults) -> list[Caution]:
@@ -31,13 +36,15 @@ def cautions(inputs: ReportInputs, held_out: HeldOutResults) -> list[Caution]:
         *_identifiers(inputs),
         *_imbalance(inputs),
         *_scarcity(inputs),
-        *_repeats(inputs),
+        *(Caution(_TITLES[f.kind], f.message) for f in inputs.checks if f.kind in _TITLES),
         *_circumstances(inputs),
         *(Caution("Reading the file", doubt) for doubt in inputs.reading.get("doubts", ())),
     ]
 
 
 def _giveaways(inputs: ReportInputs) -> Iterator[Caution]:
+    """The leaks that a fit tells of, and columns that only come close to being one."""
+    leaks = [finding for finding in inputs.checks if finding.kind == "target_leak"]
     kept, _ = sampled(inputs.examples.frequencies, inputs.subject.most_rows(_MOST_ROWS))
     rows, target = dense(inputs.parsed.take(kept)), inputs.target
     truth = inputs.truth[kept, inputs.at]
@@ -46,15 +53,15 @@ def _giveaways(inputs: ReportInputs) -> Iterator[Caution]:
         for variable in inputs.subject.used[:_MOST_CHECKED]
         if determination(variable, variable.values(rows), truth, bool(target.classes)) > _GIVEAWAY
     ]
+    advice = [leak.message for leak in leaks] or [
+        "If a column is derived from the target, or is known only afterwards, no score here will "
+        "hold in use: leave it out and fit again."
+    ]
     if telling:
-        alone = "alone" if len(telling) == 1 else "each"
-        verb = "determines" if len(telling) == 1 else "determine"
-        yield Caution(
-            "A likely leak",
-            f"{in_words(telling)} {alone} all but {verb} {target.name}. If a column is derived "
-            "from the target, or is known only afterwards, no score here will hold in use: leave "
-            "it out and fit again.",
-        )
+        how = "each all but determine" if telling[1:] else "alone all but determines"
+        advice.insert(0, f"{in_words(telling)} {how} {target.name}.")
+    if telling or leaks:
+        yield Caution("A likely leak", " ".join(advice))
 
 
 def _perfection(inputs: ReportInputs, held_out: HeldOutResults) -> Iterator[Caution]:
@@ -118,16 +125,6 @@ def _scarcity(inputs: ReportInputs) -> Iterator[Caution]:
             "Too few rows",
             f"The table has only {in_words(facts)}. Scores, importance and effects could come out "
             "quite differently on another sample.",
-        )
-
-
-def _repeats(inputs: ReportInputs) -> Iterator[Caution]:
-    if not inputs.is_grouped and (share := repeated_share(inputs)) > _MANY_REPEATS:
-        yield Caution(
-            "Repeated rows",
-            f"{percent(share)} of the rows equal another in every column and the target. If they "
-            "are copies rather than separate cases, scores on random folds are optimistic: remove "
-            "them, or hold them out together as groups.",
         )
 
 

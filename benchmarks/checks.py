@@ -1,0 +1,144 @@
+"""What the checks of the data find in real tables, and their share of a fit's time.
+
+python -m benchmarks.checks --data FOLDER [findings] [time]
+"""
+
+import argparse
+import json
+import time
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+import nnstat
+from benchmarks.timing import interleaved, machine, print_table
+from nnstat._checks import check
+from nnstat._checks.rows import CheckedRows
+from nnstat._streaming.dataset import Dataset
+from nnstat._table.coding import CLASSES, NUMBERS, Targets
+from nnstat._table.encoding import learn_encoding
+from nnstat._table.extremes import find_extremes
+from nnstat._table.targets import as_class_target
+
+FOLDERS = ("tabarena", "tabular", "uci", "small")
+
+
+def tables(data: Path) -> Iterator[tuple[str, pl.DataFrame, pl.Series, Any, bool]]:
+    """Each table's name, X, y and declared categories, and whether y is a class."""
+    for folder in FOLDERS:
+        listed = data / folder / "suite.json"
+        suite = json.loads(listed.read_text()) if listed.exists() else {}
+        for path in sorted((data / folder).glob("*.gz")):
+            name, kind = path.name.removesuffix(".gz").rsplit(".", 1)
+            if kind == "json":
+                continue
+            if kind == "csv":
+                table = pl.read_csv(path, infer_schema_length=None)
+                target = table.columns[-1]
+            else:
+                table, target = nnstat.read_table(path), "label"
+            table, facts = table.drop_nulls(target), suite.get(name, {})
+            facts = facts if isinstance(facts, dict) else {"task": facts}
+            y = table[target]
+            guess = "classification" if y.dtype == pl.String or y.n_unique() <= 10 else ""
+            classifies = facts.get("task", guess) == "classification"
+            categorical = facts.get("categorical") or None
+            yield f"{folder}/{name}", table.drop(target), y, categorical, classifies
+
+
+def as_checked(X: Any, y: Any, categorical: Any, classifies: bool, standardize: bool = True) -> Any:
+    """A call that does all that the checks add to a fit."""
+    data = Dataset.of(X, y)
+    with warnings.catch_warnings(action="ignore"):
+        encoding, parsed = learn_encoding(data.table, data.weights, categorical, standardize)
+    targets, coded = Targets(NUMBERS, data.target_names), np.asarray(y)
+    if classifies:
+        classes, coded = as_class_target(y, len(y))
+        targets = Targets(CLASSES, data.target_names, classes)
+
+    def run() -> None:
+        if standardize:  # as the scaling does
+            find_extremes(parsed.numbers, data.weights, *encoding.scaling.whole_range)
+        check(CheckedRows.of(data, encoding, parsed, targets, coded))
+
+    return run
+
+
+def findings(data: Path) -> None:
+    found, slowest, n_tables = [], (0.0, ""), 0
+    for name, *table in tables(data):
+        run, n_tables = as_checked(*table), n_tables + 1
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            began = time.perf_counter()
+            run()
+            slowest = max(slowest, (time.perf_counter() - began, name))
+        found += [[name, each.message.kind, str(each.message).split(". ")[0]] for each in caught]
+    print_table(["table", "kind", "finding"], found)
+    print(f"{len({row[0] for row in found})} of {n_tables} tables have a finding.")
+    print(f"The longest check took {slowest[0]:.2f} s, on {slowest[1]}.")
+
+
+def plain(n_rows: int, n_columns: int, copies: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    random = np.random.default_rng(0)
+    X = random.normal(size=(n_rows // copies, n_columns))
+    y = 2 * X[:, 0] + np.sin(2 * X[:, 1]) + 0.3 * random.normal(size=len(X))
+    return X.repeat(copies, axis=0), y.repeat(copies)
+
+
+def shares() -> None:
+    cases = [
+        (nnstat.SVC(), 100, 3, 200),
+        (nnstat.SVC(), 300, 3, 200),
+        (nnstat.SVC(), 1000, 10, 50),
+        (nnstat.SVR(), 300, 3, 100),
+        (nnstat.MLPRegressor(8, alpha=1.0, random_state=0), 300, 3, 20),
+        (nnstat.MLPRegressor(random_state=0), 300, 3, 3),
+        (nnstat.TabularRegressor(random_state=0), 300, 3, 3),
+    ]
+    rows = []
+    for model, n_rows, n_columns, rounds in cases:
+        X, y = plain(n_rows, n_columns)
+        classifies = isinstance(model, nnstat.SVC)
+        y = y > 0 if classifies else y
+        checks = as_checked(X, y, None, classifies, getattr(model, "standardize", True))
+        times = interleaved({"fit": partial(model.fit, X, y), "checks": checks}, rounds)
+        fit, own = times["fit"][0], times["checks"][0]
+        shape = f"{n_rows:,} × {n_columns}"
+        rows.append(
+            [model, shape, f"{1e3 * fit:.2f}", f"{1e3 * own:.3f}", f"{own / (fit - own):.1%}"]
+        )
+    print_table(["model", "table", "fit, ms", "checks, ms", "added"], rows)
+
+
+def growth() -> None:
+    rows = []
+    for n_rows, n_columns in ((10_000, 20), (100_000, 20), (1_000_000, 20), (10_000, 2000)):
+        runs = {f"{k}": as_checked(*plain(n_rows, n_columns, k), None, False) for k in (1, 4)}
+        each = [1e9 * seconds / n_rows / n_columns for seconds, _ in interleaved(runs, 3).values()]
+        rows.append([f"{n_rows:,} × {n_columns:,}", *(f"{value:.1f}" for value in each)])
+    print_table(["table", "ns a cell", "with each row four times"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["findings", "time"])
+    parser.add_argument("--data", type=Path, help=f"the folder that holds {', '.join(FOLDERS)}")
+    arguments = parser.parse_args()
+    if "findings" in arguments.parts:
+        if arguments.data is None:
+            parser.error("findings needs --data")
+        findings(arguments.data)
+    if "time" in arguments.parts:
+        print(machine())
+        warnings.simplefilter("ignore")
+        shares()
+        growth()
+
+
+if __name__ == "__main__":
+    main()

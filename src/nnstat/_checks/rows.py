@@ -1,0 +1,49 @@
+"""What the checks look at."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nnstat._errors import Placer
+from nnstat._streaming.dataset import Dataset
+from nnstat._table.coding import Targets
+from nnstat._table.encoding import Encoding
+from nnstat._table.parsed import Parsed
+
+
+class CheckedRows(NamedTuple):
+    encoding: Encoding
+    parsed: Parsed
+    targets: np.ndarray
+    """A column for each target: numbers in the user's units, or the codes of classes."""
+    target_names: Sequence[str]
+    classifies: bool
+    weights: np.ndarray
+    """As the user gave them."""
+    groups: np.ndarray | None = None
+    row_number: Placer | None = None
+
+    @classmethod
+    def of(
+        cls, data: Dataset, encoding: Encoding, parsed: Parsed, targets: Targets, y: np.ndarray
+    ) -> "CheckedRows":
+        """`y` is as the engine gets it. A stream's own weights and groups only serve its sample."""
+        weights, groups = data.weights, data.groups
+        if stream := data.stream:
+            weights = (weights > 0) * stream.layout.weights_in(stream.table)
+            groups = groups if stream.layout.groups else None
+        if targets.scale.centre.any() or (targets.scale.spread != 1).any():
+            # Scaling rounds, and a code must be seen as it was written.
+            y = targets.numbers(data.y, len(y))
+        y, names, classifies = y.reshape(len(y), -1), targets.titles, targets.classifies
+        return cls(encoding, parsed, y, names, classifies, weights, groups, data.row_number)
+
+    @property
+    def is_dense(self) -> bool:
+        return isinstance(self.parsed.numbers, np.ndarray)
+
+    def sample(self, most: int) -> np.ndarray:
+        """Rows of positive weight, evenly spread through the table."""
+        rows = self.weights.nonzero()[0]
+        return rows[:: (len(rows) - 1) // most + 1]

@@ -1,0 +1,101 @@
+"""Values that stand far apart from the rest of their column: codes, fill values and slips."""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+_FAR, _ABSURD, _CERTAIN = 1e2, 1e4, 1e9
+"""Distances from the other values, in ranges of those values."""
+_MOST_AT_AN_END = 4
+_ENOUGH_VALUES = 10
+"""With fewer different values, their range says little about what else is possible."""
+_SAMPLE = 48
+_FILL = 1e30
+_CODES = frozenset(
+    sign * code
+    for sign in (1, -1)
+    for code in (
+        *(10**digits - less for digits in range(2, 13) for less in (1, 0.1, 0.01)),
+        *(float(digit * digits) for digit in "78" for digits in range(3, 13)),
+        *(2**bits - less for bits in (15, 16, 31, 32, 63) for less in (0, 1)),
+        999.25,
+    )
+)
+_CODES |= {float(np.float32(code)) for code in _CODES}
+
+
+class Extremes(NamedTuple):
+    values: list[float]
+    low: float
+    high: float
+    """The range of the other values."""
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Beyond these a value is absurd: no scale could show both it and the others."""
+        reach = _ABSURD * (self.high - self.low)
+        return self.low - reach, self.high + reach
+
+    @property
+    def absurd(self) -> list[float]:
+        least, greatest = self.limits
+        return [value for value in self.values if not least <= value <= greatest]
+
+
+def is_code(value: float) -> bool:
+    """Whether files commonly hold this number in place of a missing one."""
+    return value in _CODES or abs(value) >= _FILL
+
+
+def find_extremes(
+    numbers: np.ndarray, weights: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> dict[int, Extremes]:
+    """By column, among the rows of positive weight. `low` and `high` are the columns' ranges.
+
+    A column is read through only if it ends in a code, or spans far more than a few rows suggest.
+    """
+    rows = weights.nonzero()[0]
+    sample = numbers.take(rows[:: len(rows) // _SAMPLE + 1], axis=0).T.astype(float, order="C")
+    sample.sort()
+    columns, known = np.arange(len(sample)), (sample == sample).sum(axis=1)
+    with np.errstate(over="ignore", invalid="ignore"):
+        deviations = np.abs(sample - sample[columns, known // 2, None])
+        deviations.sort()
+        varying = (deviations > 0).sum(axis=1)
+        usual = deviations[columns, known - 1 - 3 * varying // 4]
+        is_wide = ~(high - low <= _FAR * usual)
+    found = {}
+    for j, (wide, least, greatest) in enumerate(
+        zip(is_wide.tolist(), low.tolist(), high.tolist(), strict=True)
+    ):
+        is_suspect = wide or is_code(least) or is_code(greatest)
+        if is_suspect and least < greatest and (extremes := _extremes_of(numbers[:, j][rows])):
+            found[j] = extremes
+    return found
+
+
+def _extremes_of(column: np.ndarray) -> Extremes | None:
+    """The most values that can be taken off the two ends, each standing apart from what is left."""
+    distinct, counts = np.unique(column[np.isfinite(column)], return_counts=True)
+    size, most, found = len(distinct), _MOST_AT_AN_END, None
+    first, last = distinct[: most + 1].tolist(), distinct[: -most - 2 : -1].tolist()
+    for below, above in sorted(product(range(most + 1), repeat=2), key=sum)[1:]:
+        if (left := size - below - above) < 2:
+            break
+        taken, low, high = first[:below] + last[:above], first[below], last[above]
+        if all(_stands_apart(value, low, high, left) for value in taken):
+            is_minority = 2 * counts[below : size - above].sum() > counts.sum()
+            if is_minority or all(map(is_code, taken)):
+                found = Extremes(sorted(taken), low, high)
+    return found
+
+
+def _stands_apart(value: float, low: float, high: float, n_others: int) -> bool:
+    ranges = max(low - value, value - high) / (high - low)
+    if not is_code(value):
+        return ranges > (_FAR if n_others >= _ENOUGH_VALUES else _CERTAIN)
+    if value < 0 <= low:
+        return True
+    # A few round prices, such as 19, 49 and 99, hold no code.
+    return ranges > (20 if n_others < 5 else 3 if abs(value) < 100 else 1)

@@ -14,16 +14,18 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris
 
 import nnstat
 from benchmarks.timing import interleaved, machine, print_table
 from nnstat._checks import check
 from nnstat._checks.rows import CheckedRows
 from nnstat._streaming.dataset import Dataset
-from nnstat._table.coding import CLASSES, NUMBERS, Targets
+from nnstat._table.coding import CLASSES, Targets
 from nnstat._table.encoding import learn_encoding
 from nnstat._table.extremes import find_extremes
 from nnstat._table.targets import as_class_target
+from nnstat.distributions._gaussian import UNBOUNDED
 
 FOLDERS = ("tabarena", "tabular", "uci", "small")
 
@@ -56,10 +58,12 @@ def as_checked(X: Any, y: Any, categorical: Any, classifies: bool, standardize: 
     data = Dataset.of(X, y)
     with warnings.catch_warnings(action="ignore"):
         encoding, parsed = learn_encoding(data.table, data.weights, categorical, standardize)
-    targets, coded = Targets(NUMBERS, data.target_names), np.asarray(y)
     if classifies:
         classes, coded = as_class_target(y, len(y))
         targets = Targets(CLASSES, data.target_names, classes)
+    else:
+        targets = Targets.of_numbers(y, data.weights, data.target_names, UNBOUNDED, standardize)
+        coded = targets.code(y, data.weights)[0]
 
     def run() -> None:
         if standardize:  # as the scaling does
@@ -91,27 +95,29 @@ def plain(n_rows: int, n_columns: int, copies: int = 1) -> tuple[np.ndarray, np.
 
 
 def shares() -> None:
+    X, y = plain(300, 3)
+    random = np.random.default_rng(0)
+    flags = (random.random((300, 60)) < 0.05) * 1.0, random.integers(2, size=300)
     cases = [
-        (nnstat.SVC(), 100, 3, 200),
-        (nnstat.SVC(), 300, 3, 200),
-        (nnstat.SVC(), 1000, 10, 50),
-        (nnstat.SVR(), 300, 3, 100),
-        (nnstat.MLPRegressor(8, alpha=1.0, random_state=0), 300, 3, 20),
-        (nnstat.MLPRegressor(random_state=0), 300, 3, 3),
-        (nnstat.TabularRegressor(random_state=0), 300, 3, 3),
+        (nnstat.SVC(), "normal", (X, y > 0), 200),
+        (nnstat.SVC(), "iris", load_iris(return_X_y=True), 200),
+        (nnstat.SVC(), "breast cancer", load_breast_cancer(return_X_y=True), 200),
+        (nnstat.SVC(), "digits", load_digits(return_X_y=True), 50),
+        (nnstat.SVC(), "rare flags", flags, 200),
+        (nnstat.SVR(), "normal", (X, y), 200),
+        (nnstat.MLPRegressor(8, alpha=1.0, random_state=0), "normal", (X, y), 50),
+        (nnstat.MLPRegressor(random_state=0), "normal", (X, y), 5),
+        (nnstat.TabularRegressor(random_state=0), "normal", (X, y), 3),
     ]
     rows = []
-    for model, n_rows, n_columns, rounds in cases:
-        X, y = plain(n_rows, n_columns)
-        classifies = isinstance(model, nnstat.SVC)
-        y = y > 0 if classifies else y
-        checks = as_checked(X, y, None, classifies, getattr(model, "standardize", True))
-        times = interleaved({"fit": partial(model.fit, X, y), "checks": checks}, rounds)
-        fit, own = times["fit"][0], times["checks"][0]
-        shape = f"{n_rows:,} × {n_columns}"
-        rows.append(
-            [model, shape, f"{1e3 * fit:.2f}", f"{1e3 * own:.3f}", f"{own / (fit - own):.1%}"]
+    for model, name, table, rounds in cases:
+        checks = as_checked(
+            *table, None, isinstance(model, nnstat.SVC), getattr(model, "standardize", True)
         )
+        times = interleaved({"fit": partial(model.fit, *table), "checks": checks}, rounds)
+        fit, own = 1e3 * times["fit"][0], 1e3 * times["checks"][0]
+        shape = "{}, {:,} × {}".format(name, *table[0].shape)
+        rows.append([model, shape, f"{fit:.2f}", f"{own:.2f}", f"{own / (fit - own):.1%}"])
     print_table(["model", "table", "fit, ms", "checks, ms", "added"], rows)
 
 

@@ -253,6 +253,13 @@ def test_classes_under_other_names_are_told_and_a_good_column_is_not():
     assert facts(quick("SVC"), X, grade) == [("target_leak", "word", None, None)]
 
 
+def test_a_rare_class_under_another_name_is_told():
+    X, _ = plain(1000)
+    is_rare = np.isin(np.arange(1000), np.arange(7, 200, 25))
+    told = facts(quick("SVC"), X.with_columns(refund=9.5 * is_rare), is_rare)
+    assert told == [("target_leak", "refund", None, None)]
+
+
 def test_whole_codes_may_be_categories(rng):
     X, y = plain()
     X = X.with_columns(shop=rng.integers(60, size=300))

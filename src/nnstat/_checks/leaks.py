@@ -47,15 +47,17 @@ def _suspects(
     block: np.ndarray, target: np.ndarray, rows: np.ndarray, is_ordered: bool
 ) -> list[int]:
     """The columns that keep the rule, or nearly, in a few rows put in the target's order."""
+    rows = np.concatenate([rows, (target.argmin(), target.argmax())])  # so that it varies
     rows = rows[target[rows].argsort()]
     values, target = block.take(rows, axis=0), target[rows]
-    rises, falls = values[1:] > values[:-1], values[1:] < values[:-1]
-    steps = target[1:] != target[:-1]
+    later, earlier, steps = values[1:], values[:-1], (target[1:] != target[:-1]).astype(float)
     if is_ordered:
-        up, down = rises[steps].sum(axis=0), falls[steps].sum(axis=0)
-        kept = 8 * np.minimum(up, down) <= np.maximum(up, down)
+        up, down = steps @ (later > earlier), steps @ (later < earlier)
+        kept = (8 * np.minimum(up, down) <= np.maximum(up, down)) & (up + down > 0)
     else:
-        kept = (rises | falls)[~steps].sum(axis=0) <= 2
+        # A missing value is no change within a class, and may hide one between two.
+        within = (1 - steps) @ ((later > earlier) | (later < earlier))
+        kept = (within <= 2) & (2 * (steps @ (later != earlier)) > steps.sum())
     return kept.nonzero()[0].tolist()
 
 

@@ -35,7 +35,8 @@ class CheckedRows(NamedTuple):
             groups = groups if stream.layout.groups else None
         if targets.scale.centre.any() or (targets.scale.spread != 1).any():
             # Scaling rounds, and a code must be seen as it was written.
-            y = targets.numbers(data.y, len(y))
+            y = np.asarray(data.y)
+            y = y.astype(float) if y.dtype.kind in "biuf" else targets.numbers(data.y, len(weights))
         y, names, classifies = y.reshape(len(y), -1), targets.titles, targets.classifies
         return cls(encoding, parsed, y, names, classifies, weights, groups, data.row_number)
 

@@ -10,7 +10,7 @@ _FAR, _ABSURD, _CERTAIN = 1e2, 1e4, 1e9
 _MOST_AT_AN_END = 4
 _ENOUGH_VALUES = 10
 """With fewer different values, their range says little about what else is possible."""
-_SAMPLE = 48
+_SAMPLE, _CELLS_AT_ONCE = 48, 2**20
 _FILL = 1e30
 _CODES = frozenset(
     sign * code
@@ -53,26 +53,44 @@ def find_extremes(
 ) -> dict[int, Extremes]:
     """By column, among the rows of positive weight. `low` and `high` are the columns' ranges.
 
-    A column is read through only if it ends in a code, or spans far more than a few rows suggest.
+    A column is looked into only if it ends in a code, or passes two quick tests of its span.
     """
-    rows = weights.nonzero()[0]
-    sample = numbers.take(rows[:: len(rows) // _SAMPLE + 1], axis=0).T.astype(float, order="C")
-    sample.sort()
-    columns, known = np.arange(len(sample)), (sample == sample).sum(axis=1)
+    rows, lows, highs = weights.nonzero()[0], low.tolist(), high.tolist()
+    suspects = []
+    if not _CODES.isdisjoint(ends := lows + highs) or max(map(abs, ends), default=0) >= _FILL:
+        suspects = [j for j, each in enumerate(lows) if is_code(each) or is_code(highs[j])]
     with np.errstate(over="ignore", invalid="ignore"):
-        deviations = np.abs(sample - sample[columns, known // 2, None])
-        deviations.sort()
-        varying = (deviations > 0).sum(axis=1)
-        usual = deviations[columns, known - 1 - 3 * varying // 4]
-        is_wide = ~(high - low <= _FAR * usual)
-    found = {}
-    for j, (wide, least, greatest) in enumerate(
-        zip(is_wide.tolist(), low.tolist(), high.tolist(), strict=True)
-    ):
-        is_suspect = wide or is_code(least) or is_code(greatest)
-        if is_suspect and least < greatest and (extremes := _extremes_of(numbers[:, j][rows])):
-            found[j] = extremes
-    return found
+        sample = numbers.take(rows[:: len(rows) // _SAMPLE + 1], axis=0)
+        wide = (high - low > _FAR * _usual_deviations(sample)).nonzero()[0]
+        for start in range(0, len(wide), step := _CELLS_AT_ONCE // len(numbers) + 1):
+            some = wide[start : start + step]
+            suspects += some[_have_far_ends(numbers.T[some].take(rows, axis=1))].tolist()
+    found = {j: _extremes_of(numbers[:, j][rows]) for j in sorted(set(suspects))}
+    return {j: extremes for j, extremes in found.items() if extremes}
+
+
+def _usual_deviations(sample: np.ndarray) -> np.ndarray:
+    """From each column's median: the lower quartile of those that are not 0, or else 0."""
+    lines = sample.T.copy()
+    lines.sort()
+    columns, known = np.arange(len(lines)), np.add.reduce(lines == lines, 1)
+    deviations = np.abs(lines - lines[columns, known // 2, None])
+    deviations.sort()
+    place = known - 1 - 3 * np.add.reduce(deviations > 0, 1) // 4
+    return np.fmax(deviations[columns, place], 0)
+
+
+def _have_far_ends(lines: np.ndarray) -> np.ndarray:
+    """Whether each line's span is far more than that of its inner values, or its finest step."""
+    lines.sort()
+    gaps = lines[:, 1:] - lines[:, :-1]
+    is_step = gaps > 0
+    span, finest = gaps.sum(1, where=is_step), gaps.min(1, where=is_step, initial=np.inf)
+    if not (is_fine := span > _FAR * finest).any():
+        return is_fine
+    places = is_step.cumsum(axis=1)
+    is_inner = is_step & (places > _MOST_AT_AN_END) & (places <= places[:, -1:] - _MOST_AT_AN_END)
+    return is_fine & (span > _FAR * gaps.sum(1, where=is_inner))
 
 
 def _extremes_of(column: np.ndarray) -> Extremes | None:

@@ -69,8 +69,8 @@ class Scaling:
         is_open = np.isfinite(self.limits).any(axis=0)
         return np.where(is_open, -np.inf, self.low), np.where(is_open, np.inf, self.high)
 
-    def without_absurd(self, numbers: np.ndarray) -> np.ndarray:
-        if self.limits is None:
+    def without_absurd(self, numbers: Any) -> Any:
+        if self.limits is None or scipy.sparse.issparse(numbers):
             return numbers
         return np.where(_beyond(numbers, self.limits), self.mean, numbers)
 

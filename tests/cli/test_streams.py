@@ -66,15 +66,23 @@ def test_a_model_that_a_pipe_did_not_take_is_a_failure(cli, unread):
     assert "Broken pipe" in cli(f"{FIT} --output /dev/fd/{unread}", status=2).err
 
 
-def test_control_characters_are_escaped_on_a_terminal_only(cli, table, monkeypatch):
+def test_control_characters_are_escaped_on_a_terminal_only(cli, table):
+    import pty
+
     red = "\x1b[31m"
     table.with_columns(dear=red + pl.col("dear"), note=pl.lit("a\x9bb")).write_csv("flats.csv")
     cli("fit flats.csv --target dear QUICK")
-    line = "predict flats.nnstat flats.csv --keep note"
+    pl.read_csv("flats.csv").head(4).write_csv("few.csv")
+    line = "predict flats.nnstat few.csv --keep note"
     piped = cli(line).out
     assert all(text in piped for text in (f"p_{red}no", f",{red}yes,", "a\x9bb"))
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    assert cli(line).out == piped.replace("\x1b", r"\x1b").replace("\x9b", r"\x9b")
+    expected = piped.replace("\x1b", r"\x1b").replace("\x9b", r"\x9b").splitlines()
+    screen, terminal = pty.openpty()
+    with open(screen, encoding="utf-8") as shown, open(terminal, "wb"):
+        assert shell(line, stdout=terminal).returncode == 0
+        cli(line, "--output", os.ttyname(terminal))
+        lines = [shown.readline().rstrip() for _ in 2 * expected]
+    assert lines == 2 * expected
 
 
 @linux

@@ -4,6 +4,7 @@ Commands import the library only when they run, so that `nnstat --help` is insta
 """
 
 import gc
+import os
 import sys
 
 from nnstat._cli.interrupts import answer_interrupts
@@ -16,6 +17,8 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 def main() -> None:
     open_standard_streams()
     answer_interrupts()
+    # or Numba sends the terminal an escape sequence at exit, after the results
+    os.environ.setdefault("NUMBA_DISABLE_ERROR_MESSAGE_HIGHLIGHTING", "1")
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
     from nnstat._cli.app import run

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -11,8 +10,7 @@ from typing import Any
 
 from nnstat._cli.streams import ClosedOutput, discard_output
 from nnstat._progress import Listener, listener, listening
-
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+from nnstat._workflow.terminal import harmless
 
 
 class _Bars(Listener):
@@ -116,11 +114,6 @@ def aligned(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> str:
         return "  " + "  ".join(f(c, w) for f, c, w in zip(pad, row, widths, strict=True)).rstrip()
 
     return "\n".join(map(line, rows))
-
-
-def harmless(text: str) -> str:
-    """Control characters from a file would be commands to the terminal."""
-    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def _finite(value: Any) -> Any:

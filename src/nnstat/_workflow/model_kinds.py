@@ -45,6 +45,8 @@ def kind_named(name: str) -> ModelKind:
 
 def build(name: str, job: str, flags: Mapping[str, Any], settings: Mapping[str, Any]) -> Any:
     """An estimator for `job`, a field of `ModelKind`. `flags` apply where it has the parameter."""
+    from nnstat._estimators.rules import check_parameters
+
     kind = kind_named(name)
     if (class_name := getattr(kind, job)) is None:
         able = [other for other, entry in MODEL_KINDS.items() if getattr(entry, job)]
@@ -62,4 +64,6 @@ def build(name: str, job: str, flags: Mapping[str, Any], settings: Mapping[str, 
     for parameter in given.keys() & _FLAGS.keys() - known.keys():
         warn(f"{_FLAGS[parameter]} has no effect on {class_name}.", kind="unused_argument")
     usable = {key: value for key, value in {**kind.defaults, **given}.items() if key in known}
-    return estimator.set_params(**{**usable, **settings})
+    estimator.set_params(**{**usable, **settings})
+    check_parameters(estimator, estimator._rules)  # noqa: SLF001  # --time hides cv from the fit
+    return estimator

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import polars as pl
 
@@ -14,6 +14,7 @@ from nnstat._files.scratch import scratch_file, writing_scratch
 from nnstat._reading.formats import delimited, parquet
 from nnstat._reading.formats.definition import Writer
 from nnstat._reading.writing import write_table, writer_for
+from nnstat._workflow.terminal import harmless
 
 
 class StagedTable(ExitStack):
@@ -43,16 +44,17 @@ class StagedTable(ExitStack):
                     self._file.flush()
             self.n_rows += piece.height
 
-    def texts(self, write: Writer = delimited.write_csv) -> Iterator[bytes]:
-        header = io.BytesIO()
+    def write_text(self, stream: BinaryIO, write: Writer = delimited.write_csv) -> None:
+        header, is_terminal = io.BytesIO(), stream.isatty()
         write(self._empty, header)
         for number, piece in enumerate(self._pieces()):
             write(piece, text := io.BytesIO())
-            yield text.getvalue()[header.tell() if number else 0 :]
+            rows = text.getvalue()[header.tell() if number else 0 :]
+            stream.write(harmless(rows.decode()).encode() if is_terminal else rows)
 
     def write(self, path: str) -> None:
         suffix = Path(path).suffix.lower()
-        if not self._sizes or suffix not in (*delimited.FORMAT.writers, ".parquet"):
+        if suffix not in delimited.FORMAT.writers and not (self._sizes and suffix == ".parquet"):
             write_table(pl.concat(self._pieces()), path)
             return
         with replacing(path) as stream:
@@ -60,9 +62,9 @@ class StagedTable(ExitStack):
                 parquet.write_pieces(self._pieces, stream)
             elif suffix == ".gz":  # Its own writer would pack each piece apart.
                 with gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0) as packed:
-                    packed.writelines(self.texts())
+                    self.write_text(packed)  # type: ignore[arg-type]
             else:
-                stream.writelines(self.texts(writer_for(path)))
+                self.write_text(stream, writer_for(path))
 
     def _pieces(self) -> Iterator[pl.DataFrame]:
         yield self._typed(self._first)

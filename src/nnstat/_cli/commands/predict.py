@@ -54,11 +54,7 @@ def predict(
             result.take(over_pieces(data, options, precedent, request, "Predicting"))
         console.clear_progress()
         if output == "-":
-            is_terminal = sys.stdout.isatty()
-            for text in result.texts():
-                sys.stdout.buffer.write(
-                    console.harmless(text.decode()).encode() if is_terminal else text
-                )
+            result.write_text(sys.stdout.buffer)
         else:
             with saving(output):
                 result.write(output)

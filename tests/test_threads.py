@@ -4,11 +4,13 @@ import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import matplotlib
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from nnstat import NnstatWarning
+from nnstat import MLPRegressor, NnstatWarning, explain
 from nnstat._errors import all_silenced, collecting, silenced, warn
+from nnstat._report.pictures import picture
 from nnstat._schedule import one_blas_thread, run_jobs
 
 
@@ -85,3 +87,31 @@ def two_blas_threads():
 def test_blas_has_one_thread_until_the_last_caller_leaves(two_blas_threads):
     assert overlap(one_blas_thread, blas_threads) <= {1}
     assert blas_threads() == two_blas_threads
+
+
+def test_fits_scores_and_explanations_from_four_threads_change_nothing(two_blas_threads, rng):
+    X = rng.normal(size=(100, 2))
+    y = X[:, 0] + rng.normal(size=100)
+
+    def work(_):
+        model = MLPRegressor((3,), alpha="auto", random_state=0).fit(X, y)
+        explain.contributions(model, X[:5])
+        return [model.score(X, y) for _ in range(20)]
+
+    expected, filters = work(0), list(warnings.filters)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(work, range(8))) == [expected] * 8
+    assert warnings.filters == filters
+    assert blas_threads() == two_blas_threads
+
+
+def test_pictures_from_four_threads_are_alike_and_leave_the_style():
+    def work(_):
+        return picture(lambda ax: ax.plot([0, 1]), "A line")
+
+    with matplotlib.rc_context({"font.size": 31}):
+        expected, style, filters = work(0), matplotlib.rcParams.copy(), list(warnings.filters)
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(work, range(8))) == [expected] * 8
+        assert matplotlib.rcParams.copy() == style
+        assert warnings.filters == filters

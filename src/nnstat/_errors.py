@@ -3,9 +3,10 @@
 import difflib
 import inspect
 import os
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self, cast
@@ -15,6 +16,7 @@ _PACKAGE = os.path.dirname(__file__) + os.sep
 # `warnings.catch_warnings` acts on every thread, and two that overlap leave the filters changed.
 _collected: ContextVar[list[Warning] | None] = ContextVar("nnstat_collected", default=None)
 _is_all_silenced = ContextVar("nnstat_is_all_silenced", default=False)
+_filters_locks: dict[int, Any] = {}
 
 
 class Place(NamedTuple):
@@ -205,8 +207,10 @@ silenced = collecting
 @contextmanager
 def all_silenced() -> Iterator[None]:
     """As `silenced`, and other libraries too, by a filter that matches nothing in other threads."""
-    token, filters = _is_all_silenced.set(True), cast(list[Any], warnings.filters)
-    filters.insert(0, _IGNORE_SILENCED)
+    with filters_lock():
+        filters = cast(list[Any], warnings.filters)
+        filters.insert(0, _IGNORE_SILENCED)
+    token = _is_all_silenced.set(True)
     try:
         with silenced():
             yield
@@ -214,8 +218,16 @@ def all_silenced() -> Iterator[None]:
         _is_all_silenced.reset(token)
         # Another thread may have put a copy in the place of the list.
         for each in {id(each): each for each in (filters, warnings.filters)}.values():
-            with suppress(ValueError):
+            with filters_lock(), suppress(ValueError):
                 cast(list[Any], each).remove(_IGNORE_SILENCED)
+
+
+def filters_lock() -> AbstractContextManager[Any]:
+    """Held around a library's call that uses `catch_warnings`, as scikit-learn's checks do.
+
+    Wait for no other thread while holding it. A forked process gets a lock of its own.
+    """
+    return _filters_locks.setdefault(os.getpid(), threading.RLock())
 
 
 class _ByContext(type):

@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from nnstat._kernels import cache
 
 PROGRAM = """
@@ -41,3 +43,22 @@ def test_an_edit_to_any_source_of_a_subpackage_changes_its_folder(tmp_path, monk
         (tmp_path / "callee.py").write_text(text)
         folders.add(cache.folder_for.__wrapped__(tmp_path))
     assert len(folders) == 2
+
+
+@pytest.mark.parametrize(
+    ("files", "damage"),
+    [
+        ("*.nb[ic]", lambda data: data[:40]),
+        ("*.nbc", lambda data: b""),
+        ("*.nbc", lambda data: data[:200] + bytes(2000) + data[2200:]),
+    ],
+    ids=["cut short", "empty", "zeros inside"],
+)
+def test_damaged_files_are_compiled_again_once(tmp_path, files, damage):
+    start("d", NUMBA_CACHE_DIR=str(tmp_path)).communicate()
+    for path in tmp_path.rglob(files):
+        path.write_bytes(damage(path.read_bytes()))
+    for first in (True, False):
+        out, err = start("d", NUMBA_CACHE_DIR=str(tmp_path)).communicate()
+        assert out == "2.0\n"
+        assert ("compiling" in err) == first

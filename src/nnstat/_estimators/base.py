@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from nnstat._errors import InputError
+from nnstat._errors import InputError, filters_lock
 from nnstat._estimators.encoder import column_attributes, columns_table, encoder_of, encoding_of
 from nnstat._estimators.rules import Rule, check_parameters
 from nnstat._model.piecewise import comes_in_pieces, piecewise_score
@@ -57,6 +57,8 @@ class TableEstimator(BaseEstimator):
             self._call_options(),
             type(self),
         )
+        if model is not self._kept_record:
+            _check_edits(model)
         if not kind.__module__.startswith("nnstat."):
             foreign = [name for name in _OVERRIDABLE if name != asked_by and _overrides(kind, name)]
             options = options._replace(overrides={name: getattr(self, name) for name in foreign})
@@ -103,6 +105,18 @@ class TableEstimator(BaseEstimator):
         """For a method that cannot stream."""
         refuse_large(X, type(self).__name__)
         return Dataset.of(X, y, sample_weight)
+
+
+def _check_edits(model: Model) -> None:
+    """Compiled loops take shapes on trust."""
+    try:
+        model.predictor.check(model.encoding, model.targets)
+    except ValueError as error:
+        raise InputError(
+            f"The attributes assigned to this {model.name} do not suit its fit ({error}). Keep "
+            "the shapes of classes_, coef_ and encoder_'s features, or fit it again.",
+            kind="edited_model",
+        ) from error
 
 
 def _overrides(kind: type, method: str) -> bool:
@@ -153,6 +167,11 @@ def scoring(score: Method) -> Method:
         is_named = isinstance(names, list) and all(isinstance(name, str) for name in names)
         if is_named and comes_in_pieces(X):
             return piecewise_score(fitted(self), given)
-        return score(self, X, X[y] if isinstance(y, str) else y, sample_weight)
+        from sklearn.metrics import accuracy_score, r2_score
+
+        metric = accuracy_score if is_classifier(self) else r2_score
+        truth, predictions = X[y] if isinstance(y, str) else y, cast(Any, self).predict(X)
+        with filters_lock():
+            return metric(truth, predictions, sample_weight=sample_weight)
 
     return cast(Method, summing)

@@ -21,7 +21,8 @@ from nnstat._store import ModelFile, read_model, write_model
 def save(model: Any, path: PathLike) -> None:
     """Write a fitted nnstat estimator to one file, whole or not at all.
 
-    Every later release opens the file. That is not promised of a pickle.
+    Every later release opens the file. That is not promised of a pickle. A model that `load`
+    would refuse, such as one with a parameter out of range, raises ValueError and is not written.
 
     Parameters
     ----------
@@ -31,7 +32,7 @@ def save(model: Any, path: PathLike) -> None:
         The file to write, by custom with the extension ``.nnstat``.
     """
     _require_own(model, "save", "Pickle pipelines, searches and subclasses instead.")
-    write_model(path, _described(model), _described_if_own)
+    write_model(path, _described(model), _described_if_own, _built)
 
 
 def load(path: PathLike) -> Any:

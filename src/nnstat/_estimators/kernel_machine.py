@@ -1,5 +1,6 @@
 """What SVC and SVR share: the kernel's parameters, and the fitted attributes."""
 
+import copy
 import math
 from dataclasses import dataclass, fields
 from typing import Any
@@ -54,17 +55,17 @@ class KernelMachine(TableEstimator):
     @property
     def support_(self) -> np.ndarray:
         """The positions of the support vectors in the training table."""
-        return self._expansion().support
+        return _read_only(self._expansion().support)
 
     @property
     def support_vectors_(self) -> Any:
         """The support vectors' features. Empty for a precomputed kernel."""
-        return self._expansion().vectors
+        return _read_only(self._expansion().vectors)
 
     @property
     def n_support_(self) -> np.ndarray:
         """The number of support vectors of each class."""
-        return self._expansion().counts
+        return _read_only(self._expansion().counts.copy())  # Compiled loops take them on trust.
 
     @property
     def dual_coef_(self) -> Any:
@@ -74,16 +75,14 @@ class KernelMachine(TableEstimator):
     @property
     def intercept_(self) -> np.ndarray:
         """The constant of each machine."""
-        return self._expansion().intercept
+        return self._expansion().intercept.view()
 
     @property
     def coef_(self) -> Any:
         """The weights of each machine. Linear kernel only."""
         if self._expansion().kernel.name != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
-        weights = self._expansion().weights.view()
-        weights.flags.writeable = False
-        return self._like_vectors(weights)
+        return self._like_vectors(self._expansion().weights)
 
     @property
     def gamma_(self) -> float:
@@ -110,7 +109,7 @@ class KernelMachine(TableEstimator):
 
     def _like_vectors(self, array: np.ndarray) -> Any:
         is_sparse = scipy.sparse.issparse(self._expansion().vectors)
-        return scipy.sparse.csr_matrix(array) if is_sparse else array
+        return _read_only(scipy.sparse.csr_matrix(array) if is_sparse else array)
 
     def _fitted_attributes(self, model: Model) -> dict[str, Any]:
         machine = model.predictor_as(KernelPredictor)
@@ -124,3 +123,16 @@ class KernelMachine(TableEstimator):
     def _could_have_fitted(self, model: Model) -> bool:
         is_machine = isinstance(model.predictor, KernelPredictor)
         return is_machine and model.targets.classifies == is_classifier(self)
+
+
+def _read_only(array: Any) -> Any:
+    """A view of a dense or CSR array, since predictions use what was derived from it earlier."""
+    if scipy.sparse.issparse(array):
+        view = copy.copy(array)
+        view.data, view.indices, view.indptr = map(
+            _read_only, (view.data, view.indices, view.indptr)
+        )
+    else:
+        view = array.view()
+        view.flags.writeable = False
+    return view

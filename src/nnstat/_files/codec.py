@@ -45,9 +45,9 @@ class Codec:
             return {"tuple": each(value)}
         if isinstance(value, Mapping):
             return {"dict": [each(pair) for pair in value.items()]}
-        if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.itemsize <= 8:
             key = str(len(self.arrays))
-            self.arrays[key] = np.array(value, order="C", copy=None)
+            self.arrays[key] = np.asarray(value, value.dtype.newbyteorder("="), order="C")
             return {"array": key}
         if isinstance(value, np.ndarray) and value.dtype.kind in "OU":
             return {"labels": [value.dtype.kind, list(value.shape), each(value.ravel().tolist())]}

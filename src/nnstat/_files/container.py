@@ -15,6 +15,10 @@ from nnstat._errors import InputError
 from nnstat._files.atomic import PathLike, replacing
 
 _RESTORE = "Copy it again from its source, or fit the model again."
+_MOST_HEADER_BYTES = 100_000_000
+"""safetensors reads no longer header."""
+_ENTRY_BYTES = 200
+"""More than an array takes in the header."""
 
 
 def write_container(
@@ -27,6 +31,12 @@ def write_container(
         "content": text,
         "sha256": _checksum(str(version), text, arrays),
     }
+    if (size := len(json.dumps(metadata)) + _ENTRY_BYTES * (len(arrays) + 1)) > _MOST_HEADER_BYTES:
+        raise InputError(
+            f"Cannot write '{path}': its text takes {size:,} bytes, and the limit for a model file "
+            f"is {_MOST_HEADER_BYTES:,}.",
+            kind="too_much_text",
+        )
     with replacing(path) as stream:
         stream.write(safetensors.numpy.save(arrays, metadata))
 

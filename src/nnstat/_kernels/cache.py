@@ -4,7 +4,9 @@ import functools
 import hashlib
 import os
 import tempfile
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numba
@@ -37,6 +39,41 @@ def folder_for(package: Path) -> Path | None:
             continue
         return folder
     return None
+
+
+@contextmanager
+def verified(folder: Path, name: str) -> Iterator[bool]:
+    """Delete a function's damaged files, say if it is still cached, and checksum what is written.
+
+    Numba trusts its files: one that is cut short raises, and one with a wrong byte can crash.
+    """
+    pattern = f"*/*.{name}-*.nb[ic]"
+    sound = set()
+    for path in folder.glob(pattern):
+        if _is_sound(path):
+            sound.add(path.suffix)
+        else:
+            path.unlink(missing_ok=True)
+    yield sound == {".nbi", ".nbc"}
+    for path in folder.glob(pattern):
+        if not _is_sound(path):
+            with suppress(OSError):
+                _checksum_file(path).write_bytes(_checksum(path))
+
+
+def _is_sound(path: Path) -> bool:
+    try:
+        return _checksum_file(path).read_bytes() == _checksum(path)
+    except OSError:
+        return False
+
+
+def _checksum(path: Path) -> bytes:
+    return b"%08x" % zlib.crc32(path.read_bytes())
+
+
+def _checksum_file(path: Path) -> Path:
+    return path.with_name(f"{path.name}.crc")
 
 
 def _roots() -> Iterator[Path]:

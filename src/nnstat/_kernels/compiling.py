@@ -7,7 +7,6 @@ can mix up the entries of one file when two processes write to it at once.
 
 import functools
 import hashlib
-import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import FunctionType
@@ -18,12 +17,11 @@ import numpy as np
 from numba.core import types
 from numba.extending import register_jitable
 
-from nnstat._kernels.cache import folder_for
+from nnstat._errors import filters_lock
+from nnstat._kernels.cache import folder_for, verified
 from nnstat._progress import listener
 
 Function = Callable[..., Any]
-
-_lock = threading.RLock()
 
 
 def inline(function: Function) -> Function:
@@ -62,12 +60,11 @@ class operation:
     def address(self, arguments: Sequence[np.ndarray | int]) -> int:
         """Where the machine code for arguments like these begins."""
         key = tuple(a.dtype if isinstance(a, np.ndarray) else None for a in arguments)
-        with _lock:
-            if key not in self._variants:
-                kinds = [
-                    types.int64 if k is None else types.CPointer(numba.from_dtype(k)) for k in key
-                ]
-                self._variants[key] = _compile(numba.cfunc, self._function, types.void(*kinds))
+        if key not in self._variants:
+            kinds = [types.int64 if k is None else types.CPointer(numba.from_dtype(k)) for k in key]
+            with filters_lock():  # Tapes point into the first that is kept.
+                if key not in self._variants:
+                    self._variants[key] = _compile(numba.cfunc, self._function, types.void(*kinds))
         return self._variants[key].address
 
 
@@ -78,18 +75,20 @@ def _compile(decorator: Function, function: Any, signature: Any, **options: bool
     copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(variant.encode()).hexdigest()[:12]}"
     folder = folder_for(Path(function.__code__.co_filename).parent)
     build = functools.partial(decorator, signature, error_model="numpy", **options)
-    with _lock:
-        if folder is None or not any(folder.glob(f"*/*.{copy.__qualname__}-*.nbi")):
-            _announce()
+    with filters_lock():  # Numba changes the filters, and the lines below its settings.
         if folder is not None:
             numba.config.reload_config()  # A reload in mid-compilation would undo the next line.
             theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
             try:
-                return build(cache=True)(copy)
+                with verified(folder, copy.__qualname__) as is_cached:
+                    if not is_cached:
+                        _announce()
+                    return build(cache=True)(copy)
             except OSError:
                 pass  # A full disk costs the cache, not the fit.
             finally:
                 numba.config.CACHE_DIR = theirs
+        _announce()
         return build()(copy)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nnstat._errors import InputError, blaming_input
+from nnstat._errors import InputError, blaming_input, filters_lock
 from nnstat._files.records import require, require_array, storable
 from nnstat._margin.calibration import couple, log_odds_of
 from nnstat._margin.expansion import Expansion
@@ -114,7 +114,7 @@ def kernel_matrix(table: Table) -> np.ndarray:
         )
     from sklearn.utils.validation import check_array
 
-    with blaming_input("bad_kernel_matrix"):
+    with blaming_input("bad_kernel_matrix"), filters_lock():
         return check_array(table.source, dtype=[np.float64, np.float32], input_name="X")
 
 

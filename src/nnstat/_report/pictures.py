@@ -10,7 +10,7 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from nnstat._errors import all_silenced
+from nnstat._errors import all_silenced, filters_lock
 from nnstat._report.blocks import Picture
 from nnstat.plot._canvas import STYLE_LOCK
 
@@ -27,7 +27,7 @@ _LOOK = {
 
 
 def picture(draw: Callable[[Axes], Any], description: str, height: float = 3.1) -> Picture:
-    with STYLE_LOCK, style.context(["default", _LOOK]), all_silenced():
+    with STYLE_LOCK, filters_lock(), style.context(["default", _LOOK]), all_silenced():
         figure, drawn = Figure((_WIDTH, height), layout="constrained"), io.BytesIO()
         draw(ax := figure.add_subplot())
         for label, inches in ((ax.xaxis.label, _WIDTH - 1.2), (ax.yaxis.label, height - 0.4)):

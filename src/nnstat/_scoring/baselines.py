@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 from sklearn.linear_model import LogisticRegression, RidgeCV
 
-from nnstat._errors import all_silenced
+from nnstat._errors import all_silenced, filters_lock
 from nnstat._model.record import Model
 from nnstat._progress import listener
 from nnstat._scoring.examples import Examples
@@ -66,7 +66,7 @@ class Baselines:
         rows, n_asked = self._sample(train, self._most_rows), len(asked.codes)
         pairs = list(zip(self._examples.targets, self._truth.T, strict=True))
         constants = [_constant(t, truth[train], self._weights[train]) for t, truth in pairs]
-        with all_silenced():
+        with all_silenced(), filters_lock():
             features = self._features(self._own(rows))
             linear = [_linear(t, features, truth[rows], self._weights[rows]) for t, truth in pairs]
             starts = range(0, n_asked, self._most_rows)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from nnstat._errors import InputError
+from nnstat._errors import InputError, Notice, about_column
 from nnstat._files.atomic import PathLike
 from nnstat._files.container import read_container, write_container
 from nnstat._files.records import require
@@ -72,11 +72,45 @@ class _FileCodec(ParameterCodec):
 
 
 def write_model(
-    path: PathLike, saved: ModelFile, describe: Callable[[Any], ModelFile | None]
+    path: PathLike,
+    saved: ModelFile,
+    describe: Callable[[Any], ModelFile | None],
+    build: Callable[[ModelFile], Any],
 ) -> None:
-    codec = _FileCodec(describe=describe)
+    """Write only what `read_model` will take, with the same `build`."""
+    codec = _FileCodec(describe=describe, build=build)
     content = {"written_by": __version__, **codec.pack_file(saved)}
-    write_container(path, FORMAT_VERSION, content, codec.arrays)
+    try:
+        codec.unpack_file(content)
+    except _MISFITS as error:
+        raise InputError(
+            f"This {saved.estimator} is not saved, as it could not be loaded again: "
+            f"{str(error).rstrip('.')}. Undo what was changed since the fit, or fit it again.",
+            kind="unsaved_parameter",
+        ) from error
+    try:
+        write_container(path, FORMAT_VERSION, content, codec.arrays)
+    except InputError as error:
+        if error.kind != "too_much_text":
+            raise
+        raise InputError(Notice.of(error) + " " + _longest_text(saved, codec)) from None
+
+
+def _longest_text(saved: ModelFile, codec: _FileCodec) -> Notice:
+    """Where the most text is, and the remedy."""
+    record = saved.record
+    parts: list[tuple[Any, Notice]] = [
+        (
+            column.levels,
+            about_column(column.name, "has the most, in its levels. Shorten them, or drop it."),
+        )
+        for column in (record.encoding if isinstance(record, Model) else record).columns
+    ]
+    if isinstance(record, Model):
+        parts.append((record.targets.classes, Notice.of("Give the classes shorter labels.")))
+    for name, value in (saved.parameters | saved.attributes).items():
+        parts.append((value, Notice.of(f"The most is in {name}. Shorten it, or remove it.")))
+    return max(parts, key=lambda part: len(str(codec.pack(part[0]))))[1]
 
 
 def read_model(path: PathLike, build: Callable[[ModelFile], Any] = lambda saved: saved) -> Any:

@@ -79,6 +79,12 @@ def test_a_few_words_among_dates_are_missing_values():
     TableEncoder().fit(frame(text), sample_weight=[1] * len(DAYS) + [0, 1])
 
 
+@pytest.mark.parametrize("blank", [None, " ", "N/A"])
+def test_dates_are_found_in_a_column_that_is_mostly_blank(blank):
+    text = frame([blank, " 2024-01-31", "2024-02-29 ", *[blank] * 1000])
+    assert TableEncoder().fit(text).columns_["kind"].tolist() == ["date"]
+
+
 @pytest.mark.parametrize(
     "labels",
     [

@@ -43,7 +43,7 @@ def as_formatted_dates(column: TextColumn) -> Typed | None:
 
 def as_dates(column: TextColumn) -> Typed | None:
     if column.expected is None and not (
-        column.has_digits and date_spellings.mostly_dates(column.probe)
+        column.has_digits and date_spellings.mostly_dates(column.probe.to_list())
     ):
         return None
     if (standard := date_spellings.from_iso(column.cells)) is not None:

@@ -220,7 +220,7 @@ def as_text_dates(
     """The column, if it is text and the rows that are `present` hold dates."""
     if series.dtype != pl.String:
         return None
-    text = as_labels(series if present.all() else series.clone().set(pl.Series(~present), None))
+    text = series if present.all() else series.clone().set(pl.Series(~present), None)
     if (found := find_dates(text, order_elsewhere)) is None:
         return None
     found.tell()

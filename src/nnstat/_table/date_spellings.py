@@ -1,6 +1,7 @@
 """Dates and times as people write them."""
 
 import re
+from collections import Counter
 
 import polars as pl
 
@@ -80,12 +81,13 @@ def both_ways(cells: pl.Series) -> pl.DataFrame:
     )
 
 
-def mostly_dates(probe: pl.Series) -> bool:
+def mostly_dates(cells: list[str]) -> bool:
     """Whether over half of a few cells are dates."""
-    cells = [cell[:_LONGEST] for cell in probe.to_list()]
-    alike = sum(bool(_DIGIT.search(cell) and _DATE_LIKE.search(cell)) for cell in cells)
-    if alike <= len(probe) / 2:
+    starts = Counter(cell[:_LONGEST] for cell in cells)
+    alike = (n for cell, n in starts.items() if _DIGIT.search(cell) and _DATE_LIKE.search(cell))
+    if sum(alike) <= len(cells) / 2:
         return False
+    probe = pl.Series(cells, dtype=pl.String)
     if from_iso(probe) is not None:
         return True
     readings = both_ways(probe)

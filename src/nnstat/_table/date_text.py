@@ -1,5 +1,6 @@
 """A frame's column of dates as text, read as a file's is."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import polars as pl
 
 from nnstat._errors import InputError, about_column, how_many, row_number, warn
 from nnstat._table import date_spellings
+from nnstat._table.frames import as_labels
 from nnstat._table.zones import FROM_OFFSETS, in_zone
 
 _PROBE = 100
@@ -71,10 +73,10 @@ class TextDates(NamedTuple):
 
 
 def find_dates(text: pl.Series, order_elsewhere: Callable[[], bool | None]) -> TextDates | None:
-    """None unless the trimmed cells are dates. The order is asked for if they leave it open."""
+    """None unless the cells are dates. The order is asked for if they leave it open."""
     if not date_spellings.mostly_dates(_probe(text)):
         return None
-    found = read_dates(text, None, order_elsewhere)
+    found = read_dates(as_labels(text), None, order_elsewhere)
     return found if found.is_sound else None
 
 
@@ -124,10 +126,10 @@ def _known_order(
     return readings.filter("ordered")["dotted"].all() or None
 
 
-def _probe(text: pl.Series) -> pl.Series:
-    """A few cells from all over the column, or none if no cell among them has a digit."""
-    filled = text.drop_nulls()
-    cells = filled.gather_every(1 + len(filled) // _PROBE)
-    if not cells.str.contains("[0-9]").any():
-        return cells.clear()
-    return cells.filter(~cells.str.contains(_MARKER))
+def _probe(text: pl.Series) -> list[str]:
+    """A few values from all over the column, trimmed."""
+    cells = text.gather_every(1 + len(text) // _PROBE).to_list()
+    values = {cell: cell.strip() for cell in set(cells) if cell and not re.match(_MARKER, cell)}
+    if values:
+        return [values[cell] for cell in cells if cell in values]
+    return text.filter(~text.str.contains(_MARKER)).head(_PROBE).str.strip_chars().to_list()

@@ -63,3 +63,13 @@ def test_attributes_of_other_shapes_are_refused(model, edit):
         model.predict(X)
     with pytest.raises(ValueError, match="assigned"):
         model.partial_fit(X, LABELS)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), [("coef_", (9, 3)), ("coef_", (3, 1)), ("intercept_", 9)]
+)
+def test_planes_of_other_shapes_are_refused(name, shape):
+    model = Perceptron().partial_fit(X, LABELS, classes=[0, 1, 2])
+    setattr(model, name, np.ones(shape))
+    with pytest.raises(ValueError, match="assigned"):
+        model.partial_fit(X, LABELS)

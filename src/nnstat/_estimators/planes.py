@@ -20,5 +20,6 @@ def with_edited_planes(model: Model, state: dict[str, Any]) -> Model:
     if coef is planes.coef and intercept is planes.intercept:
         return model
     coef = np.require(coef, float, ["C", "W"])
-    intercept = np.broadcast_to(intercept, len(coef)).astype(float)
+    intercept = np.array(intercept, float, ndmin=1)
+    intercept = intercept.repeat(len(coef)) if intercept.size == 1 else intercept
     return replace(model, predictor=replace(planes, coef=coef, intercept=intercept))

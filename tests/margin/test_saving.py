@@ -55,14 +55,18 @@ def test_files_of_the_first_release_still_load(name):
 
 
 @pytest.mark.parametrize("field", ["support", "vectors", "counts", "coef", "intercept"])
-def test_a_file_with_a_short_array_is_refused(field, tmp_path):
+def test_a_file_with_a_short_array_is_refused(field, tmp_path, monkeypatch):
     model = SVC().fit(*table())
     object.__setattr__(
         fitted(model).predictor.expansion,
         field,
         getattr(fitted(model).predictor.expansion, field)[..., 1:].copy(),
     )
-    nnstat.save(model, tmp_path / "model.nnstat")
+    with pytest.raises(ValueError, match="inconsistent"):
+        nnstat.save(model, tmp_path / "model.nnstat")
+    with monkeypatch.context() as unchecked:
+        unchecked.setattr("nnstat._store._FileCodec.unpack_file", lambda codec, content: None)
+        nnstat.save(model, tmp_path / "model.nnstat")
     with pytest.raises(ValueError, match="inconsistent"):
         nnstat.load(tmp_path / "model.nnstat")
 

@@ -2,10 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 OLDEST := $(VENV)-oldest
+WINDOWS := $(VENV)-windows
 INSTALL ?= $(BIN)/pip install -q --no-compile
 TESTS ?= -n auto --dist worksteal
+WINDOWS_TESTS ?= $(addprefix tests/,cli kernels/test_against_numpy.py kernels/test_cache.py \
+	large/test_commands.py reading report/test_commands.py store table)
 
-.PHONY: demo test lint types style docs processors install-check oldest bench clean
+.PHONY: demo test lint types style docs processors install-check oldest windows bench clean
 
 demo: $(VENV)/.base
 	$(BIN)/nnstat demo
@@ -36,11 +39,14 @@ install-check: $(VENV)/.release
 oldest: $(OLDEST)/pins.txt
 	$(OLDEST)/bin/pytest -q $(TESTS)
 
+windows: $(VENV)/.release
+	PATH="$(abspath $(BIN)):$$PATH" scripts/check_windows.sh $(WINDOWS) $(WINDOWS_TESTS)
+
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.training
 
 clean:
-	rm -rf $(VENV) $(OLDEST) site .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
+	rm -rf $(VENV) $(OLDEST) $(WINDOWS) site .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
 
 # pip would compile the bytecode on one core, and for every library's own tests too.
 $(VENV)/.base $(VENV)/.dev $(VENV)/.bench $(VENV)/.release: $(VENV)/.%: pyproject.toml

@@ -29,6 +29,7 @@ def test_two_first_runs_at_once_fill_one_cache_and_say_so_only_then(tmp_path):
             assert ("compiling" in err) == first
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX owners and permissions")
 def test_without_a_usable_home_the_cache_goes_to_a_private_temporary_folder(tmp_path):
     (blocked := tmp_path / "a file").touch()
     places = dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"], str(blocked))

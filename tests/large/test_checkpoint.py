@@ -114,6 +114,7 @@ def test_the_copies_that_score_a_fit_resume_too(cli, sales, monkeypatch):
     assert not begun
 
 
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
 def test_a_command_that_is_killed_outright_resumes(cli, sales, tmp_path):
     sales(3000).write_csv("sales.csv")
     line = (

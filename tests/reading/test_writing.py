@@ -44,6 +44,7 @@ def test_a_full_disk_leaves_the_earlier_file(tmp_path, monkeypatch):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="a symbolic link needs a privilege on Windows")
 def test_an_output_never_replaces_an_input(tmp_path):
     (tmp_path / "in.csv").write_text("x")
     (tmp_path / "link.csv").symlink_to(tmp_path / "in.csv")

@@ -35,10 +35,11 @@ def _folder() -> str:
 
     worker = present_worker()
     folder = worker.local_directory if worker else tempfile.gettempdir()
+    if "TMPDIR" in os.environ or not os.access("/var/tmp", os.W_OK):
+        return folder  # On Windows, listing the mounts would query every drive.
     mounts = {mount.mountpoint: mount.fstype for mount in psutil.disk_partitions(all=True)}
     mount = max((m for m in mounts if f"{folder}/".startswith(m.rstrip("/") + "/")), default="")
-    is_memory = mounts.get(mount) in ("tmpfs", "ramfs") and "TMPDIR" not in os.environ
-    return "/var/tmp" if is_memory and os.access("/var/tmp", os.W_OK) else folder
+    return "/var/tmp" if mounts.get(mount) in ("tmpfs", "ramfs") else folder
 
 
 def _no_room(reason: str | None) -> InputError:

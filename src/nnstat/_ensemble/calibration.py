@@ -15,8 +15,11 @@ from nnstat._ensemble.members import Member
 from nnstat._families.base import HeadShape
 from nnstat._families.categorical import as_logits
 from nnstat._families.mixture import DIAGONAL, Components
-from nnstat.distributions._gaussian import Bounds, GaussianMixture
+from nnstat._network.architecture import Network
+from nnstat._table.coding import CodedRows, Targets
+from nnstat.distributions._gaussian import GaussianMixture
 from nnstat.distributions._internal import moments, nonconformity
+from nnstat.distributions._shifting import shifted_means
 
 _MOST_ROWS = 20_000
 _PRIOR_ROWS = 20
@@ -71,30 +74,58 @@ def pool(parts: Sequence[Components], sharpening: np.ndarray, floors: Any) -> Co
     )
 
 
+def settle_constant_targets(
+    networks: Sequence[Network], held_out: HeldOutOutputs, rows: CodedRows
+) -> None:
+    """Set the means of a target that never varies, in place.
+
+    Training only comes near its value, and intervals are narrower than what is left.
+    """
+    y = rows.targets[rows.weights > 0]
+    count = DIAGONAL.n_components(networks[0].architecture.head_shape)
+    for k in np.flatnonzero(np.ptp(y, axis=0) == 0):
+        means = count + k + y.shape[1] * np.arange(count)
+        for network in networks:
+            last = network.layers[-1]
+            last[:-1, means], last[-1, means] = 0, y[0, k]
+            network.architecture.skip_edges(network.parameters)[:, means] = 0
+        held_out.outputs[..., means] = y[0, k]
+
+
 def calibrate_mixture(
     held_out: HeldOutOutputs,
     shape: HeadShape,
     n_members: int,
     y: np.ndarray,
-    bounds: Sequence[Bounds],
+    targets: Targets,
 ) -> tuple[np.ndarray, Conformal]:
-    """Each target's sharpening and conformal scores. `y` and `bounds` are in scaled units."""
+    """Each target's sharpening and conformal scores. `y` is scaled."""
     y = y[held_out.rows]
+    limits = targets.scale.scaled(np.repeat(targets.bounds, targets.count).reshape(2, -1))
     factors = _toward_ensemble(held_out, shape, n_members, y)
     members = [DIAGONAL.components(a, shape) for a in held_out.outputs]
+    means = targets.scale.restored(np.mean([member.mean() for member in members], axis=0))
+    predictions = targets.scale.scaled(targets.bounded(means).reshape(y.shape))
 
     def calibrate(k: int) -> tuple[float, np.ndarray]:
         own = [
             Components(w, means[..., k, None], scales[..., k, None]) for w, means, scales in members
         ]
 
+        bounds = limits[0, k], limits[1, k]
+
         def pooled(value: float) -> GaussianMixture:
-            return GaussianMixture(*pool(own, np.array(value), shape.floors[k]), bounds[k])
+            parts = pool(own, np.array(value), shape.floors[k])
+            if targets.shifts_distributions:
+                parts = parts._replace(means=shifted_means(*parts, bounds, predictions[:, k]))
+            return GaussianMixture(*parts, bounds)
 
         # The cap keeps one wild row from widening every interval.
         best = _best_factor(lambda value: np.minimum(-pooled(value).logpdf(y[:, k]), 12), held_out)
         best *= np.average(factors[:, k], weights=held_out.weights)
-        return best, nonconformity(pooled(best), y[:, k, None])[:, 0] * factors[:, k]
+        scores = nonconformity(pooled(best), y[:, k, None])[:, 0] * factors[:, k]
+        # An interval of no width could miss a constant by rounding.
+        return best, scores if np.ptp(y[:, k]) else np.maximum(scores, 1)
 
     sharpening, scores = map(np.array, zip(*map(calibrate, range(y.shape[1])), strict=True))
     return sharpening, Conformal(_even_quantiles(scores.T, held_out.weights))

@@ -13,7 +13,7 @@ from nnstat._network import prediction
 from nnstat._network.architecture import Network
 from nnstat._table.coding import Targets
 from nnstat._table.encoding import Encoding
-from nnstat.distributions._gaussian import UNBOUNDED, GaussianMixture
+from nnstat.distributions._gaussian import GaussianMixture
 
 
 class MemberGroup:
@@ -32,7 +32,7 @@ class MemberGroup:
         raise NotImplementedError
 
     def components(self, outputs: np.ndarray, targets: Targets) -> Components:
-        """The calibrated distribution, in the user's units and before any bounds."""
+        """The calibrated distribution, in the user's units, and still to be cut at the bounds."""
         raise NotImplementedError
 
     def log_probabilities(self, outputs: np.ndarray) -> np.ndarray:
@@ -59,15 +59,16 @@ class NetworkGroup(MemberGroup):
         return np.stack(prediction.outputs(self.members, inputs, n_jobs))
 
     def mean(self, outputs: np.ndarray, targets: Targets) -> np.ndarray:
-        if targets.bounds != UNBOUNDED:
+        if targets.takes_censored_mean:
             return GaussianMixture(*self.components(outputs, targets), targets.bounds).mean()
         means = sum(self.members[0].architecture.mean(a) for a in outputs) / len(outputs)
-        return targets.scale.restored(np.asarray(means))
+        return targets.bounded(targets.scale.restored(np.asarray(means)))
 
     def components(self, outputs: np.ndarray, targets: Targets) -> Components:
         shape = self.members[0].architecture.head_shape
         parts = [DIAGONAL.components(a, shape) for a in outputs]
-        return calibration.pool(parts, self.sharpening, shape.floors).restored(targets.scale)
+        pooled = calibration.pool(parts, self.sharpening, shape.floors)
+        return pooled.restored(targets.scale).shifted(targets)
 
     def log_probabilities(self, outputs: np.ndarray) -> np.ndarray:
         assert self.prior is not None

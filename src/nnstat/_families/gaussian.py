@@ -25,7 +25,7 @@ class GaussianFamily(ExponentialFamily):
     ) -> GaussianMixture:
         scales = np.broadcast_to(dispersion, a.shape)
         parts = Components(np.ones((len(a), 1)), a[:, None], scales[:, None])
-        return GaussianMixture(*parts.restored(targets.scale), targets.bounds)
+        return GaussianMixture(*parts.restored(targets.scale).shifted(targets), targets.bounds)
 
 
 GAUSSIAN = GaussianFamily()

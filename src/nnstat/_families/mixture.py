@@ -10,6 +10,7 @@ from nnstat._families.floors import LEAST_FLOOR
 from nnstat._kernels.network import mixture as losses
 from nnstat._table.coding import Targets, TargetScale
 from nnstat.distributions._gaussian import GaussianMixture, OpenMixture
+from nnstat.distributions._shifting import shifted_means
 
 _EM_ROWS, _EM_STEPS = 1000, 10
 
@@ -28,6 +29,13 @@ class Components(NamedTuple):
         """In the user's units."""
         means = self.means * scale.spread + scale.centre
         return Components(self.weights, means, self.scales * scale.spread)
+
+    def shifted(self, targets: Targets) -> "Components":
+        """From the user's units: moved so that their bounded mean is the prediction."""
+        if not targets.shifts_distributions:
+            return self
+        wanted = targets.bounded(self.mean())
+        return self._replace(means=shifted_means(*self, targets.bounds, wanted))
 
 
 class MixtureFamily(Family):
@@ -108,7 +116,7 @@ class MixtureFamily(Family):
     ) -> OpenMixture:
         parts = self.components(a, shape)
         parts = parts._replace(scales=parts.scales * dispersion)
-        return OpenMixture(*parts.restored(targets.scale), targets.bounds)
+        return OpenMixture(*parts.restored(targets.scale).shifted(targets), targets.bounds)
 
     def _split(self, a: np.ndarray, shape: HeadShape) -> list[np.ndarray]:
         count, n_targets = self.n_components(shape), len(shape.floors)

@@ -24,6 +24,7 @@ from nnstat._errors import InputError, counted, listing
 from nnstat._families.categorical import head_for_classes
 from nnstat._families.floors import automatic_floor
 from nnstat._families.mixture import DIAGONAL
+from nnstat._fitting.balancing import balanced
 from nnstat._fitting.identity import identified
 from nnstat._fitting.seeds import draw_seed
 from nnstat._model.ensemble import EnsemblePredictor
@@ -94,6 +95,8 @@ def fit_ensemble(
     if targets.classifies:
         group, conformal, answers = _calibrated_classes(group, outputs, targets, rows, data.weights)
     else:
+        calibration.settle_constant_targets(networks, outputs, rows)
+        targets = balanced(targets, networks, lambda: inputs, rows)
         group, conformal, answers = _calibrated_numbers(group, outputs, targets, rows)
     held_out = outputs.scatter(answers, table.n_rows)
     predictor = EnsemblePredictor((group,), (1.0,), hurried, None if data.stream else held_out)
@@ -157,13 +160,12 @@ def _inputs(encoding: Encoding, preparation: Preparation, rows: Parsed) -> np.nd
 def _calibrated_numbers(
     group: NetworkGroup, held_out: HeldOutOutputs, targets: Targets, rows: CodedRows
 ) -> tuple[NetworkGroup, Conformal, np.ndarray]:
-    limits = targets.scale.scaled(np.repeat(targets.bounds, targets.count).reshape(2, -1))
     sharpening, conformal = calibration.calibrate_mixture(
         held_out.sampled(),
         group.members[0].architecture.head_shape,
         len(group.members),
         rows.targets,
-        [(low, high) for low, high in limits.T],
+        targets,
     )
     group = replace(group, sharpening=sharpening)
     return group, conformal, group.mean(held_out.outputs, targets)

@@ -14,7 +14,8 @@ from nnstat._table.coding import Targets
 from nnstat._table.encoding import Encoding
 from nnstat.distributions._gaussian import GaussianMixture
 
-_CHUNK = 8192
+_CHUNK_ROWS, _CHUNK_OUTPUTS = 8192, 2**21
+"""The most rows, and the most of all members' outputs, that are held at a time."""
 
 Outputs = Sequence[np.ndarray]
 """Each group's, for some rows."""
@@ -114,8 +115,11 @@ class EnsemblePredictor(Predictor):
         rows = model.parse(X)
         numbers = model.encoding.scaled(rows.numbers, np.dtype(float), quiet=False)
         n_jobs, results = model.options.n_jobs, list[np.ndarray]()
-        for start in range(0, len(numbers), _CHUNK):
-            some = slice(start, start + _CHUNK)
+        members = self.networks.members
+        per_row = len(members) * members[0].architecture.n_outputs
+        chunk = max(1, min(_CHUNK_ROWS, _CHUNK_OUTPUTS // per_row))
+        for start in range(0, len(numbers), chunk):
+            some = slice(start, start + chunk)
             parts = digest(
                 [g.outputs(numbers[some], rows.codes[some], n_jobs) for g in self.groups]
             )

@@ -21,7 +21,7 @@ from nnstat._network.training import History
 from nnstat._table.coding import Targets
 from nnstat._table.encoding import Encoding
 from nnstat.distributions._base import Distribution
-from nnstat.distributions._gaussian import UNBOUNDED, OpenMixture
+from nnstat.distributions._gaussian import OpenMixture
 
 
 @storable("run")
@@ -131,10 +131,10 @@ class NetworkPredictor(Predictor):
             several = outputs.shape[1] > 1
             codes = outputs.argmax(axis=1) if several else (outputs[:, 0] > 0).astype(int)
             return targets.classes[codes]
-        if isinstance(architecture.family, MixtureFamily):
+        is_balanced_mean = targets.balance is not None and model.options.point == "mean"
+        if isinstance(architecture.family, MixtureFamily) and not is_balanced_mean:
             return _point_of(self._distribution(model, outputs), model)
-        means = targets.scale.restored(architecture.mean(outputs))
-        return means if targets.bounds == UNBOUNDED else means.clip(*targets.bounds)
+        return targets.bounded(targets.scale.restored(architecture.mean(outputs)))
 
 
 def _point_of(mixture: Distribution, model: Model) -> np.ndarray:

@@ -38,7 +38,7 @@ def _networks(group: NetworkGroup, targets: Targets, encoded: Encoded) -> Tensor
         parts = [*direct, *(_embedded(member, join(places)) if places else ())]
         outputs.append(networks.outputs(member, parts[0], join(parts)))
     if group.prior is None:
-        return mixtures.mean(_pooled(group, outputs).restored(targets.scale), targets.bounds)
+        return mixtures.predicted_mean(_pooled(group, outputs).restored(targets.scale), targets)
     a = _sum(outputs) / len(outputs)
     logits = join([0 * a, a]) if len(targets.classes) == 2 else a
     return softmax(group.prior + group.sharpening * (logits - group.prior))

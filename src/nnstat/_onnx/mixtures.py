@@ -9,8 +9,9 @@ from nnstat._families import HeadShape
 from nnstat._families.mixture import MixtureFamily
 from nnstat._onnx.functions import bell, normal_cdf, softmax
 from nnstat._onnx.graph import Tensor
-from nnstat._table.coding import TargetScale
+from nnstat._table.coding import Targets, TargetScale
 from nnstat.distributions._gaussian import UNBOUNDED, Bounds
+from nnstat.distributions._shifting import REACH
 
 _HALVINGS, _CLIMBS, _STARTS = 64, 1000, 5
 
@@ -55,24 +56,50 @@ def mean(mixture: Mixture, bounds: Bounds) -> Tensor:
     return mixture.mix(means.clip(*bounds))
 
 
-def median(mixture: Mixture, _: Bounds) -> Tensor:
-    """By bisection between the least and the greatest of the components' means."""
-    low = mixture.means.reduce("Min", 1)
-    span = mixture.means.reduce("Max", 1) - low
+def predicted_mean(mixture: Mixture, targets: Targets) -> Tensor:
+    if targets.balance is None:
+        return mean(mixture, targets.bounds)
+    return targets.bounded(mixture.mix(mixture.means))
+
+
+def shifted(mixture: Mixture, targets: Targets) -> Mixture:
+    """As `Components.shifted`, by bisection."""
+    if not targets.shifts_distributions:
+        return mixture
+    wanted, reach = predicted_mean(mixture, targets), REACH * mixture.scales
+    least = wanted - (mixture.means + reach).reduce("Max", 1)
+    most = wanted - (mixture.means - reach).reduce("Min", 1)
+
+    def moved(shift: Tensor) -> Mixture:
+        return mixture._replace(means=mixture.means + shift)
+
+    return moved(_bisect(lambda shift: mean(moved(shift), targets.bounds) < wanted, least, most))
+
+
+def _bisect(is_too_low: Callable[[Tensor], Tensor], low: Tensor, high: Tensor) -> Tensor:
+    span = high - low
 
     def halve(turn: Tensor, below: Tensor) -> tuple[Tensor, bool]:
         middle = below + span * low.graph.constant(0.5).apply("Pow", turn) / 2
-        mass = mixture.mix(normal_cdf((middle - mixture.means) / mixture.scales))
-        return (mass < 0.5).choose(middle, below), True
+        return is_too_low(middle).choose(middle, below), True
 
     return low.graph.repeat(_HALVINGS, low, halve)
 
 
-def heaviest(mixture: Mixture, _: Bounds) -> Tensor:
+def median(mixture: Mixture) -> Tensor:
+    """By bisection between the least and the greatest of the components' means."""
+
+    def is_too_low(point: Tensor) -> Tensor:
+        return mixture.mix(normal_cdf((point - mixture.means) / mixture.scales)) < 0.5
+
+    return _bisect(is_too_low, mixture.means.reduce("Min", 1), mixture.means.reduce("Max", 1))
+
+
+def heaviest(mixture: Mixture) -> Tensor:
     return _picked(mixture.means, mixture.weights.argmax(axis=1, keep=True))
 
 
-def mode(mixture: Mixture, _: Bounds) -> Tensor:
+def mode(mixture: Mixture) -> Tensor:
     """As `GaussianMixture._mode`: climb from the means of highest density."""
     graph = mixture.means.graph
     # Points are (rows, starts, targets), and meet the components on an axis before the last.
@@ -111,10 +138,9 @@ def _picked(points: Tensor, places: Tensor) -> Tensor:
     return points.apply("GatherND", places, batch_dims=1)
 
 
-POINTS: dict[str, Callable[[Mixture, Bounds], Tensor]] = {
-    "mean": mean,
+POINTS: dict[str, Callable[[Mixture], Tensor]] = {
     "median": median,
     "mode": mode,
     "component": heaviest,
 }
-"""Each gives (rows, 1, targets), which is still to be clipped to the bounds."""
+"""All but the mean. Each gives (rows, 1, targets), which is still to be clipped to the bounds."""

@@ -32,7 +32,10 @@ def answer(model: Model, encoded: Encoded) -> Answer:
     if isinstance(family, MixtureFamily):
         parts = mixtures.components(a, family, architecture.head_shape)
         parts = parts._replace(scales=parts.scales * predictor.dispersion).restored(targets.scale)
-        point = mixtures.POINTS[model.options.point](parts, targets.bounds)
+        if model.options.point == "mean":
+            point = mixtures.predicted_mean(parts, targets)
+        else:
+            point = mixtures.POINTS[model.options.point](mixtures.shifted(parts, targets))
         return Answer(point.clip(*targets.bounds), targets.count)
     mean = LINKS[family.activation]
     if targets.is_multilabel:
@@ -40,4 +43,4 @@ def answer(model: Model, encoded: Encoded) -> Answer:
     if targets.classifies:
         return Answer(likeliest(a, n_outputs), 1, mean(join([-a, a]) if n_outputs == 1 else a))
     means = mean(a) * targets.scale.spread + targets.scale.centre
-    return Answer(means.clip(*targets.bounds), targets.count)
+    return Answer(targets.bounded(means), targets.count)

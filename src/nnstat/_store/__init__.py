@@ -16,6 +16,7 @@ from nnstat._model.kernel import KernelPredictor
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.planes import PlanePredictor
 from nnstat._model.record import Model
+from nnstat._store.corrections import corrected
 from nnstat._store.migration import from_version_2
 from nnstat._store.parameters import ParameterCodec
 from nnstat._table.encoding import Encoding
@@ -56,6 +57,7 @@ class _FileCodec(ParameterCodec):
         record = self.unpack(content["model"])
         require(isinstance(record, Model | Encoding), "model")
         record.check()
+        record = corrected(record) if isinstance(record, Model) else record
         parameters, attributes = (
             self.unpack_named(content[k]) for k in ("parameters", "attributes")
         )

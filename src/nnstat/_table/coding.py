@@ -9,6 +9,7 @@ import numpy as np
 
 from nnstat._errors import InputError, row_number
 from nnstat._files.records import require, require_array, storable
+from nnstat._table.balance import Balance
 from nnstat._table.encoding import Encoding
 from nnstat._table.fingerprint import Circumstances
 from nnstat._table.parsed import Parsed
@@ -68,6 +69,8 @@ class Targets:
     bounds: Bounds = UNBOUNDED
     class_weight: Any = None
     """As the parameter was in the latest fit, if it multiplies the rows' weights."""
+    balance: Balance | None = None
+    """None without bounds. A bounded mixture that lacks one predicts its distribution's mean."""
 
     @classmethod
     def of_numbers(
@@ -128,11 +131,30 @@ class Targets:
         labels = Labels(self.classes, recode(given, self.classes, advice))
         return labels.codes, weighted_by_class(self.class_weight, labels, weights)
 
+    @property
+    def shifts_distributions(self) -> bool:
+        """Whether they are moved, so that with the bounds their means are the predictions."""
+        return self.balance is not None and self.balance.margins is not None
+
+    def bounded(self, means: Any) -> Any:
+        """The predictions for a model's means in the user's units: arrays, or ONNX tensors."""
+        if self.balance is not None:
+            return self.balance.applied(means, self.bounds)
+        return means if self.bounds == UNBOUNDED else means.clip(*self.bounds)
+
+    @property
+    def takes_censored_mean(self) -> bool:
+        """Whether a mixture's prediction is the mean of its distribution, as that was trained."""
+        return self.balance is None and self.bounds != UNBOUNDED
+
     def check(self) -> None:
         """Raise ValueError unless the parts read from a file fit together."""
         require(self.kind in (NUMBERS, CLASSES, LABELS), "kind of target")
         require(self.bounds[0] < self.bounds[1], "bounds")
         require(self.classes.ndim == 1, "classes")
+        if self.balance is not None:
+            require(self.bounds != UNBOUNDED, "balance")
+            self.balance.check(self.count)
         if self.classifies:
             require(len(set(self.classes.tolist())) == len(self.classes) >= 2, "classes")
             require(len(self.scale.centre) == 1, "target scale")

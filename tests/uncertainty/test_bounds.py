@@ -1,0 +1,124 @@
+"""With `target_bounds`, predictions are unbiased and are their distributions' means."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+
+import nnstat
+from nnstat._estimators.base import amend, fitted
+from nnstat.distributions._gaussian import GaussianMixture
+from nnstat.distributions._shifting import shifted_means
+
+REGRESSORS = {
+    "ensemble": nnstat.TabularRegressor(effort="fast", random_state=0),
+    "linear": nnstat.MLPRegressor((), alpha=0, random_state=0),
+    "mixture": nnstat.MDNRegressor(4, n_components=2, alpha=1, random_state=0),
+}
+each_regressor = pytest.mark.parametrize("model", REGRESSORS.values(), ids=REGRESSORS)
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def heaped(kind, n_rows, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 2))
+    counts = rng.poisson(0.1 * np.exp(0.8 * X[:, 0]))
+    if kind == "amounts":
+        return X, counts * rng.lognormal(6, 0.7, n_rows), (0, None)
+    if kind == "capped":
+        return X, 10.0 - counts, (None, 10)
+    if kind == "shares":
+        return X, (0.5 * X[:, 0] - 0.5 + rng.normal(0, 0.3, n_rows)).clip(0, 1), (0, 1)
+    return X, counts, (0, None)
+
+
+@each_regressor
+@pytest.mark.parametrize("kind", ["counts", "amounts", "capped", "shares"])
+def test_the_mean_is_unbiased_however_much_sits_on_a_bound(model, kind):
+    (X, y, bounds), (X_new, y_new, _) = heaped(kind, 1500, 0), heaped(kind, 4000, 1)
+    model = clone(model).set_params(target_bounds=bounds).fit(X, y)
+    heap = 10 if kind == "capped" else 0
+    assert model.predict(X).mean() - heap == pytest.approx(y.mean() - heap, rel=0.011)
+    assert model.predict(X_new).mean() - heap == pytest.approx(y.mean() - heap, rel=0.08)
+    distribution = model.predict_distribution(X_new)
+    assert_allclose(distribution.mean(), model.predict(X_new), rtol=1e-7)
+    assert np.isfinite(distribution.logpdf(y_new)).all()
+    lower, upper = model.predict_interval(X_new, level=0.9).T
+    assert np.mean((lower <= y_new) & (y_new <= upper)) > 0.88
+
+
+def test_weights_count_in_the_balance():
+    X, y, bounds = heaped("shares", 500, 0)
+    weights = np.where(X[:, 0] < 0, 5, 1)
+    model = nnstat.MLPRegressor((), alpha=0, target_bounds=bounds).fit(X, y, sample_weight=weights)
+    assert weights @ model.predict(X) == pytest.approx(weights @ y, rel=1e-6)
+
+
+def test_a_far_bound_changes_nothing():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    free = nnstat.MLPRegressor((), alpha=1, random_state=0).fit(X, 50 + X[:, 0])
+    bounded = clone(free).set_params(target_bounds=(0, None)).fit(X, 50 + X[:, 0])
+    assert_array_equal(bounded.predict(X), free.predict(X))
+
+
+def test_a_batch_that_lies_on_the_bound_rescales_nothing():
+    X, y, bounds = heaped("counts", 300, 0)
+    free = nnstat.MLPRegressor(4, alpha=1, random_state=0)
+    bounded = clone(free).set_params(target_bounds=bounds)
+    for model in (free, bounded):
+        model.partial_fit(X, y).partial_fit(X[:8], np.zeros(8))
+    assert_array_equal(bounded.predict(X), free.predict(X).clip(0))
+
+
+def test_an_old_file_with_a_biased_mean_is_mended_and_keeps_its_intervals(tmp_path):
+    X, y, bounds = heaped("counts", 1500, 0)
+    model = clone(REGRESSORS["ensemble"]).set_params(target_bounds=bounds).fit(X, y)
+    record = fitted(model)
+    amend(model, replace(record, targets=replace(record.targets, balance=None)))
+    assert model.predict(X).mean() > 2 * y.mean()
+    nnstat.save(model, tmp_path / "old.nnstat")
+    loaded = nnstat.load(tmp_path / "old.nnstat")
+    assert loaded.predict(X).mean() == pytest.approx(y.mean(), rel=0.1)
+    assert_array_equal(loaded.predict_interval(X), model.predict_interval(X))
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(st.integers(0, 2**32 - 1), st.sampled_from([(0, np.inf), (-np.inf, 1), (0, 1)]))
+def test_a_shifted_mixture_has_the_wanted_mean_whatever_rows_come_with_it(seed, bounds):
+    rng = np.random.default_rng(seed)
+    weights, wanted = rng.dirichlet([0.3] * 4, 20), rng.beta(0.3, 0.3, 20).clip(1e-4, 1 - 1e-4)
+    means, scales = rng.normal(0, 3, (20, 4, 1)), rng.lognormal(-1, 2, (20, 4, 1))
+    moved = shifted_means(weights, means, scales, bounds, wanted)
+    assert_allclose(GaussianMixture(weights, moved, scales, bounds).mean(), wanted, atol=1e-9)
+    alone = shifted_means(weights[:1], means[:1], scales[:1], bounds, wanted[:1])
+    assert_array_equal(alone, moved[:1])
+
+
+@pytest.mark.parametrize("value, bounds", [(5.0, None), (0.0, None), (0.0, (0, None)), (0.1, None)])
+def test_every_interval_holds_a_constant_target(value, bounds):
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    y = np.column_stack([np.full(100, value), X[:, 0] ** 2])
+    model = clone(REGRESSORS["ensemble"]).set_params(target_bounds=bounds).fit(X, y)
+    ends = model.predict_interval(X)[:, 0]
+    assert (ends[:, 0] <= value).all() and (value <= ends[:, 1]).all()
+    assert_allclose(model.predict(X)[:, 0], value, atol=1e-12)
+
+
+def test_many_classes_are_predicted_in_smaller_chunks(monkeypatch):
+    from nnstat._ensemble.groups import NetworkGroup
+
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    model = nnstat.TabularClassifier(effort="fast", cv=2, time_limit=1).fit(X, np.arange(600) // 2)
+    sizes, outputs = [], NetworkGroup.outputs
+
+    def measured(*arguments):
+        sizes.append((result := outputs(*arguments)).size)
+        return result
+
+    monkeypatch.setattr(NetworkGroup, "outputs", measured)
+    assert len(model.predict(np.zeros((8192, 2)))) == 8192
+    assert len(sizes) > 1 and max(sizes) <= 2**21

@@ -52,6 +52,8 @@ def encode(graph: Graph, encoding: Encoding, names: Mapping[str, str]) -> Encode
         zeros = next(filter(None, (*numbers, *codes))).apply("Shape").apply("ConstantOfShape")
         numbers = [number or zeros.cast(REAL) for number in numbers]
     values, scaling = join(list(filter(None, numbers))), encoding.scaling
+    if (limits := scaling.limits) is not None:
+        values = (values < limits[0]).apply("Or", values > limits[1]).choose(scaling.mean, values)
     missing = values.apply("IsNaN")
     parts = [(missing.choose(scaling.mean, values) - scaling.centre) * scaling.factor]
     if len(flagged := encoding.flagged):

@@ -249,7 +249,8 @@ def learn_encoding(
     if silent.any() and not scipy.sparse.issparse(parsed.numbers):
         columns = _retired(unscaled, silent)
     draft = Encoding(columns, scaling, *facts)
-    background = summarize(*parsed, weights, scaling, draft.shares)
+    usual = scaling.without_absurd(parsed.numbers)
+    background = summarize(usual, parsed.codes, weights, scaling, draft.shares)
     mark, labels = draft.fingerprint_of(parsed), table.labels if table.names is None else ()
     return Encoding(columns, scaling, *facts, mark, background, labels), parsed
 

@@ -131,7 +131,8 @@ class Effects:
         self._subject, self._parsed, self._weights, self._banded = subject, parsed, weights, banded
 
     def curve(self, variable: Variable, level: float = 0.95) -> Curve:
-        values = values_of(variable, self._parsed)
+        usual = self._subject.model.encoding.scaling.without_absurd(self._parsed.numbers)
+        values = values_of(variable, self._parsed._replace(numbers=usual))
         known = values >= 0 if variable.code is not None else ~np.isnan(values)
         if not len(present := np.flatnonzero(known & (self._weights > 0))):
             raise InputError(

@@ -127,7 +127,8 @@ def study_of(model: Model, data: Dataset, output: Output, robust: bool) -> tuple
         y = as_numeric_target(data.y, len(data.weights))[:, output.position]
     assert family is not None
     used = tuple(variable for variable in variables_of(model.encoding) if variable.column.used)
-    rows = rows._replace(parsed=dense(rows.parsed))
+    usual = model.encoding.scaling.without_absurd(dense(rows.parsed).numbers)
+    rows = rows._replace(parsed=rows.parsed._replace(numbers=usual))
     study = Study(rows, y, data.weights, family, robust, used, np.arange(len(y)), output.position)
     study = study.take(np.flatnonzero(rows.weights > 0))
     if np.ptp(study.y) == 0:

@@ -99,7 +99,8 @@ def fit_svr(settings: KernelSettings, data: Dataset, epsilon: float) -> Model:
 
 def _features(settings: KernelSettings, data: Dataset) -> Features:
     if not settings.is_precomputed:
-        return Features.learn(data, settings.categorical_features, settings.standardize)
+        coding = settings.categorical_features, settings.standardize
+        return Features.learn(data, *coding, is_linear=settings.kernel == "linear")
     table, matrix = data.table, kernel_matrix(data.table)
     if table.n_rows != table.n_columns:
         raise InputError(

@@ -14,7 +14,7 @@ from nnstat._memory import require_memory
 from nnstat._model.margin import FLOAT
 from nnstat._streaming.dataset import Dataset
 from nnstat._table.coding import CLASSES, Targets
-from nnstat._table.encoding import Encoding, learn_encoding
+from nnstat._table.encoding import Encoding, for_indicators, learn_encoding
 from nnstat._table.parsed import Parsed
 from nnstat._table.targets import as_class_target, class_factors, require_two_classes
 
@@ -28,11 +28,17 @@ class Features:
 
     @classmethod
     def learn(
-        cls, data: Dataset, categorical: Any, standardize: bool, first_batch: bool = False
+        cls,
+        data: Dataset,
+        categorical: Any,
+        standardize: bool,
+        first_batch: bool = False,
+        is_linear: bool = True,
     ) -> "Features":
         encoding, parsed = learn_encoding(
             data.table, data.weights, categorical, standardize, first_batch
         )
+        encoding = for_indicators(encoding, data.table.n_rows, is_linear)
         values, has_missing = parsed.numbers, encoding.scaling.has_missing.any()
         is_ready = values.dtype == FLOAT and not (standardize or has_missing or parsed.codes.size)
         if not (is_ready and data.weights.all()):

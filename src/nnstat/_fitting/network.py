@@ -31,7 +31,7 @@ from nnstat._schedule import finish
 from nnstat._streaming.caching import RowCaches
 from nnstat._streaming.dataset import Dataset
 from nnstat._table.coding import CodedRows, Targets
-from nnstat._table.encoding import Encoding, learn_encoding
+from nnstat._table.encoding import Encoding, for_indicators, learn_encoding
 from nnstat._table.fingerprint import Circumstances
 from nnstat._table.parsed import Parsed
 from nnstat._table.targets import Labels, require_two_classes, separate_target
@@ -115,6 +115,8 @@ def _learn_encoding(
     encoding, parsed = learn_encoding(
         data.table, data.weights, settings.categorical_features, settings.standardize, partial
     )
+    n_rows = data.stream.survey.n_rows if data.stream else data.table.n_rows
+    encoding = for_indicators(encoding, n_rows, is_linear=stated_hidden(settings) == ())
     if partial and (constant := encoding.constant):
         warn(
             f"The first batch fixes the encoding, and {listing(constant)} did not vary in "

@@ -4,7 +4,8 @@ from functools import cached_property
 
 import polars as pl
 
-from nnstat._reading import dates, numbers
+from nnstat._reading import numbers
+from nnstat._table import date_spellings
 
 _CELLS = 10_000
 
@@ -34,7 +35,7 @@ class Conventions:
     @cached_property
     def day_first(self) -> bool | None:
         cells = self._cells.filter(pl.col("value").str.contains(r"^[0-9]{1,2}[-/.][0-9]+[-/.]"))
-        readings = dates.both_ways(cells["value"])
+        readings = date_spellings.both_ways(cells["value"])
         day, month = readings["day_first"].is_not_null(), readings["month_first"].is_not_null()
         only_day, only_month = (day & ~month).any(), (month & ~day).any()
         return None if only_day == only_month else only_day

@@ -2,9 +2,6 @@
 
 import polars as pl
 
-from nnstat._table import date_spellings
-
-both_ways = date_spellings.both_ways
 SPREADSHEET_EPOCH = -25_569  # 30 December 1899, in days from 1970
 
 

@@ -51,7 +51,9 @@ def own_columns(model: Model, X: Any) -> Any:
         return table.source
     absent = pl.Series(np.full(table.n_rows, np.nan))
     pairs = zip(model.encoding.columns, positions, strict=True)
-    return pl.DataFrame({c.name: absent if at is None else table.series(at) for c, at in pairs})
+    return pl.DataFrame(
+        {c.name: absent if at is None else table.series(at, bool(c.levels)) for c, at in pairs}
+    )
 
 
 def python_call(

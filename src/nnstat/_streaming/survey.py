@@ -19,8 +19,8 @@ from nnstat._reading.sources.notes import Notes
 from nnstat._reading.sources.pieces import Piece, Source, after, placed, stacked
 from nnstat._streaming.buckets import Layout
 from nnstat._streaming.hashing import row_hashes
+from nnstat._table.columns import MOST_INDICATORS
 from nnstat._table.frames import as_series
-from nnstat._table.indicators import MOST_INDICATORS
 
 KEY, PART, ROW = MARKS = ("\0key", "\0part", "\0row")
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from nnstat._errors import about_column, warn
-from nnstat._table.columns import MOST_INDICATORS as MOST_INDICATORS
 from nnstat._table.columns import UNSEEN, Column
 
 

@@ -15,6 +15,7 @@ from nnstat._reading.formats.definition import Content
 from nnstat._reading.options import Options
 from nnstat._reading.source import Source, fetch, label, plain_name
 from nnstat._reading.styles import Precedent, Style
+from nnstat._table.forks import require_polars_threads
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def read(
 
     `name` is what errors call the source.
     """
+    require_polars_threads()
     job, name = Job(options, precedent or Precedent()), name or label(source)
     try:
         data = fetch(source, job)

@@ -15,6 +15,7 @@ import scipy.sparse
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
 from nnstat._errors import InputError, about_column, blaming_input, counted, listing, suggestion
+from nnstat._table.forks import require_polars_threads
 from nnstat._table.zones import UTC, in_zone, zone_named, zone_of
 
 _NUMBER = (numbers.Real, decimal.Decimal, np.bool_)
@@ -73,6 +74,7 @@ class Table:
         column = as_series(cells, name)
         # An array has one dtype, so its numbers may arrive as text.
         if isinstance(self.source, np.ndarray) and column.dtype == pl.String:
+            require_polars_threads()
             parsed = column.str.strip_chars().cast(pl.Float64, strict=False)
             return parsed.fill_nan(None) if parsed.null_count() == column.null_count() else column
         return column
@@ -134,6 +136,7 @@ def as_table(X: Any) -> Table:
     if isinstance(X, Table):
         return X
     if isinstance(X, pl.LazyFrame):
+        require_polars_threads()
         X = X.collect()
     if not isinstance(X, np.ndarray | pl.DataFrame) and not is_pandas_dataframe(X):
         frame = nw.from_native(X, eager_only=True, pass_through=True)
@@ -212,15 +215,20 @@ def as_series(values: Any, name: str) -> pl.Series:
         series = series.cast(pl.String)
     elif kind.is_decimal() or kind == pl.Null:
         series = series.cast(pl.Float64)
-    elif kind.is_float():
-        series = series.fill_nan(None)
-    elif kind == pl.Duration:
-        series = series.dt.total_microseconds() / 1e6
-    elif kind == pl.Time:
-        series = series.cast(pl.Int64) / 1e9
+    elif kind.is_float():  # `fill_nan` is slower, and would hang in a forked process.
+        series = pl.Series(series.to_numpy(), nan_to_null=True)
     elif kind.is_temporal():
-        series = in_zone(series, zone_of(series))
+        series = _from_temporal(series)
     return series.alias(name)
+
+
+def _from_temporal(series: pl.Series) -> pl.Series:
+    require_polars_threads()
+    if series.dtype == pl.Duration:
+        return series.dt.total_microseconds() / 1e6
+    if series.dtype == pl.Time:
+        return series.cast(pl.Int64) / 1e9
+    return in_zone(series, zone_of(series))
 
 
 def _from_pandas(column: Any, name: str) -> pl.Series:
@@ -308,6 +316,7 @@ def _from_objects(values: list[Any], name: str) -> pl.Series:
 
 def as_labels(series: pl.Series) -> pl.Series:
     """Values as the text of levels, in which 3, 3.0 and '3' agree and blank text is missing."""
+    require_polars_threads()
     if series.dtype.is_float():
         whole = series.cast(pl.Int64, strict=False)
         is_whole = (whole.cast(series.dtype) == series).fill_null(False)

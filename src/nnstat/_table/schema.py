@@ -21,6 +21,7 @@ from nnstat._table.columns import (
     why_identifier,
 )
 from nnstat._table.date_text import order_shown
+from nnstat._table.forks import require_polars_threads
 from nnstat._table.frames import Table, as_labels
 
 
@@ -31,6 +32,7 @@ def describe_columns(
     declared = _declared(categorical, table)
     if table.is_numeric and not declared:
         return Numbered(table.n_columns)
+    require_polars_threads()
     present = weights > 0
 
     @functools.cache

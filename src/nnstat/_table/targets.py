@@ -11,6 +11,7 @@ import scipy.sparse
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
 from nnstat._errors import InputError, blaming_input, counted, how_many, listing, row_number, warn
+from nnstat._table.forks import require_polars_threads
 from nnstat._table.frames import Table, as_labels, as_series, as_table
 
 MAX_CLASSES = 10_000
@@ -94,7 +95,7 @@ def as_class_target(y: Any, n_rows: int, several: bool = False) -> Labels:
             )
         return Labels(np.arange(matrix.shape[1]), matrix)
     (series,) = columns
-    if series.dtype.is_float() and not ((series == series.round()) & series.is_finite()).all():
+    if series.dtype.is_float() and not _are_whole(series.to_numpy()):
         raise InputError(
             f"Unknown label type: continuous. The target {series.name!r} has fractional or "
             "infinite values. Use a regressor, or turn the values into labels.",
@@ -116,10 +117,15 @@ def as_class_target(y: Any, n_rows: int, several: bool = False) -> Labels:
             column=series.name,
         )
     if values.dtype == object and series.dtype == pl.String:
+        require_polars_threads()
         classes = series.unique().sort()
         codes = classes.search_sorted(series).to_numpy().astype(np.int64)
         return Labels(np.array(classes.to_list(), dtype=object), codes)
     return Labels(*np.unique(series.to_numpy() if values.dtype == object else values, False, True))
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return bool(((values == values.round()) & np.isfinite(values)).all())
 
 
 def require_two_classes(labels: Labels, weights: np.ndarray) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from nnstat._errors import about_column, warn
+from nnstat._table.forks import require_polars_threads
 
 UTC = "UTC"
 FROM_OFFSETS = "Etc/UTC"
@@ -23,6 +24,7 @@ def zone_of(moments: pl.Series) -> str:
 
 @functools.cache
 def is_zone(name: str) -> bool:
+    require_polars_threads()
     try:
         pl.Series([0], dtype=pl.Datetime("us", UTC)).dt.convert_time_zone(name).dt.hour()
     except pl.exceptions.PolarsError:
@@ -40,6 +42,7 @@ def zone_named(zone: datetime.tzinfo) -> str:
 
 def in_zone(moments: pl.Series, zone: str) -> pl.Series:
     """The same moments in microseconds, of which those without a zone are taken as UTC."""
+    require_polars_threads()
     utc = moments.dt.epoch("us").cast(pl.Datetime("us"))
     return utc.dt.replace_time_zone(UTC).dt.convert_time_zone(zone) if zone else utc
 

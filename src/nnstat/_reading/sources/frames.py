@@ -18,6 +18,7 @@ from nnstat._reading.options import Options
 from nnstat._reading.sources import pieces
 from nnstat._reading.sources.files import open_files
 from nnstat._reading.sources.pieces import Piece, Source
+from nnstat._table.forks import require_polars_threads
 from nnstat._table.frames import as_series
 
 
@@ -57,6 +58,7 @@ class LazyRows:
 
 
 def open_lazy(frame: pl.LazyFrame) -> Source:
+    require_polars_threads()
     with _naming_the_part(frame):
         columns, plan = tuple(frame.collect_schema().names()), frame.explain()
         n_rows = frame.select(pl.len()).collect(engine="streaming").item()

@@ -20,6 +20,7 @@ from nnstat._table.indicators import indicator_names, is_pooled, warn_of_pooling
 from nnstat._table.parsed import Parsed
 from nnstat._table.scaling import Scaling, learn_scaling, refuse_sparse_missing
 from nnstat._table.schema import describe_columns, locate_columns, locate_labels
+from nnstat._table.units import LEAST_ROWS, UsualSizes
 
 MOST_LINEAR_FEATURES = 2000
 _MOST_LINEAR_CELLS = 2**26
@@ -105,6 +106,14 @@ class Encoding:
         columns = () if isinstance(self.columns, Numbered) else self.columns
         return [c.name for c in columns if not c.used and c.kind not in ("identifier", "text")]
 
+    @cached_property
+    def _usual_sizes(self) -> UsualSizes:
+        measured = np.ones(self.n_numbers, bool)
+        if not isinstance(self.columns, Numbered):
+            measured[:] = [c.kind == "number" for c in self.columns for _ in c.number_names]
+        typical = None if self.background is None else self.background.numbers
+        return UsualSizes.of(self.scaling.low, self.scaling.high, typical, measured)
+
     def continuous(self) -> np.ndarray:
         """Which features are numbers or dates, as against indicators."""
         kinds = [column.kind for column in self.columns for _ in column.number_names]
@@ -179,7 +188,9 @@ class Encoding:
             remedy = "Leave out the categories with most levels, or use fewer rows."
             require_memory(needed, what, remedy)
         out = np.zeros((len(values), width), dtype)
-        self.scaling.apply(values, out, self.number_names, quiet)
+        names, is_judged = self.number_names, not quiet and len(values) >= LEAST_ROWS
+        told = self._usual_sizes.warn_of_other_units(values, names) if is_judged else ()
+        self.scaling.apply(values, out, names, quiet, told)
         if len(flagged):
             out[:, size : size + len(flagged)] = np.isnan(values[:, flagged])
         return out

@@ -75,9 +75,14 @@ class Scaling:
         return np.where(_beyond(numbers, self.limits), self.mean, numbers)
 
     def apply(
-        self, numbers: np.ndarray, out: np.ndarray, names: Sequence[str], quiet: bool
+        self,
+        numbers: np.ndarray,
+        out: np.ndarray,
+        names: Sequence[str],
+        quiet: bool,
+        told: Sequence[int] = (),
     ) -> None:
-        """Write the features to the first columns of `out`."""
+        """Write the features to the first columns of `out`. Some are `told` to be far out."""
         if self.limits is not None and not quiet:
             what, absurd = (
                 "absurd values are read as the column's mean",
@@ -92,6 +97,7 @@ class Scaling:
         if counts[kernels.INFINITE].any():
             refuse_infinity(numbers, names)
         counts[kernels.MISSING] *= ~self.has_missing
+        counts[kernels.FAR, list(told)] = 0
         if not quiet:
             what = "missing values, which training never had, are read as the column's mean"
             _warn_by_column(what, "unseen_missing", counts[kernels.MISSING], names)

@@ -39,7 +39,7 @@ def make_folds(
     with blaming_input("bad_folds"):
         if hasattr(cv, "split"):
             cv = cv.split(*(data or (np.zeros((n_rows, 1)), labels)), groups)
-        pairs = [[np.asarray(side) for side in pair] for pair in cv]
+        pairs = [list(map(np.asarray, pair)) if np.iterable(pair) else [] for pair in cv]
     folds = [_checked(number, pair, n_rows) for number, pair in enumerate(pairs, 1)]
     if not folds:
         raise InputError(
@@ -107,6 +107,7 @@ def _deal_groups(count: int, groups: np.ndarray, generator: np.random.Generator)
             "All rows are in one group, so none can be held out. Give two or more.",
             kind="one_group",
         )
+    count = min(count, len(sizes))
     fold_of, loads = np.empty(len(sizes), np.int64), [(0, fold) for fold in range(count)]
     for group in np.argsort(-sizes * generator.uniform(0.5, 1, len(sizes))):
         load, fold_of[group] = loads[0]

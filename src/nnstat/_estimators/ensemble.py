@@ -21,7 +21,7 @@ from nnstat._table.coding import Targets
 ENSEMBLE_RULES = {
     "effort": rules.one_of("fast", "balanced", "best"),
     "time_limit": rules.real("a positive number of seconds", lambda v: v > 0) | rules.NONE,
-    "cv": rules.whole(2)
+    "cv": rules.machine_whole(2)
     | rules.Rule(
         "a splitter or a list of (train, test) rows",
         lambda v: not isinstance(v, str) and (hasattr(v, "split") or isinstance(v, Iterable)),

@@ -21,7 +21,7 @@ from nnstat._model.record import Model
 KERNEL_RULES = {
     "C": rules.real("a positive number, inf", lambda v: v > 0) | one_of("cv"),
     "kernel": one_of(*KERNELS) | Rule("a function", callable),
-    "degree": rules.whole(0),
+    "degree": rules.machine_whole(0),
     "gamma": rules.NOT_NEGATIVE | one_of("scale", "auto", "cv"),
     "coef0": rules.real("a finite number", math.isfinite),
     "shrinking": rules.BOOLEAN,

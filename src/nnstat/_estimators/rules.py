@@ -3,6 +3,7 @@
 import math
 import numbers
 import os
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -35,6 +36,13 @@ def whole(least: int) -> Rule:
     )
 
 
+def machine_whole(least: int) -> Rule:
+    """For a number that an array or a compiled loop must hold."""
+    return Rule(
+        f"a whole number from {least} to 2**63 - 1", lambda v: whole(least).allows(v) and v < 2**63
+    )
+
+
 def several(each: Rule) -> Rule:
     def allows(value: Any) -> bool:
         listed = isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
@@ -45,6 +53,12 @@ def several(each: Rule) -> Rule:
 
 def _is(value: Any, kind: type) -> bool:
     return isinstance(value, kind) and not isinstance(value, bool)
+
+
+def _overflows(value: Any) -> bool:
+    items = value.values() if isinstance(value, dict) else value
+    listed = items if isinstance(value, dict | list | tuple) else [value]
+    return any(isinstance(item, int) and abs(item) > sys.float_info.max for item in listed)
 
 
 def _are_bounds(given: Any) -> bool:
@@ -78,7 +92,12 @@ LARGE_TABLES = {"memory_limit": _SIZE | NONE, "checkpoint": _FOLDER | NONE}
 
 def check_parameters(estimator: Any, rules: Mapping[str, Rule]) -> None:
     for name, rule in rules.items():
-        if not rule.allows(value := getattr(estimator, name)):
+        if _overflows(value := getattr(estimator, name)):
+            raise InputError(
+                f"The {name!r} parameter of {type(estimator).__name__} has a number of over 300 "
+                "digits, which is too large to compute with. Give a smaller one."
+            )
+        if not rule.allows(value):
             raise InputError(
                 f"The {name!r} parameter of {type(estimator).__name__} must be {rule.wanted}. "
                 f"Got {value!r}."

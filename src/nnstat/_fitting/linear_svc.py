@@ -39,7 +39,7 @@ def fit_linear_svc(settings: LinearSVCSettings, data: Dataset) -> Model:
     features = Features.learn(data, settings.categorical_features, settings.standardize)
     targets, codes, weights, _ = classes = WeightedClasses.learn(data, settings.class_weight)
     features.check(data, targets, codes)
-    positives, C, tol = positive_codes(len(targets.classes)), settings.C, settings.tol
+    positives, C, tol = positive_codes(len(targets.classes)), float(settings.C), settings.tol
     require_room_for_planes(len(positives), features.matrix.shape[1])
     squared, seed = settings.loss == "squared_hinge", draw_seed(settings.random_state)
     pace = LinearSettings(squared, bool(settings.fit_intercept), tol, settings.max_iter, seed)

@@ -27,6 +27,7 @@ def forward_folds(moments: np.ndarray, groups: np.ndarray | None, count: int) ->
     third of the others, and the earlier rows of all those groups are kept out of its training.
     """
     ordered = np.sort(moments)
+    count = min(count, len(ordered))
     cuts = ordered[(len(ordered) * np.linspace(0.5, 1, count, endpoint=False)).astype(int)]
     starts = np.unique(np.maximum(cuts, ordered[0] + 1))
     folds = []

@@ -3,6 +3,7 @@
 import numbers
 import os
 import re
+import sys
 from typing import Any
 
 from nnstat._errors import InputError, warn
@@ -24,6 +25,8 @@ def size_in_bytes(given: Any) -> float | None:
         power = " kmgt".index((found[2] or " ").lower())
         return float(found[1]) * (1024 if found[3] else 1000) ** power
     is_number = isinstance(given, numbers.Real) and not isinstance(given, bool)
+    if isinstance(given, int) and abs(given) > sys.float_info.max:
+        return None
     return float(given) if is_number and given == given else None
 
 

@@ -1,7 +1,6 @@
 """A table's columns as a whole: describing them in training, and finding them again later."""
 
 import functools
-import numbers
 from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any
@@ -123,7 +122,7 @@ def _declared(given: Any, table: Table) -> set[int]:
     """Their positions, from names, positions or a mask."""
     if given is None:
         return set()
-    items: list[Any] = [given] if isinstance(given, str | numbers.Integral) else list(given)
+    items: list[Any] = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
     if len(items) == table.n_columns and all(isinstance(i, bool | np.bool_) for i in items):
         return {j for j, chosen in enumerate(items) if chosen}
     names = table.names or tuple(f"x{j}" for j in range(table.n_columns))

@@ -6,6 +6,7 @@ orthant onto the ball, and the KKT points of the one problem onto those of the o
 L-BFGS-B solves it with exact zeros. A term ½(total − bound)² fixes the free scale, and ends at 0.
 """
 
+import contextvars
 import math
 import threading
 from collections.abc import Iterator
@@ -47,7 +48,7 @@ class BoundedQuasiNewton:
             except BaseException as error:
                 errors.append(error)
 
-        thread = threading.Thread(target=solve, daemon=True)
+        thread = threading.Thread(target=contextvars.copy_context().run, args=(solve,), daemon=True)
         thread.start()
         try:
             while thread.is_alive():

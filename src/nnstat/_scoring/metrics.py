@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nnstat._errors import InputError
+from nnstat._errors import InputError, filters_lock
 from nnstat._scoring.examples import Examples
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.targets import UNKNOWN_CLASS
@@ -71,7 +71,8 @@ def ranking_metrics(happened: np.ndarray, chance: np.ndarray, shares: np.ndarray
 
     rankings = {"roc_auc": roc_auc_score, "average_precision": average_precision_score}
     both = shares[happened].any() and shares[~happened].any()
-    return {
-        name: float(measure(happened, chance, sample_weight=shares)) if both else math.nan
-        for name, measure in rankings.items()
-    }
+    with filters_lock():
+        return {
+            name: float(measure(happened, chance, sample_weight=shares)) if both else math.nan
+            for name, measure in rankings.items()
+        }

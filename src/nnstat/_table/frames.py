@@ -14,7 +14,15 @@ import polars as pl
 import scipy.sparse
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
-from nnstat._errors import InputError, about_column, blaming_input, counted, listing, suggestion
+from nnstat._errors import (
+    InputError,
+    about_column,
+    blaming_input,
+    counted,
+    filters_lock,
+    listing,
+    suggestion,
+)
 from nnstat._table.forks import require_polars_threads
 from nnstat._table.zones import UTC, in_zone, zone_named, zone_of
 
@@ -156,7 +164,8 @@ def _from_array(X: Any) -> Table:
         X = np.array(X, dtype=object)
     if getattr(X, "dtype", None) is not None and getattr(X.dtype, "kind", "") in ("U", "S", "T"):
         X = np.asarray(X).astype(object)
-    X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
+    with filters_lock():
+        X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
     if X.dtype.kind in "Mm":
         return Table(pl.DataFrame({f"x{j}": as_series(X[:, j], "") for j in range(X.shape[1])}))
     if X.dtype.char not in "fdO":

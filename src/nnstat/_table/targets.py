@@ -10,7 +10,16 @@ import polars as pl
 import scipy.sparse
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
-from nnstat._errors import InputError, blaming_input, counted, how_many, listing, row_number, warn
+from nnstat._errors import (
+    InputError,
+    blaming_input,
+    counted,
+    filters_lock,
+    how_many,
+    listing,
+    row_number,
+    warn,
+)
 from nnstat._table.forks import require_polars_threads
 from nnstat._table.frames import Table, as_labels, as_series, as_table
 
@@ -164,7 +173,7 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
         sample_weight = np.full(n_rows, sample_weight)
     from sklearn.utils.validation import check_array
 
-    with blaming_input("bad_weight"):
+    with blaming_input("bad_weight"), filters_lock():
         weights = check_array(
             _unmasked(sample_weight),
             dtype=np.float64,
@@ -258,7 +267,7 @@ def _as_array(y: Any, n_rows: int, several: bool) -> np.ndarray:
     if values.ndim == 2 and values.shape[1] == 1:
         from sklearn.utils.validation import column_or_1d
 
-        with blaming_input("unsupported_type"):
+        with blaming_input("unsupported_type"), filters_lock():
             values = values.ravel() if several else column_or_1d(values, warn=True)
     if values.ndim not in (1, 1 + several) or not values.size:
         wanted = "a 1d array or a table" if several else "a 1d array"

@@ -87,6 +87,20 @@ def findings(data: Path) -> None:
     print(f"The longest check took {slowest[0]:.2f} s, on {slowest[1]}.")
 
 
+def new_rows(data: Path) -> None:
+    """Alarms of other units for a table's last third, as it stands and shuffled."""
+    found = []
+    for name, X, _, categorical, _ in tables(data):
+        for rows in (X[:20_000], X[:20_000].sample(fraction=1, shuffle=True, seed=0)):
+            cut = 2 * len(rows) // 3
+            with warnings.catch_warnings(record=True, action="always") as caught:
+                encoder = nnstat.TableEncoder(categorical_features=categorical).fit(rows[:cut])
+                encoder.transform(rows[cut:])
+            alarms = [w.message for w in caught if getattr(w.message, "kind", "") == "other_units"]
+            found += [[name, str(alarm).split(". If")[0]] for alarm in alarms]
+    print_table(["table", "alarm at prediction"], found)
+
+
 def plain(n_rows: int, n_columns: int, copies: int = 1) -> tuple[np.ndarray, np.ndarray]:
     random = np.random.default_rng(0)
     X = random.normal(size=(n_rows // copies, n_columns))
@@ -139,6 +153,7 @@ def main() -> None:
         if arguments.data is None:
             parser.error("findings needs --data")
         findings(arguments.data)
+        new_rows(arguments.data)
     if "time" in arguments.parts:
         print(machine())
         warnings.simplefilter("ignore")

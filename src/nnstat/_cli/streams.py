@@ -1,7 +1,9 @@
 """Standard streams that are closed, or whose reader has gone."""
 
+import errno
 import io
 import os
+import stat
 import sys
 from contextlib import suppress
 from typing import Any
@@ -33,12 +35,27 @@ class _Optional(io.FileIO):
         return len(data)
 
 
+class _WindowsPipe(io.FileIO):
+    """Windows calls it an invalid argument to write to a pipe whose reader has gone."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno == errno.EINVAL:
+                raise BrokenPipeError(errno.EPIPE, "Broken pipe") from error
+            raise
+
+
 def open_standard_streams() -> None:
     """Call this first: the next file to be opened would take a closed stream's descriptor."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         pass
     os.close(descriptor)
     sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())
+    if os.name == "nt" and sys.stdout and stat.S_ISFIFO(os.fstat(1).st_mode):
+        pipe = io.BufferedWriter(_WindowsPipe(1, "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(pipe, sys.stdout.encoding)
     sys.stdout = sys.stdout or io.TextIOWrapper(_Closed(), write_through=True)  # type: ignore[type-var]
     if not (sys.stderr and sys.stderr.isatty()):
         raw, encoding = _Optional(2, "w", closefd=False), getattr(sys.stderr, "encoding", None)
@@ -46,16 +63,15 @@ def open_standard_streams() -> None:
 
 
 def is_standard_output(path: str) -> bool:
-    """Whether this is a name for it, as /dev/stdout is."""
+    """Whether this is a name for it, as /dev/stdout is. On Windows all devices look alike."""
     with suppress(OSError, ValueError):
-        return os.path.samestat(os.stat(path), os.fstat(sys.stdout.fileno()))
+        return os.name != "nt" and os.path.samestat(os.stat(path), os.fstat(sys.stdout.fileno()))
     return False
 
 
 def discard_output() -> None:
     """Python flushes standard output as it exits, and would report a failure again."""
-    if sys.__stdout__ is not None:
-        try:
-            sys.__stdout__.flush()
-        except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.__stdout__.fileno())
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

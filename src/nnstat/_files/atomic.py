@@ -47,7 +47,11 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        os.replace(draft, target)
+        try:
+            os.replace(draft, target)
+        except PermissionError as error:  # as on Windows, while a spreadsheet shows the file
+            remedy = "Close any program that has it open, or choose another name."
+            raise _unwritable(path, f"{error.strerror}. {remedy}") from error
     finally:
         draft.unlink(missing_ok=True)
 

@@ -34,7 +34,8 @@ def is_zone(name: str) -> bool:
 
 def zone_named(zone: datetime.tzinfo) -> str:
     """The name of a zoneinfo, pytz or dateutil zone, or of an offset. UTC if there is none."""
-    name = str(zone).rpartition("zoneinfo/")[2].removesuffix("')")
+    spelt = str(zone).replace("\\\\", "/")  # dateutil shows the path of the zone's file
+    name = spelt.rpartition("zoneinfo/")[2].removeprefix("tzfile('").removesuffix("')")
     if (offset := zone.utcoffset(None)) and not offset.total_seconds() % 3600 and "/" not in name:
         name = f"Etc/GMT{-offset.total_seconds() / 3600:+.0f}"  # These names count westwards.
     return name if is_zone(name) else UTC

@@ -73,3 +73,8 @@ def test_ordinary_rows_are_quiet_in_any_number():
 def test_a_count_of_periods_may_go_on(first):
     encoder = nnstat.TableEncoder().fit(table(np.arange(50.0) + first))
     assert not heard(encoder.transform, table(np.arange(50.0, 150) + first))
+
+
+def test_many_rows_for_one_later_day_are_quiet():
+    encoder = nnstat.TableEncoder().fit(table(np.arange(200.0)))
+    assert not heard(encoder.transform, table(np.full(30, 300.0)))

@@ -56,7 +56,8 @@ class UsualSizes:
         told: list[int] = []
         for j in suspects.tolist():
             values = numbers[np.isfinite(numbers[:, j]), j]
-            if len(values) and (self._has_moved(values, j) or self._has_shrunk(values, j)):
+            varies = len(values) and np.ptp(values)  # A fixed value counts as a single row.
+            if varies and (self._has_moved(values, j) or self._has_shrunk(values, j)):
                 what = (
                     f"runs from {values.min():.3g} to {values.max():.3g} here, but ran from "
                     f"{self.low[j]:.3g} to {self.high[j]:.3g} in training. If its units have "

@@ -26,6 +26,7 @@ from nnstat._scoring.targets import UNKNOWN_CLASS, Target, learn_targets, task_o
 from nnstat._scoring.tasks import CLASSIFICATION
 from nnstat._streaming.stream import Stream
 from nnstat._table.frames import as_series
+from nnstat._table.names import matching
 from nnstat._workflow.model_description import describe_fit
 from nnstat._workflow.model_kinds import build, kind_named
 from nnstat._workflow.provenance import Provenance
@@ -64,7 +65,7 @@ class Training:
             )
         warn_about_reading(reading, [*inputs, *roles.weight, *roles.time], roles.target)
         with placing(stream.row_number if stream else after(0)):
-            examples = examples_in(reading.table, roles, inputs)
+            examples = examples_in(_with_declared_text(reading, inputs, roles), roles, inputs)
         self._checked = CheckLog(_row_numbers(reading.table, roles, stream))
         self.examples = _with_targets(examples, reading, request)
         self._targets = targets = self.examples.targets
@@ -208,3 +209,10 @@ def _fit(
         return fitted(estimator), held_out
     model = refits.fit_to(estimator, examples)
     return model, model.predictor.held_out
+
+
+def _with_declared_text(reading: Reading, inputs: list[str], roles: Roles) -> pl.DataFrame:
+    """A model reads text that looks like dates as dates, unless its dtype is categorical."""
+    declared = [name for name, kind in reading.options.dtypes.items() if kind == "text"]
+    names = {matching(name, inputs) for name in declared} - {*roles.time}
+    return reading.table.cast({name: pl.Categorical for name in names if name is not None})

@@ -60,8 +60,8 @@ def test_weights_count_in_the_balance():
 
 def test_a_far_bound_changes_nothing():
     X = np.random.default_rng(0).normal(size=(200, 2))
-    free = nnstat.MLPRegressor((), alpha=1, random_state=0).fit(X, 50 + X[:, 0])
-    bounded = clone(free).set_params(target_bounds=(0, None)).fit(X, 50 + X[:, 0])
+    free = nnstat.MLPRegressor((), alpha=1, random_state=0).fit(X, 50 + X.sum(axis=1))
+    bounded = clone(free).set_params(target_bounds=(0, None)).fit(X, 50 + X.sum(axis=1))
     assert_array_equal(bounded.predict(X), free.predict(X))
 
 
@@ -96,6 +96,14 @@ def test_a_shifted_mixture_has_the_wanted_mean_whatever_rows_come_with_it(seed, 
     assert_allclose(GaussianMixture(weights, moved, scales, bounds).mean(), wanted, atol=1e-9)
     alone = shifted_means(weights[:1], means[:1], scales[:1], bounds, wanted[:1])
     assert_array_equal(alone, moved[:1])
+
+
+def test_a_wide_component_does_not_drag_the_others_onto_the_bound():
+    weights, means = np.array([[0.99, 0.01]]), np.full((1, 2, 1), 3.0)
+    scales, bounds = np.array([[[0.3], [1e4]]]), (0, np.inf)
+    moved = shifted_means(weights, means, scales, bounds, np.array([3.0]))
+    lower, upper = GaussianMixture(weights, moved, scales, bounds).interval(0.9)
+    assert 2 < lower[0] < 3 < upper[0] < 4
 
 
 @pytest.mark.parametrize("value, bounds", [(5.0, None), (0.0, None), (0.0, (0, None)), (0.1, None)])

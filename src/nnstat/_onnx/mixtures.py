@@ -11,7 +11,7 @@ from nnstat._onnx.functions import bell, normal_cdf, softmax
 from nnstat._onnx.graph import Tensor
 from nnstat._table.coding import Targets, TargetScale
 from nnstat.distributions._gaussian import UNBOUNDED, Bounds
-from nnstat.distributions._shifting import REACH
+from nnstat.distributions._shifting import LEAST_PACE, REACH
 
 _HALVINGS, _CLIMBS, _STARTS = 64, 1000, 5
 
@@ -67,13 +67,17 @@ def shifted(mixture: Mixture, targets: Targets) -> Mixture:
     if not targets.shifts_distributions:
         return mixture
     wanted, reach = predicted_mean(mixture, targets), REACH * mixture.scales
-    least = wanted - (mixture.means + reach).reduce("Max", 1)
-    most = wanted - (mixture.means - reach).reduce("Min", 1)
+    paces = LEAST_PACE * mixture.scales
+    for bound, side in zip(targets.bounds, (1, -1), strict=True):
+        if np.isfinite(bound):
+            paces += mixture.scales * normal_cdf(side * (bound - mixture.means) / mixture.scales)
+    least = ((wanted - mixture.means - reach) / paces).reduce("Min", 1)
+    most = ((wanted - mixture.means + reach) / paces).reduce("Max", 1)
 
-    def moved(shift: Tensor) -> Mixture:
-        return mixture._replace(means=mixture.means + shift)
+    def moved(time: Tensor) -> Mixture:
+        return mixture._replace(means=mixture.means + time * paces)
 
-    return moved(_bisect(lambda shift: mean(moved(shift), targets.bounds) < wanted, least, most))
+    return moved(_bisect(lambda time: mean(moved(time), targets.bounds) < wanted, least, most))
 
 
 def _bisect(is_too_low: Callable[[Tensor], Tensor], low: Tensor, high: Tensor) -> Tensor:

@@ -1,7 +1,9 @@
 """Moving a bounded mixture until it has a given mean.
 
 Putting the mass beyond a bound on that bound moves the mean inward, for a rare count by many times
-its size. The components are therefore moved outward together, as far as makes up for that.
+its size. The components are therefore moved outward, as far as makes up for that. Each moves at a
+pace that grows with its scale and its mass beyond the bounds, so that a wide one cannot drag the
+others along.
 """
 
 import numpy as np
@@ -11,6 +13,8 @@ from nnstat.distributions._gaussian import Bounds
 
 REACH = 9.0
 """In standard deviations: no mass that counts lies further from a component's mean."""
+LEAST_PACE = 0.1
+"""In standard deviations, beside 1 more for a component that is wholly beyond the bounds."""
 _MOST_STEPS, _TOLERANCE = 100, 1e-9
 
 
@@ -23,29 +27,29 @@ def shifted_means(
         _shift(weights, means[..., k], scales[..., k], bounds, wanted[:, k])
         for k in range(means.shape[2])
     ]
-    return means + np.column_stack(shifts)[:, None]
+    return means + np.stack(shifts, axis=2)
 
 
 def _shift(
     weights: np.ndarray, means: np.ndarray, scales: np.ndarray, bounds: Bounds, wanted: np.ndarray
 ) -> np.ndarray:
     """Newton's method for each row, with bisection where a step would leave the bracket."""
-    shift = wanted - (weights * means).sum(axis=1)
-    least = wanted - (means + REACH * scales).max(axis=1)
-    most = wanted - (means - REACH * scales).min(axis=1)
-    rows = np.arange(len(shift))
+    paces = scales * (LEAST_PACE + 1 - _censored(means, scales, bounds)[1])
+    least = ((wanted[:, None] - means - REACH * scales) / paces).min(axis=1)
+    most = ((wanted[:, None] - means + REACH * scales) / paces).max(axis=1)
+    times, rows = np.zeros(len(means)).clip(least, most), np.arange(len(means))
     for _ in range(_MOST_STEPS):
-        now, shares, spreads = shift[rows], weights[rows], scales[rows]
-        each, inside = _censored(means[rows] + now[:, None], spreads, bounds)
-        excess, slope = (shares * each).sum(axis=1) - wanted[rows], (shares * inside).sum(axis=1)
+        now, shares, speeds = times[rows], weights[rows], paces[rows]
+        each, inside = _censored(means[rows] + now[:, None] * speeds, scales[rows], bounds)
+        excess = (shares * each).sum(axis=1) - wanted[rows]
         least[rows] = low = np.where(excess < 0, now, least[rows])
         most[rows] = high = np.where(excess > 0, now, most[rows])
-        step = now - excess / np.maximum(slope, 1e-100)
-        shift[rows] = np.where((low <= step) & (step <= high), step, (low + high) / 2)
-        rows = rows[np.abs(shift[rows] - now) > _TOLERANCE * (shares * spreads).sum(axis=1)]
+        step = now - excess / np.maximum((shares * inside * speeds).sum(axis=1), 1e-100)
+        times[rows] = np.where((low <= step) & (step <= high), step, (low + high) / 2)
+        rows = rows[np.abs(times[rows] - now) > _TOLERANCE]
         if not len(rows):
             break
-    return shift
+    return times[:, None] * paces
 
 
 def _censored(

@@ -57,7 +57,7 @@ class Table:
 
     @property
     def is_pandas(self) -> bool:
-        return is_pandas_dataframe(self.source)
+        return not isinstance(self.source, np.ndarray) and is_pandas_dataframe(self.source)
 
     @property
     def labels(self) -> tuple[str, ...]:

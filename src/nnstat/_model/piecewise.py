@@ -21,7 +21,7 @@ from nnstat._table.targets import as_numeric_target, as_weights, separate_target
 
 
 def comes_in_pieces(X: Any) -> bool:
-    return isinstance(X, pl.LazyFrame) or is_dask(X)
+    return not isinstance(X, np.ndarray) and (isinstance(X, pl.LazyFrame) or is_dask(X))
 
 
 def piecewise(method: Callable[..., np.ndarray], model: Model, X: Any, *arguments: Any) -> Any:

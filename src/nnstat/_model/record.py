@@ -123,7 +123,8 @@ class Model:
         """The values of new rows, read as the training rows were."""
         if isinstance(X, Parsed):
             return X
-        refuse_large(X, self.name)
+        if not isinstance(X, np.ndarray):
+            refuse_large(X, self.name)
         return self.predictor.parse(self, as_table(X))
 
     def trained_on(self, X: Any) -> bool:

@@ -33,14 +33,17 @@ class _ReusedTape:
         return self._outputs[:n_rows].astype(np.float64)
 
 
-_idle: WeakKeyDictionary[Network, _ReusedTape] = WeakKeyDictionary()
+_idle: WeakKeyDictionary[Network, list[_ReusedTape]] = WeakKeyDictionary()
 
 
 def _few_outputs(network: Network, inputs: np.ndarray) -> np.ndarray:
     """A tape is taken out while it plays, so that no two threads share one."""
-    tape = _idle.pop(network, None) or _ReusedTape(network, inputs.shape[1])
+    try:
+        tape = (idle := _idle[network]).pop()
+    except LookupError:
+        tape, idle = _ReusedTape(network, inputs.shape[1]), _idle.setdefault(network, [])
     result = tape.outputs(inputs)
-    _idle[network] = tape
+    idle.append(tape)
     return result
 
 

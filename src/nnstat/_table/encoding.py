@@ -132,7 +132,7 @@ class Encoding:
 
     def locate(self, table: Table, owner: str, quiet: bool = True) -> Sequence[int | None]:
         """Where each training column is in the table. `owner` is named in the error."""
-        if table.is_pandas or table.names is not None:
+        if (self.labels or self.has_names) and (table.is_pandas or table.names is not None):
             labels = tuple(self.names) if self.has_names and table.names is None else self.labels
             if labels and (positions := locate_labels(table, labels, quiet)):
                 return positions

@@ -95,14 +95,14 @@ def locate_columns(
 ) -> Sequence[int | None]:
     """Where each training column is in `table`. Only one that is unused may be absent."""
     if table.names is None or not by_name:
-        if table.n_columns != len(columns):
+        if (width := table.n_columns) != len(columns):
             raise InputError(
                 f"X has {table.n_columns} features, but {owner} is expecting "
                 f"{len(columns)} features as input. Without names in both, columns go "
                 "by position: pass those of the training table, in its order.",
                 kind="column_count",
             )
-        return range(table.n_columns)
+        return range(width)
     positions = table.positions([column.name for column in columns])
     pairs = zip(columns, positions, strict=True)
     if lacking := [column.name for column, at in pairs if column.used and at is None]:

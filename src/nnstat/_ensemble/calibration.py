@@ -82,9 +82,9 @@ def settle_constant_targets(
     Training only comes near its value, and intervals are narrower than what is left.
     """
     y = rows.targets[rows.weights > 0]
-    count = DIAGONAL.n_components(networks[0].architecture.head_shape)
+    places = DIAGONAL.mean_places(networks[0].architecture.head_shape)
     for k in np.flatnonzero(np.ptp(y, axis=0) == 0):
-        means = count + k + y.shape[1] * np.arange(count)
+        means = places[:, k]
         for network in networks:
             last = network.layers[-1]
             last[:-1, means], last[-1, means] = 0, y[0, k]

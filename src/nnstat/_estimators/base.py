@@ -169,6 +169,7 @@ def scoring(score: Method) -> Method:
             return piecewise_score(fitted(self), given)
         from sklearn.metrics import accuracy_score, r2_score
 
+        # `score` itself would predict under the lock, and so hold up other threads.
         metric = accuracy_score if is_classifier(self) else r2_score
         truth, predictions = X[y] if isinstance(y, str) else y, cast(Any, self).predict(X)
         with filters_lock():

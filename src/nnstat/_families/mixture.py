@@ -59,6 +59,10 @@ class MixtureFamily(Family):
     def n_targets(self, shape: HeadShape) -> int:
         return len(shape.floors)
 
+    def mean_places(self, shape: HeadShape) -> np.ndarray:
+        """Which of the outputs are the means: (components, targets)."""
+        return self._split(np.arange(shape.n_outputs)[None], shape)[1][0]
+
     def allows(self, shape: HeadShape) -> bool:
         return (
             bool(shape.floors) and self.shape_for(self.n_components(shape), shape.floors) == shape

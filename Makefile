@@ -5,10 +5,11 @@ OLDEST := $(VENV)-oldest
 WINDOWS := $(VENV)-windows
 INSTALL ?= $(BIN)/pip install -q --no-compile
 TESTS ?= -n auto --dist worksteal
+CALIBRATION ?= --only tabular:300
 WINDOWS_TESTS ?= $(addprefix tests/,cli kernels/test_against_numpy.py kernels/test_cache.py \
 	large/test_commands.py reading report/test_commands.py store table)
 
-.PHONY: demo test lint types style docs processors install-check oldest windows bench clean
+.PHONY: demo test lint types style docs processors calibration install-check oldest windows bench clean
 
 demo: $(VENV)/.base
 	$(BIN)/nnstat demo
@@ -32,6 +33,9 @@ docs: $(VENV)/.dev
 
 processors: $(VENV)/.dev
 	ALL_KERNELS=1 $(BIN)/pytest -q $(TESTS) tests/kernels/test_processors.py
+
+calibration: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.inference --check $(CALIBRATION)
 
 install-check: $(VENV)/.release
 	$(BIN)/python scripts/check_install.py

@@ -1,9 +1,10 @@
 """Error rates, power, coverage and time of `nnstat.infer` on simulated tables.
 
-python -m benchmarks.inference [--models FOLDER] [--share 0.1] [--only mlp:300]
+python -m benchmarks.inference [--models FOLDER] [--share 0.1] [--only mlp:300] [--check]
 """
 
 import argparse
+import sys
 import time
 import warnings
 from collections import defaultdict
@@ -27,6 +28,13 @@ RUNS = {
 }
 """Data sets for each design. The MLP of "stated" has 8 units, and "wide" 14 more columns."""
 _NEW_ROWS = 200
+AIMS = {
+    **{f"rejects {variable}": (0, 0.075) for variable in USELESS},
+    "covers useful": (0.9, 0.98),
+    "covers useless": (0.9, 0.98),
+    "band covers": (0.9, 1),
+    "band width": (0, 4),
+}
 
 
 def widened(X: pl.DataFrame, seed: int) -> pl.DataFrame:
@@ -107,13 +115,34 @@ def rate(values, percent: bool = True) -> str:
     return f"{100 * mean:.1f} ± {100 * error:.1f}" if percent else f"{mean:.2f}"
 
 
+def pooled(trials: dict[str, list[dict]]) -> dict[str, list[dict]]:
+    return trials | {"**pooled**": [each for some in trials.values() for each in some]}
+
+
 def print_rates(title: str, trials: dict[str, list[dict]]) -> None:
-    trials = trials | {"**pooled**": [each for some in trials.values() for each in some]}
+    trials = pooled(trials)
     titles = list(trials["**pooled**"][0])
     print(f"\n| {title} | " + " | ".join(titles) + " |\n|" + "---|" * (len(titles) + 1))
     for name, some in trials.items():
         cells = [rate([each[t] for each in some], t != "band width") for t in titles]
         print(f"| {name} | " + " | ".join(cells) + " |", flush=True)
+
+
+def misses(trials: dict[str, list[dict]]) -> list[str]:
+    """The pooled figures outside their aims, and those of one design that are clearly so.
+
+    A design has few data sets, so its rates are allowed two binomial standard errors.
+    """
+    found = []
+    for name, some in pooled(trials).items():
+        for title, aim in AIMS.items():
+            mean, (low, high) = np.mean([each[title] for each in some]), aim
+            if name in trials and title != "band width":
+                low -= 2 * np.sqrt(low * (1 - low) / len(some))
+                high += 2 * np.sqrt(high * (1 - high) / len(some))
+            if not low <= mean <= high:
+                found.append(f"{name}, {title}: {mean:.3f}, and the aim is {aim[0]} to {aim[1]}")
+    return found
 
 
 def print_times() -> None:
@@ -134,13 +163,17 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--only", nargs="+", default=[*RUNS, "power", "time"])
+    parser.add_argument("--check", action="store_true", help="fail if a rate misses its aim")
     options = parser.parse_args()
+    if options.check and not RUNS.keys() & options.only:
+        parser.error(f"--check needs --only to name one of {', '.join(RUNS)}.")
     if options.models:
         options.models.mkdir(parents=True, exist_ok=True)
 
     def seeds(count: int) -> range:
         return range(options.first_seed, options.first_seed + max(2, round(count * options.share)))
 
+    missed = []
     with Parallel(options.jobs) as parallel:
         for run in (run for run in RUNS if run in options.only):
             kind, n_rows = run.split(":")
@@ -150,12 +183,15 @@ def main() -> None:
             for (name, _), result in zip(cases, parallel(jobs), strict=True):
                 trials[name].append(result)
             print_rates(run, trials)
+            missed += [f"{run}, {miss}" for miss in misses(trials)]
         for name in FAINT if "power" in options.only else ():
             print(
                 f"{name}: found in {rate(parallel(delayed(finds)(name, s) for s in seeds(200)))}%"
             )
     if "time" in options.only:
         print_times()
+    if options.check and missed:
+        sys.exit("\n".join(["Missed:", *missed]))
 
 
 if __name__ == "__main__":

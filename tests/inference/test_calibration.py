@@ -8,7 +8,7 @@ from scipy.stats import binom
 from statsmodels.stats.multitest import multipletests
 
 import nnstat
-from benchmarks.inference import finds, trial
+from benchmarks.inference import AIMS, finds, misses, trial
 from benchmarks.inference_designs import DESIGNS, FAINT, USELESS
 from nnstat.inference._relevance import holm
 
@@ -33,6 +33,20 @@ def test_tests_intervals_and_bands_err_no_more_often_than_they_promise(kind, see
     # A band is judged on 200 rows of each table, so its mean has a standard error under 0.01.
     assert rate["band covers"] >= 0.92
     assert rate["band width"] <= 3
+
+
+def test_the_long_run_names_each_rate_that_misses_its_aim():
+    def design(wrong):
+        right = dict.fromkeys(AIMS, 0.95) | {f"rejects {variable}": 0 for variable in USELESS}
+        return [right | {"rejects twin": at < wrong} for at in range(50)]
+
+    def missed(*counts):
+        found = misses({f"design {at}": design(count) for at, count in enumerate(counts)})
+        return [line.split(":")[0] for line in found]
+
+    assert missed(5, 1, 1) == []
+    assert missed(4, 4, 4) == ["**pooled**, rejects twin"]
+    assert missed(9, 0, 0) == ["design 0, rejects twin"]
 
 
 @pytest.mark.filterwarnings("ignore:These are the model's training rows")

@@ -1,6 +1,7 @@
 """The model files of earlier releases, on the tables that they were fitted to."""
 
-import datetime as dt
+import runpy
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -9,24 +10,15 @@ import nnstat
 from comparison.questions import describe, examine
 from comparison.record import Record
 
+_SPECIMENS = Path(__file__).parents[3] / "tests" / "store" / "specimens.py"
+
 
 def store(record: Record) -> None:
-    k = np.arange(80)
-    table = pl.DataFrame(
-        {
-            "size": pl.Series(k * 37 % 83 / 8).scatter([3], None),
-            "shop": [f"s{each % 11}" for each in k],
-            "side": ["left", "right", None, "left"] * 20,
-            "flag": k % 3 == 0,
-            "day": [dt.date(2020, 1, 1) + dt.timedelta(int(9 * each)) for each in k],
-            "same": 1.0,
-        }
-    )
-    amount = k * 37 % 83 / 8 + k % 11 + k * 7 % 5
-    kind = np.array(["a", "b", "c"])[np.digitize(amount, [9, 14])]
+    specimens = runpy.run_path(str(_SPECIMENS))
+    table, amount, kind = (specimens[name] for name in ("TABLE", "AMOUNT", "KIND"))
     targets = {
         **dict.fromkeys(("MLPRegressor", "TabularRegressor", "SVR"), amount),
-        "MDNRegressor": np.column_stack([amount, k]),
+        "MDNRegressor": np.column_stack([amount, np.arange(len(table))]),
         "Perceptron": amount > 12,
     }
     for path in sorted(record.model_files.glob("store/*.nnstat")):

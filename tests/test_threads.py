@@ -1,5 +1,8 @@
 """No call changes what the whole process shares, even from several threads at once."""
 
+import os
+import subprocess
+import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -115,3 +118,25 @@ def test_pictures_from_four_threads_are_alike_and_leave_the_style():
             assert list(pool.map(work, range(8))) == [expected] * 8
         assert matplotlib.rcParams.copy() == style
         assert warnings.filters == filters
+
+
+FORK_WHILE_DRAWING = """
+import os, signal, threading
+from nnstat._report.pictures import picture
+
+drawing, may_end = threading.Event(), threading.Event()
+thread = threading.Thread(target=picture, args=(lambda ax: (drawing.set(), may_end.wait()), ""))
+thread.start()
+drawing.wait()
+if not (child := os.fork()):
+    signal.alarm(60)
+    picture(lambda ax: ax.plot([0, 1]), "A line")
+    os._exit(0)
+may_end.set()
+assert os.waitpid(child, 0)[1] == 0
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="There is no fork here.")
+def test_a_process_forked_while_another_thread_draws_can_draw():
+    subprocess.run([sys.executable, "-c", FORK_WHILE_DRAWING], check=True)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from nnstat._errors import all_silenced, filters_lock
 from nnstat._report.blocks import Picture
-from nnstat.plot._canvas import STYLE_LOCK
+from nnstat.plot._canvas import style_lock
 
 _WIDTH = 4.4
 _LETTERS_PER_INCH = 15
@@ -27,7 +27,7 @@ _LOOK = {
 
 
 def picture(draw: Callable[[Axes], Any], description: str, height: float = 3.1) -> Picture:
-    with STYLE_LOCK, filters_lock(), style.context(["default", _LOOK]), all_silenced():
+    with style_lock(), filters_lock(), style.context(["default", _LOOK]), all_silenced():
         figure, drawn = Figure((_WIDTH, height), layout="constrained"), io.BytesIO()
         draw(ax := figure.add_subplot())
         for label, inches in ((ax.xaxis.label, _WIDTH - 1.2), (ax.yaxis.label, height - 0.4)):

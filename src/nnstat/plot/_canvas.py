@@ -1,7 +1,9 @@
 """The look that all figures share."""
 
+import os
 import re
 import threading
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -18,9 +20,15 @@ from nnstat._table.frames import Table
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
 _COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#F0E442", "#000000")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_style_locks: dict[int, Any] = {}
 
-STYLE_LOCK = threading.RLock()
-"""Held while drawing: matplotlib has one style for all threads, and the report sets its own."""
+
+def style_lock() -> AbstractContextManager[Any]:
+    """Held while drawing: matplotlib has one style for all threads, and the report sets its own.
+
+    A forked process gets a lock of its own.
+    """
+    return _style_locks.setdefault(os.getpid(), threading.RLock())
 
 
 def colours(count: int) -> list[Any]:

@@ -8,7 +8,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
-from nnstat.plot._canvas import STYLE_LOCK
+from nnstat.plot._canvas import style_lock
 
 Arguments = ParamSpec("Arguments")
 
@@ -18,7 +18,7 @@ def legible(draw: Callable[Arguments, Axes]) -> Callable[Arguments, Axes]:
 
     @functools.wraps(draw)
     def drawing(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Axes:
-        with STYLE_LOCK:
+        with style_lock():
             ax = draw(*arguments, **keywords)
             for text in ax.findobj(Text):
                 if not text.get_text().isascii():

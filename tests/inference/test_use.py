@@ -270,3 +270,13 @@ def test_a_sparse_table_gives_the_effects_of_its_dense_form(standardize):
     )
     dense, sparse = (inferred(rows, y, model).average_effects() for rows in (X, csr_matrix(X)))
     np.testing.assert_allclose(sparse["lower"], dense["lower"], 1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_refits_that_memorise_copied_noise_show_no_skill_on_held_out_rows(rng):
+    X, y = (rng.normal(size=shape).repeat(4, axis=0) for shape in ((40, 4), 40))
+    model = nnstat.MLPRegressor(20, solver="lbfgs", alpha=1e-3, max_iter=200, random_state=0)
+    with pytest.warns(NnstatWarning, match="repeat an earlier row"):
+        model.fit(X, y)
+    held_out = nnstat.infer(model, X, y)._analysis.blend.surfaces[0].held_out
+    assert model.score(X, y) > 0.99 and np.mean((y - held_out) ** 2) > y.var()

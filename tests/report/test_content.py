@@ -95,6 +95,32 @@ def test_groups_are_held_out_together(report):
     assert page.scores()[R2] < 0.1 and "by group" in page.section("verdict")
 
 
+@pytest.mark.filterwarnings("ignore:.*repeat an earlier row")
+def test_copied_rows_are_held_out_together(report):
+    rows = np.arange(240) % 60
+    twins, y = X[rows], NOISE[rows]
+    model = memoriser().fit(twins, y)
+    assert report(model, twins, y).scores()[R2] < 0.1
+    with pytest.warns(nnstat.NnstatWarning, match="30 of the 60 test rows"):
+        page = report(model, twins, y, X_test=X[30:90], y_test=NOISE[30:90])
+    assert page.scores()[R2] < 0.1
+
+
+@pytest.mark.parametrize(
+    ("column", "y"),
+    [
+        (BOWL + 0.1 * X["b"].to_numpy(), BOWL),
+        (np.sqrt(BOWL + 5) * np.sign(X["b"].to_numpy()), BOWL),
+        (np.where(NOISE > 0, "paid ", "lost ").astype(object) + ["early", "late"] * 200, NOISE > 0),
+    ],
+    ids=["noisy", "folded", "finer"],
+)
+def test_a_leak_that_a_fit_cannot_be_sure_of_is_named(report, column, y):
+    table = X.with_columns(later=pl.Series(column.tolist()))
+    model = (nnstat.SVC if y.dtype == bool else nnstat.SVR)(standardize=True).fit(table, y)
+    assert "possible leak. later alone" in report(model, table, y).section("warnings")
+
+
 def test_rows_count_by_their_weights(report):
     weights = (X["a"] > 0).to_numpy() * 2.0
     y = np.where(weights, X["b"] + 0.4 * NOISE, 50)
@@ -112,8 +138,9 @@ def test_each_hazard_of_a_table_is_named(report):
     with pytest.warns(nnstat.NnstatWarning, match="row_id"):
         model = nnstat.LinearSVC(standardize=True, class_weight="balanced").fit(table, y)
     found = report(model, table, y).section("warnings")
-    for words in ("leak. outcome_code alone", "leaves out row_id", "uses serial", "imbalance"):
+    for words in ("likely leak. Column 'outcome_code'", "leaves out row_id", "uses serial"):
         assert words in found
+    assert "imbalance" in found and "possible leak" not in found
     assert "class_weight='balanced'" in found
 
 

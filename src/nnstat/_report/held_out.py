@@ -59,7 +59,7 @@ def _held_out_part(inputs: ReportInputs, test: Examples) -> tuple[Examples | Non
 
 def on_other_rows(inputs: ReportInputs) -> HeldOutResults:
     """For rows that are not the training table. The baselines have only these to learn from."""
-    folds = folds_for(inputs.examples, inputs.seed, FOLDS)
+    folds = inputs.folds(FOLDS)
     rows = inputs.examples[np.concatenate([test for _, test in folds])]
     forecasts = forecast(inputs.model, rows.inputs, inputs.targets)
     own = OutOfFold(folds, forecasts, [HeldOutFit(inputs.model, rows)])
@@ -78,7 +78,7 @@ def with_a_held_out_fit(inputs: ReportInputs, held_out: HeldOutResults) -> HeldO
     if held_out.fits or not held_out.answers or n_rows not in _SPARE_COPY_ROWS:
         return held_out
     try:
-        train, test = (_splitters_folds(inputs) or folds_for(inputs.examples, inputs.seed, 3))[-1]
+        train, test = (_splitters_folds(inputs) or inputs.folds(3))[-1]
         fit = HeldOutFit(_fitted_copy(inputs, train), inputs.examples[test])
     except InputError:
         return held_out
@@ -91,7 +91,7 @@ def _from_own_folds(inputs: ReportInputs) -> HeldOutResults | None:
     if output is None or inputs.has_new_groups or not _stand_as_in_training(inputs):
         return None
     given, cv = _splitters_folds(inputs), inputs.estimator.cv
-    folds = given or folds_for(examples, inputs.seed, cv if _is_count(cv) else FOLDS)
+    folds = given or inputs.folds(cv if _is_count(cv) else FOLDS)
     if (own := refits.from_members(output, model, inputs.targets, folds)) is None:
         return None
     how = "the model's own folds" if given else describe_holdout(examples)
@@ -114,7 +114,7 @@ def _stand_as_in_training(inputs: ReportInputs) -> bool:
 def _from_copies(inputs: ReportInputs) -> HeldOutResults:
     examples = inputs.examples
     try:
-        folds = _splitters_folds(inputs) or folds_for(examples, inputs.seed, FOLDS)
+        folds = _splitters_folds(inputs) or inputs.folds(FOLDS)
         folds = [fold for fold in folds if examples.frequencies[fold[1]].any()]
         folds = folds[-1:] if len(examples) >= ONE_SPLIT_ROWS else folds[-FOLDS:]
         own = refits.cross_fit(Call(_fitted_copy, inputs), examples, folds)

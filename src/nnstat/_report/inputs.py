@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nnstat._checks import findings_in
-from nnstat._checks.copies import find_copies
+from nnstat._checks.copies import Copies, find_copies
 from nnstat._checks.rows import CheckedRows
+from nnstat._ensemble.folds import Fold
 from nnstat._errors import InputError, Notice, all_silenced
 from nnstat._estimators.base import TableEstimator, fitted
 from nnstat._model.outputs import choose_output
 from nnstat._model.record import Model
 from nnstat._scoring.examples import Examples
+from nnstat._scoring.folds import folds_for
 from nnstat._table.parsed import Parsed
 from nnstat.explain._subject import Subject
 from nnstat.inference import infer
@@ -138,7 +140,18 @@ class ReportInputs:
             return [Notice.of(f["message"], kind=f["kind"], column=f["column"]) for f in told]
         if self.sampled_from or self.model.predictor.takes_kernel_matrix:
             return []
-        rows = CheckedRows(
+        return findings_in(self._checked_rows, self.copies)
+
+    @functools.cached_property
+    def copies(self) -> Copies | None:
+        return find_copies(self._checked_rows)
+
+    def folds(self, count: int) -> list[Fold]:
+        return folds_for(self.examples, self.seed, count, self.copies)
+
+    @property
+    def _checked_rows(self) -> CheckedRows:
+        return CheckedRows(
             self.model.encoding,
             self.parsed,
             self.truth,
@@ -147,7 +160,6 @@ class ReportInputs:
             self.examples.frequencies,
             self.examples.groups,
         )
-        return findings_in(rows, find_copies(rows))
 
     @functools.cached_property
     def parsed(self) -> Parsed:

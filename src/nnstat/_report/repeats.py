@@ -14,8 +14,11 @@ def overlap(inputs: ReportInputs, test: Examples) -> np.ndarray:
     if inputs.model.trained_on(test.inputs):
         return np.ones(len(test), bool)
     trained = _keys(inputs, inputs.examples)
-    seen, counts = np.isin(_keys(inputs, test), trained), np.unique(trained, return_counts=True)[1]
+    seen = np.isin(_keys(inputs, test), trained)
+    if inputs.copies is not None:  # The check has found that rows do not repeat by chance.
+        return seen
     # The share of rows that have a duplicate is the chance that a new row has one.
+    counts = np.unique(trained, return_counts=True)[1]
     chance = counts[counts > 1].sum() / counts.sum()
     return seen & (seen.mean() > chance + 3 * np.sqrt(chance * (1 - chance) / len(test)))
 

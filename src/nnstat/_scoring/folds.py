@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nnstat._checks.copies import Copies
 from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._errors import InputError
 from nnstat._scoring.examples import Examples
@@ -11,13 +12,18 @@ ONE_SPLIT_ROWS = 20_000
 """From this many rows on, a model that has to be refitted is scored on one fold only."""
 
 
-def folds_for(examples: Examples, seed: int, count: int) -> list[Fold]:
-    """Training and held-out rows, by time or by group, or else stratified by the first target."""
+def folds_for(
+    examples: Examples, seed: int, count: int, copies: Copies | None = None
+) -> list[Fold]:
+    """By time or by group, or else stratified by the first target, with `copies` in one fold."""
     if examples.moments is not None:
         return forward_folds(examples.moments, examples.groups, count)
     first = examples.targets[0]
     labels = first.numbers(examples.cells.to_series()).astype(np.int64) if first.classes else None
-    return make_folds(count, len(examples), labels=labels, groups=examples.groups, seed=seed)
+    groups, originals = examples.groups, None if copies is None else copies.originals
+    return make_folds(
+        count, len(examples), labels=labels, groups=groups, copies=originals, seed=seed
+    )
 
 
 def forward_folds(moments: np.ndarray, groups: np.ndarray | None, count: int) -> list[Fold]:

@@ -9,7 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nnstat._ensemble.folds import make_folds
+from nnstat._checks.copies import find_copies
+from nnstat._checks.rows import CheckedRows
+from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._errors import all_silenced
 from nnstat._estimators.base import fitted
 from nnstat._families.categorical import both_columns
@@ -99,8 +101,7 @@ def of_refits(model: Model, study: Study, origin: Origin) -> Members:
     encoding, targets, position = model.encoding, model.targets, study.position
     network, n_jobs, jobs = predictor.network, model.options.n_jobs, []
     shape, stops = network.architecture, bool(predictor.run and predictor.run.early_stopping)
-    labels = study.y if targets.classifies else None
-    folds = make_folds(_FOLDS, len(study.y), labels=labels, groups=study.groups, seed=origin.seed)
+    folds = _folds(model, study, origin)
     for seed, (training, _) in enumerate(folds, origin.seed):
         rows, stochastic = study.coded.take(training), predictor.solver != "lbfgs"
         planner = Planner(origin.estimator, encoding, targets, shape, rows, seed)
@@ -123,3 +124,18 @@ def of_refits(model: Model, study: Study, origin: Origin) -> Members:
         return np.column_stack([mean(each, rows) for each in (network, *refits)])
 
     return Members(means, study.family.link, 1 / len(folds), held_out)
+
+
+def _folds(model: Model, study: Study, origin: Origin) -> list[Fold]:
+    """Copies are looked for in the whole table, as in a fit, since a sample would part them."""
+    data, coded = origin.data, model.coded_as_in_training(origin.data)
+    rows = CheckedRows.of(data, model.encoding, coded.parsed, model.targets, coded.targets)
+    found = find_copies(rows)
+    return make_folds(
+        _FOLDS,
+        len(study.y),
+        labels=study.y if model.targets.classifies else None,
+        groups=study.groups,
+        copies=None if found is None else found.originals[study.rows],
+        seed=origin.seed,
+    )

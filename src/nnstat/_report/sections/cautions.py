@@ -7,20 +7,23 @@ import numpy as np
 from nnstat._errors import counted
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._report.blocks import Caution
+from nnstat._report.determination import determination
 from nnstat._report.inputs import ReportInputs
-from nnstat._report.leaks import determination, looks_like_an_identifier
 from nnstat._report.wording import in_words, percent
 from nnstat._scoring.refits import HeldOutResults
 from nnstat._scoring.tally import Tally
-from nnstat._table.variables import dense, values_of
+from nnstat._table.columns import _IDENTIFIER_NAME
+from nnstat._table.variables import Variable, dense, values_of
 from nnstat.explain._mixing import sampled
 
 _GIVEAWAY = 0.95
 _MOST_ROWS = 5000
 _MOST_CHECKED = 2000
 """Columns, to bound the time on a very wide matrix."""
+_FEWEST_SERIALS = 20
 _FEW_ROWS, _ROWS_PER_COLUMN, _FEW_OF_A_CLASS = 100, 10, 20
 _TITLES = {
+    "target_leak": "A likely leak",
     "copied_rows": "Repeated rows",
     "missing_code": "A code for missing values",
     "extreme_value": "An extreme value",
@@ -30,38 +33,37 @@ _TITLES = {
 
 
 def cautions(inputs: ReportInputs, held_out: HeldOutResults) -> list[Caution]:
+    leaks = [finding.column for finding in inputs.checks if finding.kind == "target_leak"]
     return [
         *(Caution("The rows given", caveat) for caveat in held_out.caveats),
-        *(list(_giveaways(inputs)) or _perfection(inputs, held_out)),
+        *(Caution(_TITLES.get(f.kind or "", "The data"), f.message) for f in inputs.checks),
+        *(list(_giveaways(inputs, leaks)) or ([] if leaks else _perfection(inputs, held_out))),
         *_identifiers(inputs),
         *_imbalance(inputs),
         *_scarcity(inputs),
-        *(Caution(_TITLES[f.kind], f.message) for f in inputs.checks if f.kind in _TITLES),
         *_circumstances(inputs),
         *(Caution("Reading the file", doubt) for doubt in inputs.reading.get("doubts", ())),
     ]
 
 
-def _giveaways(inputs: ReportInputs) -> Iterator[Caution]:
-    """The leaks that a fit tells of, and columns that only come close to being one."""
-    leaks = [finding for finding in inputs.checks if finding.kind == "target_leak"]
+def _giveaways(inputs: ReportInputs, leaks: list[str | None]) -> Iterator[Caution]:
+    """Columns that come close to being a leak, other than those that the check has named."""
     kept, _ = sampled(inputs.examples.frequencies, inputs.subject.most_rows(_MOST_ROWS))
     rows, target = dense(inputs.parsed.take(kept)), inputs.target
     truth = inputs.truth[kept, inputs.at]
     telling = [
         variable.name
         for variable in inputs.subject.used[:_MOST_CHECKED]
-        if determination(variable, variable.values(rows), truth, bool(target.classes)) > _GIVEAWAY
-    ]
-    advice = [leak.message for leak in leaks] or [
-        "If a column is derived from the target, or is known only afterwards, no score here will "
-        "hold in use: leave it out and fit again."
+        if variable.name not in leaks
+        and determination(variable, variable.values(rows), truth, bool(target.classes)) > _GIVEAWAY
     ]
     if telling:
         how = "each all but determine" if telling[1:] else "alone all but determines"
-        advice.insert(0, f"{in_words(telling)} {how} {target.name}.")
-    if telling or leaks:
-        yield Caution("A likely leak", " ".join(advice))
+        yield Caution(
+            "A possible leak",
+            f"{in_words(telling)} {how} {target.name}. If a column is derived from the target, or "
+            "is known only afterwards, no score here will hold in use: leave it out and fit again.",
+        )
 
 
 def _perfection(inputs: ReportInputs, held_out: HeldOutResults) -> Iterator[Caution]:
@@ -85,13 +87,23 @@ def _identifiers(inputs: ReportInputs) -> Iterator[Caution]:
     if used := [
         variable.name
         for variable in inputs.subject.used[:_MOST_CHECKED]
-        if looks_like_an_identifier(variable, values_of(variable, inputs.parsed))
+        if _is_serial(variable, values_of(variable, inputs.parsed))
     ]:
         yield Caution(
             "An identifier column",
             f"The model uses {in_words(used)}, in which every row has a value of its own, like a "
             "serial number. What it learns from that may not hold for new rows.",
         )
+
+
+def _is_serial(variable: Variable, values: np.ndarray) -> bool:
+    """Whole numbers or levels that never repeat, and are named so or leave next to none out."""
+    if variable.column.kind not in ("number", "category") or len(values) < _FEWEST_SERIALS:
+        return False
+    if (values != np.round(values)).any() or len(np.unique(values)) < len(values):
+        return False
+    is_named_so = _IDENTIFIER_NAME.fullmatch(variable.name.strip())
+    return bool(is_named_so or np.ptp(values) < 2 * len(values))
 
 
 def _imbalance(inputs: ReportInputs) -> Iterator[Caution]:

@@ -1,8 +1,11 @@
-"""Tests of one column for giving the target away, and for only naming rows."""
+"""How much of the target one column accounts for.
+
+A healthy table may have such a column, so this is no finding of a fit. But it is also the only sign
+of a leak that is noisy, or that does not rise or fall with the target.
+"""
 
 import numpy as np
 
-from nnstat._table.columns import _IDENTIFIER_NAME
 from nnstat._table.variables import Variable
 
 _FEWEST_PAIRS = 20
@@ -31,14 +34,3 @@ def determination(
         return float(1 - changes / by_chance) if by_chance > _FEWEST_PAIRS / 2 else 0.0
     ranks = (np.cumsum(counts) - counts / 2)[kinds]
     return float(1 - np.mean(np.diff(ranks)[paired] ** 2) / (2 * ranks.var()))
-
-
-def looks_like_an_identifier(variable: Variable, values: np.ndarray) -> bool:
-    """Whole numbers or levels that never repeat, and are named so or leave next to none out."""
-    if variable.column.kind not in ("number", "category") or len(values) < _FEWEST_PAIRS:
-        return False
-    if (values != np.round(values)).any() or len(np.unique(values)) < len(values):
-        return False
-    return bool(
-        _IDENTIFIER_NAME.fullmatch(variable.name.strip()) or np.ptp(values) < 2 * len(values)
-    )

@@ -134,3 +134,16 @@ def test_a_letter_that_the_default_font_lacks_is_taken_from_another(ax):
     plot.effect(MLPRegressor((), alpha=1.0).fit(table, X[:, 0]), table, "ℊ", ax=ax)
     ax.figure.canvas.draw()
     assert len(ax.xaxis.label.get_fontfamily()) == 2
+
+
+@pytest.mark.parametrize("draw", [plot.calibration, plot.density])
+def test_one_of_several_targets_is_found_by_its_name(draw, rng):
+    y = pl.DataFrame({"low": X[:, 0] + rng.normal(size=200), "high": 50 + rng.normal(size=200)})
+    model = MLPRegressor((), alpha=1.0).fit(X, y)
+
+    def lines(given):
+        axes = draw(model, X, given, output="high")
+        pyplot.close(axes.figure)
+        return [line.get_xydata().tolist() for line in axes.lines]
+
+    assert lines(y["high", "low"]) == lines(y["high"]) == lines(y)

@@ -9,7 +9,9 @@ from nnstat._errors import InputError
 from nnstat._estimators.base import fitted_if_own
 from nnstat._model.record import Model
 from nnstat._table.targets import as_class_target, recode, separate_target
-from nnstat.plot._canvas import BLUE, GREY, bins, canvas, chosen_target, flag_training_rows, literal
+from nnstat.explain._importance import truth_for
+from nnstat.explain._subject import Subject
+from nnstat.plot._canvas import BLUE, GREY, bins, canvas, flag_training_rows, literal
 from nnstat.plot._classifiers import as_classifier
 from nnstat.plot._fonts import legible
 
@@ -46,9 +48,9 @@ def calibration(model: Any, X: Any, y: Any, *, output: Any = None, ax: Axes | No
     """
     table, y, _ = separate_target(X, y)
     if (record := fitted_if_own(model)) and record.predictor.has_distribution:
-        observed = record.targets.numbers(y, table.n_rows)
-        k, name = chosen_target(record, output)
-        found = coverage_of(intervals_of(record, table, k), observed[:, k], np.ones(table.n_rows))
+        subject = Subject(record, output)
+        observed, (position, _, name) = truth_for(subject, y, table.n_rows), subject.output
+        found = coverage_of(intervals_of(record, table, position), observed, np.ones(table.n_rows))
         ax = draw_coverage(ax, found, name)
     elif (classifier := as_classifier(model)) and classifier.probabilities:
         ax = _reliability(ax, classifier.classes, classifier.probabilities(table.source), y, output)
@@ -73,8 +75,12 @@ def coverage_of(intervals: np.ndarray, observed: np.ndarray, weights: np.ndarray
     return Frequencies(np.array(_LEVELS), shares, np.full(len(_LEVELS), _effective_rows(weights)))
 
 
-def reliability_of(chances: np.ndarray, happened: np.ndarray, weights: np.ndarray) -> Frequencies:
-    points = []
+def reliability_of(
+    probabilities: np.ndarray, codes: np.ndarray, weights: np.ndarray, event: int | None
+) -> Frequencies:
+    """Of the class `event`, or with None of each row's most probable class."""
+    asked = probabilities.argmax(axis=1) if event is None else event
+    chances, happened, points = probabilities[np.arange(len(codes)), asked], codes == asked, []
     for rows in bins(chances, weights, 25):
         means = np.average([chances[rows], happened[rows]], 1, weights[rows])
         points.append((*means, _effective_rows(weights[rows])))
@@ -82,11 +88,11 @@ def reliability_of(chances: np.ndarray, happened: np.ndarray, weights: np.ndarra
 
 
 def draw_coverage(ax: Axes | None, found: Frequencies, name: str) -> Axes:
-    return _draw(ax, found, "level of the interval", f"share of {name} covered")
+    return _draw(ax, found, "level of the interval", f"share of {literal(name)} covered")
 
 
 def draw_reliability(ax: Axes | None, found: Frequencies, name: str) -> Axes:
-    return _draw(ax, found, f"probability of {name}", "observed frequency")
+    return _draw(ax, found, f"probability of {literal(name)}", "observed frequency")
 
 
 def _draw(ax: Axes | None, found: Frequencies, across: str, up: str) -> Axes:
@@ -110,10 +116,6 @@ def _reliability(
     codes = recode(as_class_target(y, len(chances)), labels, "Plot only the model's classes.")
     if output is not None and output not in classes:
         raise InputError(f"output={output!r} is not one of the classes {classes}.")
-    if output is None and len(classes) > 2:
-        asked, name = chances.argmax(axis=1), "the predicted class"
-    else:
-        position = 1 if output is None else classes.index(output)
-        asked, name = np.full(len(codes), position), literal(classes[position])
-    chance = chances[np.arange(len(codes)), asked]
-    return draw_reliability(ax, reliability_of(chance, codes == asked, np.ones(len(codes))), name)
+    event = classes.index(output) if output is not None else 1 if len(classes) == 2 else None
+    name = "the predicted class" if event is None else classes[event]
+    return draw_reliability(ax, reliability_of(chances, codes, np.ones(len(codes)), event), name)

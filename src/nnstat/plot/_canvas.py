@@ -76,14 +76,3 @@ def one_network(estimator: object, figure: str) -> tuple[Model, NetworkPredictor
             kind="unsupported_model",
         )
     return model, model.predictor
-
-
-def chosen_target(model: Model, output: Any) -> tuple[int, str]:
-    """The position and the name of the target that `output` stands for."""
-    names, count = list(model.targets.titles), model.targets.count
-    if output in names or output in range(count) or (output is None and count == 1):
-        position = names.index(output) if output in names else int(output or 0)
-        return position, literal(names[position])
-    raise InputError(
-        f"Pass output= as one of the targets {names}, or its position. Got {output!r}."
-    )

@@ -13,7 +13,9 @@ from nnstat._model.record import Model
 from nnstat._table.frames import Table, as_table
 from nnstat._table.targets import as_numeric_target, separate_target
 from nnstat.distributions._internal import marginal
-from nnstat.plot._canvas import ORANGE, canvas, chosen_target, colours, literal
+from nnstat.explain._importance import truth_for
+from nnstat.explain._subject import Subject
+from nnstat.plot._canvas import ORANGE, canvas, colours, literal
 from nnstat.plot._fonts import legible
 
 _MOST_CURVES = 8
@@ -44,9 +46,9 @@ def density(
             kind="unsupported_model",
         )
     table, y, _ = (as_table(X), None, ()) if y is None else separate_target(X, y)
-    distribution = record.distribution(table)
-    k, name = chosen_target(record, output)
-    seen = None if y is None else as_numeric_target(y, table.n_rows)[:, k]
+    distribution, subject = record.distribution(table), Subject(record, output)
+    k, name = subject.output.position, literal(subject.output.phrase)
+    seen = None if y is None else _observed(subject, y, table.n_rows)
     ax, column = canvas(ax), _only_number(record, table)
     if column is None or table.n_rows <= _MOST_CURVES:
         _curves(ax, marginal(distribution[:_MOST_CURVES], k), seen)
@@ -68,6 +70,12 @@ def density(
     ax.legend(loc="upper left", fontsize=8)
     ax.set(xlabel=literal(column.name), ylabel=name)
     return ax
+
+
+def _observed(subject: Subject, y: Any, n_rows: int) -> np.ndarray:
+    """A single column is taken for the target that is drawn."""
+    values = as_numeric_target(y, n_rows)
+    return values[:, 0] if values.shape[1] == 1 else truth_for(subject, y, n_rows)
 
 
 def _only_number(model: Model, table: Table) -> pl.Series | None:

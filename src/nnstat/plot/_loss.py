@@ -8,8 +8,10 @@ from matplotlib.ticker import MaxNLocator
 
 from nnstat._errors import InputError
 from nnstat.plot._canvas import BLUE, ORANGE, canvas, one_network
+from nnstat.plot._fonts import legible
 
 
+@legible
 def loss(model: Any, *, ax: Axes | None = None) -> Axes:
     """The objective per row in each epoch or iteration, and the held-out loss if there is one."""
     _, predictor = one_network(model, "loss")

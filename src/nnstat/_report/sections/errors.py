@@ -17,7 +17,6 @@ from nnstat.plot._calibration import (
     intervals_of,
     reliability_of,
 )
-from nnstat.plot._canvas import literal
 from nnstat.plot._residuals import draw_agreement, draw_residuals
 
 _MOST_IN_A_MATRIX = 10
@@ -94,13 +93,11 @@ def _calibration(
 ) -> list[Block]:
     if answer.probabilities is None:
         return ["This model gives no probabilities, so it has no calibration to check."]
-    asked, name = np.full(len(truth), inputs.event), inputs.subject.output.phrase
-    if inputs.all_classes:
-        asked, name = answer.probabilities.argmax(axis=1), "the predicted class"
-    chances = answer.probabilities[np.arange(len(truth)), asked]
-    curve = reliability_of(chances, truth == asked, weights)
+    event = None if inputs.all_classes else inputs.event
+    name = "the predicted class" if event is None else inputs.subject.output.phrase
+    curve = reliability_of(answer.probabilities, truth, weights, event)
     error = np.average(np.abs(curve.promised - curve.observed), weights=curve.rows)
-    drawn = picture(lambda ax: draw_reliability(ax, curve, literal(name)), f"Calibration of {name}")
+    drawn = picture(lambda ax: draw_reliability(ax, curve, name), f"Calibration of {name}")
     text = (
         f"Among held-out rows with a like probability of {name}, that probability differs from "
         f"the observed frequency by {100 * error:.1f} percentage points on average. A calibrated "
@@ -139,7 +136,7 @@ def coverage(inputs: ReportInputs, assessment: Assessment) -> PageSection:
     method = assessment.description
     if inputs.model.conformal is not None and assessment.fits[0].model.conformal is None:
         method += " The copies lack the calibration that conformalize gave the model itself."
-    drawn = picture(lambda ax: draw_coverage(ax, curve, literal(name)), "Coverage at each level")
+    drawn = picture(lambda ax: draw_coverage(ax, curve, name), "Coverage at each level")
     grid = TableBlock(["Level", "Covered", "95% range", "Median width"], table, (1, 2, 3), [2])
     return PageSection(
         "coverage", "Interval coverage", [text, Gallery([drawn, grid]), Aside(method)]

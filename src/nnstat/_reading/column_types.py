@@ -165,6 +165,8 @@ def _without_given_markers(values: pl.Series, missing: list[str]) -> pl.Series:
     """A marker such as -999 means missing however the number is spelt."""
     if values.dtype == pl.String:
         return values.replace(missing, None)
+    if values.dtype in (pl.Categorical, pl.Enum):
+        return values.cast(pl.String).replace(missing, None).cast(values.dtype)
     for marker in missing if values.dtype.is_numeric() else ():
         with suppress(ValueError):
             values = values.set((values == float(marker)).fill_null(False), None)

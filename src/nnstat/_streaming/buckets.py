@@ -41,7 +41,8 @@ class Layout:
 
     def weights_in(self, table: pl.DataFrame) -> np.ndarray:
         """NaN where a weight is no number."""
-        factors = [table[name].cast(pl.Float64, strict=False).to_numpy() for name in self.weights]
+        columns = (as_series(table[name], name) for name in self.weights)
+        factors = [cells.cast(pl.Float64, strict=False).to_numpy() for cells in columns]
         return np.prod(factors, axis=0) if factors else np.ones(table.height)
 
     def keys(self, part: int, rows: np.ndarray) -> np.ndarray:

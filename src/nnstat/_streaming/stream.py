@@ -9,7 +9,7 @@ import polars as pl
 
 from nnstat._errors import Place
 from nnstat._reading.findings import Doubt
-from nnstat._reading.sources.frames import LazyRows
+from nnstat._reading.sources.categories import as_categories
 from nnstat._reading.sources.pieces import Source, stacked
 from nnstat._streaming.buckets import N_BUCKETS, Bucketing, Layout
 from nnstat._streaming.survey import KEY, MARKS, PART, ROW, Survey, place, survey
@@ -48,7 +48,9 @@ class Stream:
         counts = _counts(found, table, np.isin(keys, uniform[KEY].to_numpy()))
         found.uniform = found.rare_rows = pl.DataFrame()
         places, buckets = table[[PART, ROW]].to_numpy(), bucketing.buckets(table, keys)
-        table = _renumbered(_with_categories(table, source, layout), layout).drop(MARKS)
+        inputs = set(layout.inputs) - {*layout.time, *layout.groups}
+        table = as_categories(table, {pair for pair in found.orders if pair[0] in inputs})
+        table = _renumbered(table, layout).drop(MARKS)
         return cls(source, found, bucketing, table, places, counts, buckets)
 
     @property
@@ -91,19 +93,6 @@ def narrowed(
     if layout.time and len(kept) < len(before):
         return is_kept  # A bucket that the sample missed may be a later one.
     return is_kept | (admitted & ~np.isin(np.arange(len(admitted)), before))
-
-
-def _with_categories(table: pl.DataFrame, source: Source, layout: Layout) -> pl.DataFrame:
-    """The survey keeps levels as text, which has no order and might be taken for dates."""
-    if isinstance(part := source.parts[0], LazyRows):
-        schema = part.frame.collect_schema()
-    else:
-        schema = source.first.table.schema if source.first else pl.Schema()
-    for name in set(layout.inputs) - {*layout.time, *layout.groups}:
-        if schema.get(name) in (pl.Categorical, pl.Enum) and table[name].dtype == pl.String:
-            cells = table[name].cast(schema[name], strict=False)
-            table = table.with_columns(cells) if cells.count() == table[name].count() else table
-    return table
 
 
 def _renumbered(table: pl.DataFrame, layout: Layout) -> pl.DataFrame:

@@ -14,6 +14,7 @@ import polars as pl
 from nnstat._cluster.executors import Call, executor
 from nnstat._errors import InputError, Place, row_number
 from nnstat._progress import listener
+from nnstat._reading.sources.categories import Orders, as_text
 from nnstat._reading.sources.frames import pieces_of
 from nnstat._reading.sources.notes import Notes
 from nnstat._reading.sources.pieces import Piece, Source, after, placed, stacked
@@ -43,6 +44,8 @@ class Survey:
     """Each value of a single target, with its count of rows, unless it has too many."""
     crowded: frozenset[str] = frozenset()
     """The columns with too many levels to follow."""
+    orders: Orders = field(default_factory=set)
+    """Of the categorical columns, which the frames hold as text."""
     n_read: int = 0
     n_rows: int = 0
     """Those that have a target and a weight."""
@@ -64,7 +67,8 @@ class Survey:
             columns = (as_series(table[name], name) for name in layout.needed)
             own.digest = int(row_hashes(columns, keys).sum())
         marks = pl.Series(KEY, keys), pl.lit(part).alias(PART), pl.Series(ROW, rows)
-        table = _plain(table).with_columns(marks)
+        table, own.orders = as_text(table)
+        table = table.with_columns(marks)
         if not (counts := known & (layout.weights_in(table) != 0)).all():
             table = table.filter(counts)
         own.n_rows, own.rare_rows, own.crowded = table.height, table, self.crowded
@@ -81,6 +85,7 @@ class Survey:
             self.rare_rows = stacked([self.rare_rows, other.rare_rows])
             self.classes = stacked([self.classes, other.classes])
             self.crowded |= other.crowded
+            self.orders |= other.orders
             many_rare = self.rare_rows.height > 2 * self._thinned + 500
             if many_rare or self.uniform.height > 1.5 * self.size:
                 self.thin()
@@ -192,8 +197,3 @@ def _survey_part(source: Source, layout: Layout, hashes: bool, part: Any, number
 def _joined(*surveys: Survey) -> Survey:
     """A new one, since a task that is tried again must find its arguments as they were."""
     return Survey(surveys[0].layout, surveys[0].size).join(*surveys)
-
-
-def _plain(table: pl.DataFrame) -> pl.DataFrame:
-    coded = [cells.cast(pl.String) for cells in table if cells.dtype in (pl.Categorical, pl.Enum)]
-    return table.with_columns(coded) if coded else table

@@ -64,14 +64,15 @@ class Training:
                 kind="no_usable_column",
             )
         warn_about_reading(reading, [*inputs, *roles.weight, *roles.time], roles.target)
+        table = _with_declared_text(reading, inputs, roles)
         with placing(stream.row_number if stream else after(0)):
-            examples = examples_in(_with_declared_text(reading, inputs, roles), roles, inputs)
+            examples = examples_in(table, roles, inputs)
         self._checked = CheckLog(_row_numbers(reading.table, roles, stream))
         self.examples = _with_targets(examples, reading, request)
         self._targets = targets = self.examples.targets
         self._method, self._n_rows, self._stream = describe_holdout(examples), len(examples), None
         if stream and not stream.is_whole:
-            self._stream = replace(stream, y_of=Call(_y_of, targets))
+            self._stream = replace(stream, table=table, y_of=Call(_y_of, targets))
             self._n_rows = stream.survey.n_read - stream.survey.n_unknown
             self._method += ", on a sample"
             units, moments = stream.bucketing.apart(stream.buckets)
@@ -215,4 +216,5 @@ def _with_declared_text(reading: Reading, inputs: list[str], roles: Roles) -> pl
     """A model reads text that looks like dates as dates, unless its dtype is categorical."""
     declared = [name for name, kind in reading.options.dtypes.items() if kind == "text"]
     names = {matching(name, inputs) for name in declared} - {*roles.time}
-    return reading.table.cast({name: pl.Categorical for name in names if name is not None})
+    texts = (name for name in names if name and reading.table[name].dtype == pl.String)
+    return reading.table.cast(dict.fromkeys(texts, pl.Categorical))

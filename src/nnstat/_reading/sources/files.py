@@ -16,6 +16,7 @@ from nnstat._reading.findings import Guess, Job
 from nnstat._reading.formats.definition import Content, Format
 from nnstat._reading.options import Options, kind_of
 from nnstat._reading.source import plain_name
+from nnstat._reading.sources.categories import Orders, as_categories, as_text
 from nnstat._reading.sources.notes import Notes
 from nnstat._reading.sources.parquet import ParquetRows
 from nnstat._reading.sources.pieces import Piece, Source, after, placed, require_columns, stacked
@@ -104,13 +105,18 @@ def open_files(
 def whole_folder(path: str, options: Options, precedent: Precedent | None) -> Reading:
     """All the parts as one table."""
     source, notes, tables = open_files(path, options, precedent), Notes(), []
+    orders: Orders = set()
     assert source is not None and source.first is not None
     require_memory(16 * source.cells, f"Reading all of '{path}'", "Use a few of its parts.")
     for part in source.parts:
         for table, start, doubts in part.pieces():
-            tables.append(table)
+            text, own = as_text(table)
+            tables.append(text)
+            orders |= own
             notes.add(placed(doubts, row=after(start, part.label)))
-    return replace(source.first, table=stacked(tables), doubts=notes.doubts())
+    return replace(
+        source.first, table=as_categories(stacked(tables), orders), doubts=notes.doubts()
+    )
 
 
 def _can_stream(path: Path, options: Options) -> bool:

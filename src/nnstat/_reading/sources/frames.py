@@ -16,10 +16,11 @@ from nnstat._files.scratch import scratch_file
 from nnstat._reading.formats.parquet import CHANGED_CALL, POLARS_ERRORS
 from nnstat._reading.options import Options
 from nnstat._reading.sources import pieces
+from nnstat._reading.sources.categories import as_category
 from nnstat._reading.sources.files import open_files
 from nnstat._reading.sources.pieces import Piece, Source
 from nnstat._table.forks import require_polars_threads
-from nnstat._table.frames import as_series
+from nnstat._table.frames import Table, as_series
 
 
 @dataclass(frozen=True)
@@ -99,8 +100,12 @@ def pieces_of(part: Any, columns: tuple[str, ...], label: str) -> Iterator[Piece
     pieces.require_columns(names, columns, label.capitalize())
     for start in range(0, len(frame), step):
         rows = frame.iloc[start : start + step]
-        cells = [as_series(rows.iloc[:, names.index(name)], name) for name in columns]
-        yield Piece(pl.DataFrame(cells), start)
+        yield Piece(pl.DataFrame([_column(rows, names.index(n), n) for n in columns]), start)
+
+
+def _column(rows: Any, position: int, name: str) -> pl.Series:
+    cells, order = as_series(rows.iloc[:, position], name), Table(rows).declared_order(position)
+    return cells if order is None else as_category(cells, [dict.fromkeys(filter(None, order))])
 
 
 def _fetched(partition: Any) -> Any:

@@ -49,3 +49,42 @@ def test_dates_that_are_declared_as_text_stay_levels(cli):
     pd.DataFrame({"day": months, "y": CYCLE}).to_csv("months.csv", index=False)
     cli(f"fit months.csv --target y {LINEAR} --dtypes day=text")
     assert nnstat.load("months.nnstat").columns_["kind"].to_list() == ["category"]
+
+
+def test_inspect_says_in_words_that_times_had_offsets(cli):
+    pd.DataFrame({"t": HOURS, "y": CYCLE}).to_csv("offsets.csv", index=False)
+    shown = cli("inspect offsets.csv").out
+    assert "converted to UTC" in shown and "%z" not in shown
+
+
+@pytest.mark.parametrize("name", ["given.csv", "given.jsonl", "given.parquet", "parts"])
+@pytest.mark.parametrize("in_pieces", [False, True])
+def test_kept_inputs_are_written_as_they_were_given(cli, monkeypatch, name, in_pieces):
+    if in_pieces:
+        monkeypatch.setattr("nnstat._workflow.piecewise.SMALL_BYTES", 0)
+        monkeypatch.setattr("nnstat._reading.sources.text.BLOCK_BYTES", 2**12)
+    typed = pd.DataFrame({"t": HOURS, "day": HOURS.date, "on": CYCLE > 0, "y": CYCLE})
+    typed.to_parquet("typed.parquet")
+    cli(f"fit typed.parquet --target y {LINEAR}")
+    flags = np.where(CYCLE > 0, "TRUE", "FALSE")
+    given = pd.DataFrame({"t": HOURS.astype(str), "day": HOURS.strftime("%d.%m.%Y"), "on": flags})
+    Path("parts").mkdir()
+    for file, rows in {"given": given, "parts/0": given[:99], "parts/1": given[99:]}.items():
+        rows.to_csv(f"{file}.csv", index=False)
+    given.to_json("given.jsonl", orient="records", lines=True)
+    given.to_parquet("given.parquet")
+
+    line = f"predict typed.nnstat {name} --keep T --keep day --keep on"
+    kept = [row.rpartition(",")[0] for row in cli(line).out.splitlines()]
+    assert kept == Path("given.csv").read_text().splitlines()
+    cli(f"{line} --output p.parquet")
+    written = pd.read_parquet("p.parquet")
+    assert (written["t"] == typed["t"]).all() and written["on"].equals(typed["on"])
+    np.testing.assert_allclose(written["prediction"], CYCLE, atol=0.01)
+
+
+def test_kept_times_with_a_zone_are_written_by_their_own_clock(cli):
+    pd.DataFrame({"t": HOURS, "y": CYCLE}).to_parquet("zoned.parquet")
+    cli(f"fit zoned.parquet --target y {LINEAR}")
+    kept = cli("predict zoned.nnstat zoned.parquet --keep t").table["t"]
+    assert kept.to_list() == [moment.isoformat() for moment in HOURS]

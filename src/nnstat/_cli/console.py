@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from nnstat._cli.streams import ClosedOutput, discard_output
+from nnstat._files.terminal import harmless
 from nnstat._progress import Listener, listener, listening
-from nnstat._workflow.terminal import harmless
 
 
 class _Bars(Listener):

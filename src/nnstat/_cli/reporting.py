@@ -8,6 +8,7 @@ from contextvars import ContextVar
 
 from nnstat._cli.interrupts import writing
 from nnstat._errors import InputError
+from nnstat._files.atomic import check_destination, naming_destination
 
 ARGUMENTS: ContextVar[tuple[str, ...]] = ContextVar("nnstat_arguments", default=())
 
@@ -18,8 +19,6 @@ def command_line() -> str:
 
 def check_report(path: str, inputs: Iterable[str], model_file: str) -> None:
     """Refuse a destination that cannot be written, or that is one of the command's other files."""
-    from nnstat._reading.writing import check_destination
-
     if path == "-":
         raise InputError("--report needs a file name, such as report.html.")
     if os.path.realpath(path) == os.path.realpath(model_file):
@@ -33,8 +32,6 @@ def check_report(path: str, inputs: Iterable[str], model_file: str) -> None:
 @contextmanager
 def saving(path: str) -> Iterator[None]:
     """Around the writing of a command's file."""
-    from nnstat._reading.writing import naming_destination
-
     with writing, naming_destination(path):
         yield
 

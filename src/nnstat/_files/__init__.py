@@ -1,1 +1,1 @@
-"""Writing to disk: whole-or-nothing writes, the container and its codec, and checkpoints."""
+"""Writing: whole or not at all, the container and its codec, checkpoints, text for a terminal."""

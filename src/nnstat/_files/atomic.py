@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -30,6 +30,17 @@ def check_writable(path: PathLike) -> None:
     draft.unlink()
 
 
+def check_destination(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse an output that cannot be written, or that would replace one of the inputs."""
+    for source in inputs:
+        if os.path.isfile(path) and os.path.isfile(source) and os.path.samefile(path, source):
+            raise InputError(
+                f"The output '{path}' is also an input. Give the output another name.",
+                kind="output_is_input",
+            )
+    check_writable(path)
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Open a draft that takes the place of `path` only once all of it is on the disk."""
@@ -54,6 +65,16 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             raise _unwritable(path, f"{error.strerror}. {remedy}") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def naming_destination(path: PathLike) -> Iterator[None]:
+    """Around the writing of a file: a full disk or a broken pipe is put into words."""
+    try:
+        yield
+    except OSError as error:
+        remedy = "Make room or choose another place."
+        raise _unwritable(path, f"{error.strerror or error}. {remedy}") from error
 
 
 def _unwritable(path: PathLike, why: str) -> InputError:

@@ -10,7 +10,7 @@ import polars as pl
 
 from nnstat._reading import dates
 from nnstat._reading.options import setting
-from nnstat._reading.styles import Style
+from nnstat._reading.styles import ANY_WITH_OFFSET, Style
 from nnstat._reading.text_column import TextColumn, Typed
 from nnstat._table import date_spellings
 from nnstat._table.zones import FROM_OFFSETS, in_zone
@@ -23,14 +23,12 @@ _OTHER_NAME = re.compile(r"(?i)zip|post|plz|code|price|cost|salary|wage|income|a
 _NAMED_DAYS, _ANY_DAYS = (10_000, 60_000), (36_526, 49_310)
 """The years 1927 to 2064 under the name of a date, and 2000 to 2034 under any other."""
 _FEWEST_DAYS = 10
-_ANY_WITH_OFFSET = "%z"
-"""All that is kept of the pattern, for times in one of the usual spellings."""
 
 
 def as_formatted_dates(column: TextColumn) -> Typed | None:
     """The column, if it follows the pattern that was given now or in training."""
     date_format = column.job.options.date_format or (column.before and column.before.date_format)
-    if not date_format or date_format == _ANY_WITH_OFFSET:
+    if not date_format or date_format == ANY_WITH_OFFSET:
         return None
     if dates.by_format(column.probe, date_format).count() <= 0.8 * len(column.probe):
         return None
@@ -62,7 +60,7 @@ def as_dates(column: TextColumn) -> Typed | None:
 def _typed(column: TextColumn, values: pl.Series, style: Style) -> Typed:
     """Times with offsets are now in UTC, which a model must know unless its own were so too."""
     trained = column.before if column.job.precedent.orders else None
-    was_utc = trained is not None and "z" in (trained.date_format or "")
+    was_utc = trained is not None and trained.has_offsets
     if not date_spellings.has_offsets(column.probe):
         if was_utc:
             what = (
@@ -73,7 +71,7 @@ def _typed(column: TextColumn, values: pl.Series, style: Style) -> Typed:
             )
             column.doubt(what, kind="changed_time_zone", grave=False)
         return dates.without_empty_clock(values), style
-    style = replace(style, date_format=style.date_format or _ANY_WITH_OFFSET)
+    style = replace(style, date_format=style.date_format or ANY_WITH_OFFSET)
     if trained is None or was_utc:
         return dates.without_empty_clock(values), style
     return in_zone(values, FROM_OFFSETS), style

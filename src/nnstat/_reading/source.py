@@ -10,6 +10,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
 
@@ -25,21 +26,28 @@ UNPACKING_ERRORS = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError,
 
 _CHUNK = 16 * 1024**2
 _KEPT_UNCHECKED = 4 * _CHUNK
-_PACKED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zip")
 
 
 class Compression(NamedTuple):
     name: str
+    suffixes: tuple[str, ...]
     signature: bytes
     """A regular expression that matches the start of such a file."""
     open: Callable[[IO[bytes]], Any]
+    create: Callable[[IO[bytes]], Any]
+
+
+def _gzip_into(stream: IO[bytes]) -> Any:
+    """Without a name or a time, so that the same table gives the same bytes."""
+    return gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0)
 
 
 _COMPRESSIONS = (
-    Compression("gzip", rb"\x1f\x8b", gzip.open),
-    Compression("bzip2", rb"BZh\d1AY&SY", bz2.open),
-    Compression("xz", rb"\xfd7zXZ\x00", lzma.open),
+    Compression("gzip", (".gz", ".gzip"), rb"\x1f\x8b", gzip.open, _gzip_into),
+    Compression("bzip2", (".bz2",), rb"BZh\d1AY&SY", bz2.open, partial(bz2.open, mode="wb")),
+    Compression("xz", (".xz",), rb"\xfd7zXZ\x00", lzma.open, partial(lzma.open, mode="wb")),
 )
+COMPRESSED = {suffix: each for each in _COMPRESSIONS for suffix in each.suffixes}
 
 
 def compression_of(start: bytes) -> Compression | None:
@@ -57,7 +65,7 @@ def plain_name(source: Source) -> Path:
     """The file's name without the suffix of its compression."""
     name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", "")
     path = Path(name if isinstance(name, str | os.PathLike) else "")
-    return path.with_suffix("") if path.suffix.lower() in _PACKED_SUFFIXES else path
+    return path.with_suffix("") if path.suffix.lower() in (*COMPRESSED, ".zip") else path
 
 
 def fetch(source: Source, job: Job) -> bytes:

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 from nnstat._reading.options import Kind
 
+ANY_WITH_OFFSET = "%z"
+"""All that is kept of the pattern, for times in one of the usual spellings."""
+
 
 @dataclass(frozen=True)
 class Style:
@@ -23,13 +26,18 @@ class Style:
     may_count_days: bool = False
     """Numbers that may be a spreadsheet's dates."""
 
+    @property
+    def has_offsets(self) -> bool:
+        return "z" in (self.date_format or "")
+
     def describe(self) -> str:
         parts = [
             self.decimal == "," and "decimal comma",
             self.thousands and f"{self.thousands!r} between thousands",
             self.unit and f"without the sign {self.unit!r}",
             self.day_first is not None and ("day first" if self.day_first else "month first"),
-            self.date_format,
+            self.date_format != ANY_WITH_OFFSET and self.date_format,
+            self.has_offsets and "converted to UTC by their offsets",
             self.code_width and f"codes of {self.code_width} digits",
         ]
         return ", ".join(part for part in parts if isinstance(part, str))

@@ -1,20 +1,13 @@
-"""Holding the pieces of an output table on disk until all are made, and then writing it whole."""
+"""Holding the pieces of an output table on disk until all are made, so that a fault leaves none."""
 
-import gzip
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import polars as pl
 
-from nnstat._files.atomic import replacing
 from nnstat._files.scratch import scratch_file, writing_scratch
-from nnstat._reading.formats import delimited, parquet
-from nnstat._reading.formats.definition import Writer
-from nnstat._reading.writing import write_table, writer_for
-from nnstat._workflow.terminal import harmless
 
 
 class StagedTable(ExitStack):
@@ -44,29 +37,7 @@ class StagedTable(ExitStack):
                     self._file.flush()
             self.n_rows += piece.height
 
-    def write_text(self, stream: BinaryIO, write: Writer = delimited.write_csv) -> None:
-        header, is_terminal = io.BytesIO(), stream.isatty()
-        write(self._empty, header)
-        for number, piece in enumerate(self._pieces()):
-            write(piece, text := io.BytesIO())
-            rows = text.getvalue()[header.tell() if number else 0 :]
-            stream.write(harmless(rows.decode()).encode() if is_terminal else rows)
-
-    def write(self, path: str) -> None:
-        suffix = Path(path).suffix.lower()
-        if suffix not in delimited.FORMAT.writers and not (self._sizes and suffix == ".parquet"):
-            write_table(pl.concat(self._pieces()), path)
-            return
-        with replacing(path) as stream:
-            if suffix == ".parquet":
-                parquet.write_pieces(self._pieces, stream)
-            elif suffix == ".gz":  # Its own writer would pack each piece apart.
-                with gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0) as packed:
-                    self.write_text(packed)  # type: ignore[arg-type]
-            else:
-                self.write_text(stream, writer_for(path))
-
-    def _pieces(self) -> Iterator[pl.DataFrame]:
+    def pieces(self) -> Iterator[pl.DataFrame]:
         yield self._typed(self._first)
         if self._file:
             self._file.seek(0)

@@ -5,6 +5,7 @@ from pathlib import Path
 from nnstat._cli import console, wording
 from nnstat._cli.reporting import command_line, write_page
 from nnstat._errors import InputError
+from nnstat._files.atomic import check_writable
 
 _TARGET = "body_mass_g"
 _REPORT = "penguins.html"
@@ -61,8 +62,6 @@ def _say(*paragraphs: str) -> None:
 
 def _check_report() -> None:
     """Nobody chose the name, so only an earlier report of the demo's own may be replaced."""
-    from nnstat._files.atomic import check_writable
-
     check_writable(path := Path(_REPORT))
     if path.is_file() and b"<code>nnstat demo</code>" not in path.read_bytes():
         raise InputError(

@@ -6,6 +6,7 @@ from nnstat._cli import console
 from nnstat._cli.flags import ModelFile, flag
 from nnstat._cli.reporting import saving
 from nnstat._cli.startup import load_estimator
+from nnstat._files.atomic import check_destination
 
 
 def export(
@@ -14,7 +15,6 @@ def export(
 ) -> None:
     """Write a saved model as an ONNX graph, with one input for each column."""
     from nnstat._estimators.files import to_onnx
-    from nnstat._reading.writing import check_destination
 
     check_destination(onnx, (model_file,))
     model = load_estimator(model_file)

@@ -8,6 +8,7 @@ from nnstat._cli.flags import AsJson, Data, Names, Options, Scheduler, Text, fla
 from nnstat._cli.reporting import check_report, command_line, saving, write_page
 from nnstat._cli.settings import parse_settings
 from nnstat._errors import InputError
+from nnstat._files.atomic import check_destination
 from nnstat._workflow.model_kinds import MODEL_KINDS, kind_named
 
 
@@ -42,7 +43,6 @@ def fit(
     import nnstat
     from nnstat._cluster.connection import connected
     from nnstat._reading.source import label, plain_name
-    from nnstat._reading.writing import check_destination
     from nnstat._scoring.examples import Roles
     from nnstat._streaming.budget import checked_limit
     from nnstat._workflow.evaluation import test_pieces

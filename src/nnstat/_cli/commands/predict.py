@@ -1,6 +1,7 @@
 """nnstat predict"""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from nnstat._cli.reporting import saving
 from nnstat._cli.startup import load_model
 from nnstat._cli.streams import is_standard_output
 from nnstat._errors import counted
+from nnstat._files.atomic import check_destination
 
 
 @reads_a_table
@@ -36,7 +38,8 @@ def predict(
 ) -> None:
     """Predict for each row of a table, in its order."""
     from nnstat._cluster.connection import connected
-    from nnstat._reading.writing import check_destination, writer_for
+    from nnstat._reading.formats import delimited
+    from nnstat._reading.writing import write_table, writer_for
     from nnstat._workflow.piecewise import over_pieces
     from nnstat._workflow.predictions import PredictionRequest
     from nnstat._workflow.staged_output import StagedTable
@@ -45,7 +48,9 @@ def predict(
         output = "-"
     if output != "-":
         check_destination(output, (model_file, data))
-        writer_for(output)
+    write = writer_for(output)
+    if keep and write in delimited.FORMAT.writers.values():
+        options = replace(options, copied=tuple(keep))
     model = load_model(model_file)
     request = PredictionRequest(model, keep or (), interval, quantiles, threshold, reasons)
     precedent = request.provenance.precedent_for((), verbatim=request.keep)
@@ -54,8 +59,8 @@ def predict(
             result.take(over_pieces(data, options, precedent, request, "Predicting"))
         console.clear_progress()
         if output == "-":
-            result.write_text(sys.stdout.buffer)
+            write(result.pieces(), sys.stdout.buffer)
         else:
             with saving(output):
-                result.write(output)
+                write_table(result.pieces(), output)
             console.note(f"Wrote {counted(result.n_rows, 'row')} to '{output}'.")

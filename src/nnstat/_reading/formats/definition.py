@@ -1,6 +1,6 @@
 """What a file format must provide."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -10,7 +10,8 @@ from nnstat._errors import InputError, about_line
 from nnstat._reading.findings import Job
 from nnstat._reading.options import Kind
 
-Writer = Callable[[pl.DataFrame, BinaryIO], None]
+Writer = Callable[[Iterator[pl.DataFrame], BinaryIO], None]
+"""Writes one or more pieces with the same schema as one table."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Content:
     declared: Mapping[str, Kind] = field(default_factory=dict)
     is_tidy: bool = False
     """Whether the text is known to need no trimming, and to have no empty cell but null."""
+    is_spelt: bool = False
+    """Whether the reader itself made text of numbers and dates, as it does for a sheet."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import csv
 import functools
-import gzip
 import io
 import re
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from typing import BinaryIO
 import polars as pl
 
 from nnstat._errors import InputError, line_number
+from nnstat._files.terminal import harmless
 from nnstat._memory import has_room
 from nnstat._reading import limits
 from nnstat._reading.findings import Job
@@ -22,6 +22,7 @@ from nnstat._reading.formats.separators import NAMES, guess_separator, records
 from nnstat._reading.formats.standard_csv import clean_content, regular_grid, uneven_grid
 from nnstat._reading.layout import Grid, table_in
 from nnstat._reading.options import WHITESPACE
+from nnstat._table.zones import zone_of
 
 _ONE_COLUMN = "\x1f"
 _HEAD_LINES = 64
@@ -156,14 +157,21 @@ def _gathered(rows: Iterator[tuple[int, list[str]]]) -> Grid:
     return Grid.uneven(cells, lines, lengths)
 
 
-def write_csv(table: pl.DataFrame, stream: BinaryIO, separator: str = ",") -> None:
+def write_csv(pieces: Iterator[pl.DataFrame], stream: BinaryIO, separator: str = ",") -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-    names = _defused(pl.Series(table.columns, dtype=pl.String))
-    columns = map(_defused, map(flat, table))
-    safe = pl.DataFrame(dict(zip(names, columns, strict=True)))
-    for start in range(0, max(safe.height, 1), _CSV_ROWS):
-        text = safe.slice(start, _CSV_ROWS).write_csv(separator=separator, include_header=not start)
-        stream.write(text.encode())
+    is_first, is_terminal = True, stream.isatty()
+    for table in pieces:
+        names = _defused(pl.Series(table.columns, dtype=pl.String))
+        columns = (_with_offsets(_defused(flat(cells))) for cells in table)
+        for rows in pl.DataFrame(dict(zip(names, columns, strict=True))).iter_slices(_CSV_ROWS):
+            text = rows.write_csv(separator=separator, include_header=is_first)
+            stream.write((harmless(text) if is_terminal else text).encode())
+            is_first = False
+
+
+def _with_offsets(cells: pl.Series) -> pl.Series:
+    """As in 2024-01-31T09:00:00+01:00. Polars would write +0100, which few programs read."""
+    return cells.dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z") if zone_of(cells) else cells
 
 
 def _defused(cells: pl.Series) -> pl.Series:
@@ -173,11 +181,6 @@ def _defused(cells: pl.Series) -> pl.Series:
     return ("'" + cells).zip_with(runs.fill_null(False), cells)
 
 
-def _write_gzip(table: pl.DataFrame, stream: BinaryIO) -> None:
-    with gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0) as packed:
-        write_csv(table, packed)  # type: ignore[arg-type]
-
-
 FORMAT = Format(
     "delimited text",
     ("csv", "tsv", "txt"),
@@ -185,6 +188,5 @@ FORMAT = Format(
     writers={
         **dict.fromkeys((".csv", ".txt", ""), write_csv),
         ".tsv": functools.partial(write_csv, separator="\t"),
-        ".gz": _write_gzip,
     },
 )

@@ -1,8 +1,8 @@
 """Parquet, whose columns come with their types."""
 
 import io
-from collections.abc import Callable, Iterator
-from itertools import takewhile
+from collections.abc import Iterator
+from itertools import chain, takewhile
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -39,27 +39,25 @@ def parse(data: bytes, job: Job) -> Content:
     return Content(table, is_typed=True)
 
 
-def write(table: pl.DataFrame, stream: BinaryIO) -> None:
-    buffer = io.BytesIO()  # so that a full disk is Python's error, with its reason
-    table.write_parquet(buffer)
-    stream.write(buffer.getbuffer())
+def write(pieces: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
+    relay, first = _Relay(stream), next(pieces)
+    if (second := next(pieces, None)) is None:
+        first.write_parquet(relay)  # type: ignore[arg-type]
+    else:
+        wanted = takewhile(lambda _: not relay.failure, chain([first, second], pieces))
+        _as_one(wanted, first.schema).sink_parquet(relay)  # type: ignore[call-overload]
+    if relay.failure:
+        raise relay.failure
 
 
-def write_pieces(pieces: Callable[[], Iterator[pl.DataFrame]], stream: BinaryIO) -> None:
-    """One file of tables with one schema, without holding them all if polars has a way."""
-    relay, schema = _Relay(stream), next(pieces()).schema
+def _as_one(pieces: Iterator[pl.DataFrame], schema: pl.Schema) -> pl.LazyFrame:
+    """Without holding them all, if polars has a way."""
     try:
         from polars.io.plugins import register_io_source
 
-        table = register_io_source(
-            lambda *_: (piece for piece in takewhile(lambda _: not relay.failure, pieces())),
-            schema=schema,
-        )
+        return register_io_source(lambda *_: (piece for piece in pieces), schema=schema)
     except CHANGED_CALL:
-        table = pl.concat(pieces()).lazy()
-    table.sink_parquet(relay)  # type: ignore[call-overload]
-    if relay.failure:
-        raise relay.failure
+        return pl.concat(pieces).lazy()
 
 
 class _Relay(io.RawIOBase):

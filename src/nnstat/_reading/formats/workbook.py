@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from collections.abc import Iterator
 from typing import IO, TYPE_CHECKING, BinaryIO
 
 import polars as pl
@@ -42,7 +43,7 @@ def parse(data: bytes, job: Job) -> Content:
             kind="damaged_file",
         ) from error
     skipped = min(job.options.skip_rows or 0, cells.height)
-    return Content(table_in(Grid.regular(cells[skipped:], skipped + 1), job))
+    return Content(table_in(Grid.regular(cells[skipped:], skipped + 1), job), is_spelt=True)
 
 
 def _check_extent(data: bytes) -> None:
@@ -141,9 +142,10 @@ def _cells(book: "ExcelReader", name: str) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def write(table: pl.DataFrame, stream: BinaryIO) -> None:
+def write(pieces: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
     import xlsxwriter
 
+    table = pl.concat(pieces)
     columns = [_for_sheet(flat(cells)) for cells in table]
     texts = (cells.str.len_chars() for cells in columns if cells.dtype == pl.String)
     too_long = any((lengths > _SHEET_CELL).any() for lengths in texts)

@@ -114,9 +114,8 @@ def whole_folder(path: str, options: Options, precedent: Precedent | None) -> Re
             tables.append(text)
             orders |= own
             notes.add(placed(doubts, row=after(start, part.label)))
-    return replace(
-        source.first, table=as_categories(stacked(tables), orders), doubts=notes.doubts()
-    )
+    table = as_categories(stacked(tables), orders)
+    return replace(source.first, table=table, doubts=notes.doubts())
 
 
 def _can_stream(path: Path, options: Options) -> bool:

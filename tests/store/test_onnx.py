@@ -163,6 +163,7 @@ def test_onnxruntime_agrees_with_predict(export, case):
     [
         ({"n_components": 7}, AMOUNT),
         ({"n_components": 2, "target_bounds": (0, None)}, AMOUNT.clip(0)),
+        ({"n_components": 1, "target_bounds": (0, None)}, AMOUNT.clip(0)),
         ({"n_components": 3}, TWO_TARGETS),
         ({"n_components": 3, "covariance": "diagonal"}, TWO_TARGETS),
     ],

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import ndtr
 from sklearn.base import clone
 
 import nnstat
@@ -37,6 +38,7 @@ def heaped(kind, n_rows, seed):
 
 
 @each_regressor
+@pytest.mark.filterwarnings("ignore:.* on a bound, but")
 @pytest.mark.parametrize("kind", ["counts", "amounts", "capped", "shares"])
 def test_the_mean_is_unbiased_however_much_sits_on_a_bound(model, kind):
     (X, y, bounds), (X_new, y_new, _) = heaped(kind, 1500, 0), heaped(kind, 4000, 1)
@@ -49,6 +51,64 @@ def test_the_mean_is_unbiased_however_much_sits_on_a_bound(model, kind):
     assert np.isfinite(distribution.logpdf(y_new)).all()
     lower, upper = model.predict_interval(X_new, level=0.9).T
     assert np.mean((lower <= y_new) & (y_new <= upper)) > 0.88
+
+
+def censored_rows(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 2))
+    return X, np.maximum(X[:, 0] + rng.normal(size=n_rows), 0)
+
+
+@each_regressor
+@pytest.mark.parametrize("side", [1, -1])
+def test_the_distribution_has_the_true_share_on_a_bound(model, side):
+    (X, y), (X_new, y_new) = censored_rows(1500, 0), censored_rows(4000, 1)
+    bounds = (0.1, None) if side == 1 else (None, 0.1)
+    model = clone(model).set_params(target_bounds=bounds).fit(X, 0.1 + side * y)
+    distribution = model.predict_distribution(X_new)
+    chances = distribution.pdf(0.1)
+    assert chances.mean() == pytest.approx(0.5, abs=0.04)
+    assert np.abs(chances - ndtr(-X_new[:, 0])).mean() < 0.06
+    far = side * (distribution.ppf(0.5 + side * 0.45) - 0.1)
+    assert 0.935 < np.mean(y_new <= far) < 0.98
+
+
+@pytest.mark.parametrize("kind", ["counts", "amounts", "shares"])
+def test_the_ensemble_has_the_true_share_of_zeros(kind):
+    (X, y, bounds), (X_new, y_new, _) = heaped(kind, 1500, 3), heaped(kind, 4000, 1)
+    model = clone(REGRESSORS["ensemble"]).set_params(target_bounds=bounds).fit(X, y)
+    zeros = model.predict_distribution(X_new).cdf(0).mean()
+    assert zeros == pytest.approx(np.mean(y_new == 0), abs=0.04)
+
+
+def test_only_the_target_with_a_heap_is_pulled():
+    X, y = censored_rows(600, 0)
+    both = np.column_stack([y, 50 + X[:, 1] + X[::-1, 0]])
+    free = clone(REGRESSORS["linear"]).fit(X, both)
+    bounded = clone(free).set_params(target_bounds=(0, None)).fit(X, both)
+    spreads = [each.predict_distribution(X).std()[:, 1] for each in (free, bounded)]
+    assert_allclose(*spreads)
+    assert bounded.predict_distribution(X).cdf(0)[:, 0].mean() == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_heap_that_the_model_cannot_follow_is_told():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1500, 2)), (rng.random(1500) < 0.65) * rng.normal(20, 1, 1500)
+    with pytest.warns(UserWarning, match="of the rows have 'y' on a bound") as caught:
+        clone(REGRESSORS["linear"]).set_params(target_bounds=(0, None)).fit(X, y)
+    assert [each.message.kind for each in caught] == ["mass_on_bound"]
+    mixture = clone(REGRESSORS["mixture"]).set_params(target_bounds=(0, None)).fit(X, y)
+    assert mixture.predict_distribution(X).cdf(0).mean() == pytest.approx(0.35, abs=0.04)
+
+
+def test_partial_fit_tells_when_clipping_biases_the_mean_and_its_remedy_works():
+    X, y, bounds = heaped("shares", 500, 0)
+    model = nnstat.MLPRegressor((), alpha=0, target_bounds=bounds, warm_start=True).fit(X, y)
+    with pytest.warns(UserWarning, match="their mean is biased"):
+        model.partial_fit(X, y)
+    assert model.predict(X).mean() > 1.05 * y.mean()
+    assert model.fit(X, y).predict(X).mean() == pytest.approx(y.mean(), rel=0.011)
+    clone(model).set_params(target_bounds=(0, None)).partial_fit(X, y + 5)
 
 
 def test_weights_count_in_the_balance():
@@ -65,6 +125,7 @@ def test_a_far_bound_changes_nothing():
     assert_array_equal(bounded.predict(X), free.predict(X))
 
 
+@pytest.mark.filterwarnings("ignore:partial_fit only clips")
 def test_a_batch_that_lies_on_the_bound_rescales_nothing():
     X, y, bounds = heaped("counts", 300, 0)
     free = nnstat.MLPRegressor(4, alpha=1, random_state=0)

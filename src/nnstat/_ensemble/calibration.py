@@ -19,7 +19,6 @@ from nnstat._network.architecture import Network
 from nnstat._table.coding import CodedRows, Targets
 from nnstat.distributions._gaussian import GaussianMixture
 from nnstat.distributions._internal import moments, nonconformity
-from nnstat.distributions._shifting import shifted_means
 
 _MOST_ROWS = 20_000
 _PRIOR_ROWS = 20
@@ -107,6 +106,8 @@ def calibrate_mixture(
     means = targets.scale.restored(np.mean([member.mean() for member in members], axis=0))
     predictions = targets.scale.scaled(targets.bounded(means).reshape(y.shape))
 
+    pulls = targets.balance.pulls if targets.balance else None
+
     def calibrate(k: int) -> tuple[float, np.ndarray]:
         own = [
             Components(w, means[..., k, None], scales[..., k, None]) for w, means, scales in members
@@ -117,7 +118,7 @@ def calibrate_mixture(
         def pooled(value: float) -> GaussianMixture:
             parts = pool(own, np.array(value), shape.floors[k])
             if targets.shifts_distributions:
-                parts = parts._replace(means=shifted_means(*parts, bounds, predictions[:, k]))
+                parts = parts.moved(bounds, predictions[:, k], None if pulls is None else pulls[k])
             return GaussianMixture(*parts, bounds)
 
         # The cap keeps one wild row from widening every interval.

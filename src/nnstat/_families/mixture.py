@@ -9,8 +9,8 @@ from nnstat._families.base import Family, HeadShape
 from nnstat._families.floors import LEAST_FLOOR
 from nnstat._kernels.network import mixture as losses
 from nnstat._table.coding import Targets, TargetScale
-from nnstat.distributions._gaussian import GaussianMixture, OpenMixture
-from nnstat.distributions._shifting import shifted_means
+from nnstat.distributions._gaussian import Bounds, GaussianMixture, OpenMixture
+from nnstat.distributions._shifting import pulled, shifted_means
 
 _EM_ROWS, _EM_STEPS = 1000, 10
 
@@ -34,8 +34,14 @@ class Components(NamedTuple):
         """From the user's units: moved so that their bounded mean is the prediction."""
         if not targets.shifts_distributions:
             return self
-        wanted = targets.bounded(self.mean())
-        return self._replace(means=shifted_means(*self, targets.bounds, wanted))
+        assert targets.balance is not None
+        return self.moved(targets.bounds, targets.bounded(self.mean()), targets.balance.pulls)
+
+    def moved(self, bounds: Bounds, wanted: np.ndarray, pulls: np.ndarray | None) -> "Components":
+        weights, means, scales = self
+        if pulls is not None:
+            means, scales = pulled(means, scales, bounds, pulls)
+        return Components(weights, shifted_means(weights, means, scales, bounds, wanted), scales)
 
 
 class MixtureFamily(Family):

@@ -25,6 +25,7 @@ from nnstat._families.categorical import head_for_classes
 from nnstat._families.floors import automatic_floor
 from nnstat._families.mixture import DIAGONAL
 from nnstat._fitting.balancing import balanced
+from nnstat._fitting.heaps import Heaps
 from nnstat._fitting.identity import identified
 from nnstat._fitting.seeds import draw_seed
 from nnstat._model.ensemble import EnsemblePredictor
@@ -36,6 +37,7 @@ from nnstat._streaming.dataset import Dataset
 from nnstat._table.coding import CodedRows, Targets
 from nnstat._table.encoding import Encoding, learn_encoding
 from nnstat._table.parsed import Parsed
+from nnstat.distributions._gaussian import GaussianMixture
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -96,8 +98,9 @@ def fit_ensemble(
         group, conformal, answers = _calibrated_classes(group, outputs, targets, rows, data.weights)
     else:
         calibration.settle_constant_targets(networks, outputs, rows)
-        targets = balanced(targets, networks, lambda: inputs, rows)
-        group, conformal, answers = _calibrated_numbers(group, outputs, targets, rows)
+        targets = balanced(targets, networks, inputs, rows)
+        group, conformal, targets = _calibrated_numbers(group, outputs, targets, rows)
+        answers = group.mean(outputs.outputs, targets)
     held_out = outputs.scatter(answers, table.n_rows)
     predictor = EnsemblePredictor((group,), (1.0,), hurried, None if data.stream else held_out)
     encoding, circumstances = identified(encoding, data, rows, caches)
@@ -158,17 +161,31 @@ def _inputs(encoding: Encoding, preparation: Preparation, rows: Parsed) -> np.nd
 
 
 def _calibrated_numbers(
-    group: NetworkGroup, held_out: HeldOutOutputs, targets: Targets, rows: CodedRows
-) -> tuple[NetworkGroup, Conformal, np.ndarray]:
-    sharpening, conformal = calibration.calibrate_mixture(
-        held_out.sampled(),
-        group.members[0].architecture.head_shape,
-        len(group.members),
-        rows.targets,
-        targets,
-    )
-    group = replace(group, sharpening=sharpening)
-    return group, conformal, group.mean(held_out.outputs, targets)
+    raw: NetworkGroup, held_out: HeldOutOutputs, targets: Targets, rows: CodedRows
+) -> tuple[NetworkGroup, Conformal, Targets]:
+    shape, n_members = raw.members[0].architecture.head_shape, len(raw.members)
+
+    def calibrated(targets: Targets) -> tuple[NetworkGroup, Conformal]:
+        sharpening, conformal = calibration.calibrate_mixture(
+            held_out.sampled(), shape, n_members, rows.targets, targets
+        )
+        return replace(raw, sharpening=sharpening), conformal
+
+    group, conformal = calibrated(targets)
+    if targets.balance is None:
+        return group, conformal, targets
+    heaps = Heaps(targets, rows.targets[held_out.rows], held_out.weights)
+    outputs = held_out.outputs[:, heaps.rows]
+
+    def distribution(group: NetworkGroup, targets: Targets) -> GaussianMixture:
+        return GaussianMixture(*group.components(outputs, targets), targets.bounds)
+
+    if (which := heaps.are_understated(distribution(group, targets))).any():
+        # The sharpening has made up for the missing pull, so the pull is learned without it.
+        targets = heaps.pulled(which, lambda trial: distribution(raw, trial))
+        group, conformal = calibrated(targets)
+        heaps.tell_if_missed(distribution(group, targets))
+    return group, conformal, targets
 
 
 def _calibrated_classes(

@@ -1,6 +1,5 @@
 """Fitting one network: afresh, on from a fitted one, or not at all, from given weights."""
 
-import functools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +15,7 @@ from nnstat._errors import InputError, counted, listing, warn
 from nnstat._families import Family, HeadShape
 from nnstat._families.mixture import MixtureFamily
 from nnstat._files.checkpoint import run_resumably
-from nnstat._fitting.balancing import balanced
+from nnstat._fitting.balancing import balanced_network
 from nnstat._fitting.identity import identified
 from nnstat._fitting.network_plans import Planner, Result
 from nnstat._fitting.network_settings import NetworkSettings, is_auto, penalties_for, stated_hidden
@@ -81,9 +80,7 @@ def fit_network(
             result = planner.afresh()
         predictor = _predictor_of(result, settings, before, partial)
     _report(result, predictor, settings, quiet=partial)
-    network = predictor.network
-    inputs = functools.partial(encoding.features, parsed, network.parameters.dtype, quiet=True)
-    targets = balanced(head.targets, [network], inputs, rows, is_one_batch=partial)
+    targets = balanced_network(head.targets, predictor, encoding, rows, partial)
     if partial:
         return Model(encoding, targets, predictor, circumstances=Circumstances())
     encoding, seen = identified(encoding, data, rows, caches)

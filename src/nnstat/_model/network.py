@@ -90,11 +90,11 @@ class NetworkPredictor(Predictor):
         return log_expit(outputs if model.targets.is_multilabel else np.hstack([-outputs, outputs]))
 
     def distribution(self, model: Model, X: Any) -> Distribution:
-        return self._distribution(model, self.outputs(model, X))
+        return self.distribution_of(self.outputs(model, X), model.targets)
 
     def predict_with_distribution(self, model: Model, X: Any) -> tuple[np.ndarray, Distribution]:
         outputs = self.outputs(model, X)
-        return self._point(model, outputs), self._distribution(model, outputs)
+        return self._point(model, outputs), self.distribution_of(outputs, model.targets)
 
     def warn_if_too_narrow(self) -> None:
         if self.may_be_too_narrow:
@@ -119,9 +119,9 @@ class NetworkPredictor(Predictor):
             require(state.moments.shape[1] == architecture.size, "optimiser state")
             require(min(state.seed, *state.counts) >= 0 and state.slowdown >= 1, "optimiser state")
 
-    def _distribution(self, model: Model, outputs: np.ndarray) -> Distribution:
+    def distribution_of(self, outputs: np.ndarray, targets: Targets) -> Distribution:
         family, shape = self.network.architecture.family, self.network.architecture.head_shape
-        return family.distribution(outputs, shape, self.dispersion, model.targets)
+        return family.distribution(outputs, shape, self.dispersion, targets)
 
     def _point(self, model: Model, outputs: np.ndarray) -> np.ndarray:
         architecture, targets = self.network.architecture, model.targets
@@ -133,7 +133,7 @@ class NetworkPredictor(Predictor):
             return targets.classes[codes]
         is_balanced_mean = targets.balance is not None and model.options.point == "mean"
         if isinstance(architecture.family, MixtureFamily) and not is_balanced_mean:
-            return _point_of(self._distribution(model, outputs), model)
+            return _point_of(self.distribution_of(outputs, targets), model)
         return targets.bounded(targets.scale.restored(architecture.mean(outputs)))
 
 

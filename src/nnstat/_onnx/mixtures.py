@@ -1,6 +1,6 @@
 """Gaussian mixtures, and the points that stand for them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from nnstat._families.mixture import MixtureFamily
 from nnstat._onnx.functions import bell, normal_cdf, softmax
 from nnstat._onnx.graph import Tensor
 from nnstat._table.coding import Targets, TargetScale
-from nnstat.distributions._gaussian import UNBOUNDED, Bounds
+from nnstat.distributions._gaussian import Bounds
 from nnstat.distributions._shifting import LEAST_PACE, REACH
 
 _HALVINGS, _CLIMBS, _STARTS = 64, 1000, 5
@@ -49,7 +49,7 @@ def components(a: Tensor, family: MixtureFamily, shape: HeadShape) -> Mixture:
 def mean(mixture: Mixture, bounds: Bounds) -> Tensor:
     """Mass beyond a bound sits on it, which moves a mean inward by σ·(φ(z) + z·Φ(z))."""
     means = mixture.means
-    for bound, side in zip(bounds, (1, -1), strict=True) if bounds != UNBOUNDED else ():
+    for bound, side in zip(bounds, (1, -1), strict=True):
         if np.isfinite(bound):
             z = side * (bound - mixture.means) / mixture.scales
             means = means + side * mixture.scales * (bell(z) + z * normal_cdf(z))
@@ -66,11 +66,15 @@ def shifted(mixture: Mixture, targets: Targets) -> Mixture:
     """As `Components.shifted`, by bisection."""
     if not targets.shifts_distributions:
         return mixture
-    wanted, reach = predicted_mean(mixture, targets), REACH * mixture.scales
-    paces = LEAST_PACE * mixture.scales
-    for bound, side in zip(targets.bounds, (1, -1), strict=True):
-        if np.isfinite(bound):
-            paces += mixture.scales * normal_cdf(side * (bound - mixture.means) / mixture.scales)
+    wanted = predicted_mean(mixture, targets)
+    pulls = targets.balance.pulls if targets.balance else None
+    if pulls is not None and mixture.size == 1:
+        mixture = mixture._replace(scales=mixture.scales * (1 + pulls))
+    elif pulls is not None:
+        outward = sum(-side * mass for side, mass in _tails(mixture, targets.bounds))
+        mixture = mixture._replace(means=mixture.means + mixture.scales * pulls * outward)
+    beyond = sum(mass for _, mass in _tails(mixture, targets.bounds))
+    paces, reach = mixture.scales * (LEAST_PACE + beyond), REACH * mixture.scales
     least = ((wanted - mixture.means - reach) / paces).reduce("Min", 1)
     most = ((wanted - mixture.means + reach) / paces).reduce("Max", 1)
 
@@ -78,6 +82,13 @@ def shifted(mixture: Mixture, targets: Targets) -> Mixture:
         return mixture._replace(means=mixture.means + time * paces)
 
     return moved(_bisect(lambda time: mean(moved(time), targets.bounds) < wanted, least, most))
+
+
+def _tails(mixture: Mixture, bounds: Bounds) -> Iterator[tuple[int, Tensor]]:
+    """For each finite bound, the way inward and each component's mass beyond it."""
+    for bound, side in zip(bounds, (1, -1), strict=True):
+        if np.isfinite(bound):
+            yield side, normal_cdf(side * (bound - mixture.means) / mixture.scales)
 
 
 def _bisect(is_too_low: Callable[[Tensor], Tensor], low: Tensor, high: Tensor) -> Tensor:

@@ -31,6 +31,8 @@ class Balance:
     With margins, distributions are moved to have the predicted means. Without, they stay as
     trained, as they must if their calibration saw them so.
     """
+    pulls: np.ndarray | None = None
+    """How hard each target's distribution is drawn onto the bounds before it is moved."""
 
     @classmethod
     def neutral(cls, n_targets: int) -> "Balance":
@@ -77,5 +79,7 @@ class Balance:
         """Raise ValueError unless it suits so many targets."""
         require_array(self.factors, (n_targets,), "d", "balance")
         require((self.factors > 0).all(), "balance")
-        if self.margins is not None:
-            require_array(self.margins, (n_targets,), "d", "balance")
+        for each in (self.margins, self.pulls):
+            if each is not None:
+                require_array(each, (n_targets,), "d", "balance")
+                require((each >= 0).all(), "balance")

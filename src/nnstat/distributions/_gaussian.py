@@ -1,7 +1,7 @@
 """Gaussian mixtures. With bounds, whatever mass lies beyond a bound sits on it."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
@@ -15,6 +15,29 @@ UNBOUNDED: Bounds = (-np.inf, np.inf)
 _LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
 _LINEAR_BEYOND = 5.0
 """Past this normal score, a reach goes on in standard deviations, which cannot underflow."""
+
+
+class Tail(NamedTuple):
+    """A normal distribution at a bound: its standard score, the mass beyond, and the density."""
+
+    z: Any = 0.0
+    mass: Any = 0.0
+    density: Any = 0.0
+
+
+def censored(
+    means: np.ndarray, scales: np.ndarray, bounds: Bounds
+) -> tuple[np.ndarray, Tail, Tail]:
+    """How many standard deviations the bounds move each component's mean, and its two tails."""
+
+    def tail(bound: float, side: int) -> Tail:
+        if np.isinf(bound):
+            return Tail()
+        z = ((bound - means) / scales).clip(-38, 38)
+        return Tail(z, ndtr(side * z), np.exp(-0.5 * z * z - _LOG_ROOT_TAU))
+
+    low, high = tail(bounds[0], 1), tail(bounds[1], -1)
+    return low.z * low.mass + high.z * high.mass + low.density - high.density, low, high
 
 
 class GaussianMixture(Distribution):
@@ -44,10 +67,9 @@ class GaussianMixture(Distribution):
     def _moments(self) -> tuple[np.ndarray, np.ndarray]:
         means, variances = self._means, self._scales**2
         if self._bounds != UNBOUNDED:
-            low, high = (self._standardised(bound).clip(-38, 38) for bound in self._bounds)
-            below, above = ndtr(low), ndtr(-high)
-            at_low, at_high = (np.exp(-0.5 * z * z - _LOG_ROOT_TAU) for z in (low, high))
-            first = low * below + high * above + at_low - at_high
+            first, (low, below, at_low), (high, above, at_high) = censored(
+                means, self._scales, self._bounds
+            )
             tails = low * (low * below + at_low) + high * (high * above - at_high)
             second = tails + 1 - below - above
             means = (means + self._scales * first).clip(*self._bounds)

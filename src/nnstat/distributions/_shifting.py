@@ -4,18 +4,33 @@ Putting the mass beyond a bound on that bound moves the mean inward, for a rare 
 its size. The components are therefore moved outward, as far as makes up for that. Each moves at a
 pace that grows with its scale and its mass beyond the bounds, so that a wide one cannot drag the
 others along.
+
+Training ignores the bounds, so it centres a component on a heap of rows that lie on one, and half
+of that component falls inside. A pull, learned after training, puts such mass on the bound.
 """
 
 import numpy as np
-from scipy.special import ndtr
 
-from nnstat.distributions._gaussian import Bounds
+from nnstat.distributions._gaussian import Bounds, censored
 
 REACH = 9.0
 """In standard deviations: no mass that counts lies further from a component's mean."""
 LEAST_PACE = 0.1
 """In standard deviations, beside 1 more for a component that is wholly beyond the bounds."""
 _MOST_STEPS, _TOLERANCE = 100, 1e-9
+
+
+def pulled(
+    means: np.ndarray, scales: np.ndarray, bounds: Bounds, pulls: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The means and scales once each component is drawn outward by its mass beyond the bounds.
+
+    A lone component's place is fixed by the mean, so it is widened instead, as in a Tobit model.
+    """
+    if means.shape[1] == 1:
+        return means, scales * (1 + pulls)
+    _, low, high = censored(means, scales, bounds)
+    return means + pulls * scales * (high.mass - low.mass), scales
 
 
 def shifted_means(
@@ -56,10 +71,5 @@ def _censored(
     means: np.ndarray, scales: np.ndarray, bounds: Bounds
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each component's mean once it is bounded, and its mass between the bounds."""
-    moved, inside = means, np.ones_like(means)
-    for bound, side in zip(bounds, (1, -1), strict=True):
-        if np.isfinite(bound):
-            z = side * (bound - means) / scales
-            beyond, density = ndtr(z), np.exp(-0.5 * z.clip(-38, 38) ** 2) / np.sqrt(2 * np.pi)
-            moved, inside = moved + side * scales * (density + z * beyond), inside - beyond
-    return moved, inside
+    moves, low, high = censored(means, scales, bounds)
+    return (means + scales * moves).clip(*bounds), 1 - low.mass - high.mass

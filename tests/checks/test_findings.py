@@ -92,6 +92,26 @@ def test_copies_share_a_fold_of_the_ensemble():
     assert 0.84 < np.mean((low <= truth) & (truth <= high)) < 0.97
 
 
+@pytest.mark.parametrize("name", ["MLPRegressor", "MLPClassifier"])
+def test_a_network_holds_out_no_copy_of_a_row_that_it_trains_on(name):
+    random = np.random.default_rng(0)
+    rows = random.permutation(1200) % 300
+    X, y = random.normal(size=(300, 20))[rows], random.integers(2, size=300)[rows]
+    model = getattr(nnstat, name)(64, alpha=0, early_stopping=True, learning_rate_init=0.01)
+    weights = np.arange(1200) >= 50
+    found(model.set_params(validation_fraction=0.3, random_state=0), X, y, weights)
+    # The target is noise, so only a memorised copy could give a good score.
+    assert max(model.validation_scores_) < (0.7 if is_classifier(model) else 0.1)
+
+
+def test_copies_give_a_mixture_no_more_components():
+    X, y = plain(60, 1.5)
+    rows = np.arange(600) % 60
+    model = nnstat.MDNRegressor((), alpha=0.01, random_state=0)
+    assert [w.kind for w in found(model, X[rows], y[rows])] == ["copied_rows"]
+    assert model.n_components_ == 1
+
+
 def test_folds_of_copies_still_spread_each_class():
     copies = np.arange(400) % 100
     labels = (copies < 5).astype(int)

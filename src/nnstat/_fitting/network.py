@@ -64,14 +64,16 @@ def fit_network(
     outline = Architecture.outline(encoding.n_features, head.family, head.shape)
     outline = replace(outline, skip=bool(settings.skip))
     rows, seed = _coded(head, parsed, data.y, data.weights), draw_seed(settings.random_state)
+    copies = None
     if previous is None or not partial:
-        check(CheckedRows.of(data, encoding, parsed, head.targets, rows.targets))
+        copies = check(CheckedRows.of(data, encoding, parsed, head.targets, rows.targets))
     held_out = _validation_rows(settings, encoding, head, *validation)
     before = None if previous is None else previous.predictor_as(NetworkPredictor)
     with RowCaches(data.stream) as caches:
         planner = Planner(
             settings, encoding, head.targets, outline, rows, seed, held_out, caches, bool(before)
         )
+        planner.originals = None if copies is None else copies.originals
         if before or partial:
             result = _go_on(planner, before, partial)
         else:

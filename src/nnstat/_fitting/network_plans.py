@@ -66,6 +66,8 @@ class Planner:
     caches: RowCaches = field(default_factory=lambda: RowCaches(None))
     new_to_encoder: bool = False
     """Whether the encoding was fixed on other rows, so that these may have surprises."""
+    originals: np.ndarray | None = None
+    """For each row the first that it equals, if the table has copied rows."""
 
     def __post_init__(self) -> None:
         self._samples: dict[tuple[bool, np.dtype], Sample] = {}
@@ -109,6 +111,9 @@ class Planner:
         if not small:
             return [c.chosen for c in self._by_held_out_loss(plans, False).candidates].index(True)
         problems, adapt = [plan.problem for plan in plans], is_auto(settings.alpha)
+        if self.originals is not None:  # The folds would part the copies.
+            distinct = problems[0].sample.take(np.unique(self.originals))
+            problems = [replace(problem, sample=distinct) for problem in problems]
         return selection.by_likelihood(
             problems, adapt, self.first_start, self.seed, settings.n_jobs
         )
@@ -198,7 +203,13 @@ class Planner:
         if isinstance(sample, StreamedSample):
             return sample.hold_out(share, self.seed)
         classes = architecture.family.classifies and sample.targets.shape[1] == 1
-        return hold_out(sample.n_rows, share, sample.targets[:, 0] if classes else None, self.seed)
+        labels = sample.targets[:, 0] if classes else None
+        if self.originals is None:
+            return hold_out(sample.n_rows, share, labels, self.seed)
+        _, first, which = np.unique(self.originals[sample.rows], True, True)
+        labels = None if labels is None else labels[first]
+        held = np.isin(which, hold_out(len(first), share, labels, self.seed)[1])
+        return np.flatnonzero(~held), np.flatnonzero(held)
 
     def _sizes(self, small: bool) -> list[Hidden]:
         sizes = selection.SMALL_SIZES if small else selection.LARGE_SIZES

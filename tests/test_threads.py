@@ -1,20 +1,22 @@
 """No call changes what the whole process shares, even from several threads at once."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 
 import matplotlib
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from nnstat import MLPRegressor, NnstatWarning, explain
-from nnstat._errors import all_silenced, collecting, silenced, warn
+from nnstat import MLPRegressor, NnstatWarning, _errors, explain
+from nnstat._errors import ProcessLock, all_silenced, collecting, filters_lock, silenced, warn
 from nnstat._report.pictures import picture
-from nnstat._schedule import one_blas_thread, run_jobs
+from nnstat._schedule import cached_property, one_blas_thread, run_jobs
 
 
 def blas_threads():
@@ -23,19 +25,8 @@ def blas_threads():
 
 def overlap(context, meanwhile):
     """Enter on one thread and then on another, and leave in the same order."""
-    entered, may_leave = threading.Event(), threading.Event()
-
-    def first():
-        with context():
-            entered.set()
-            may_leave.wait()
-
-    thread = threading.Thread(target=first)
-    thread.start()
-    entered.wait()
-    with context():
-        may_leave.set()
-        thread.join()
+    with held_by_another_thread(context()) as let_go, context():
+        let_go()
         return meanwhile()
 
 
@@ -90,6 +81,107 @@ def two_blas_threads():
 def test_blas_has_one_thread_until_the_last_caller_leaves(two_blas_threads):
     assert overlap(one_blas_thread, blas_threads) <= {1}
     assert blas_threads() == two_blas_threads
+
+
+forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="There is no fork here.")
+
+
+def holds_in_a_fork(claim):
+    with warnings.catch_warnings(action="ignore"):  # Python 3.12 warns of the other threads.
+        child = os.fork()
+    if not child:
+        try:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(20)
+            os._exit(not claim())
+        finally:
+            os._exit(1)
+    return os.waitpid(child, 0)[1] == 0
+
+
+@contextmanager
+def held_by_another_thread(context):
+    entered, may_leave = threading.Event(), threading.Event()
+
+    def hold():
+        with context:
+            entered.set()
+            may_leave.wait()
+
+    thread = threading.Thread(target=hold)
+    thread.start()
+    entered.wait()
+
+    def let_go():
+        may_leave.set()
+        thread.join()
+
+    try:
+        yield let_go
+    finally:
+        let_go()
+
+
+@forks
+def test_a_fork_is_not_bound_by_the_blas_limit_of_a_thread_that_it_lacks(two_blas_threads):
+    def is_free():
+        before = blas_threads()
+        with one_blas_thread():
+            within = blas_threads()
+        return within <= {1} and before == blas_threads() == two_blas_threads
+
+    with held_by_another_thread(one_blas_thread()):
+        assert holds_in_a_fork(is_free)
+        with ExitStack() as own:
+            own.enter_context(one_blas_thread())
+            assert holds_in_a_fork(lambda: blas_threads() <= {1} and not own.close() and is_free())
+    assert blas_threads() == two_blas_threads
+
+
+@forks
+def test_a_fork_waits_until_what_a_lock_guards_is_whole():
+    done = []
+
+    @contextmanager
+    def work():
+        with filters_lock():
+            yield
+            done.append(True)
+
+    with held_by_another_thread(work()) as let_go:
+        threading.Timer(0.2, let_go).start()
+        assert holds_in_a_fork(lambda: done)
+
+
+@forks
+def test_a_fork_that_gives_up_waiting_finds_the_lock_free(monkeypatch):
+    def can_take():
+        with lock:
+            return True
+
+    lock = ProcessLock()
+    monkeypatch.setattr(_errors, "_FORK_PATIENCE", 0.01)
+    with held_by_another_thread(lock):
+        assert holds_in_a_fork(can_take)
+    assert can_take()
+
+
+@forks
+def test_a_fork_computes_a_cached_value_that_another_thread_had_begun():
+    parent, begun, may_end = os.getpid(), threading.Event(), threading.Event()
+
+    class Slow:
+        @cached_property
+        def value(self):
+            begun.set()
+            return [os.getpid() != parent or may_end.wait()]
+
+    slow = Slow()
+    threading.Thread(target=lambda: slow.value, daemon=True).start()
+    begun.wait()
+    answered = holds_in_a_fork(lambda: slow.value is slow.value)
+    may_end.set()
+    assert answered
 
 
 def test_fits_scores_and_explanations_from_four_threads_change_nothing(two_blas_threads, rng):

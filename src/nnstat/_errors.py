@@ -2,11 +2,12 @@
 
 import difflib
 import inspect
+import logging  # noqa: F401  # Loaded first, it is locked last by a fork: our locks' holders log.
 import os
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self, cast
@@ -16,7 +17,8 @@ _PACKAGE = os.path.dirname(__file__) + os.sep
 # `warnings.catch_warnings` acts on every thread, and two that overlap leave the filters changed.
 _collected: ContextVar[list[Warning] | None] = ContextVar("nnstat_collected", default=None)
 _is_all_silenced = ContextVar("nnstat_is_all_silenced", default=False)
-_filters_locks: dict[int, Any] = {}
+
+_FORK_PATIENCE = 30.0  # seconds
 
 
 class Place(NamedTuple):
@@ -222,12 +224,48 @@ def all_silenced() -> Iterator[None]:
                 cast(list[Any], each).remove(_IGNORE_SILENCED)
 
 
-def filters_lock() -> AbstractContextManager[Any]:
+class ProcessLock:
+    """A reentrant lock on something that the whole process shares. Make it once, on import.
+
+    A fork waits for it, so the child has that thing whole, and has no holder that never lets go.
+    """
+
+    def __init__(self, in_child: Callable[[], object] = lambda: None) -> None:
+        self._lock, self._in_child = threading.RLock(), in_child
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(
+                before=lambda: self._lock.acquire(timeout=_FORK_PATIENCE),
+                after_in_parent=self._release_after_fork,
+                after_in_child=self._start_child,
+            )
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *error: object) -> None:
+        self._lock.release()
+
+    def _release_after_fork(self) -> None:
+        with suppress(RuntimeError):  # if the fork gave up waiting
+            self._lock.release()
+
+    def _start_child(self) -> None:
+        try:
+            self._lock.release()
+        except RuntimeError:
+            self._lock = threading.RLock()
+        self._in_child()
+
+
+_filters_lock = ProcessLock()
+
+
+def filters_lock() -> ProcessLock:
     """Held around a library's call that uses `catch_warnings`, as scikit-learn's checks do.
 
-    Wait for no other thread while holding it. A forked process gets a lock of its own.
+    Wait for no other thread while holding it.
     """
-    return _filters_locks.setdefault(os.getpid(), threading.RLock())
+    return _filters_lock
 
 
 class _ByContext(type):

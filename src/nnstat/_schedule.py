@@ -8,12 +8,12 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import joblib
 from threadpoolctl import ThreadpoolController
 
-from nnstat._errors import InputError
+from nnstat._errors import InputError, ProcessLock
 from nnstat._progress import listener
 
 T = TypeVar("T")
@@ -22,6 +22,18 @@ Job = Iterator[float]
 """Does a fraction of a second's work at each step, and yields the share of it that is done."""
 
 _TURN_SECONDS = 0.03
+
+
+class cached_property(Generic[T]):
+    """As functools', without the lock that a fork can leave held in Python 3.11."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> T:
+        if instance is None:
+            return cast(T, self)
+        return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -51,19 +63,28 @@ class _SharedLimit:
     """
 
     def __init__(self) -> None:
-        self._lock, self._callers, self._limit = threading.Lock(), 0, ExitStack()
+        self._lock, self._limit = ProcessLock(self._forget_other_threads), ExitStack()
+        self._callers: list[int] = []
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._callers:
                 _on_a_new_thread(lambda: self._limit.enter_context(_limit_blas()))
-            self._callers += 1
+            self._callers.append(threading.get_ident())
 
     def __exit__(self, *error: object) -> None:
+        self._dismiss(threading.get_ident())
+
+    def _dismiss(self, caller: int) -> None:
         with self._lock:
-            self._callers -= 1
+            self._callers.remove(caller)
             if not self._callers:
                 _on_a_new_thread(self._limit.close)
+
+    def _forget_other_threads(self) -> None:
+        """A forked child has only the thread that forked."""
+        for caller in [each for each in self._callers if each != threading.get_ident()]:
+            self._dismiss(caller)
 
 
 _shared_limit = _SharedLimit()
@@ -90,7 +111,7 @@ def run_jobs(jobs: Sequence[Job], n_jobs: int | None, task: str | None = None) -
     waiting = deque(enumerate(jobs))
     done = [0.0] * len(jobs)
     errors: list[BaseException] = []
-    halt = threading.Event()
+    halted = False
 
     def report() -> None:
         if task is not None and jobs:
@@ -111,11 +132,10 @@ def run_jobs(jobs: Sequence[Job], n_jobs: int | None, task: str | None = None) -
 
     def assist() -> None:
         try:
-            while not halt.is_set() and take_turn():
+            while not (halted or errors) and take_turn():
                 pass
         except BaseException as error:
             errors.append(error)
-            halt.set()
 
     others = [
         threading.Thread(target=contextvars.copy_context().run, args=(assist,), daemon=True)
@@ -124,14 +144,14 @@ def run_jobs(jobs: Sequence[Job], n_jobs: int | None, task: str | None = None) -
     try:
         for thread in others:
             thread.start()
-        while not halt.is_set() and take_turn():
+        while not errors and take_turn():
             report()
         for thread in others:
             while thread.is_alive():
                 thread.join(0.1)
                 report()
     finally:
-        halt.set()
+        halted = True
         for thread in others:
             if thread.is_alive():
                 thread.join(0.5)  # so that none is still in a kernel when the program ends

@@ -1,6 +1,5 @@
 """A fitted kernel machine: sums of kernel values over its support vectors, always in float64."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +14,7 @@ from nnstat._margin import gram
 from nnstat._margin.gram import DOUBLE, KERNEL_WORK, STEP_WORK, padded
 from nnstat._margin.kernels import Kernel
 from nnstat._margin.rows import as_matrix, as_rows, middle_row, plain, rows_from, scores
-from nnstat._schedule import Job, run_jobs, thread_count
+from nnstat._schedule import Job, cached_property, run_jobs, thread_count
 
 _MOST_CELLS = 2**18
 """Bounds the intermediate arrays of one piece of a batch."""
@@ -52,7 +51,7 @@ class Expansion:
     def is_precomputed(self) -> bool:
         return not (self.kernel.is_formula or callable(self.kernel.name))
 
-    @functools.cached_property
+    @cached_property
     def weights(self) -> np.ndarray:
         """Σ β_j x_j for each machine. As Σβ = 0, it can be summed free of the columns' offsets."""
         moved = as_matrix(rows_from(self.vectors, self._origin))
@@ -87,19 +86,19 @@ class Expansion:
         run_jobs([share() for _ in range(threads)], threads)
         return np.concatenate([pieces[first] for first in sorted(pieces)])
 
-    @functools.cached_property
+    @cached_property
     def _origin(self) -> np.ndarray:
         moves = self.kernel.ignores_origin
         return middle_row(self.vectors) if moves else np.zeros(self.vectors.shape[1])
 
-    @functools.cached_property
+    @cached_property
     def _sources(self) -> tuple[Rows, np.ndarray, np.ndarray | None]:
         """The support vectors, their squared norms, and the columns that they are cut down to."""
         rows = rows_from(self.vectors, self._origin)
         used = gram.used_columns(rows)
         return gram.restricted(rows, used), gram.norms_of(rows), used
 
-    @functools.cached_property
+    @cached_property
     def layout(self) -> tuple[np.ndarray, np.ndarray]:
         """Where each group of vectors starts, and the machine that each of its lines belongs to."""
         groups = len(self.counts)

@@ -1,6 +1,5 @@
 """The kernel matrix of the training rows, of which the solver sees only blocks and products."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -15,6 +14,7 @@ from nnstat._margin.kernels import Kernel
 from nnstat._margin.rows import as_matrix, as_rows, origin_among, rows_from, scores
 from nnstat._margin.threads import ALONE, SpareThreads
 from nnstat._memory import has_room
+from nnstat._schedule import cached_property
 
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -193,7 +193,7 @@ class FormulaGram(Gram):
         self.allows_single = 1e-6 < self.peak < 1e6 and 1e-12 < squares.max() < 1e12
         self.entry_work = len(rows.values) / len(squares) + KERNEL_WORK
 
-    @functools.cached_property
+    @cached_property
     def _single(self) -> tuple[Rows, np.ndarray]:
         with np.errstate(over="ignore"):  # Rows of weight 0 may hold anything.
             rows = self._double[0]._replace(values=self._double[0].values.astype(SINGLE))

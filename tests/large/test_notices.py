@@ -41,7 +41,7 @@ def in_pieces(do, table, step):
         own = Notes()
         with own.hearing(after(start)):
             do(table.slice(start, step))
-        notes.include(pickle.loads(pickle.dumps(own)))
+        notes.add(pickle.loads(pickle.dumps(own)).doubts())
     notes.voice(table.height)
 
 

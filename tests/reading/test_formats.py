@@ -15,7 +15,9 @@ from polars.testing import assert_frame_equal
 
 from nnstat import NnstatWarning, read_table
 from nnstat._errors import InputError
-from nnstat._reading import limits
+from nnstat._reading import limits, read
+from nnstat._reading.options import Options
+from nnstat._reading.styles import Precedent, Style
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -173,3 +175,10 @@ def test_a_bug_is_not_taken_for_a_damaged_workbook(monkeypatch):
     monkeypatch.setattr("nnstat._reading.formats.workbook._cells", lambda *_: {}["bug"])
     with pytest.raises(KeyError):
         read_table(workbook(data=[["a", "b"], [1, 2]]))
+
+
+@pytest.mark.parametrize("index", ["__index_level_0__", "__null_dask_index__"])
+def test_row_numbers_in_parquet_are_skipped_unless_a_model_needs_them(index, tmp_path):
+    pl.DataFrame({"x": [0.5, 1.5], index: [7, 3]}).write_parquet(path := tmp_path / "t.parquet")
+    assert read_table(path).columns == ["x"]
+    assert read(path, Options(), Precedent({index: Style("number")})).table.columns == ["x", index]

@@ -35,6 +35,7 @@ class Job:
     separator: str | None = None
     has_header: bool = True
     encoding: str | None = None
+    """The one that was given or guessed. None for plain UTF-8 and for binary formats."""
 
     @property
     def expects_plain_numbers(self) -> bool:

@@ -10,7 +10,7 @@ from nnstat._errors import InputError, Notice, warn
 from nnstat._reading import formats, limits
 from nnstat._reading.charset import as_utf8
 from nnstat._reading.column_types import with_types
-from nnstat._reading.findings import Doubt, Guess, Job
+from nnstat._reading.findings import Job
 from nnstat._reading.formats.definition import Content
 from nnstat._reading.options import Options
 from nnstat._reading.source import Source, fetch, label, plain_name
@@ -18,26 +18,18 @@ from nnstat._reading.styles import Precedent, Style
 from nnstat._table.forks import require_polars_threads
 
 
-@dataclass(frozen=True)
-class Reading:
-    """A table with an account of how it was read."""
+@dataclass(kw_only=True)
+class Reading(Job):
+    """A finished job: the table, with the account of how it was read."""
 
     table: pl.DataFrame
     styles: dict[str, Style]
-    guesses: list[Guess]
-    doubts: list[Doubt]
-    options: Options
-    separator: str | None
-    has_header: bool
-    encoding: str | None = None
-    """The one that was given or guessed. None for plain UTF-8 and for binary formats."""
 
     @classmethod
     def of(cls, content: Content, job: Job) -> "Reading":
         """Give the columns their types, which is the last step for any source."""
         table, styles = with_types(content, job)
-        layout = job.separator, job.has_header, job.encoding
-        return cls(table, styles, job.guesses, job.doubts, job.options, *layout)
+        return cls(**vars(job), table=table, styles=styles)
 
 
 def read(
@@ -128,20 +120,8 @@ def read_table(
     >>> read_table(b"town;rent\\nBonn;1.234,50\\nJena;980,00\\n")["rent"].to_list()
     [1234.5, 980.0]
     """
-    options = Options.checked(
-        format=format,
-        separator=separator,
-        decimal=decimal,
-        thousands=thousands,
-        encoding=encoding,
-        header=header,
-        skip_rows=skip_rows,
-        sheet=sheet,
-        missing=missing,
-        date_format=date_format,
-        dtypes=dtypes,
-    )
-    reading = read(source, options)
+    keywords = dict(locals())
+    reading = read(keywords.pop("source"), Options.checked(**keywords))
     for doubt in reading.doubts:
         warn(doubt)
     return reading.table

@@ -93,7 +93,7 @@ class Survey:
             self.n_unknown += other.n_unknown
             self.first_unknown = self.first_unknown or other.first_unknown
             self.digest = (self.digest + other.digest) % 2**64
-            self.notes.include(other.notes)
+            self.notes.add(other.notes.doubts())
         return self
 
     def thin(self) -> None:
@@ -125,12 +125,9 @@ class Survey:
         self.rare_rows = table[sorted(chosen)]
 
 
-def _as_floats(cells: pl.Series) -> pl.Series:
-    return (cells.to_physical() if cells.dtype.is_temporal() else cells).cast(pl.Float64)
-
-
 def _extremes_and_missing(cells: pl.Series) -> list[int]:
-    values = (cells if cells.dtype.is_float() else _as_floats(cells)).to_numpy()
+    cells = cells.to_physical() if cells.dtype.is_temporal() else cells
+    values = (cells if cells.dtype.is_float() else cells.cast(pl.Float64)).to_numpy()
     if not np.isnan(values[lowest := int(values.argmin())]):  # which finds the first NaN, if any
         return [lowest, int(values.argmax())]
     if np.isnan(values).all():

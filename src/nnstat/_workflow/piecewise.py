@@ -14,6 +14,7 @@ from nnstat._files.container import is_container
 from nnstat._files.scratch import scratch_file, writing_scratch
 from nnstat._progress import listener
 from nnstat._reading import Reading
+from nnstat._reading.findings import Doubt
 from nnstat._reading.options import Options
 from nnstat._reading.source import label
 from nnstat._reading.sources.files import open_files
@@ -84,15 +85,15 @@ def _here(source: Source, do: Callable[[Reading], T], notes: Notes) -> Iterator[
 
 def _elsewhere(source: Source, do: Callable[[Reading], T], notes: Notes) -> Iterator[tuple[int, T]]:
     """The workers read the parts, a few at a time, so that their results do not pile up here."""
+    pairs = zip(source.parts, source.labels, strict=True)
+    calls = [Call(_all_of, replace(source, parts=(p,), labels=(name,)), do) for p, name in pairs]
     step = 2 * executor().slots()
-    for first in range(0, len(source.parts), step):
-        pairs = list(zip(source.parts, source.labels, strict=True))[first : first + step]
-        singles = [replace(source, parts=(part,), labels=(name,)) for part, name in pairs]
-        for results, theirs in executor().run([Call(_all_of, single, do) for single in singles], 1):
-            notes.include(theirs)
+    for first in range(0, len(calls), step):
+        for results, theirs in executor().run(calls[first : first + step], 1):
+            notes.add(theirs)
             yield from results
 
 
-def _all_of(source: Source, do: Callable[[Reading], Any]) -> tuple[list[Any], Notes]:
+def _all_of(source: Source, do: Callable[[Reading], Any]) -> tuple[list[Any], list[Doubt]]:
     notes = Notes()
-    return list(_here(source, do, notes)), notes
+    return list(_here(source, do, notes)), notes.doubts()

@@ -24,8 +24,8 @@ from nnstat._scoring.refits import HeldOutResults, OutOfFold
 from nnstat._scoring.tally import Tally
 from nnstat._scoring.targets import UNKNOWN_CLASS, Target, learn_targets, task_of
 from nnstat._scoring.tasks import CLASSIFICATION
+from nnstat._streaming.buckets import Layout
 from nnstat._streaming.stream import Stream
-from nnstat._table.frames import as_series
 from nnstat._table.names import matching
 from nnstat._workflow.model_description import describe_fit
 from nnstat._workflow.model_kinds import build, kind_named
@@ -165,8 +165,7 @@ def _fitted_copy(
 
 def _row_numbers(table: pl.DataFrame, roles: Roles, stream: Stream | None) -> Placer:
     """From an example to its row of the file, in which other rows may lack a target."""
-    known = [as_series(table[name], name).is_not_null().to_numpy() for name in roles.target]
-    rows = np.flatnonzero(np.all(known, axis=0)) + 1
+    rows = np.flatnonzero(Layout((), tuple(roles.target)).known(table)) + 1
     return lambda example: (stream.row_number if stream else Place)(int(rows[example - 1]))
 
 

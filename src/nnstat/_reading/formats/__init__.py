@@ -34,8 +34,13 @@ def text_format_of(data: bytes, suffix: str) -> Format:
         raise InputError(
             "It is a web page or a document. Save its table as CSV or xlsx.", kind="unknown_format"
         )
-    by_suffix = _BY_NAME.get(suffix.lower().lstrip("."), delimited.FORMAT)
-    return recognised(data, is_text=True) or (by_suffix if by_suffix.is_text else delimited.FORMAT)
+    return recognised(data, is_text=True) or text_format_named(suffix)
+
+
+def text_format_named(name: str) -> Format:
+    """By a format's name or a file's suffix. Any other text is delimited."""
+    entry = _BY_NAME.get(name.lower().lstrip("."), delimited.FORMAT)
+    return entry if entry.is_text else delimited.FORMAT
 
 
 def recognised(data: bytes, *, is_text: bool) -> Format | None:

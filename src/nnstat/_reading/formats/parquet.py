@@ -17,7 +17,7 @@ POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSErro
 CHANGED_CALL = (ImportError, AttributeError, TypeError)
 """What a call that polars marks unstable raises, once it has gone or takes other arguments."""
 
-_PANDAS_INDEX = "__index_level_0__"
+_INDEXES = {"__index_level_0__", "__null_dask_index__"}
 
 
 def parse(data: bytes, job: Job) -> Content:
@@ -32,9 +32,15 @@ def parse(data: bytes, job: Job) -> Content:
             f"It is not Parquet, or it is damaged or cut short ({error}). Get a whole copy.",
             kind="damaged_file",
         ) from error
-    if _PANDAS_INDEX in table.schema and table[_PANDAS_INDEX].dtype.is_integer():
-        job.guess("skipped the column of row numbers")
-        table = table.drop(_PANDAS_INDEX)
+    return content_of(table, job)
+
+
+def content_of(table: pl.DataFrame, job: Job) -> Content:
+    """Without the row numbers that pandas and Dask write, unless a model has learned from them."""
+    for name in _INDEXES & (set(table.columns) - job.precedent.styles.keys()):
+        if table[name].dtype.is_integer():
+            job.guess("skipped the column of row numbers")
+            table = table.drop(name)
     table.columns = distinct(table.columns, job)
     return Content(table, is_typed=True)
 

@@ -65,7 +65,8 @@ def open_files(
     declared = {k: v for k, v in options.dtypes.items() if matching(k, keys.table.columns) is None}
     own = replace(options, dtypes=declared)
     has_suffix = is_folder and paths[0].suffix.lower() in _PARQUET
-    is_parquet = _is_parquet(paths[0]) or has_suffix or options.format in ("parquet", "pq")
+    is_named = options.format in formats.parquet.FORMAT.names
+    is_parquet = _is_parquet(paths[0]) or has_suffix or is_named
     kind = ParquetRows if is_parquet else TextFile
     files: list[ParquetRows | TextFile] = [
         kind(os.path.abspath(p), f"'{p}'" if is_folder else label, own, precedent or Precedent())
@@ -122,8 +123,8 @@ def _can_stream(path: Path, options: Options) -> bool:
     if not (path.is_file() and os.access(path, os.R_OK)):
         return False
     is_archive = _binary_format(path) is formats.workbook.FORMAT  # or any other zip file
-    known = options.format or plain_name(path).suffix.lower().lstrip(".")
-    return not is_archive and known not in ("xlsx", "jsonl", "ndjson", "arff", "libsvm", "svm")
+    named = formats.text_format_named(options.format or plain_name(path).suffix)
+    return not is_archive and named is formats.delimited.FORMAT
 
 
 def _is_parquet(path: Path) -> bool:

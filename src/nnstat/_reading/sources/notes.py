@@ -22,9 +22,6 @@ class Notes:
             key = (doubt.kind, column, doubt.labels) if doubt.kind else doubt
             self._merged[key] = _merged(self._merged[key], doubt) if key in self._merged else doubt
 
-    def include(self, other: "Notes") -> None:
-        self.add(other.doubts())
-
     @contextmanager
     def hearing(self, row: Placer) -> Iterator[None]:
         """Keep the warnings about one piece, whose rows are placed by `row`, and pass errors on."""

@@ -11,14 +11,11 @@ import polars as pl
 from nnstat._errors import InputError, Notice
 from nnstat._reading import Reading
 from nnstat._reading.findings import Job
-from nnstat._reading.formats.definition import Content
-from nnstat._reading.formats.parquet import POLARS_ERRORS
-from nnstat._reading.layout.names import distinct
+from nnstat._reading.formats.parquet import POLARS_ERRORS, content_of
 from nnstat._reading.options import Options
 from nnstat._reading.sources.pieces import Piece, after, part_rows, piece_rows, stretches
 from nnstat._reading.styles import Precedent
 
-_INDEXES = ("__index_level_0__", "__null_dask_index__")
 _FIRST_ROWS = 1000
 
 
@@ -58,10 +55,7 @@ class ParquetRows:
         with self._naming(start):
             with self._opening(), self._scan() as scan:
                 table = scan.slice(start, count).collect()
-            indexes = [n for n in _INDEXES if n in table.schema and table[n].dtype.is_integer()]
-            table = table.drop(indexes)
-            table.columns = distinct(table.columns, job)
-            return Reading.of(Content(table, is_typed=True), job)
+            return Reading.of(content_of(table, job), job)
 
     @contextmanager
     def _naming(self, start: int = 0) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""What the checks of the data find in real tables, and their share of a fit's time.
+"""Every warning that real tables give, and the checks' share of a fit's time.
 
 python -m benchmarks.checks --data FOLDER [findings] [time]
 """
@@ -74,17 +74,18 @@ def as_checked(X: Any, y: Any, categorical: Any, classifies: bool, standardize: 
 
 
 def findings(data: Path) -> None:
-    found, slowest, n_tables = [], (0.0, ""), 0
-    for name, *table in tables(data):
-        run, n_tables = as_checked(*table), n_tables + 1
+    """Every warning of a whole fit, but that it was stopped early."""
+    found, n_tables = [], 0
+    for name, X, y, categorical, classifies in tables(data):
+        network = nnstat.MLPClassifier if classifies else nnstat.MLPRegressor
+        model = network(2, solver="adam", alpha=1.0, max_iter=1, categorical_features=categorical)
         with warnings.catch_warnings(record=True, action="always") as caught:
-            began = time.perf_counter()
-            run()
-            slowest = max(slowest, (time.perf_counter() - began, name))
-        found += [[name, each.message.kind, str(each.message).split(". ")[0]] for each in caught]
-    print_table(["table", "kind", "finding"], found)
-    print(f"{len({row[0] for row in found})} of {n_tables} tables have a finding.")
-    print(f"The longest check took {slowest[0]:.2f} s, on {slowest[1]}.")
+            model.fit(X, y)
+        told = [(getattr(each.message, "kind", None), str(each.message)) for each in caught]
+        found += [[name, k, words.split(". ")[0]] for k, words in told if k != "not_converged"]
+        n_tables += 1
+    print_table(["table", "kind", "warning"], found)
+    print(f"{len({row[0] for row in found})} of {n_tables} tables have a warning.")
 
 
 def new_rows(data: Path) -> None:
@@ -112,7 +113,9 @@ def shares() -> None:
     X, y = plain(300, 3)
     random = np.random.default_rng(0)
     flags = (random.random((300, 60)) < 0.05) * 1.0, random.integers(2, size=300)
+    wide, label = plain(200, 8)
     cases = [
+        (nnstat.SVC(), "normal", (wide, label > 0), 200),
         (nnstat.SVC(), "normal", (X, y > 0), 200),
         (nnstat.SVC(), "iris", load_iris(return_X_y=True), 200),
         (nnstat.SVC(), "breast cancer", load_breast_cancer(return_X_y=True), 200),

@@ -81,6 +81,29 @@ def test_every_estimator_tells_of_each_finding_once(name):
     ]
 
 
+def test_the_encoder_tells_of_what_its_features_would_hide():
+    X, _ = plain()
+    assert found(nnstat.TableEncoder(), X, None, np.full(300, 1e-3)) == []
+    encoder = nnstat.TableEncoder(categorical_features=["salt"])
+    assert facts(encoder, with_value(X, "wind", [4, 9], -999.0)) == [
+        ("missing_code", "wind", 5, 2),
+        ("continuous_category", "salt", None, None),
+    ]
+
+
+def test_a_slip_is_found_in_a_column_of_flags():
+    X, y = plain(60)
+    X = with_value(X.with_columns(flag=1.0 * (np.arange(60) % 10 == 1)), "flag", [2, 8], 1e12)
+    assert facts(quick(), X, y) == [("extreme_value", "flag", 3, 2)]
+
+
+def test_a_row_without_weight_hides_no_code_in_the_target():
+    X, y = plain()
+    y = 100 * np.abs(y)
+    y[[3, 5]] = -999, -1500
+    assert facts(quick(), X, y, np.arange(300) != 5) == [("missing_code", "y", 4, 1)]
+
+
 def test_copies_share_a_fold_of_the_ensemble():
     X, y, rows = copied()
     model = nnstat.TabularRegressor(effort="fast", random_state=0)

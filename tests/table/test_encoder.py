@@ -181,6 +181,7 @@ def test_new_missing_and_far_values_are_counted():
         encoder.transform(MIXED[:1].with_columns(size=5000))
 
 
+@pytest.mark.filterwarnings("ignore:Column .x0. holds 1,000 different numbers")
 def test_the_rarest_of_very_many_levels_share_a_feature():
     codes = np.concatenate([np.arange(1000), np.full(50, 999)])[:, None]
     with pytest.warns(NnstatWarning, match="the rarest 745 .* share one feature"):

@@ -4,14 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
 
 from nnstat._checks.categories import continuous_categories
-from nnstat._checks.codes import odd_values
+from nnstat._checks.codes import odd_columns, odd_targets
 from nnstat._checks.copies import Copies, find_copies
 from nnstat._checks.leaks import leaks
 from nnstat._checks.rows import CheckedRows
 from nnstat._checks.weights import odd_weights
 from nnstat._errors import Notice, Placer, warn
+from nnstat._table.encoding import Encoding
 
 
 @dataclass
@@ -38,9 +42,10 @@ def logging_to(log: CheckLog) -> Iterator[None]:
 def findings_in(rows: CheckedRows, copies: Copies | None) -> list[Notice]:
     found = [
         *odd_weights(rows.weights, None if rows.classifies else rows.targets),
-        *odd_values(rows),
+        *odd_targets(rows),
+        *odd_columns(rows.encoding, rows.parsed.numbers, rows.weights),
         *leaks(rows),
-        *continuous_categories(rows),
+        *continuous_categories(rows.encoding, rows.weights),
         *([] if copies is None else copies.findings(rows.groups)),
     ]
     return [finding.placed(rows.row_number) for finding in found]
@@ -54,3 +59,10 @@ def check(rows: CheckedRows) -> Copies | None:
     for finding in log.findings:
         warn(finding)
     return log.copies
+
+
+def check_columns(encoding: Encoding, numbers: Any, weights: np.ndarray) -> None:
+    """Warn of the findings that need no target, and that a model could not see after encoding."""
+    found = *odd_columns(encoding, numbers, weights), *continuous_categories(encoding, weights)
+    for finding in found:
+        warn(finding)

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from nnstat._checks.rows import CheckedRows
 from nnstat._errors import Notice, about_column, counted
+from nnstat._table.encoding import Encoding
 
 _FEW_LEVELS = 20
 
 
-def continuous_categories(rows: CheckedRows) -> Iterator[Notice]:
+def continuous_categories(encoding: Encoding, weights: np.ndarray) -> Iterator[Notice]:
     """Its levels are many and all numbers, and either mostly fractions or mostly of one row."""
-    for column in rows.encoding.categories:
+    for column in encoding.categories:
         if len(column.levels) <= _FEW_LEVELS:
             continue
         levels = pl.Series(column.levels, dtype=pl.String).drop_nulls()
-        values, n_rows = levels.cast(pl.Float64, strict=False), int(np.count_nonzero(rows.weights))
+        values, n_rows = levels.cast(pl.Float64, strict=False), int(np.count_nonzero(weights))
         if values.has_nulls() or levels.str.contains(r"^0\d").any():
             continue
         if 2 * (values != values.round()).sum() > len(values) or len(values) > 0.75 * n_rows:

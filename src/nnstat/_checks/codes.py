@@ -1,47 +1,48 @@
 """Codes for missing values, and other values far from the rest, in a column or a target."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from nnstat._checks.rows import CheckedRows
+from nnstat._checks.rows import FEWEST_ROWS, CheckedRows
 from nnstat._errors import Notice, counted, listing, row_number
+from nnstat._table.encoding import Encoding
 from nnstat._table.extremes import Extremes, find_extremes, is_code
+from nnstat._table.scaling import summarize_columns
 
 _MOST_TOLD = 3
 """Further columns share one message."""
-_FEWEST_ROWS = 20
 _AS_MISSING = "make it a missing value (NaN, or --missing)"
 
 
-def odd_values(rows: CheckedRows) -> Iterator[Notice]:
-    if len(rows.weights) < _FEWEST_ROWS:
+def odd_targets(rows: CheckedRows) -> Iterator[Notice]:
+    if rows.classifies or len(rows.weights) < FEWEST_ROWS:
         return
-    if not rows.classifies:
-        targets = rows.targets
-        ends = targets.min(axis=0), targets.max(axis=0)
-        for j, extremes in find_extremes(targets, rows.weights, *ends).items():
-            name = rows.target_names[j]
-            remedy = "It is learned as it stands. If it is no true value, leave such rows out."
-            told = _described(extremes, targets[:, j], rows.weights)
-            yield Notice.of(f"The target {name!r} " + told + remedy, column=name)
-    if rows.is_dense:
-        yield from _in_columns(rows)
+    targets, weights = rows.targets.astype(float, copy=False), rows.weights
+    low, high = summarize_columns(targets, weights)[:2]
+    for j, extremes in find_extremes(targets, weights, low, high).items():
+        name = rows.target_names[j]
+        remedy = "It is learned as it stands. If it is no true value, leave such rows out."
+        told = _described(extremes, targets[:, j], weights)
+        yield Notice.of(f"The target {name!r} " + told + remedy, column=name)
 
 
-def _in_columns(rows: CheckedRows) -> Iterator[Notice]:
-    numbers, scaling = rows.parsed.numbers, rows.encoding.scaling
-    found = list(find_extremes(numbers, rows.weights, *scaling.whole_range).items())
+def odd_columns(encoding: Encoding, numbers: Any, weights: np.ndarray) -> Iterator[Notice]:
+    if len(weights) < FEWEST_ROWS or not isinstance(numbers, np.ndarray):
+        return
+    scaling = encoding.scaling
+    found = list(find_extremes(numbers, weights, *scaling.whole_range).items())
     for j, extremes in found[:_MOST_TOLD]:
-        name = rows.encoding.number_names[j]
+        name = encoding.number_names[j]
         remedy = f"It is used as a number. If it is no true value, {_AS_MISSING}."
         if scaling.has_limits(j) and extremes.absurd == extremes.values:
             remedy = f"It is read as the column's mean. Correct it, or {_AS_MISSING}."
-        is_date = any(c.name == name and c.kind == "date" for c in rows.encoding.columns)
-        told = _described(extremes, numbers[:, j], rows.weights, is_date)
+        is_date = any(c.name == name and c.kind == "date" for c in encoding.columns)
+        told = _described(extremes, numbers[:, j], weights, is_date)
         yield Notice.of(f"Column {name!r} " + told + remedy, column=name)
     if rest := found[_MOST_TOLD:]:
-        names = [rows.encoding.number_names[j] for j, _ in rest]
+        names = [encoding.number_names[j] for j, _ in rest]
         values = sorted({value for _, extremes in rest for value in extremes.values})
         yield Notice.of(
             f"Values far from the rest are also in {listing(names)}: {listing(values, 4)}. If one "

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nnstat._checks.rows import CheckedRows
+from nnstat._checks.rows import FEWEST_ROWS, CheckedRows
 from nnstat._errors import Notice, counted, row_number
+from nnstat._kernels.table.columns import read_only
+from nnstat._kernels.table.screens import add_keys, are_near, find_equal
 from nnstat._table.fingerprint import condensed
 from nnstat._table.parsed import Parsed
 
 _LEAST_SHARE = 0.1
-_FEWEST_DISTINCT = 20
 _MOST_COLUMNS = 64
 """The columns by which chance is judged."""
 
@@ -45,25 +46,30 @@ def row_keys(parsed: Parsed, targets: np.ndarray) -> np.ndarray:
 
 def find_copies(rows: CheckedRows) -> Copies | None:
     blocks, present = _blocks(rows.parsed, rows.targets), rows.weights.nonzero()[0]
-    keys = _keys(blocks)[present]
-    ordered = np.sort(keys)
-    if 2 * np.count_nonzero(ordered[1:] == ordered[:-1]) <= _LEAST_SHARE * len(keys):
+    firsts = np.empty(len(present), np.int64)
+    n_shared = find_equal(_keys(blocks)[present], firsts)
+    if (share := n_shared / len(present)) <= _LEAST_SHARE:
         return None
-    _, first, which, counts = np.unique(keys, True, True, True)
-    share = counts[counts > 1].sum() / len(keys)
-    if share <= _LEAST_SHARE or len(first) < _FEWEST_DISTINCT:
+    counts = np.bincount(firsts)
+    if len(first := present[counts.nonzero()[0]]) < FEWEST_ROWS:
         return None
-    distinct = np.hstack([block[present[first]] for block in blocks], dtype=float)
-    n_inputs = distinct.shape[1] - rows.targets.shape[1]
-    inputs = np.linspace(0, n_inputs - 1, min(n_inputs, _MOST_COLUMNS)).astype(int).tolist()
+    distinct = np.concatenate([block.take(first, axis=0) for block in blocks], axis=1, dtype=float)
+    n_inputs, words = distinct.shape[1] - rows.targets.shape[1], _words(distinct)
+    inputs = np.arange(n_inputs)
+    if n_inputs > _MOST_COLUMNS:
+        inputs = np.linspace(0, n_inputs - 1, _MOST_COLUMNS).astype(int)
+    # Columns that go together tie more often than each suggests. But chance that makes rows equal
+    # also makes them nearly equal, and copying does not.
+    n_repeated = int(np.count_nonzero(counts > 1))
+    if n_inputs > 1 and are_near(words, _factors(words.shape[1]), inputs, n_repeated // 2):
+        return None
     # A target that the columns fix adds nothing to what tells rows apart.
     is_fixed = len(np.unique(_keys([distinct[:, :n_inputs]]))) > 0.9 * len(distinct)
     judged = inputs if is_fixed else [*inputs, n_inputs]
-    chance = np.prod([_chance_of_a_tie(distinct[:, j]) for j in judged])
-    if len(keys) * chance > share / 10 or 2 * _near_share(distinct, inputs) > np.mean(counts > 1):
+    if len(firsts) * np.prod([_chance_of_a_tie(distinct[:, j]) for j in judged]) > share / 10:
         return None
     originals = np.arange(len(rows.weights))
-    originals[present] = present[first][which]
+    originals[present] = present[firsts]
     return Copies(originals)
 
 
@@ -76,39 +82,23 @@ def _chance_of_a_tie(column: np.ndarray) -> float:
     return max(chance, float(np.diff(values).min() / np.ptp(values)))
 
 
-def _near_share(distinct: np.ndarray, inputs: list[int]) -> float:
-    """The share of rows that equal another but for one column.
-
-    Columns that go together tie more often than each suggests. But chance that makes rows equal
-    also makes them nearly equal, and copying does not.
-    """
-    keys, is_near = _keys([distinct]), np.zeros(len(distinct), bool)
-    factors = _factors(2 * distinct.shape[1]).reshape(-1, 2)
-    for j in inputs if inputs[1:] else ():
-        without = keys - _words(distinct[:, [j]]) @ factors[j]
-        _, which, counts = np.unique(without, return_inverse=True, return_counts=True)
-        is_near |= counts[which] > 1
-    return float(is_near.mean())
-
-
 def _blocks(parsed: Parsed, targets: np.ndarray) -> list[np.ndarray]:
     return [block for block in (condensed(parsed.numbers), parsed.codes, targets) if block.size]
 
 
 def _keys(blocks: list[np.ndarray]) -> np.ndarray:
     """The sum of each row's 32-bit words times random factors, modulo 2⁶⁴."""
-    words = [_words(block) for block in blocks]
-    factors, keys = _factors(sum(w.shape[1] for w in words)), np.zeros(len(words[0]), np.uint64)
-    for each in words:
-        keys += np.einsum("ij,j->i", each, factors[: each.shape[1]])
-        factors = factors[each.shape[1] :]
+    keys, used = np.zeros(len(blocks[0]), np.uint64), 0
+    for words in map(_words, blocks):
+        add_keys(words, _factors(used + words.shape[1])[used:], keys)
+        used += words.shape[1]
     return keys
 
 
 def _words(block: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(block).view(np.uint32)
+    return read_only(block).view(np.uint32)
 
 
-@functools.lru_cache(4)
+@functools.lru_cache(8)
 def _factors(count: int) -> np.ndarray:
     return np.random.default_rng(0).integers(2**64, size=count, dtype=np.uint64) | np.uint64(1)

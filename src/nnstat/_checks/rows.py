@@ -11,6 +11,9 @@ from nnstat._table.coding import Targets
 from nnstat._table.encoding import Encoding
 from nnstat._table.parsed import Parsed
 
+FEWEST_ROWS = 20
+"""A smaller table is not judged."""
+
 
 class CheckedRows(NamedTuple):
     encoding: Encoding
@@ -33,16 +36,12 @@ class CheckedRows(NamedTuple):
         if stream := data.stream:
             weights = (weights > 0) * stream.layout.weights_in(stream.table)
             groups = groups if stream.layout.groups else None
-        if targets.scale.centre.any() or (targets.scale.spread != 1).any():
+        if not targets.classifies and targets.scale.is_standardized:
             # Scaling rounds, and a code must be seen as it was written.
             y = np.asarray(data.y)
             y = y.astype(float) if y.dtype.kind in "biuf" else targets.numbers(data.y, len(weights))
         y, names, classifies = y.reshape(len(y), -1), targets.titles, targets.classifies
         return cls(encoding, parsed, y, names, classifies, weights, groups, data.row_number)
-
-    @property
-    def is_dense(self) -> bool:
-        return isinstance(self.parsed.numbers, np.ndarray)
 
     def sample(self, most: int) -> np.ndarray:
         """Rows of positive weight, evenly spread through the table."""

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from nnstat._checks.rows import FEWEST_ROWS
 from nnstat._errors import InputError, Notice, counted
 
 _LIGHT, _HEAVY = 0.1, 10.0
 """Bounds on the mean weight."""
-_FEWEST_ROWS = 20
 _REMEDY = "If they only say how rows compare, divide them by their mean."
 
 
@@ -16,7 +16,7 @@ def odd_weights(weights: np.ndarray, amounts: np.ndarray | None) -> Iterator[Not
     """Large weights pass as counts if they are whole and vary, and the targets could repeat."""
     count = int(np.count_nonzero(weights))
     mean = float(weights.sum()) / count
-    if _LIGHT <= mean <= _HEAVY or count < _FEWEST_ROWS:
+    if _LIGHT <= mean <= _HEAVY or count < FEWEST_ROWS:
         return
     effect = "The fit takes the data for scarce, and may learn little."
     if mean > _HEAVY:

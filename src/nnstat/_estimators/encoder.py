@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from nnstat._checks import check_columns
 from nnstat._errors import InputError
 from nnstat._table.encoding import Encoding, for_indicators, learn_encoding
 from nnstat._table.frames import as_frame, as_table
@@ -18,6 +19,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     The features are the numbers in column order (a date gives its place in time and in the year,
     week and day), then a 0/1 flag for each numeric column that had missing values, then a 0/1
     feature for each level of each category. Identifiers and free text are left out, with a warning.
+    `fit` also warns of codes for missing values, extreme values, and measurements that are taken as
+    categories.
 
     Parameters
     ----------
@@ -53,7 +56,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """Learn each column's kind, levels and scale. `y` is ignored."""
         table = as_table(X)
         weights = as_weights(sample_weight, table.n_rows)
-        encoding, _ = learn_encoding(table, weights, self.categorical_features, self.standardize)
+        encoding, parsed = learn_encoding(
+            table, weights, self.categorical_features, self.standardize
+        )
+        check_columns(encoding, parsed.numbers, weights)
         return self._keep_record(for_indicators(encoding, table.n_rows, is_linear=False))
 
     def transform(self, X: Any) -> Any:

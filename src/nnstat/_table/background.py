@@ -81,8 +81,8 @@ def summarize(
     places = np.fmax((numbers - scaling.low) / spans, -0.1)  # fmax also replaces NaN
     # Rows are put in an order of their own, in which like rows are near each other.
     keys = (np.hstack([places, codes]) * np.cos(np.arange(width) + 1.0)).sum(axis=1)
-    order = np.argsort(keys)
-    count = int(np.clip((np.count_nonzero(np.diff(keys[order])) + 1) // _LEAST_SOURCES, 1, ROWS))
+    order = keys.argsort()
+    count = min(max((int(np.count_nonzero(np.diff(keys[order]))) + 1) // _LEAST_SOURCES, 1), ROWS)
     even = order[evenly_by_weight(weights[rows][order], count * _SLICE)]
     slices = np.sort(numbers[even], axis=0).reshape(count, _SLICE, -1)
     known = ~np.isnan(slices)
@@ -94,9 +94,9 @@ def summarize(
 
 def evenly_by_weight(weights: np.ndarray, count: int, offset: float = 0.5) -> np.ndarray:
     """The rows at `count` equal steps through the total weight."""
-    reached = np.cumsum(weights)
+    reached = weights.cumsum()
     steps = (np.arange(count) + offset) / count * reached[-1]
-    return np.minimum(np.searchsorted(reached, steps, side="right"), len(weights) - 1)
+    return np.minimum(reached.searchsorted(steps, side="right"), len(weights) - 1)
 
 
 def _sample(weights: np.ndarray, most: int) -> np.ndarray:
@@ -119,5 +119,5 @@ def _levels(shares: Sequence[Sequence[float]], guides: np.ndarray) -> np.ndarray
 def _dealt(ascending: np.ndarray, guides: np.ndarray) -> np.ndarray:
     """Each column's values, in the order of that column of `guides`."""
     dealt = np.empty(ascending.shape, ascending.dtype)
-    np.put_along_axis(dealt, np.argsort(guides, axis=0, kind="stable"), ascending, axis=0)
+    dealt[guides.argsort(axis=0, kind="stable"), np.arange(dealt.shape[1])] = ascending
     return dealt

@@ -48,6 +48,10 @@ class TargetScale:
     def identity(cls, n_targets: int) -> "TargetScale":
         return cls(np.zeros(n_targets), np.ones(n_targets))
 
+    @property
+    def is_standardized(self) -> bool:
+        return bool(np.count_nonzero(self.centre) or np.count_nonzero(self.spread - 1))
+
     def scaled(self, targets: np.ndarray) -> np.ndarray:
         return (targets - self.centre) / self.spread
 

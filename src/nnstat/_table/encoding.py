@@ -26,6 +26,7 @@ MOST_LINEAR_FEATURES = 2000
 _MOST_LINEAR_CELLS = 2**26
 _DENSE_CELLS = 2**25
 """A sparse matrix of up to this many cells is made dense for standardising."""
+_NO_SCALING = Scaling.identity(0)
 _KINDS = ("number", "boolean", "date", "category", "identifier", "text", "empty")
 
 
@@ -249,7 +250,7 @@ def learn_encoding(
     if not any(column.used for column in columns):
         raise no_usable_column(columns)
     facts = bool(standardize), table.names is not None, table.is_pandas
-    unscaled = Encoding(columns, Scaling.identity(0), *facts)
+    unscaled = Encoding(columns, _NO_SCALING, *facts)
     parsed = unscaled.parse_as_in_training(table)
     scaling = learn_scaling(
         parsed.numbers, weights, unscaled.number_names, standardize, keep_constant

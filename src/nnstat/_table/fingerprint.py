@@ -7,10 +7,9 @@ import numpy as np
 import scipy.sparse
 
 from nnstat._files.records import storable
-from nnstat._kernels.table.columns import hash_rows
+from nnstat._kernels.table.columns import hash_rows, read_only
 from nnstat._table.columns import UNSEEN
 from nnstat._table.parsed import Parsed
-from nnstat._table.scaling import read_only
 
 _TAG_COLUMNS = 3
 """This many numbers, and as many codes, tie a row's target and weight to the row."""

@@ -12,6 +12,7 @@ import scipy.sparse
 from nnstat._errors import InputError, Notice, about_column, counted, row_number, slot, warn
 from nnstat._files.records import require_array, storable
 from nnstat._kernels.table import columns as kernels
+from nnstat._kernels.table.columns import read_only
 from nnstat._memory import require_memory
 from nnstat._table.extremes import find_extremes
 
@@ -84,11 +85,8 @@ class Scaling:
     ) -> None:
         """Write the features to the first columns of `out`. Some are `told` to be far out."""
         if self.limits is not None and not quiet:
-            what, absurd = (
-                "absurd values are read as the column's mean",
-                _beyond(numbers, self.limits),
-            )
-            _warn_by_column(what, "extreme_value", absurd.sum(axis=0), names)
+            what = "absurd values are read as the column's mean"
+            _warn_by_column(what, "extreme_value", _beyond(numbers, self.limits).sum(axis=0), names)
         counts = np.zeros((3, len(self.mean)), np.int64)
         kernels.rescale(read_only(self.without_absurd(numbers)), self._rule, out, counts)
         if not np.count_nonzero(counts):
@@ -139,21 +137,22 @@ def learn_scaling(
     if sparse:
         low, high, missing, mean, spread = _summarize_sparse(numbers, weights, names)
     else:
-        summary = _summarize(numbers, weights)
+        summary = summarize_columns(numbers, weights)
         if standardize and not keep_constant:
             limits = _limits(numbers, weights, summary[kernels.LOW], summary[kernels.HIGH])
         if limits is not None:
             missing = summary[kernels.N_MISSING]
-            summary = _summarize(np.where(_beyond(numbers, limits), np.nan, numbers), weights)
+            usual = np.where(_beyond(numbers, limits), np.nan, numbers)
+            summary = summarize_columns(usual, weights)
             summary[kernels.N_MISSING] = missing
         low, high, missing, mean, spread = summary[:5]
-        low, high = np.where(low > high, 0, low), np.where(low > high, 0, high)
+        summary[:2, low > high] = 0
         if not np.isfinite(summary[3:5]).all() or np.isinf(low).any():
             refuse_infinity(numbers, names)
             name = names[int(np.argmin(np.isfinite(mean + spread)))]
             what = "has values too large to add up. Rescale it."
             raise InputError(about_column(name, what), kind="overflow")
-    centre, factor = np.zeros_like(mean), np.ones_like(mean)
+    centre, factor = np.zeros(width), np.ones(width)
     if standardize:
         # A difference in the last bits is rounding, and scaling would blow it up.
         varies = spread > 2 * np.finfo(float).eps * np.abs(mean)
@@ -162,7 +161,8 @@ def learn_scaling(
     return Scaling(centre, factor, mean, low, high, missing > 0, limits)
 
 
-def _summarize(numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def summarize_columns(numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Its rows are as the kernel names them, from LOW and HIGH on."""
     summary = np.zeros((7, numbers.shape[1]))
     kernels.summarize(read_only(numbers), read_only(weights), summary)
     return summary
@@ -211,10 +211,3 @@ def refuse_infinity(numbers: np.ndarray, names: Sequence[str]) -> None:
             "missing value."
         )
         raise InputError(about_column(name, what), kind="infinite_value", count=len(places))
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    """One layout and one writability, so that a kernel is compiled once for each dtype."""
-    view = np.ascontiguousarray(array).view()
-    view.setflags(write=False)
-    return view

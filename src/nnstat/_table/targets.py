@@ -65,8 +65,10 @@ def warn_if_misaligned(table: Table, values: Any, what: str) -> None:
 
 def as_numeric_target(y: Any, n_rows: int, several: bool = True) -> np.ndarray:
     """Float64, with one column for each target."""
-    columns = []
-    for series in _target_columns(_as_array(y, n_rows, several), y):
+    given, columns = _as_array(y, n_rows, several), []
+    if np.can_cast(given.dtype, float) and np.isfinite(given).all():
+        return given.astype(float, order="C").reshape(n_rows, -1)
+    for series in _target_columns(given, y):
         parsed = series.cast(pl.Float64, strict=False)
         if series.dtype.is_temporal() or parsed.null_count():
             row = int(parsed.is_null().arg_max() or 0)
@@ -94,7 +96,6 @@ def as_numeric_target(y: Any, n_rows: int, several: bool = True) -> np.ndarray:
 def as_class_target(y: Any, n_rows: int, several: bool = False) -> Labels:
     """`several` allows a 0/1 matrix of yes/no labels."""
     values = _as_array(y, n_rows, several)
-    columns = _target_columns(values, y)
     if values.ndim == 2:
         matrix = as_numeric_target(y, n_rows)
         if not np.isin(matrix, (0, 1)).all():
@@ -103,7 +104,9 @@ def as_class_target(y: Any, n_rows: int, several: bool = False) -> Labels:
                 kind="label_type",
             )
         return Labels(np.arange(matrix.shape[1]), matrix)
-    (series,) = columns
+    if values.dtype.kind in "biu" and n_rows <= MAX_CLASSES:  # Nothing below could refuse these.
+        return Labels(*np.unique(values, return_inverse=True))
+    (series,) = _target_columns(values, y)
     if series.dtype.is_float() and not _are_whole(series.to_numpy()):
         raise InputError(
             f"Unknown label type: continuous. The target {series.name!r} has fractional or "

@@ -9,6 +9,13 @@ LOW, HIGH, N_MISSING, MEAN, SPREAD = range(5)
 MISSING, FAR, INFINITE = range(3)
 
 
+def read_only(array: np.ndarray) -> np.ndarray:
+    """One layout and one writability, so that a kernel is compiled once for each dtype."""
+    view = np.ascontiguousarray(array).view()
+    view.setflags(write=False)
+    return view
+
+
 @kernel
 def summarize(matrix: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """Fill the five rows of `out` from the rows of positive weight. Needs 2 more for scratch."""

@@ -5,7 +5,6 @@ python -m benchmarks.checks --data FOLDER [findings] [time]
 
 import argparse
 import json
-import time
 import warnings
 from collections.abc import Iterator
 from functools import partial

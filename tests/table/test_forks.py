@@ -11,6 +11,8 @@ pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="There is no for
 SCRIPT = """
 import io, os, signal, warnings
 import numpy as np, pandas as pd, polars as pl, nnstat
+from functools import partial
+from nnstat._table.targets import as_groups
 
 warnings.simplefilter("ignore")
 X = np.random.default_rng(0).normal(size=(60, 2))
@@ -21,25 +23,49 @@ polars, pandas = pl.DataFrame(columns), pd.DataFrame(columns)
 dated = polars.with_columns(day=pl.Series(np.arange(60)).cast(pl.Date))
 new = lambda: nnstat.MLPRegressor(3, solver="adam", alpha=1, max_iter=1, random_state=0)
 model, with_dates = new().fit(polars, y), new().fit(dated, y)
-unseen, levels = polars.with_columns(g=pl.lit("w")), pandas.astype({"g": "category"})
-zoned = pandas.assign(day=pd.date_range("1970", periods=60, tz="UTC"))
-words, lazy = np.where(y > 0, "yes", "no"), polars.lazy()
+unseen = polars.with_columns(g=pl.Series(["w", " U ", ""] * 20))
+levels, spelt = pandas.astype({"g": "category"}), polars.with_columns(pl.col("a").cast(pl.String))
+hours = pd.date_range("2024-03-20", periods=60, freq="7h", tz="Europe/Berlin")
+zoned, naive = pandas.assign(day=hours), pandas.assign(day=hours.tz_localize(None))
+with_zone, coded = new().fit(zoned, y), new().set_params(categorical_features=["n"]).fit(polars, y)
+iso, worded = (naive.assign(day=hours.strftime(form)) for form in ("%Y-%m-%d %H:%M", "%d %b %Y"))
+spans = polars.with_columns(a=pl.col("n").cast(pl.Duration("ms")), n=pl.col("n").cast(pl.Time))
+many = unseen.with_columns(day=dated["day"])[np.arange(30_000) % 60]
+many = pl.concat([many, many.with_columns(g=pl.Series(np.arange(30_000)).cast(str))], rechunk=False)
+words, lazy, arrow = np.where(y > 0, "yes", "no"), polars.lazy(), polars.to_arrow()
+days = np.arange(120).reshape(60, 2).astype("M8[D]")
+of_days = new().fit(days, y)
+truths, wrong = (polars.with_columns(pl.lit("no").alias(name)) for name in "ba")
+
+
+def row_of_error():
+    try:
+        model.predict(wrong)
+    except ValueError as error:
+        return error.row
+
+
 works = [
-    lambda: model.predict(polars),
-    lambda: model.predict(pandas),
+    *(partial(model.predict, rows) for rows in (polars, pandas, unseen, levels, spelt, spans)),
+    *(partial(with_dates.predict, rows) for rows in (dated, zoned, iso, many)),
+    *(partial(with_zone.predict, rows) for rows in (dated, zoned, naive, iso)),
+    lambda: model.predict(pandas.to_numpy(object)),
+    lambda: coded.predict(pandas.assign(n=np.arange(60) / 2)),
     lambda: model.predict_interval(polars),
     lambda: new().fit(X, y).partial_fit(X, y).predict(X),
     lambda: nnstat.SVC().fit(X, 1.0 * (y > 0)).predict(X),
     lambda: nnstat.SVC().fit(X, words).predict(X),
+    lambda: nnstat.SVC().fit(X, words.astype(object)).predict(X),
+    lambda: of_days.predict(days),
+    row_of_error,
 ]
 may_refuse = [
-    lambda: model.predict(unseen),
-    lambda: model.predict(levels),
     lambda: model.predict(lazy),
-    lambda: with_dates.predict(dated),
-    lambda: with_dates.predict(zoned),
+    lambda: model.predict(arrow),
+    lambda: model.predict(truths),
+    lambda: with_dates.predict(worded),
     lambda: new().fit(polars, y).predict(polars),
-    lambda: nnstat.SVC().fit(X, words.astype(object)).predict(X),
+    lambda: as_groups(np.arange(60) % 7, 60),
     lambda: nnstat.read_table(io.StringIO("a,b\\n1,2\\n3,4\\n")).to_numpy(),
 ]
 expected = [call() for call in works + may_refuse]

@@ -12,8 +12,9 @@ import polars as pl
 
 from nnstat._errors import InputError, about_column, how_many, listing, row_number, warn
 from nnstat._files.records import require, storable
-from nnstat._table.date_text import find_dates, read_dates
-from nnstat._table.frames import as_labels
+from nnstat._table.date_text import find_dates, read_dates, read_iso_in_fork
+from nnstat._table.forks import require_polars_threads
+from nnstat._table.frames import as_labels, places_among
 from nnstat._table.spellings import bare, find_variants
 from nnstat._table.zones import days_as_in_training, days_of, is_zone, local_days, zone_of
 
@@ -99,19 +100,22 @@ class Column:
 
     def codes(self, series: pl.Series, quiet: bool = False) -> np.ndarray:
         """The position of each value among the levels, or UNSEEN."""
-        if (exact := self._exact_codes(series)) is not None:
-            return exact
+        if series.dtype == pl.String and (self.levels[-1] is None or not series.has_nulls()):
+            # The usual case, in one step: every value is a level, spelt as it was in training.
+            named = [level for level in self.levels if level is not None]
+            codes = places_among(named, series)
+            if np.count_nonzero(codes == len(named)) == series.null_count():
+                return codes
         labels = as_labels(series)
-        found = labels.drop_nulls().unique(maintain_order=True).to_list()
+        distinct = labels.unique(maintain_order=True).to_list()
+        found = [label for label in distinct if label is not None]
         known = {level: code for code, level in enumerate(self.levels)}
-        if not known.keys() >= set(found):
-            known |= self._respelt([label for label in found if label not in known])
-        old = pl.Series(found, dtype=pl.String)
-        new = pl.Series([known.get(label, UNSEEN) for label in found], dtype=pl.Int32)
-        coded = labels.replace_strict(old, new, default=known.get(None, UNSEEN))
-        codes = coded.cast(pl.Int32).to_numpy()
+        if new := [label for label in found if label not in known]:
+            known |= self._respelt(new)
+        lookup = np.array([known.get(label, UNSEEN) for label in (*found, None)], np.int32)
+        codes = lookup[places_among(found, labels)]
         if not quiet and (unseen := codes == UNSEEN).any():
-            levels = labels.filter(unseen).fill_null("(missing)").unique(maintain_order=True)
+            levels = [label or "(missing)" for label in distinct if label not in known]
             what = (
                 "has "
                 + how_many(unseen.sum(), "row")
@@ -120,16 +124,6 @@ class Column:
             )
             warn(about_column(self.name, what), kind="unseen_level")
         return codes
-
-    def _exact_codes(self, series: pl.Series) -> np.ndarray | None:
-        """The usual case, in one step: every value is a level, spelt as it was in training."""
-        named = [level for level in self.levels if level is not None]
-        if series.dtype != pl.String or (series.has_nulls() and self.levels[-1] is not None):
-            return None
-        codes = series.cast(pl.Enum(named), strict=False).to_physical()
-        if codes.null_count() > series.null_count():
-            return None
-        return np.nan_to_num(codes.to_numpy(), nan=len(named)).astype(np.int32)
 
     def _respelt(self, labels: list[str]) -> dict[str | None, int]:
         """Codes for labels that differ from just one level in case, or in how a number is spelt."""
@@ -147,9 +141,11 @@ class Column:
         text = as_labels(series)
         parsed = text.cast(pl.Float64, strict=False)
         if self.kind == "boolean":
+            require_polars_threads()
             words = text.str.to_lowercase()
             parsed = parsed.fill_null(words.replace_strict(_TRUTH, default=None).cast(pl.Float64))
-        if len(failed := (parsed.is_null() & text.is_not_null()).arg_true()):
+        if parsed.null_count() > text.null_count():
+            failed = np.flatnonzero(parsed.is_null() & text.is_not_null()).tolist()
             what = (
                 f"has {text[failed[0]]!r} in row "
                 + row_number(failed[0] + 1, "d")
@@ -161,7 +157,10 @@ class Column:
     def _as_dates(self, series: pl.Series, quiet: bool) -> pl.Series:
         if series.dtype.is_temporal():
             return series
-        found = read_dates(as_labels(series), self.day_first)
+        if (moments := read_iso_in_fork(text := as_labels(series))) is not None:
+            return moments
+        require_polars_threads()
+        found = read_dates(text, self.day_first)
         if not self.is_text:
             found.require_all()
         if not quiet:

@@ -1,18 +1,22 @@
 """A frame's column of dates as text, read as a file's is."""
 
+import contextlib
 import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from nnstat._errors import InputError, about_column, how_many, row_number, warn
 from nnstat._table import date_spellings
+from nnstat._table.forks import may_lack_threads
 from nnstat._table.frames import as_labels
 from nnstat._table.zones import FROM_OFFSETS, in_zone
 
 _PROBE = 100
 _MARKER = r"(?i)^([-–—*.?_ ]*|n/?a|n\.a\.?|na[nt]|null|<na>|#n/a)$"
+_ISO = re.compile(r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
 _ISO_LAYOUTS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M")
 
 
@@ -106,6 +110,14 @@ def read_dates(
     return TextDates(
         text, in_zone(moments, FROM_OFFSETS) if zoned else moments, day_first, doubtful
     )
+
+
+def read_iso_in_fork(text: pl.Series) -> pl.Series | None:
+    """Where `read_dates` might hang, the moments if all are in the standard spelling."""
+    if may_lack_threads() and all(_ISO.fullmatch(cell) for cell in text.to_list() if cell):
+        with contextlib.suppress(ValueError):  # such as 30 February
+            return pl.Series(text.name, np.array(text.to_list(), "M8[us]"))
+    return None
 
 
 def order_shown(columns: list[pl.Series]) -> bool | None:

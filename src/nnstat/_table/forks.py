@@ -1,4 +1,7 @@
-"""Refusing to wait for polars' threads in a forked process, which does not inherit them."""
+"""Never waiting for polars' threads in a forked process, which does not inherit them.
+
+A series' casts, comparisons and indexing need no threads. Its expressions may.
+"""
 
 import os
 import threading
@@ -11,6 +14,11 @@ _PATIENCE = 3.0  # seconds
 
 _has_threads: bool | None = True
 """None after a fork, until that is found out: it depends on whether the parent had started them."""
+
+
+def may_lack_threads() -> bool:
+    """Whether to go the slower way round an expression, where there is one."""
+    return not _has_threads
 
 
 def require_polars_threads() -> None:

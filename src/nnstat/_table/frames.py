@@ -23,7 +23,7 @@ from nnstat._errors import (
     listing,
     suggestion,
 )
-from nnstat._table.forks import require_polars_threads
+from nnstat._table.forks import may_lack_threads, require_polars_threads
 from nnstat._table.zones import UTC, in_zone, zone_named, zone_of
 
 _NUMBER = (numbers.Real, decimal.Decimal, np.bool_)
@@ -82,9 +82,8 @@ class Table:
         column = as_series(cells, name)
         # An array has one dtype, so its numbers may arrive as text.
         if isinstance(self.source, np.ndarray) and column.dtype == pl.String:
-            require_polars_threads()
-            parsed = column.str.strip_chars().cast(pl.Float64, strict=False)
-            return parsed.fill_nan(None) if parsed.null_count() == column.null_count() else column
+            parsed = as_labels(column).cast(pl.Float64, strict=False)
+            return as_series(parsed, name) if parsed.null_count() == column.null_count() else column
         return column
 
     def declared_order(self, position: int) -> list[str] | None:
@@ -148,7 +147,9 @@ def as_table(X: Any) -> Table:
         X = X.collect()
     if not isinstance(X, np.ndarray | pl.DataFrame) and not is_pandas_dataframe(X):
         frame = nw.from_native(X, eager_only=True, pass_through=True)
-        X = frame.to_polars() if isinstance(frame, nw.DataFrame) else X
+        if isinstance(frame, nw.DataFrame):
+            require_polars_threads()
+            X = frame.to_polars()
     if isinstance(X, pl.DataFrame) or is_pandas_dataframe(X):
         return _from_frame(X)
     with blaming_input("bad_array"):
@@ -232,9 +233,8 @@ def as_series(values: Any, name: str) -> pl.Series:
 
 
 def _from_temporal(series: pl.Series) -> pl.Series:
-    require_polars_threads()
     if series.dtype == pl.Duration:
-        return series.dt.total_microseconds() / 1e6
+        return series.cast(pl.Duration("us")).to_physical() / 1e6
     if series.dtype == pl.Time:
         return series.cast(pl.Int64) / 1e9
     return in_zone(series, zone_of(series))
@@ -244,9 +244,8 @@ def _from_pandas(column: Any, name: str) -> pl.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
         return _from_numpy(column.to_numpy(), name)
     if column.dtype.name == "category":
-        codes = pl.Series(column.cat.codes.to_numpy())
-        levels = _pandas_levels(column.dtype, name)
-        return levels.extend_constant(None, 1).gather(codes.cast(pl.Int64))  # −1 is missing
+        levels = pl.Series([None, *_pandas_levels(column.dtype, name).to_list()], dtype=pl.String)
+        return levels[column.cat.codes.to_numpy().astype(np.int64) + 1]  # −1 is missing
     if _holds_periods(column):
         return _from_numpy(column.dt.start_time.to_numpy(), name)
     if (zone := getattr(column.dtype, "tz", None)) is not None:
@@ -325,13 +324,20 @@ def _from_objects(values: list[Any], name: str) -> pl.Series:
 
 def as_labels(series: pl.Series) -> pl.Series:
     """Values as the text of levels, in which 3, 3.0 and '3' agree and blank text is missing."""
-    require_polars_threads()
     if series.dtype.is_float():
         whole = series.cast(pl.Int64, strict=False)
-        is_whole = (whole.cast(series.dtype) == series).fill_null(False)
+        is_whole = whole.cast(series.dtype).eq_missing(series)
         return whole.cast(pl.String).zip_with(is_whole, series.cast(pl.String))
-    series = in_zone(series, "") if zone_of(series) else series
-    return series.cast(pl.String).str.strip_chars().replace("", None)
+    text = (in_zone(series, "") if zone_of(series) else series).cast(pl.String)
+    if may_lack_threads():
+        return pl.Series(text.name, [(c or "").strip() or None for c in text.to_list()], pl.String)
+    return text.str.strip_chars().replace("", None)
+
+
+def places_among(labels: list[str], text: pl.Series) -> np.ndarray:
+    """Each cell's place among the labels, or their number if it is missing or none of them."""
+    places = text.cast(pl.Enum(labels), strict=False).to_physical().to_numpy()
+    return np.where(places == places, places, len(labels)).astype(np.int32)
 
 
 def as_frame(columns: dict[str, Any], like_pandas: bool) -> Any:

@@ -21,7 +21,7 @@ from nnstat._errors import (
     warn,
 )
 from nnstat._table.forks import require_polars_threads
-from nnstat._table.frames import Table, as_labels, as_series, as_table
+from nnstat._table.frames import Table, as_labels, as_series, as_table, places_among
 
 MAX_CLASSES = 10_000
 
@@ -129,10 +129,8 @@ def as_class_target(y: Any, n_rows: int, several: bool = False) -> Labels:
             column=series.name,
         )
     if values.dtype == object and series.dtype == pl.String:
-        require_polars_threads()
-        classes = series.unique().sort()
-        codes = classes.search_sorted(series).to_numpy().astype(np.int64)
-        return Labels(np.array(classes.to_list(), dtype=object), codes)
+        classes = sorted(series.unique(maintain_order=True).to_list())
+        return Labels(np.array(classes, object), places_among(classes, series).astype(np.int64))
     return Labels(*np.unique(series.to_numpy() if values.dtype == object else values, False, True))
 
 
@@ -251,6 +249,7 @@ def as_groups(groups: Any, n_rows: int) -> np.ndarray:
             kind="missing_group",
             count=series.null_count(),
         )
+    require_polars_threads()
     return series.rank("dense").to_numpy().astype(np.int64) - 1
 
 

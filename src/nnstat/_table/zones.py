@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from nnstat._errors import about_column, warn
-from nnstat._table.forks import require_polars_threads
+from nnstat._table.forks import may_lack_threads
 
 UTC = "UTC"
 FROM_OFFSETS = "Etc/UTC"
@@ -24,9 +24,8 @@ def zone_of(moments: pl.Series) -> str:
 
 @functools.cache
 def is_zone(name: str) -> bool:
-    require_polars_threads()
     try:
-        pl.Series([0], dtype=pl.Datetime("us", UTC)).dt.convert_time_zone(name).dt.hour()
+        pl.Series([0]).cast(pl.Datetime("us", name))
     except pl.exceptions.PolarsError:
         return False
     return True
@@ -43,14 +42,12 @@ def zone_named(zone: datetime.tzinfo) -> str:
 
 def in_zone(moments: pl.Series, zone: str) -> pl.Series:
     """The same moments in microseconds, of which those without a zone are taken as UTC."""
-    require_polars_threads()
-    utc = moments.dt.epoch("us").cast(pl.Datetime("us"))
-    return utc.dt.replace_time_zone(UTC).dt.convert_time_zone(zone) if zone else utc
+    return _microseconds(moments).cast(pl.Datetime("us", zone or None))
 
 
 def days_of(moments: pl.Series) -> np.ndarray:
     """Since 1970 in UTC."""
-    return (moments.dt.epoch("us") / 86_400e6).to_numpy()
+    return (_microseconds(moments) / 86_400e6).to_numpy()
 
 
 def local_days(days: Any, zone: str | None) -> Any:
@@ -112,6 +109,12 @@ def _clocks_agree(days: np.ndarray, zone: str, other: str) -> bool:
 
 def _offsets(seconds: np.ndarray, zone: str) -> np.ndarray:
     """How many seconds the zone's clock is ahead of UTC, at these whole seconds since 1970."""
-    moments = pl.Series(seconds.astype(np.int64) * 1_000_000).cast(pl.Datetime("us"))
-    clock = in_zone(moments, zone).dt.replace_time_zone(None)
-    return clock.dt.epoch("us").to_numpy() / 1e6 - seconds
+    moments = pl.Series(seconds.astype(np.int64) * 1_000_000).cast(pl.Datetime("us", zone))
+    if may_lack_threads():
+        clock = np.array([text[:19] for text in moments.cast(pl.String).to_list()], "M8[s]")
+        return clock.astype(float) - seconds
+    return _microseconds(moments.dt.replace_time_zone(None)).to_numpy() / 1e6 - seconds
+
+
+def _microseconds(moments: pl.Series) -> pl.Series:
+    return moments.cast(pl.Datetime("us"), strict=False).to_physical()

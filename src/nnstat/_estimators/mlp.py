@@ -13,6 +13,7 @@ from nnstat._errors import InputError, listing
 from nnstat._estimators import rules
 from nnstat._estimators.base import fitting, scoring
 from nnstat._estimators.docstrings import documented
+from nnstat._estimators.layers import widths_of
 from nnstat._estimators.network import NetworkEstimator, fitted_family, takes_steps
 from nnstat._estimators.network_rules import NETWORK_RULES
 from nnstat._estimators.uncertainty import Intervals, Sets
@@ -77,12 +78,10 @@ class MLPRegressor(Intervals, NetworkEstimator):
         """A fitted model with the given layers, each inputs by outputs, that acts on X itself."""
         if classes is not None:
             raise InputError("A regressor has no classes. Use MLPClassifier.from_weights.")
-
-        def head_for(n_outputs: int) -> Head:
-            targets = Targets(NUMBERS, scale=TargetScale.identity(n_outputs))
-            return Head(targets, GAUSSIAN, HeadShape(n_outputs))
-
-        return cls._of_weights(coefs, intercepts, activation, head_for)
+        n_outputs = widths_of(coefs, intercepts)[-1]
+        targets = Targets(NUMBERS, scale=TargetScale.identity(n_outputs))
+        head = Head(targets, GAUSSIAN, HeadShape(n_outputs))
+        return cls._of_weights(coefs, intercepts, activation, head)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -168,18 +167,13 @@ class MLPClassifier(Sets, NetworkEstimator):
 
         One output is the log-odds of the second of two `classes`; more go through a softmax.
         """
-
-        def head_for(n_outputs: int) -> Head:
-            count = max(2, n_outputs)
-            labels = np.arange(count) if classes is None else np.asarray(classes)
-            if labels.shape != (count,) or len(set(labels.tolist())) != count:
-                raise InputError(
-                    f"The last layer needs {count} different classes, not {classes!r}."
-                )
-            family = CATEGORICAL if n_outputs > 1 else BERNOULLI
-            return Head(Targets(CLASSES, classes=labels), family, HeadShape(n_outputs))
-
-        return cls._of_weights(coefs, intercepts, activation, head_for)
+        n_outputs = widths_of(coefs, intercepts)[-1]
+        count, family = (n_outputs, CATEGORICAL) if n_outputs > 1 else (2, BERNOULLI)
+        labels = np.arange(count) if classes is None else np.asarray(classes)
+        if labels.shape != (count,) or len(set(labels.tolist())) != count:
+            raise InputError(f"The last layer needs {count} different classes, not {classes!r}.")
+        head = Head(Targets(CLASSES, classes=labels), family, HeadShape(n_outputs))
+        return cls._of_weights(coefs, intercepts, activation, head)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

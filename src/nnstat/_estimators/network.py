@@ -129,20 +129,15 @@ class NetworkEstimator(NetworkSettings, TableEstimator):
 
     @classmethod
     def _of_weights(
-        cls,
-        coefs: Sequence[Any],
-        intercepts: Sequence[Any],
-        activation: str,
-        head_for: Callable[[int], Head],
+        cls, coefs: Sequence[Any], intercepts: Sequence[Any], activation: str, head: Head
     ) -> Self:
-        """`head_for` takes the number of outputs."""
-        _, *hidden, n_outputs = widths_of(coefs, intercepts)
         if activation == "auto":
             raise InputError("Given weights need their own activation, not 'auto'.")
-        estimator = cls(tuple(hidden), activation=activation, standardize=False)
+        estimator = cls(
+            widths_of(coefs, intercepts)[1:-1], activation=activation, standardize=False
+        )
         check_parameters(estimator, cls._rules)
-        model = network_of_weights(estimator, head_for(n_outputs), coefs, intercepts)
-        return estimator._keep_record(model)
+        return estimator._keep_record(network_of_weights(estimator, head, coefs, intercepts))
 
     def _fitted_predictor(self) -> NetworkPredictor:
         return self._current_model().predictor_as(NetworkPredictor)

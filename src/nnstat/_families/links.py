@@ -13,7 +13,6 @@ TINY = 1e-12
 
 
 class Link(NamedTuple):
-    name: str
     activation: str
     """scikit-learn's name for `mean`."""
     mean: Map
@@ -22,16 +21,14 @@ class Link(NamedTuple):
     """Of the mean in the predictor, given the mean."""
 
 
-IDENTITY = Link("identity", "identity", np.asarray, np.asarray, np.ones_like)
+IDENTITY = Link("identity", np.asarray, np.asarray, np.ones_like)
 LOGIT = Link(
-    "log-odds",
     "logistic",
     expit,
     lambda p: logit(np.clip(p, TINY, 1 - TINY)),
     lambda p: np.maximum(p * (1 - p), TINY),
 )
 LOG = Link(
-    "log",
     "exp",
     lambda a: np.exp(np.minimum(a, 300)),
     lambda m: np.log(np.maximum(m, TINY)),

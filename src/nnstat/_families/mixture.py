@@ -90,9 +90,8 @@ class MixtureFamily(Family):
         roots = np.sqrt(weights)[:, :, None]
         of_scales = roots * np.sqrt(2 * n_targets / n_scales) * (1 - shape.floors / scales)
         parts = (roots, roots / scales, of_scales[:, :, :n_scales])
-        out = np.hstack([part.reshape(len(a), -1) for part in parts])[:, :, None] * np.eye(
-            a.shape[1]
-        )
+        diagonal = np.hstack([part.reshape(len(a), -1) for part in parts])
+        out = diagonal[:, :, None] * np.eye(a.shape[1])
         out[:, :count, :count] -= weights[:, :, None] * np.sqrt(weights)[:, None, :]
         return out
 
@@ -128,13 +127,11 @@ class MixtureFamily(Family):
         parts = parts._replace(scales=parts.scales * dispersion)
         return OpenMixture(*parts.restored(targets.scale).shifted(targets), targets.bounds)
 
-    def _split(self, a: np.ndarray, shape: HeadShape) -> list[np.ndarray]:
+    def _split(self, a: np.ndarray, shape: HeadShape) -> tuple[np.ndarray, ...]:
         count, n_targets = self.n_components(shape), len(shape.floors)
-        logits, means, scales = np.split(a, [count, count * (1 + n_targets)], axis=1)
-        return [
-            logits,
-            *(part.reshape(len(a), count, part.shape[1] // count) for part in (means, scales)),
-        ]
+        cut = count * (1 + n_targets)
+        means = a[:, count:cut].reshape(len(a), count, n_targets)
+        return a[:, :count], means, a[:, cut:].reshape(len(a), count, (a.shape[1] - cut) // count)
 
 
 ISOTROPIC, DIAGONAL = MixtureFamily(is_diagonal=False), MixtureFamily(is_diagonal=True)

@@ -13,7 +13,6 @@ from nnstat._checks.rows import CheckedRows
 from nnstat._cluster.executors import Call
 from nnstat._errors import InputError, counted, listing, warn
 from nnstat._families import Family, HeadShape
-from nnstat._families.mixture import MixtureFamily
 from nnstat._files.checkpoint import run_resumably
 from nnstat._fitting.balancing import balanced_network
 from nnstat._fitting.identity import identified
@@ -23,7 +22,7 @@ from nnstat._fitting.seeds import draw_seed
 from nnstat._model.network import NetworkPredictor, Run
 from nnstat._model.record import Model
 from nnstat._network.architecture import Architecture, Network
-from nnstat._network.spread import UNKNOWN, Spread, judge_spread
+from nnstat._network.spread import judge_spread
 from nnstat._network.stochastic import Steps
 from nnstat._network.training import Fit, History, train
 from nnstat._schedule import finish
@@ -34,8 +33,6 @@ from nnstat._table.encoding import Encoding, for_indicators, learn_encoding
 from nnstat._table.fingerprint import Circumstances
 from nnstat._table.parsed import Parsed
 from nnstat._table.targets import Labels, require_two_classes, separate_target
-
-_COMPONENT_COUNTS = (1, 2, 3, 5, 8)
 
 
 class Head(NamedTuple):
@@ -78,7 +75,7 @@ def fit_network(
             result = _go_on(planner, before, partial)
         else:
             if head.chooses_components:
-                _choose_components(planner)
+                planner.choose_components()
             result = planner.afresh()
         predictor = _predictor_of(result, settings, before, partial)
     _report(result, predictor, settings, quiet=partial)
@@ -102,9 +99,9 @@ def network_of_weights(
         layer[:-1], layer[-1] = matrix, np.ravel(biases)
     if not math.isfinite(np.abs(network.parameters).max()):
         raise InputError("coefs and intercepts must be finite, but some are NaN or infinite.")
-    spread = None if head.family.classifies else Spread(np.ones(shape.n_outputs), UNKNOWN)
-    penalties = penalties_for(settings, encoding, shape)
-    predictor = NetworkPredictor(network, penalties, *_dispersion(head.family, spread, False))
+    penalties, regresses = penalties_for(settings, encoding, shape), not head.family.classifies
+    noise = np.ones(shape.n_outputs if regresses else 0)
+    predictor = NetworkPredictor(network, penalties, noise, may_be_too_narrow=regresses)
     return Model(encoding, head.targets, predictor)
 
 
@@ -157,18 +154,6 @@ def _validation_rows(
     return _coded(head, parsed, y_val, np.ones(table.n_rows))
 
 
-def _choose_components(planner: Planner) -> None:
-    outline, masks = planner.outline, planner.settings.masks
-    assert isinstance(outline.family, MixtureFamily)
-    each = outline.family.shape_for(1, outline.floors).n_outputs
-    if masks is not None and np.ndim(masks[-1]) == 2:
-        count = max(1, np.shape(masks[-1])[1] // each)
-    else:
-        counts = [k for k in _COMPONENT_COUNTS if k == 1 or 15 * k <= planner.n_rows]
-        count = counts[planner.likeliest([replace(outline, n_outputs=k * each) for k in counts])]
-    planner.outline = replace(outline, n_outputs=count * each)
-
-
 def _go_on(planner: Planner, before: NetworkPredictor | None, partial: bool) -> Result:
     """Train on from the present weights. Only `partial_fit` keeps the optimiser's state."""
     if before is None:
@@ -207,12 +192,10 @@ def _predictor_of(
         best_loss=None if held else min(history.losses),
         best_validation_score=scores[int(np.argmin(held))] if scores else None,
     )
-    family = problem.architecture.family
-    spread = None if family.classifies else judge_spread(result.plan, best, partial)
     return NetworkPredictor(
         best.network,
         problem.penalties,
-        *_dispersion(family, spread, is_auto(settings.alpha)),
+        *judge_spread(result.plan, best, cheaply=partial, widens=is_auto(settings.alpha)),
         is_shape_stated=stated_hidden(settings) is not None,
         solver=solver.solver if isinstance(solver, Steps) else "lbfgs",
         run=run,
@@ -220,17 +203,6 @@ def _predictor_of(
         momentum=best.momentum,
         candidates=result.candidates,
     )
-
-
-def _dispersion(family: Family, spread: Spread | None, widens: bool) -> tuple[np.ndarray, bool]:
-    """Also whether it may be too narrow. With a stated alpha a mixture is the network's own."""
-    if spread is None:
-        return np.empty(0), False
-    if not isinstance(family, MixtureFamily):
-        return spread.noise, bool(spread.share > 1 / 3)
-    widening = spread.widening if widens else 1.0
-    is_doubtful = spread.share > 1 / 3 or spread.widening > 1.06 * widening
-    return np.full(len(spread.noise), widening), bool(is_doubtful)
 
 
 def _report(

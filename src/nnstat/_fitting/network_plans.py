@@ -12,6 +12,7 @@ from nnstat._ensemble import selection
 from nnstat._ensemble.folds import Fold, hold_out
 from nnstat._ensemble.selection import Candidate, Hidden, Selection
 from nnstat._errors import InputError
+from nnstat._families.mixture import MixtureFamily
 from nnstat._fitting.network_settings import (
     NetworkSettings,
     activation_for,
@@ -40,6 +41,8 @@ from nnstat._table.encoding import Encoding
 _TOO_FEW_TO_JUDGE = 10
 """Fewer rows than this are a truth table, not a sample: the evidence would only flatten the fit."""
 _SLIGHT_ALPHA = 0.001
+_COMPONENT_COUNTS = (1, 2, 3, 5, 8)
+_NO_SEARCH = Selection(())
 
 
 class Result(NamedTuple):
@@ -75,10 +78,9 @@ class Planner:
 
     def afresh(self) -> Result:
         """Choose what is "auto", and train from new starting points."""
-        settings, given = self.settings, stated_hidden(self.settings)
-        small, stochastic = self._scale()
+        settings, (small, stochastic) = self.settings, self._scale()
         self.outline = replace(self.outline, activation=activation_for(settings, small))
-        sizes, adapt = [given] if given is not None else self._sizes(small), is_auto(settings.alpha)
+        sizes, adapt = self._sizes(small), is_auto(settings.alpha)
         stops = self._stops(automatically=stochastic and adapt and not small)
         # On a large table, a stated budget of epochs is not spent again on other alphas.
         adapt = adapt and (small or is_auto(settings.max_iter))
@@ -95,19 +97,27 @@ class Planner:
         plan = self.plan(found.choice.hidden, stochastic, stops, found.choice.alphas)
         return self._train(plan, found)
 
-    def likeliest(self, outlines: Sequence[Architecture]) -> int:
+    def choose_components(self) -> None:
+        """Give the mixture in `outline` as many as the masks have, or else the likeliest number."""
+        outline, masks = self.outline, self.settings.masks
+        assert isinstance(outline.family, MixtureFamily)
+        each = outline.family.shape_for(1, outline.floors).n_outputs
+        if masks is not None and np.ndim(masks[-1]) == 2:
+            counts = [max(1, np.shape(masks[-1])[1] // each)]
+        else:
+            counts = [k for k in _COMPONENT_COUNTS if k == 1 or 15 * k <= self.n_rows]
+        outlines = [replace(outline, n_outputs=k * each) for k in counts]
+        self.outline = outlines[self._likeliest(outlines) if len(outlines) > 1 else 0]
+
+    def _likeliest(self, outlines: Sequence[Architecture]) -> int:
         """Which of several heads, from the smallest up, best predicts held-out rows."""
-        if len(outlines) == 1:
-            return 0
-        settings, given, former = self.settings, stated_hidden(self.settings), self.outline
-        self.outline = outlines[-1]
+        settings, self.outline = self.settings, outlines[-1]
         small, stochastic = self._scale()
-        sizes = [given] if given is not None else self._sizes(small)
+        sizes = self._sizes(small)
         hidden, plans = sizes[min(len(sizes) - 1, 2 if small else 1)], []
         for outline in outlines:
             self.outline = replace(outline, activation=activation_for(settings, small))
             plans.append(self.plan(hidden, stochastic and not small, not small, double=small))
-        self.outline = former
         if not small:
             return [c.chosen for c in self._by_held_out_loss(plans, False).candidates].index(True)
         problems, adapt = [plan.problem for plan in plans], is_auto(settings.alpha)
@@ -177,11 +187,8 @@ class Planner:
     ) -> Plan:
         settings, architecture = self.settings, replace(self.outline, hidden=hidden)
         penalties = penalties_for(settings, self.encoding, architecture, alphas)
-        dtype = (
-            np.dtype(float)
-            if double
-            else dtype_for(settings, stochastic, self.rows.parsed.numbers.dtype)
-        )
+        given = self.rows.parsed.numbers.dtype
+        dtype = np.dtype(float) if double else dtype_for(settings, stochastic, given)
         sample, held = self._sample(dtype), None
         if stops and self.validation is not None:
             held = self._sample(dtype, held_out=True)
@@ -212,6 +219,8 @@ class Planner:
         return np.flatnonzero(~held), np.flatnonzero(held)
 
     def _sizes(self, small: bool) -> list[Hidden]:
+        if (given := stated_hidden(self.settings)) is not None:
+            return [given]
         sizes = selection.SMALL_SIZES if small else selection.LARGE_SIZES
         if small:
             shapes = (replace(self.outline, hidden=hidden) for hidden in sizes)
@@ -248,21 +257,18 @@ class Planner:
     def first_start(self, problem: Problem) -> np.ndarray:
         return self._start(problem, self._seeds()[0])
 
-    def _train(self, plan: Plan, found: Selection | None = None) -> Result:
+    def _train(self, plan: Plan, found: Selection = _NO_SEARCH) -> Result:
         """Train from each start. The search's own result may stand in for the first."""
         starts = [(self._start(plan.problem, seed), seed) for seed in self._seeds()]
-        n_jobs = self.settings.n_jobs
-        if found is None:
-            return Result(plan, train_starts(plan, starts, n_jobs))
-        if found.fit and plan.validation is not None:
-            return Result(
-                plan, [found.fit, *train_starts(plan, starts[1:], n_jobs)], found.candidates
-            )
+        n_jobs, stops = self.settings.n_jobs, plan.validation is not None
         unbudgeted = isinstance(plan.settings, Search) and is_auto(self.settings.max_iter)
-        if found.parameters is None or plan.validation is not None or not unbudgeted:
-            return Result(plan, train_starts(plan, starts, n_jobs), found.candidates)
-        # Under the tuned alphas, a new start can miss the optimum that they were tuned at.
-        tuned, *fits = train_starts(plan, [(found.parameters, 0), *starts], n_jobs)
-        if tuned.objective < fits[0].objective - 0.001 * abs(tuned.objective):
-            fits[0] = tuned
+        if found.fit and stops:
+            fits = [found.fit, *train_starts(plan, starts[1:], n_jobs)]
+        elif found.parameters is not None and unbudgeted and not stops:
+            # Under the tuned alphas, a new start can miss the optimum that they were tuned at.
+            tuned, *fits = train_starts(plan, [(found.parameters, 0), *starts], n_jobs)
+            if tuned.objective < fits[0].objective - 0.001 * abs(tuned.objective):
+                fits[0] = tuned
+        else:
+            fits = train_starts(plan, starts, n_jobs)
         return Result(plan, fits, found.candidates)

@@ -142,5 +142,4 @@ def _point_of(mixture: Distribution, model: Model) -> np.ndarray:
     if model.options.point == "component":
         heaviest = mixture.means[np.arange(len(mixture)), mixture.weights.argmax(axis=1)]
         return heaviest.clip(*model.targets.bounds)
-    points = {"mean": mixture.mean, "median": mixture.median, "mode": mixture.mode}
-    return points[model.options.point]()
+    return getattr(mixture, model.options.point)()

@@ -41,7 +41,7 @@ def effective_parameters(network: Network, problem: Problem) -> float:
     free = problem.penalties.free(architecture, double) > 0
     prior = np.maximum(problem.penalties.decay(architecture, double)[free], _LEAST_ALPHA)
     with one_blas_thread():
-        return float(_spectrum(gauss_newton(network, problem)[np.ix_(free, free)], prior)[1].sum())
+        return float(_spectrum(network, problem, free, prior)[1].sum())
 
 
 def gauss_newton(network: Network, problem: Problem) -> np.ndarray:
@@ -104,7 +104,7 @@ def tune(
         # Each bias has a prior of unit variance, without which dead units make A singular.
         prior = np.concatenate([[noise], np.maximum(alphas, _LEAST_ALPHA)])[layer_of]
         network = Network(architecture, parameters)
-        log_ratio, determined = _spectrum(gauss_newton(network, problem)[np.ix_(free, free)], prior)
+        log_ratio, determined = _spectrum(network, problem, free, prior)
         log_evidence = -objective / noise - 0.5 * log_ratio
         log_evidence -= 0.5 * n_values * np.log(2 * np.pi * noise) if noisy else 0.0
         log_evidence += log_twins(architecture, determined.sum())
@@ -134,10 +134,14 @@ def log_twins(architecture: Architecture, n_determined: float) -> float:
     )
 
 
-def _spectrum(curvature: np.ndarray, prior: np.ndarray) -> tuple[float, np.ndarray]:
-    """log det A − log det diag(prior), and how well each parameter is determined, from 0 to 1."""
-    scale = 1 / np.sqrt(prior)
-    whitened = curvature * scale * scale[:, None]
+def _spectrum(
+    network: Network, problem: Problem, free: np.ndarray, prior: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """log det A − log det diag(prior), and how determined each free parameter is, from 0 to 1."""
+    curvature, scale = gauss_newton(network, problem), 1 / np.sqrt(prior)
+    whitened = curvature if free.all() else curvature[np.ix_(free, free)]
+    whitened *= scale
+    whitened *= scale[:, None]
     # The small multiple of the diagonal keeps the factorisation clear of rounding.
     whitened[np.diag_indices_from(whitened)] += 1 + 1e-10 * np.diag(whitened)
     factor = scipy.linalg.cholesky(whitened, lower=True, check_finite=False)

@@ -49,10 +49,8 @@ def components(a: Tensor, family: MixtureFamily, shape: HeadShape) -> Mixture:
 def mean(mixture: Mixture, bounds: Bounds) -> Tensor:
     """Mass beyond a bound sits on it, which moves a mean inward by σ·(φ(z) + z·Φ(z))."""
     means = mixture.means
-    for bound, side in zip(bounds, (1, -1), strict=True):
-        if np.isfinite(bound):
-            z = side * (bound - mixture.means) / mixture.scales
-            means = means + side * mixture.scales * (bell(z) + z * normal_cdf(z))
+    for side, z in _scores(mixture, bounds):
+        means = means + side * mixture.scales * (bell(z) + z * normal_cdf(z))
     return mixture.mix(means.clip(*bounds))
 
 
@@ -71,9 +69,9 @@ def shifted(mixture: Mixture, targets: Targets) -> Mixture:
     if pulls is not None and mixture.size == 1:
         mixture = mixture._replace(scales=mixture.scales * (1 + pulls))
     elif pulls is not None:
-        outward = sum(-side * mass for side, mass in _tails(mixture, targets.bounds))
+        outward = sum(-side * normal_cdf(z) for side, z in _scores(mixture, targets.bounds))
         mixture = mixture._replace(means=mixture.means + mixture.scales * pulls * outward)
-    beyond = sum(mass for _, mass in _tails(mixture, targets.bounds))
+    beyond = sum(normal_cdf(z) for _, z in _scores(mixture, targets.bounds))
     paces, reach = mixture.scales * (LEAST_PACE + beyond), REACH * mixture.scales
     least = ((wanted - mixture.means - reach) / paces).reduce("Min", 1)
     most = ((wanted - mixture.means + reach) / paces).reduce("Max", 1)
@@ -84,11 +82,11 @@ def shifted(mixture: Mixture, targets: Targets) -> Mixture:
     return moved(_bisect(lambda time: mean(moved(time), targets.bounds) < wanted, least, most))
 
 
-def _tails(mixture: Mixture, bounds: Bounds) -> Iterator[tuple[int, Tensor]]:
-    """For each finite bound, the way inward and each component's mass beyond it."""
+def _scores(mixture: Mixture, bounds: Bounds) -> Iterator[tuple[int, Tensor]]:
+    """For each finite bound, the way inward and the normal score of each component's tail."""
     for bound, side in zip(bounds, (1, -1), strict=True):
         if np.isfinite(bound):
-            yield side, normal_cdf(side * (bound - mixture.means) / mixture.scales)
+            yield side, side * (bound - mixture.means) / mixture.scales
 
 
 def _bisect(is_too_low: Callable[[Tensor], Tensor], low: Tensor, high: Tensor) -> Tensor:

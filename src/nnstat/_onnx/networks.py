@@ -25,10 +25,8 @@ def outputs(network: Network, direct: Tensor, first_layer: Tensor | None = None)
 def answer(model: Model, encoded: Encoded) -> Answer:
     predictor, targets = model.predictor_as(NetworkPredictor), model.targets
     architecture, family = predictor.network.architecture, predictor.network.architecture.family
-    a, n_outputs = (
-        outputs(predictor.network, features(encoded, model.encoding)),
-        architecture.n_outputs,
-    )
+    a = outputs(predictor.network, features(encoded, model.encoding))
+    n_outputs = architecture.n_outputs
     if isinstance(family, MixtureFamily):
         parts = mixtures.components(a, family, architecture.head_shape)
         parts = parts._replace(scales=parts.scales * predictor.dispersion).restored(targets.scale)

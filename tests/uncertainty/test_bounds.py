@@ -1,5 +1,6 @@
 """With `target_bounds`, predictions are unbiased and are their distributions' means."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -101,14 +102,26 @@ def test_a_heap_that_the_model_cannot_follow_is_told():
     assert mixture.predict_distribution(X).cdf(0).mean() == pytest.approx(0.35, abs=0.04)
 
 
-def test_partial_fit_tells_when_clipping_biases_the_mean_and_its_remedy_works():
+@pytest.mark.parametrize("batch", [1, 100])
+def test_a_mean_that_partial_fit_clips_is_told_and_the_remedy_works(batch, tmp_path):
     X, y, bounds = heaped("shares", 500, 0)
     model = nnstat.MLPRegressor((), alpha=0, target_bounds=bounds, warm_start=True).fit(X, y)
+    for start in range(0, 100, batch):
+        model.partial_fit(X[start : start + batch], y[start : start + batch])
+    nnstat.save(model, tmp_path / "model.nnstat")
     with pytest.warns(UserWarning, match="their mean is biased"):
-        model.partial_fit(X, y)
-    assert model.predict(X).mean() > 1.05 * y.mean()
-    assert model.fit(X, y).predict(X).mean() == pytest.approx(y.mean(), rel=0.011)
-    clone(model).set_params(target_bounds=(0, None)).partial_fit(X, y + 5)
+        assert nnstat.load(tmp_path / "model.nnstat").predict(X).mean() > 1.05 * y.mean()
+    with warnings.catch_warnings(action="error"):
+        assert model.fit(X, y).predict(X).mean() == pytest.approx(y.mean(), rel=0.011)
+
+
+@pytest.mark.filterwarnings("error")
+def test_clipping_early_in_training_is_forgotten():
+    X, y = censored_rows(600, 0)
+    model = nnstat.MLPRegressor(target_bounds=(0, None), random_state=0)
+    for start in np.arange(0, 12_000, 40) % 600:
+        model.partial_fit(X[start : start + 40], y[start : start + 40])
+    assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.05)
 
 
 def test_weights_count_in_the_balance():

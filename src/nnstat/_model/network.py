@@ -131,8 +131,9 @@ class NetworkPredictor(Predictor):
             several = outputs.shape[1] > 1
             codes = outputs.argmax(axis=1) if several else (outputs[:, 0] > 0).astype(int)
             return targets.classes[codes]
-        is_balanced_mean = targets.balance is not None and model.options.point == "mean"
-        if isinstance(architecture.family, MixtureFamily) and not is_balanced_mean:
+        if targets.balance is not None and model.options.point == "mean":
+            targets.balance.warn_if_biased(targets.bounds, targets.titles)
+        elif isinstance(architecture.family, MixtureFamily):
             return _point_of(self.distribution_of(outputs, targets), model)
         return targets.bounded(targets.scale.restored(architecture.mean(outputs)))
 

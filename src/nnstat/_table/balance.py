@@ -5,11 +5,13 @@ would a likelihood that neglects a long tail, so their distances from the bound 
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from nnstat._errors import warn
 from nnstat._files.records import require, require_array, storable
 from nnstat.distributions._gaussian import Bounds
 
@@ -17,7 +19,10 @@ _MARGIN = 1e-3
 """Of a target's deviation or of its mean's distance from a bound, whichever is less."""
 _NEGLIGIBLE = 0.01
 """A bias that is left alone, as a share of that distance."""
+_MATERIAL = 0.05
+"""One that is told, where it cannot be mended."""
 _MOST_LOG_FACTOR = 3.0
+_RECENT_ROWS = 200
 
 
 @storable("balance")
@@ -33,6 +38,8 @@ class Balance:
     """
     pulls: np.ndarray | None = None
     """How hard each target's distribution is drawn onto the bounds before it is moved."""
+    clipping: np.ndarray | None = None
+    """After batches, fading sums of the weights, the clipped means, and what clipping added."""
 
     @classmethod
     def neutral(cls, n_targets: int) -> "Balance":
@@ -62,6 +69,29 @@ class Balance:
                 logs[k] = brentq(excess, *ends, args=(k,))
         return cls(np.exp(logs), margins)
 
+    def after_batch(self, means: np.ndarray, weights: np.ndarray, bounds: Bounds) -> "Balance":
+        """One batch may be unlike the table, so the result only clips, and notes the effect."""
+        clipped = means.clip(*bounds)
+        sums = weights @ np.stack([np.ones_like(means), clipped, clipped - means])
+        if self.clipping is not None:
+            sums += self.clipping * math.exp(-len(means) / _RECENT_ROWS)
+        return Balance(np.ones(means.shape[1]), clipping=sums)
+
+    def warn_if_biased(self, bounds: Bounds, titles: Sequence[str]) -> None:
+        if self.clipping is None:
+            return
+        for title, (mass, total, added) in zip(titles, self.clipping.T.tolist(), strict=True):
+            room = min(total - mass * bounds[0], mass * bounds[1] - total)
+            if added and abs(added) > _MATERIAL * room:
+                warn(
+                    f"partial_fit only clips the predictions of {title!r} at target_bounds, and so "
+                    "many of the latest lay beyond a bound that their mean is biased. End with "
+                    "fit under warm_start=True on a fair sample of the rows, or pass the whole "
+                    "table to fit, which streams a large file.",
+                    kind="clipped_mean",
+                    column=title,
+                )
+
     def applied(self, means: Any, bounds: Bounds) -> Any:
         """For arrays or ONNX tensors in the user's units, whose last axis is the targets'."""
         (low, high), means = bounds, means.clip(*bounds)
@@ -79,6 +109,8 @@ class Balance:
         """Raise ValueError unless it suits so many targets."""
         require_array(self.factors, (n_targets,), "d", "balance")
         require((self.factors > 0).all(), "balance")
+        if self.clipping is not None:
+            require_array(self.clipping, (3, n_targets), "d", "balance")
         for each in (self.margins, self.pulls):
             if each is not None:
                 require_array(each, (n_targets,), "d", "balance")

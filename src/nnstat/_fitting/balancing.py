@@ -47,7 +47,7 @@ def balanced_network(
     targets = balanced(targets, [network], inputs, rows)
     heaps = Heaps(targets, rows.targets, rows.weights)
     under = partial(predictor.distribution_of, prediction.outputs([network], inputs[heaps.rows])[0])
-    if (which := heaps.are_understated(under(targets))).any():
+    if (which := heaps.are_understated(under)).any():
         targets = heaps.pulled(which, under)
         heaps.tell_if_missed(under(targets))
     return targets

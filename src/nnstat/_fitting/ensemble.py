@@ -4,6 +4,7 @@ import math
 import numbers
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -180,9 +181,9 @@ def _calibrated_numbers(
     def distribution(group: NetworkGroup, targets: Targets) -> GaussianMixture:
         return GaussianMixture(*group.components(outputs, targets), targets.bounds)
 
-    if (which := heaps.are_understated(distribution(group, targets))).any():
+    if (which := heaps.are_understated(partial(distribution, group))).any():
         # The sharpening has made up for the missing pull, so the pull is learned without it.
-        targets = heaps.pulled(which, lambda trial: distribution(raw, trial))
+        targets = heaps.pulled(which, partial(distribution, raw))
         group, conformal = calibrated(targets)
         heaps.tell_if_missed(distribution(group, targets))
     return group, conformal, targets

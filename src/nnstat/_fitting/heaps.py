@@ -17,7 +17,10 @@ _WORTH_MENDING, _WORTH_TELLING = 0.02, 0.1
 
 
 class Heaps:
-    """The values on a bound in some `rows` of a scaled y. Methods take those rows' distribution."""
+    """The values on a bound in some `rows` of a scaled y.
+
+    `under` gives the distribution of those rows under trial targets.
+    """
 
     def __init__(self, targets: Targets, y: np.ndarray, weights: np.ndarray) -> None:
         self.rows = np.random.default_rng(0).permutation(np.flatnonzero(weights))[:_MOST_ROWS]
@@ -30,9 +33,12 @@ class Heaps:
         self._seen = seen = (self._shares @ np.logical_or(*on)).clip(0, 1)
         self._least = seen - 2 * np.sqrt(seen * (1 - seen) * (self._shares @ self._shares))
 
-    def are_understated(self, distribution: Distribution) -> np.ndarray:
+    def are_understated(self, under: Callable[[Targets], Distribution]) -> np.ndarray:
         """For each target."""
-        return self._least - self._masses(distribution) > _WORTH_MENDING
+        are_large = self._least > _WORTH_MENDING
+        if not are_large.any():
+            return are_large
+        return self._least - self._masses(under(self._targets)) > _WORTH_MENDING
 
     def pulled(self, which: np.ndarray, under: Callable[[Targets], Distribution]) -> Targets:
         """With the likeliest pull for each target that `which` marks."""

@@ -214,8 +214,10 @@ def test_pictures_from_four_threads_are_alike_and_leave_the_style():
 
 FORK_WHILE_DRAWING = """
 import os, signal, threading
+from nnstat import _errors
 from nnstat._report.pictures import picture
 
+_errors._FORK_PATIENCE = 0.1
 drawing, may_end = threading.Event(), threading.Event()
 thread = threading.Thread(target=picture, args=(lambda ax: (drawing.set(), may_end.wait()), ""))
 thread.start()

@@ -66,7 +66,7 @@ def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
         return import_module(f"nnstat.{name}")
     if name in _HOMES:
-        return getattr(import_module(f"nnstat.{_HOMES[name]}"), name)
+        return globals().setdefault(name, getattr(import_module(f"nnstat.{_HOMES[name]}"), name))
     raise AttributeError(f"module 'nnstat' has no attribute {name!r}")
 
 

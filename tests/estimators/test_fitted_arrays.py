@@ -9,6 +9,7 @@ import scipy.sparse
 from sklearn.base import clone
 
 from nnstat import SVC, SVR, MLPClassifier, Perceptron, TableEncoder, load, save
+from nnstat._model.planes import PlanePredictor
 
 X = np.random.default_rng(0).normal(size=(90, 3))
 LABELS = np.digitize(X[:, 0], [-0.5, 0.5])
@@ -73,3 +74,17 @@ def test_planes_of_other_shapes_are_refused(name, shape):
     setattr(model, name, np.ones(shape))
     with pytest.raises(ValueError, match="assigned"):
         model.partial_fit(X, LABELS)
+
+
+def test_assigned_attributes_are_checked_once_for_each_shape(monkeypatch):
+    model, checks, check = Perceptron().partial_fit(X, LABELS, [0, 1, 2]), [], PlanePredictor.check
+    monkeypatch.setattr(PlanePredictor, "check", lambda *given: checks.append(check(*given)))
+    model.classes_, model.coef_, model.intercept_ = ["a", "b", "c"], np.eye(3, dtype="f4"), 0
+    assert model.predict(np.eye(3)).tolist() == ["a", "b", "c"]
+    model.classes_[0], model.coef_[1:] = "z", model.coef_[[2, 1]]
+    assert model.predict(np.eye(3)).tolist() == ["z", "c", "b"]
+    assert len(checks) == 1
+    model.classes_.append("d")
+    for _ in range(2):
+        with pytest.raises(ValueError, match="assigned"):
+            model.predict(X)

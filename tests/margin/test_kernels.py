@@ -14,7 +14,6 @@ from nnstat._margin.kernels import Kernel
 from nnstat._margin.linear import LinearSettings, LinearSolver
 from nnstat._margin.rows import as_rows, scores
 from nnstat._margin.tasks import Regression, fit_task
-from nnstat._margin.threads import ALONE
 
 KERNELS = [
     Kernel("linear"),
@@ -53,7 +52,7 @@ def test_products_and_blocks_of_the_kernel_matrix(kernel, density, dtype):
     coef = random.normal(size=71).astype(dtype)
     found = gram.times(targets, sources, coef)
     np.testing.assert_allclose(found, K[np.ix_(targets, sources)] @ coef, atol=3 * error)
-    block = Gram.block(gram, targets, 0, dtype, Scratch(0), ALONE).space[smo.LINES :, :270]
+    block = Gram.block(gram, targets, 0, dtype, Scratch(0)).space[smo.LINES :, :270]
     np.testing.assert_allclose(block, K[np.ix_(targets, targets)], atol=error)
     np.testing.assert_allclose(gram.diagonal, K.diagonal(), atol=error)
 

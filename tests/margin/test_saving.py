@@ -65,7 +65,7 @@ def test_a_file_with_a_short_array_is_refused(field, tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="inconsistent"):
         nnstat.save(model, tmp_path / "model.nnstat")
     with monkeypatch.context() as unchecked:
-        unchecked.setattr("nnstat._store._FileCodec.unpack_file", lambda codec, content: None)
+        unchecked.setattr("nnstat._store.codec.FileCodec.unpack_file", lambda codec, content: None)
         nnstat.save(model, tmp_path / "model.nnstat")
     with pytest.raises(ValueError, match="inconsistent"):
         nnstat.load(tmp_path / "model.nnstat")

@@ -13,7 +13,7 @@ from sklearn.metrics.pairwise import laplacian_kernel, pairwise_kernels, rbf_ker
 from sklearn.model_selection import cross_val_score
 
 import nnstat
-from nnstat import SVC, SVR
+from nnstat import SVC, SVR, LinearSVC
 from nnstat._margin import search
 
 KERNELS = [
@@ -263,3 +263,17 @@ def test_a_standardised_regression_takes_a_raw_table():
     )
     X, y = table.drop("body_mass_g"), table["body_mass_g"].to_numpy()
     assert cross_val_score(SVR(standardize=True), X, y, cv=3).mean() > 0.83
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_matrix])
+def test_copied_rows_of_pure_noise_show_no_skill_on_the_machines_own_folds(form):
+    random = np.random.default_rng(0)
+    rows = random.permutation(np.arange(80).repeat(4))
+    X, y = form(random.normal(size=(80, 60))[rows]), random.normal(size=80)[rows]
+    for model in (SVC(C=100), LinearSVC()):
+        model.set_params(probability=True, random_state=0).fit(X, y > 0)
+        assert model.predict_proba(X).max(axis=1).mean() < 0.75  # and 0.99 if copies are parted
+    for model, target in ((SVC(), y > 0), (SVR(), y)):
+        searched = model.set_params(C="cv", random_state=0).fit(X, target).C_
+        assert searched < 1  # Parted copies reward a C large enough to memorise.

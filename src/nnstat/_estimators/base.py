@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from nnstat._errors import InputError, filters_lock
+from nnstat._estimators.edits import assignable_attributes, check_edits, with_edits
 from nnstat._estimators.encoder import column_attributes, columns_table, encoder_of, encoding_of
 from nnstat._estimators.rules import Rule, check_parameters
 from nnstat._model.piecewise import comes_in_pieces, piecewise_score
@@ -37,6 +38,10 @@ class TableEstimator(BaseEstimator):
         """``variable, kind, used, reason`` for each column of the training table."""
         return columns_table(self._current_model().encoding)
 
+    def predict(self, X: Any) -> np.ndarray:
+        """The class of each row, or its value for a regressor."""
+        return self._current_model("predict").predict(X)
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_kept_record" in vars(self)
 
@@ -52,26 +57,16 @@ class TableEstimator(BaseEstimator):
         """
         if "_kept_record" not in vars(self):
             check_is_fitted(self)
-        model, options, kind = (
-            self._edited_record(self._kept_record),
-            self._call_options(),
-            type(self),
-        )
-        if model is not self._kept_record:
-            _check_edits(model)
+        kept, options, kind = self._kept_record, self._call_options(), type(self)
+        if (model := self._edited_record(kept)) is not kept:
+            check_edits(model, kept)
         if not kind.__module__.startswith("nnstat."):
             foreign = [name for name in _OVERRIDABLE if name != asked_by and _overrides(kind, name)]
             options = options._replace(overrides={name: getattr(self, name) for name in foreign})
         return model if model.options == options else replace(model, options=options)
 
     def _edited_record(self, model: Model) -> Model:
-        """Scripts assign to some fitted attributes, as they do in scikit-learn."""
-        state, targets = vars(self), model.targets
-        if "encoder_" in state and (encoding := encoding_of(self.encoder_)) is not model.encoding:
-            model = replace(model, encoding=encoding)
-        if targets.classifies and state.get("classes_", targets.classes) is not targets.classes:
-            model = replace(model, targets=replace(targets, classes=np.asarray(self.classes_)))
-        return model
+        return with_edits(model, self.__dict__)
 
     def _keep_record(self, model: Model) -> Self:
         """End a fit. The attributes that not every fit has are dropped first."""
@@ -94,8 +89,8 @@ class TableEstimator(BaseEstimator):
         encoder = vars(self).get("encoder_")
         if encoder is None or encoding_of(encoder) is not model.encoding:
             encoder = encoder_of(model.encoding, self.categorical_features)
-        classes = {"classes_": model.targets.classes} if model.targets.classifies else {}
-        return {"encoder_": encoder, **column_attributes(model.encoding), **classes}
+        columns = column_attributes(model.encoding)
+        return {"encoder_": encoder, **columns, **assignable_attributes(model)}
 
     def _could_have_fitted(self, model: Model) -> bool:
         """Whether a record from a file is of this class's kind."""
@@ -105,18 +100,6 @@ class TableEstimator(BaseEstimator):
         """For a method that cannot stream."""
         refuse_large(X, type(self).__name__)
         return Dataset.of(X, y, sample_weight)
-
-
-def _check_edits(model: Model) -> None:
-    """Compiled loops take shapes on trust."""
-    try:
-        model.predictor.check(model.encoding, model.targets)
-    except ValueError as error:
-        raise InputError(
-            f"The attributes assigned to this {model.name} do not suit its fit ({error}). Keep "
-            "the shapes of classes_, coef_ and encoder_'s features, or fit it again.",
-            kind="edited_model",
-        ) from error
 
 
 def _overrides(kind: type, method: str) -> bool:

@@ -15,7 +15,8 @@ from nnstat._files.atomic import PathLike
 from nnstat._files.records import require
 from nnstat._model.record import Model
 from nnstat._onnx import write_onnx
-from nnstat._store import ModelFile, read_model, write_model
+from nnstat._store import read_model, write_model
+from nnstat._store.codec import ModelFile
 
 
 def save(model: Any, path: PathLike) -> None:

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,8 @@ from sklearn.base import is_classifier
 from nnstat._estimators import rules
 from nnstat._estimators.base import TableEstimator
 from nnstat._estimators.rules import Rule, one_of
-from nnstat._fitting.kernel import KernelSettings
 from nnstat._margin.expansion import Expansion
-from nnstat._margin.kernels import KERNELS
+from nnstat._margin.kernels import KERNELS, is_precomputed
 from nnstat._model.kernel import KernelPredictor
 from nnstat._model.record import Model
 
@@ -93,13 +92,9 @@ class KernelMachine(TableEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self._settings().is_precomputed
+        tags.input_tags.pairwise = is_precomputed(self.kernel)
         tags.input_tags.allow_nan = tags.input_tags.sparse = not tags.input_tags.pairwise
         return tags
-
-    def _settings(self) -> KernelSettings:
-        names = {field.name for field in fields(KernelSettings)} - {"owner"}
-        return KernelSettings(type(self).__name__, **{name: getattr(self, name) for name in names})
 
     def _fitted_predictor(self) -> KernelPredictor:
         return self._current_model().predictor_as(KernelPredictor)

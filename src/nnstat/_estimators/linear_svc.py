@@ -2,12 +2,9 @@
 
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
 from nnstat._estimators import rules
 from nnstat._estimators.base import fitting
 from nnstat._estimators.margins import SupportVectorClassifier
-from nnstat._estimators.planes import plane_attributes, with_edited_planes
 from nnstat._estimators.rules import CLASS_WEIGHT, Rule
 from nnstat._fitting.linear_svc import LinearSVCSettings, fit_linear_svc
 from nnstat._model.planes import PlanePredictor
@@ -84,22 +81,9 @@ class LinearSVC(LinearSVCSettings, SupportVectorClassifier):
         """Fit to a table or a sparse matrix. Weights are frequencies."""
         return self._keep_record(fit_linear_svc(self, self._dataset_of(X, y, sample_weight)))
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Each class's score; for two classes one value, positive for ``classes_[1]``.
-
-        With ``probability=True`` the values are calibrated log-odds.
-        """
-        return self._current_model("decision_function").decision_values(X)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The class of each row."""
-        return self._current_model("predict").predict(X)
-
-    def _edited_record(self, model: Model) -> Model:
-        return with_edited_planes(super()._edited_record(model), self.__dict__)
-
     def _fitted_attributes(self, model: Model) -> dict[str, Any]:
-        return super()._fitted_attributes(model) | plane_attributes(model)
+        n_iter = model.predictor_as(PlanePredictor).n_iter
+        return super()._fitted_attributes(model) | {"n_iter_": n_iter}
 
     def _could_have_fitted(self, model: Model) -> bool:
         return isinstance(model.predictor, PlanePredictor) and model.predictor.margin is not None

@@ -27,6 +27,14 @@ class SupportVectorClassifier(Sets):
         """Each training row's shortfall from its margin, max(0, 1 − y·f). Two classes only."""
         return self._margin("slack_", AttributeError).slack
 
+    def decision_function(self, X: Any) -> np.ndarray:
+        """One value for two classes, positive for ``classes_[1]``; else one for each class.
+
+        With ``probability=True`` the values are calibrated log-odds. `SVC` gives one for each pair
+        of classes if `decision_function_shape` is "ovo".
+        """
+        return self._current_model("decision_function").decision_values(X)
+
     def signed_distance(self, X: Any) -> np.ndarray:
         """The distance of each row from the separating plane, positive for ``classes_[1]``.
 

@@ -8,7 +8,6 @@ from sklearn.base import ClassifierMixin
 from nnstat._errors import InputError, listing
 from nnstat._estimators import rules
 from nnstat._estimators.base import TableEstimator, fitting
-from nnstat._estimators.planes import plane_attributes, with_edited_planes
 from nnstat._estimators.rules import CLASS_WEIGHT, Rule
 from nnstat._fitting.perceptron import PerceptronSettings, fit_perceptron, pass_once
 from nnstat._model.planes import PlanePredictor
@@ -86,12 +85,10 @@ class Perceptron(PerceptronSettings, ClassifierMixin, TableEstimator):
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Pass over the rows until a pass is clean. A row's weight multiplies its steps."""
-        previous = (
-            self._current_model() if self.warm_start and self.__sklearn_is_fitted__() else None
-        )
-        return self._keep_record(
-            fit_perceptron(self, self._dataset_of(X, y, sample_weight), previous)
-        )
+        goes_on = self.warm_start and self.__sklearn_is_fitted__()
+        previous = self._current_model() if goes_on else None
+        data = self._dataset_of(X, y, sample_weight)
+        return self._keep_record(fit_perceptron(self, data, previous))
 
     @fitting
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -119,18 +116,11 @@ class Perceptron(PerceptronSettings, ClassifierMixin, TableEstimator):
         """Each class's score; for two classes one value, positive for ``classes_[1]``."""
         return self._current_model("decision_function").decision_values(X)
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The class of each row."""
-        return self._current_model("predict").predict(X)
-
-    def _edited_record(self, model: Model) -> Model:
-        return with_edited_planes(super()._edited_record(model), self.__dict__)
-
     def _fitted_attributes(self, model: Model) -> dict[str, Any]:
         planes = model.predictor_as(PlanePredictor)
         assert planes.perceptron is not None
         return super()._fitted_attributes(model) | {
-            **plane_attributes(model),
+            "n_iter_": planes.n_iter,
             "n_updates_": planes.perceptron.n_updates,
             "converged_": planes.perceptron.converged,
         }

@@ -13,6 +13,10 @@ from nnstat._errors import InputError
 from nnstat._streaming.budget import size_in_bytes
 from nnstat._table.coding import as_bounds
 
+# The built-in types come first, since an abstract class is slow to ask.
+_WHOLE, _REAL = (int, numbers.Integral), (float, int, numbers.Real)
+_BOOLEANS, _CONTAINERS = (bool, np.bool_), (dict, list, tuple)
+
 
 class Rule(NamedTuple):
     wanted: str
@@ -27,20 +31,17 @@ def one_of(*choices: str) -> Rule:
 
 
 def real(wanted: str, within: Callable[[Any], bool]) -> Rule:
-    return Rule(wanted, lambda v: _is(v, numbers.Real) and within(v))
+    return Rule(wanted, lambda v: _is(v, _REAL) and within(v))
 
 
 def whole(least: int) -> Rule:
-    return Rule(
-        f"a whole number from {least} up", lambda v: _is(v, numbers.Integral) and v >= least
-    )
+    return Rule(f"a whole number from {least} up", lambda v: _is(v, _WHOLE) and v >= least)
 
 
 def machine_whole(least: int) -> Rule:
     """For a number that an array or a compiled loop must hold."""
-    return Rule(
-        f"a whole number from {least} to 2**63 - 1", lambda v: whole(least).allows(v) and v < 2**63
-    )
+    wanted = f"a whole number from {least} to 2**63 - 1"
+    return Rule(wanted, lambda v: _is(v, _WHOLE) and least <= v < 2**63)
 
 
 def several(each: Rule) -> Rule:
@@ -51,14 +52,15 @@ def several(each: Rule) -> Rule:
     return Rule("a sequence of such", allows)
 
 
-def _is(value: Any, kind: type) -> bool:
-    return isinstance(value, kind) and not isinstance(value, bool)
+def _is(value: Any, kinds: tuple[type, ...]) -> bool:
+    return isinstance(value, kinds) and not isinstance(value, bool)
 
 
 def _overflows(value: Any) -> bool:
-    items = value.values() if isinstance(value, dict) else value
-    listed = items if isinstance(value, dict | list | tuple) else [value]
-    return any(isinstance(item, int) and abs(item) > sys.float_info.max for item in listed)
+    if isinstance(value, _CONTAINERS):
+        items = value.values() if isinstance(value, dict) else value
+        return any(_overflows(item) for item in items if isinstance(item, int))
+    return isinstance(value, int) and abs(value) > sys.float_info.max
 
 
 def _are_bounds(given: Any) -> bool:
@@ -70,19 +72,15 @@ def _are_bounds(given: Any) -> bool:
 
 AUTO = one_of("auto")
 NONE = Rule("None", lambda v: v is None)
-BOOLEAN = Rule("True, False", lambda v: isinstance(v, bool | np.bool_))
+BOOLEAN = Rule("True, False", lambda v: isinstance(v, _BOOLEANS))
 POSITIVE = real("a positive number", lambda v: 0 < v < math.inf)
 NOT_NEGATIVE = real("a number from 0 up", lambda v: 0 <= v < math.inf)
 FRACTION = real("a number from 0 to below 1", lambda v: 0 <= v < 1)
 VERBOSITY = BOOLEAN | whole(0)
-JOBS = Rule("a whole number but 0", lambda v: _is(v, numbers.Integral) and v != 0) | NONE
-SEED = (
-    Rule(
-        "a whole number from 0 to 2**32 - 1", lambda v: _is(v, numbers.Integral) and 0 <= v < 2**32
-    )
-    | Rule("a numpy RandomState", lambda v: isinstance(v, np.random.RandomState))
-    | NONE
-)
+JOBS = Rule("a whole number but 0", lambda v: _is(v, _WHOLE) and v != 0) | NONE
+_SEED = Rule("a whole number from 0 to 2**32 - 1", lambda v: _is(v, _WHOLE) and 0 <= v < 2**32)
+_STATE = Rule("a numpy RandomState", lambda v: isinstance(v, np.random.RandomState))
+SEED = _SEED | _STATE | NONE
 CLASS_WEIGHT = one_of("balanced") | Rule("a dict", lambda v: isinstance(v, Mapping)) | NONE
 BOUNDS = Rule("a pair (low, high) with low < high, and None for no bound,", _are_bounds) | NONE
 _SIZE = Rule("a size such as '4GB', a number of bytes", lambda v: size_in_bytes(v) is not None)

@@ -19,7 +19,7 @@ from nnstat._model.record import CallOptions, Model
 class SVC(SupportVectorClassifier, KernelMachine):
     """A support vector classifier, with a hard or a soft margin.
 
-    Several classes are fitted one against one, and vote.
+    Several classes are fitted one against one, and `predict` gives the one with most votes.
 
     Parameters
     ----------
@@ -106,9 +106,7 @@ class SVC(SupportVectorClassifier, KernelMachine):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a table, or to a kernel matrix. Weights are frequencies."""
         data = self._dataset_of(X, y, sample_weight)
-        return self._keep_record(
-            fit_svc(self._settings(), data, self.class_weight, self.probability)
-        )
+        return self._keep_record(fit_svc(self, data, self.class_weight, self.probability))
 
     @property
     def dual_objective_(self) -> float | None:
@@ -126,20 +124,9 @@ class SVC(SupportVectorClassifier, KernelMachine):
     def probB_(self) -> np.ndarray:
         """B in Platt's 1 / (1 + exp(A·f + B)), with scikit-learn's signs."""
         sigmoids = self._fitted_predictor().sigmoids
-        return (
-            np.empty(0) if sigmoids is None else (1 if len(sigmoids) == 1 else -1) * sigmoids[:, 1]
-        )
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        """One value for two classes, positive for ``classes_[1]``; else one per class or pair.
-
-        With ``probability=True`` the values are calibrated log-odds.
-        """
-        return self._current_model("decision_function").decision_values(X)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The class with the most votes; with ``probability=True``, the most probable."""
-        return self._current_model("predict").predict(X)
+        if sigmoids is None:
+            return np.empty(0)
+        return (1 if len(sigmoids) == 1 else -1) * sigmoids[:, 1]
 
     def _call_options(self) -> CallOptions:
         by_pairs = self.decision_function_shape == "ovo"

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from sklearn.base import RegressorMixin
 
 from nnstat._estimators import rules
@@ -61,8 +60,4 @@ class SVR(RegressorMixin, KernelMachine):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a table, or to a kernel matrix. Weights are frequencies."""
         data = self._dataset_of(X, y, sample_weight)
-        return self._keep_record(fit_svr(self._settings(), data, self.epsilon))
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The fitted function at each row."""
-        return self._current_model("predict").predict(X)
+        return self._keep_record(fit_svr(self, data, self.epsilon))

@@ -1,8 +1,8 @@
 """Fitting a kernel machine: its kernel, the search for C and gamma, the solver and its verdict."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, Protocol
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -11,12 +11,13 @@ from nnstat._errors import InputError, counted, warn
 from nnstat._fitting.margin_rows import Features, WeightedClasses
 from nnstat._fitting.seeds import draw_seed
 from nnstat._margin.calibration import FEWEST_TO_HOLD_OUT, fit_sigmoid
-from nnstat._margin.dual import Outcome, Settings
+from nnstat._margin.dual import Outcome, Settings, Solution
 from nnstat._margin.expansion import Expansion
 from nnstat._margin.folds import FOLDS, deal, held_out_decisions
 from nnstat._margin.footprint import require_cache, require_pairs
-from nnstat._margin.gram import FormulaGram, Gram, gram_of
-from nnstat._margin.kernels import Kernel, Moments
+from nnstat._margin.gram import FormulaGram, gram_of
+from nnstat._margin.kernels import Kernel, Moments, is_precomputed
+from nnstat._margin.rows import require_computable
 from nnstat._margin.search import search
 from nnstat._margin.tasks import Classification, KernelFit, Regression, Task, fit_task
 from nnstat._model.kernel import KernelPredictor, kernel_matrix
@@ -33,11 +34,9 @@ _OFFSETS_DOMINATE = 50
 """The ratio of the pooled variance to the columns' own at which gamma="scale" is called off."""
 
 
-@dataclass(frozen=True)
-class KernelSettings:
-    """The parameters of that name, and the estimator's class for messages."""
+class KernelSettings(Protocol):
+    """The estimator's parameters."""
 
-    owner: str
     C: Any
     kernel: Any
     degree: int
@@ -52,10 +51,6 @@ class KernelSettings:
     categorical_features: Any
     n_jobs: int | None
 
-    @property
-    def is_precomputed(self) -> bool:
-        return isinstance(self.kernel, str) and self.kernel == "precomputed"
-
 
 def fit_svc(settings: KernelSettings, data: Dataset, class_weight: Any, probability: bool) -> Model:
     features = _features(settings, data)
@@ -63,16 +58,19 @@ def fit_svc(settings: KernelSettings, data: Dataset, class_weight: Any, probabil
     features.check(data, targets, codes)
     require_pairs(len(targets.classes), len(weights))
     task, is_binary = Classification(codes, weights, len(targets.classes)), len(factors) == 2
-    machine, gram, fit = _solve(settings, features, task, data.weights, is_binary or probability)
+    expansion, fit = _solve(settings, features, task, data.weights, is_binary or probability)
     first = fit.solutions[0]
-    slack = _slack(machine, features, task, fit, settings.n_jobs) if is_binary else None
-    sigmoids = _calibrate(settings, features, gram, task, fit, machine.C) if probability else None
-    machine = replace(
-        machine,
+    slack = _slack(expansion, features.matrix, task, first, settings.n_jobs) if is_binary else None
+    machine = KernelPredictor(
+        expansion,
+        fit.C,
+        len(weights),
+        fit.steps,
+        fit.converged,
         dual_objective=first.objective,
         class_factors=factors,
         margin=Margin(math.sqrt(max(first.squared_norm, 0)), slack),
-        sigmoids=sigmoids,
+        sigmoids=_calibrate(settings, features.matrix, task, fit) if probability else None,
     )
     return Model(features.encoding, targets, machine)
 
@@ -88,17 +86,15 @@ def fit_svr(settings: KernelSettings, data: Dataset, epsilon: float) -> Model:
     given = Regression(target, data.weights, epsilon)
     unit = given.unit if settings.standardize else 1.0
     task = Regression((target - given.centre) / unit, data.weights, epsilon)
-    machine, _, _ = _solve(settings, features, task, data.weights)
-    coef, intercept = (
-        machine.expansion.coef * unit,
-        machine.expansion.intercept * unit + given.centre,
-    )
-    machine = replace(machine, expansion=replace(machine.expansion, coef=coef, intercept=intercept))
+    scaled, fit = _solve(settings, features, task, data.weights, keep_arrays=False)
+    coef, intercept = scaled.coef * unit, scaled.intercept * unit + given.centre
+    expansion = replace(scaled, coef=coef, intercept=intercept)
+    machine = KernelPredictor(expansion, fit.C, len(target), fit.steps, fit.converged)
     return Model(features.encoding, targets, machine)
 
 
 def _features(settings: KernelSettings, data: Dataset) -> Features:
-    if not settings.is_precomputed:
+    if not is_precomputed(settings.kernel):
         coding = settings.categorical_features, settings.standardize
         return Features.learn(data, *coding, is_linear=settings.kernel == "linear")
     table, matrix = data.table, kernel_matrix(data.table)
@@ -118,19 +114,13 @@ def _features(settings: KernelSettings, data: Dataset) -> Features:
 
 
 def _pace(settings: KernelSettings) -> Settings:
-    threads = thread_count(settings.n_jobs)
-    return Settings(
-        float(settings.tol), int(settings.max_iter), float(settings.cache_size), threads
-    )
+    tol, cache_size = float(settings.tol), float(settings.cache_size)
+    return Settings(tol, int(settings.max_iter), cache_size, thread_count(settings.n_jobs))
 
 
 def _solve(
-    settings: KernelSettings,
-    features: Features,
-    task: Task,
-    weights: np.ndarray,
-    keep_arrays: bool = False,
-) -> tuple[KernelPredictor, Gram, KernelFit]:
+    settings: KernelSettings, features: Features, task: Task, weights: np.ndarray, keep_arrays: bool
+) -> tuple[Expansion, KernelFit]:
     """`weights` are without the classes' factors."""
     kernel, pace, matrix = _kernel(settings, features, weights), _pace(settings), features.matrix
     require_cache(pace, max(task.sizes()))
@@ -139,22 +129,21 @@ def _solve(
     if C is None or free_gamma:
         places = deal(matrix, task.strata, task.weights, draw_seed(settings.random_state))
         kernel, C = search(matrix, task, places, kernel, C, free_gamma, pace)
-    gram = gram_of(matrix, kernel, np.flatnonzero(task.weights))
+    gram = gram_of(matrix, kernel, task.weights.nonzero()[0])
     fit = fit_task(gram, task, C, pace, keep_arrays)
-    steps = np.array([solution.steps for solution in fit.solutions])
     if settings.verbose:
-        spent, found = counted(steps.sum(), "step"), counted(len(fit.support), "support vector")
-        listener().note(f"{settings.owner} with C={C:g}: {spent}, {found}.")
-    if not (converged := fit.outcomes == {Outcome.CONVERGED}):
-        advice = "" if settings.is_precomputed else features.scaling_advice(weights)
-        _tell_failure(settings, task, fit, C, advice)
-    vectors = np.empty((0, 0)) if settings.is_precomputed else matrix[fit.support]
+        spent, found = counted(fit.steps.sum(), "step"), counted(len(fit.support), "support vector")
+        listener().note(f"{type(settings).__name__} with C={C:g}: {spent}, {found}.")
+    if not fit.converged:
+        advice = "" if is_precomputed(settings.kernel) else features.scaling_advice(weights)
+        _tell_failure(settings, task, fit, advice)
+    vectors = np.empty((0, 0)) if is_precomputed(settings.kernel) else matrix[fit.support]
     support, counts = fit.support.astype(np.int32), fit.counts.astype(np.int32)
     expansion = Expansion(kernel, support, vectors, counts, fit.coef, fit.intercept)
     if isinstance(gram, FormulaGram) and kernel.name == "linear":
         moved = (expansion.weights * gram.origin).sum(axis=1)
         expansion = replace(expansion, intercept=fit.intercept - moved)
-    return KernelPredictor(expansion, C, len(weights), steps, converged), gram, fit
+    return expansion, fit
 
 
 def _kernel(settings: KernelSettings, features: Features, weights: np.ndarray) -> Kernel:
@@ -167,17 +156,14 @@ def _kernel(settings: KernelSettings, features: Features, weights: np.ndarray) -
     if settings.gamma != "auto":
         with np.errstate(over="ignore", invalid="ignore"):
             moments = Moments.of(features.matrix, weights)
-            own = settings.gamma == "cv" and kernel.ignores_origin
-            variance = moments.within if own else moments.pooled
-        if not variance < 1e300:
-            raise InputError(
-                "X has values too large to compute with. Pass standardize=True.", kind="overflow"
-            )
-        if settings.gamma == "scale" and variance > _OFFSETS_DOMINATE * moments.within > 0:
+            within, pooled = moments.within_and_pooled()
+        variance = within if settings.gamma == "cv" and kernel.ignores_origin else pooled
+        require_computable(variance, 1e300)
+        if settings.gamma == "scale" and variance > _OFFSETS_DOMINATE * within > 0:
             name = features.encoding.feature_names()[np.abs(moments.means).argmax()]
             warn(
                 f"gamma='scale' pools all columns, and their offsets (above all {name!r}) "
-                f"make it {variance / moments.within:.3g} times smaller than their spreads "
+                f"make it {variance / within:.3g} times smaller than their spreads "
                 "would. Pass standardize=True, or set gamma.",
                 kind="dominant_offsets",
                 column=name,
@@ -186,11 +172,9 @@ def _kernel(settings: KernelSettings, features: Features, weights: np.ndarray) -
     return replace(kernel, gamma=1 / (width * variance) if variance > 1e-300 else 1.0)
 
 
-def _tell_failure(
-    settings: KernelSettings, task: Task, fit: KernelFit, C: float, advice: str
-) -> None:
+def _tell_failure(settings: KernelSettings, task: Task, fit: KernelFit, advice: str) -> None:
     stalled = Outcome.STALLED in fit.outcomes
-    if Outcome.INSEPARABLE in fit.outcomes or (stalled and math.isinf(C)):
+    if Outcome.INSEPARABLE in fit.outcomes or (stalled and math.isinf(fit.C)):
         cause = "The classes are not separable"
         if isinstance(task, Regression):
             cause = "No function comes within epsilon of every row"
@@ -200,7 +184,7 @@ def _tell_failure(
             kind="not_separable",
         )
     if stalled:
-        steps = counted(sum(solution.steps for solution in fit.solutions), "step")
+        steps = counted(fit.steps.sum(), "step")
         cause = f"The solver gave up after {steps}, short of tol={settings.tol:g}."
         remedy = " Lower C, raise tol, or set max_iter to allow more steps."
     else:
@@ -210,30 +194,21 @@ def _tell_failure(
 
 
 def _slack(
-    machine: KernelPredictor,
-    features: Features,
-    task: Classification,
-    fit: KernelFit,
-    n_jobs: int | None,
+    expansion: Expansion, matrix: Any, task: Classification, solution: Solution, n_jobs: int | None
 ) -> np.ndarray:
-    (solution,), slack = fit.solutions, np.zeros(len(task.weights))
+    slack = np.zeros(len(task.weights))
     slack[task.rows(0)] = task.labels(0) * (solution.residual - solution.intercept)
-    if len(absent := np.flatnonzero((task.weights == 0) & (task.strata >= 0))):
-        values = machine.expansion.decide(features.matrix[absent], np.ravel, n_jobs)
+    if len(absent := ((task.weights == 0) & (task.strata >= 0)).nonzero()[0]):
+        values = expansion.decide(matrix[absent], np.ravel, n_jobs)
         slack[absent] = 1 - (2 * task.strata[absent] - 1) * values
     return np.maximum(slack, 0)
 
 
 def _calibrate(
-    settings: KernelSettings,
-    features: Features,
-    gram: Gram,
-    task: Classification,
-    fit: KernelFit,
-    C: float,
+    settings: KernelSettings, matrix: Any, task: Classification, fit: KernelFit
 ) -> np.ndarray:
-    places = deal(features.matrix, task.strata, task.weights, draw_seed(settings.random_state))
-    held_out = held_out_decisions(gram, task, places % FOLDS, C, _pace(settings))
+    places = deal(matrix, task.strata, task.weights, draw_seed(settings.random_state))
+    held_out = held_out_decisions(fit.gram, task, places % FOLDS, fit.C, _pace(settings))
     scarce = [places[rows].max() + 1 < FEWEST_TO_HOLD_OUT for rows in task.groups]
     sigmoids = []
     for k, solution in enumerate(fit.solutions):

@@ -84,11 +84,12 @@ class WeightedClasses(NamedTuple):
                 kind="zero_weights",
             )
         present = np.bincount(labels.codes, weights, len(labels.classes)) > 0
-        if present.sum() < 2:
+        classes, codes = labels.classes[present], labels.codes
+        if len(classes) < 2:
             require_two_classes(labels, weights)
-        targets = Targets(CLASSES, data.target_names, labels.classes[present])
-        codes = np.where(present, np.cumsum(present) - 1, -1)[labels.codes]
-        return cls(targets, codes, weights, factors[present])
+        if len(classes) < len(present):
+            codes = np.where(present, np.cumsum(present) - 1, -1)[codes]
+        return cls(Targets(CLASSES, data.target_names, classes), codes, weights, factors[present])
 
 
 def require_room_for_planes(n_planes: int, width: int) -> None:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from nnstat._errors import InputError, listing, warn
+from nnstat._errors import listing, warn
 from nnstat._files.records import require
 from nnstat._fitting.margin_rows import Features, WeightedClasses, require_room_for_planes
 from nnstat._fitting.seeds import draw_seed
 from nnstat._margin import perceptron
-from nnstat._margin.rows import as_rows
+from nnstat._margin.rows import as_rows, require_computable
 from nnstat._model.margin import FLOAT
 from nnstat._model.planes import PerceptronState, PlanePredictor, positive_codes
 from nnstat._model.record import Model
@@ -86,7 +86,8 @@ def _at_zero(features: Features, targets: Targets) -> PlanePredictor:
 def _as_before(previous: Model, data: Dataset) -> tuple[Features, Targets, PlanePredictor]:
     parsed = previous.parse(data.table)
     features = Features(previous.encoding, previous.encoding.features(parsed, FLOAT, True), parsed)
-    targets = replace(previous.targets, names=data.target_names)
+    if (targets := previous.targets).names != data.target_names:
+        targets = replace(targets, names=data.target_names)
     return features, targets, previous.predictor_as(PlanePredictor)
 
 
@@ -115,7 +116,7 @@ def _learn(
     schedule = perceptron.Schedule(
         passes, bool(settings.fit_intercept), bool(average), keep_best, seed
     )
-    planes = np.column_stack([start.coef, start.intercept])
+    planes = np.concatenate([start.coef, start.intercept[:, None]], axis=1)
     starts = start.perceptron.averages or [(plane, 0 * plane, 0) for plane in planes]
     rows, positives = as_rows(features.matrix), positive_codes(len(factors))
     require(planes.shape == (len(positives), rows.width + 1), "coef_ and features")
@@ -128,10 +129,7 @@ def _learn(
 
     run_jobs([in_turn()], 1, "Fitting")
     planes = np.array([learner.answer for learner in learners])
-    if not np.abs(planes).max() < 1e150:
-        raise InputError(
-            "X has values too large to compute with. Pass standardize=True.", kind="overflow"
-        )
+    require_computable(np.abs(planes).max())
     failed = [code for code, one in zip(positives, learners, strict=True) if not one.converged]
     state = PerceptronState(
         start.perceptron.n_updates + sum(learner.updates for learner in learners),

@@ -14,7 +14,6 @@ and checked and finished in float64 where it may not be.
 import enum
 import math
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -52,8 +51,7 @@ class Outcome(enum.Enum):
     INSEPARABLE = enum.auto()
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     tol: float
     max_iter: int = -1
     cache_size: float = 200.0
@@ -87,14 +85,9 @@ class Solver:
     """One problem on its way to the optimum."""
 
     def __init__(
-        self,
-        gram: Gram,
-        problem: DualProblem,
-        settings: Settings,
-        scratch: Scratch,
-        spares: SpareThreads,
+        self, gram: Gram, problem: DualProblem, settings: Settings, scratch: Scratch
     ) -> None:
-        self.gram, self.settings, self.scratch, self.spares = gram, settings, scratch, spares
+        self.gram, self.settings, self.scratch = gram, settings, scratch
         self.members, self.epsilon = problem.members, float(problem.epsilon)
         self.state = np.zeros((5, len(self.members)))
         self.state[RESIDUAL] = self.state[TARGET] = problem.target
@@ -139,7 +132,7 @@ class Solver:
         room = room if self.gram.is_lazy(min(n, _WHOLE)) else min(room, _TABULATED)
         if n <= min(_WHOLE, room):
             until = _CRAWLING * n if n > 2 * _FEW_NEWCOMERS else math.inf
-            block = self.gram.block(self.members, 0, dtype, self.scratch, self.spares)
+            block = self.gram.block(self.members, 0, dtype, self.scratch)
             outcome = yield from self._descend(block, self.state, tol, until)
             del block  # A larger scratch must not be made while this one is held.
             if outcome is not Outcome.STALLED or self.steps < until:
@@ -151,7 +144,7 @@ class Solver:
                 return Outcome.CONVERGED
             part, before = self.state.take(working, axis=1), self.steps
             goal, most = max(0.9 * tol, 0.05 * gap), self.steps + max(30 * len(working), 20_000)
-            block = self.gram.block(self.members[working], free, dtype, self.scratch, self.spares)
+            block = self.gram.block(self.members[working], free, dtype, self.scratch)
             yield from self._descend(block, part, goal, most)
             del block
             intercept = smo.assess(part, self.epsilon, working, self.gram.roughness)[0]
@@ -212,7 +205,7 @@ class Solver:
     def _spread(self, moved: np.ndarray, change: np.ndarray) -> None:
         """Take a change of some variables into all the residuals."""
         sources = self.members[moved]
-        self.state[RESIDUAL] -= self.gram.times(self.members, sources, change, self.spares)
+        self.state[RESIDUAL] -= self.gram.times(self.members, sources, change, self.scratch.spares)
         self.work += (len(moved) + 20) * len(self.members)
 
     def _reason_to_stop(self, progressed: bool) -> Outcome | None:
@@ -261,10 +254,10 @@ def solve_all(
 
     def work(pending: Iterator[int], allowance: int, spares: SpareThreads) -> Job:
         nonlocal done
-        scratch = Scratch(allowance)
+        scratch = Scratch(allowance, spares)
         for k in pending:
             problem = problem_at(k)
-            solver = Solver(gram, problem, settings, scratch, spares)
+            solver = Solver(gram, problem, settings, scratch)
             solution = yield from holding(done / total, solver.solve(starts[k] if starts else None))
             deliver(k, problem, solution)
             done += sizes[k] ** 2

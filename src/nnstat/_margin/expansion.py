@@ -12,7 +12,7 @@ from nnstat._kernels.margin import panels
 from nnstat._kernels.margin.rows import Rows
 from nnstat._margin import gram
 from nnstat._margin.gram import DOUBLE, KERNEL_WORK, STEP_WORK, padded
-from nnstat._margin.kernels import Kernel
+from nnstat._margin.kernels import Kernel, is_precomputed
 from nnstat._margin.rows import as_matrix, as_rows, middle_row, plain, rows_from, scores
 from nnstat._schedule import Job, cached_property, run_jobs, thread_count
 
@@ -49,7 +49,7 @@ class Expansion:
 
     @property
     def is_precomputed(self) -> bool:
-        return not (self.kernel.is_formula or callable(self.kernel.name))
+        return is_precomputed(self.kernel.name)
 
     @cached_property
     def weights(self) -> np.ndarray:

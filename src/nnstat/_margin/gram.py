@@ -70,10 +70,10 @@ def used_columns(rows: Rows) -> np.ndarray | None:
 
 
 class Scratch:
-    """Memory that one thread keeps from block to block, for fresh pages are slow to come."""
+    """A thread's helpers, and memory that it keeps between blocks, for fresh pages are slow."""
 
-    def __init__(self, allowance: int) -> None:
-        self.allowance, self._bytes = allowance, np.empty(0, np.uint8)
+    def __init__(self, allowance: int, spares: SpareThreads = ALONE) -> None:
+        self.allowance, self.spares, self._bytes = allowance, spares, np.empty(0, np.uint8)
 
     def room(self, dtype: np.dtype) -> int:
         """The largest working set whose kernel matrix stays within the allowance."""
@@ -114,18 +114,11 @@ class Gram:
         """Whether a block of this size computes only the lines that the solver visits."""
         return False
 
-    def block(
-        self,
-        members: np.ndarray,
-        needed: int,
-        dtype: np.dtype,
-        scratch: Scratch,
-        spares: SpareThreads,
-    ) -> Block:
+    def block(self, members: np.ndarray, needed: int, dtype: np.dtype, scratch: Scratch) -> Block:
         """The lines of the first `needed` members are sure to be visited."""
         n = len(members)
         space = scratch.lines(smo.LINES + n, padded(n, dtype), dtype)
-        self._tabulate(members, space[smo.LINES :], spares)
+        self._tabulate(members, space[smo.LINES :], scratch.spares)
         nothing = np.zeros(0, dtype)
         side = Rows(*_NO_ROWS, nothing, 0, 0), nothing, members
         return Block((panels.LINEAR, 0.0, 0.0, 0), side, np.arange(n + 1), space)
@@ -179,9 +172,8 @@ class FormulaGram(Gram):
     """A built-in kernel, computed in panels."""
 
     def __init__(self, features: Any, kernel: Kernel, present: np.ndarray) -> None:
-        self.origin = np.zeros(features.shape[1])
-        if kernel.ignores_origin:
-            self.origin = origin_among(features, present)
+        moves = kernel.ignores_origin
+        self.origin = origin_among(features, present) if moves else np.zeros(features.shape[1])
         rows = rows_from(features, self.origin)
         rows = restricted(rows, used_columns(rows))
         self._formula, self._double = kernel.formula, (rows, norms_of(rows))
@@ -205,21 +197,14 @@ class FormulaGram(Gram):
     def is_lazy(self, size: int) -> bool:
         return self._double[0].width * size <= _MOST_PANEL_CELLS
 
-    def block(
-        self,
-        members: np.ndarray,
-        needed: int,
-        dtype: np.dtype,
-        scratch: Scratch,
-        spares: SpareThreads,
-    ) -> Block:
+    def block(self, members: np.ndarray, needed: int, dtype: np.dtype, scratch: Scratch) -> Block:
         n, side = len(members), self._side(members, dtype)
         if not self.is_lazy(n):
-            return super().block(members, needed, dtype, scratch, spares)
+            return super().block(members, needed, dtype, scratch)
         space = scratch.lines(smo.LINES + side[0].width + n, padded(n, dtype), dtype)
         slots = np.full(n + 1, -1)
         if needed >= _FEWEST_AHEAD:
-            self._tabulate(members, space[-n:][:needed], spares)
+            self._tabulate(members, space[-n:][:needed], scratch.spares)
             slots[:needed], slots[n] = np.arange(needed), -1 - needed
         return Block(self._formula, side, slots, space)
 

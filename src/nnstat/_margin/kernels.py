@@ -20,6 +20,10 @@ _KINDS = {
 KERNELS = (*_KINDS, "precomputed")
 
 
+def is_precomputed(name: Any) -> bool:
+    return isinstance(name, str) and name == "precomputed"
+
+
 @storable("kernel")
 @dataclass(frozen=True)
 class Kernel:
@@ -84,9 +88,8 @@ class Kernel:
         return self.degree * affine**self.degree if self.name == "poly" else 1 + affine
 
 
-def column_means(matrix: Any, weights: np.ndarray) -> np.ndarray:
+def column_means(matrix: Any, shares: np.ndarray) -> np.ndarray:
     """Not by BLAS, whose rounding depends on its threads."""
-    shares = weights / weights.sum()
     if scipy.sparse.issparse(matrix):
         return shares @ matrix
     return np.einsum("i,ij->j", shares, matrix)
@@ -100,7 +103,7 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Any, weights: np.ndarray) -> "Moments":
-        shares, means = weights / weights.sum(), column_means(matrix, weights)
+        means = column_means(matrix, shares := weights / weights.sum())
         if scipy.sparse.issparse(matrix):
             return cls(means, np.maximum(shares @ matrix.power(2) - means**2, 0))
         variances = np.zeros(matrix.shape[1])
@@ -110,12 +113,8 @@ class Moments(NamedTuple):
             variances += np.einsum("i,ij,ij->j", shares[first : first + step], *[deviations] * 2)
         return cls(means, np.where(variances > (1e-14 * means) ** 2, variances, 0))
 
-    @property
-    def within(self) -> float:
-        """The mean variance of a column."""
-        return float(self.variances.mean())
-
-    @property
-    def pooled(self) -> float:
-        """The variance of all entries together."""
-        return self.within + float(self.means.var())
+    def within_and_pooled(self) -> tuple[float, float]:
+        """The mean variance of a column, and the variance of all entries together."""
+        width = len(self.means)
+        within, apart = self.variances.sum() / width, self.means - self.means.sum() / width
+        return float(within), float(within + (apart * apart).sum() / width)

@@ -6,23 +6,27 @@ An iteration is one pass over all rows, which measures the violation of the KKT 
 passes over those whose variables may still move.
 """
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nnstat._errors import InputError
 from nnstat._kernels.margin import coordinate
 from nnstat._kernels.margin.coordinate import ANCHOR, BALANCE, BOUND, COEF, HIGHEST, LOWEST, sweep
 from nnstat._margin.kernels import column_means
-from nnstat._margin.rows import as_matrix, as_rows, origin_among, rows_from, scores
+from nnstat._margin.rows import (
+    as_matrix,
+    as_rows,
+    origin_among,
+    require_computable,
+    rows_from,
+    scores,
+)
 
 _PATIENCE = 25
 """Every so many iterations, a fit whose dual is still nowhere near its primal is given up."""
 
 
-@dataclass(frozen=True)
-class LinearSettings:
+class LinearSettings(NamedTuple):
     squared: bool
     fit_intercept: bool
     tol: float
@@ -46,16 +50,13 @@ class LinearSolver:
         if settings.fit_intercept:
             self._origin = origin_among(features, np.flatnonzero(weights))
             self._rows = rows_from(features, self._origin)
-            self._mean = column_means(as_matrix(self._rows), weights)
+            self._mean = column_means(as_matrix(self._rows), weights / weights.sum())
         else:
             self._rows = as_rows(features)
         self._mean_square = float(np.square(self._mean).sum())
         self._ledger = np.zeros((n_rows, 4))
         coordinate.describe_rows(self._rows, self._mean, self._mean_square, self._ledger)
-        if not self._ledger[weights > 0, coordinate.SQUARE].max() < 1e150:
-            raise InputError(
-                "X has values too large to compute with. Pass standardize=True.", kind="overflow"
-            )
+        require_computable(self._ledger[weights > 0, coordinate.SQUARE].max())
 
     def solve(self, bounds: np.ndarray) -> Plane:
         """`bounds` holds each row's label, ±1, times C and its weight."""

@@ -1,6 +1,6 @@
 """The perceptron for one class against the rest."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,7 @@ from nnstat._kernels.margin.rows import Rows
 from nnstat._schedule import Job
 
 
-@dataclass(frozen=True)
-class Schedule:
+class Schedule(NamedTuple):
     passes: int
     fit_intercept: bool
     average: bool
@@ -62,7 +61,7 @@ class Learner:
         record for rows in a row. Their errors are counted during the next pass.
         """
         schedule, planes, counters = self.schedule, self._planes, self._counters
-        order, rivals = np.flatnonzero(steps), 0
+        order, rivals = steps.nonzero()[0], 0
         seed, rule = schedule.seed, (schedule.fit_intercept, schedule.average)
         random = None if seed is None else np.random.default_rng([seed, counters[SEEN]])
         while self.passes < schedule.passes and not self.converged:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from nnstat._errors import InputError
 from nnstat._kernels.margin.rows import Rows, compress, linear_scores
 
 _SAMPLE = 127
@@ -12,7 +13,16 @@ _SAMPLE = 127
 
 def plain(array: np.ndarray, dtype: Any = None) -> np.ndarray:
     """Contiguous and writable, so that each loop is compiled for one kind of array."""
-    return np.require(array, dtype, ["C", "W", "A"])
+    array = np.asarray(array, dtype)
+    return array if array.flags.carray else array.copy()
+
+
+def require_computable(size: float, most: float = 1e150) -> None:
+    """Refuse features from which a number came that is too near to overflowing, or NaN."""
+    if not size < most:
+        raise InputError(
+            "X has values too large to compute with. Pass standardize=True.", kind="overflow"
+        )
 
 
 def as_rows(matrix: Any) -> Rows:
@@ -31,11 +41,11 @@ def middle_row(matrix: Any) -> np.ndarray:
     if not matrix.shape[0]:
         return np.zeros(matrix.shape[1])
     sample = matrix[:: -(-matrix.shape[0] // _SAMPLE)]
-    middle, filled = np.zeros(matrix.shape[1]), np.arange(matrix.shape[1])
-    if scipy.sparse.issparse(sample):
-        filled = np.flatnonzero(2 * sample.getnnz(axis=0) >= sample.shape[0])
-        sample = sample[:, filled].toarray()
-    middle[filled] = np.sort(sample, axis=0)[len(sample) // 2]
+    if not scipy.sparse.issparse(sample):
+        return np.sort(sample, axis=0)[len(sample) // 2].astype(float)
+    middle = np.zeros(matrix.shape[1])
+    filled = np.flatnonzero(2 * sample.getnnz(axis=0) >= sample.shape[0])
+    middle[filled] = middle_row(sample[:, filled].toarray())
     return middle
 
 

@@ -11,7 +11,7 @@ from nnstat._cluster.executors import Call, executor
 from nnstat._margin.dual import Outcome, Settings, Solution
 from nnstat._margin.folds import FOLDS, held_out_decisions
 from nnstat._margin.gram import gram_of
-from nnstat._margin.kernels import Kernel
+from nnstat._margin.kernels import Kernel, is_precomputed
 from nnstat._margin.tasks import Task
 from nnstat._progress import listener
 
@@ -38,13 +38,12 @@ def search(
 ) -> tuple[Kernel, float]:
     """The best kernel and C. `C=None` is searched; a free gamma starts from the kernel's."""
     rows = _sample(task, places)
-    square = isinstance(kernel.name, str) and kernel.name == "precomputed"
-    features = features[np.ix_(rows, rows)] if square else features[rows]
+    features = features[np.ix_(rows, rows)] if is_precomputed(kernel.name) else features[rows]
     task, folds = task.sample(rows), places[rows] % (FOLDS if len(rows) <= 1000 else 3)
     # Ranking needs less precision than the final fit, and no candidate deserves a long wait.
-    settings = replace(settings, tol=max(settings.tol, 0.01 * task.unit), patience=0.01)
+    settings = settings._replace(tol=max(settings.tol, 0.01 * task.unit), patience=0.01)
     if is_spread := not executor().is_local:
-        settings = replace(settings, threads=1)
+        settings = settings._replace(threads=1)
     powers = _GAMMA_POWERS if free_gamma else range(1)
     kernels = [replace(kernel, gamma=kernel.gamma * _RATIO**power) for power in powers]
     calls = [Call(_best_on_path, features, task, folds, each, C, settings) for each in kernels]

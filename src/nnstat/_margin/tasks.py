@@ -1,6 +1,7 @@
 """Classification and regression as lists of dual problems, and their solutions as one expansion."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -44,15 +45,13 @@ class Classification(Task):
     """One class against another. The first of a pair is positive, unless there is only one pair."""
 
     def __init__(self, codes: np.ndarray, weights: np.ndarray, n_classes: int) -> None:
-        self.strata, self.weights = codes, weights
-        self.groups = [np.flatnonzero((codes == c) & (weights > 0)) for c in range(n_classes)]
+        self.strata, self.weights, present = codes, weights, np.where(weights > 0, codes, -1)
+        self.groups = [(present == c).nonzero()[0] for c in range(n_classes)]
         self.parts = list(itertools.combinations(range(n_classes), 2))
 
     def labels(self, k: int) -> np.ndarray:
-        first, second = (len(self.groups[g]) for g in self.parts[k])
-        labels = np.ones(first + second)
-        labels[slice(first) if len(self.parts) == 1 else slice(first, None)] = -1
-        return labels
+        sizes = [len(self.groups[g]) for g in self.parts[k]]
+        return np.array([-1.0, 1.0] if len(self.parts) == 1 else [1.0, -1.0]).repeat(sizes)
 
     def problem(self, k: int, C: float) -> DualProblem:
         rows, labels = self.rows(k), self.labels(k)
@@ -78,8 +77,8 @@ class Regression(Task):
         self.strata, self.groups = np.zeros(len(target), int), [np.flatnonzero(weights)]
         self.parts = [(0,)]
         values, counts = target[self.groups[0]], weights[self.groups[0]]
-        self.centre = float(np.average(values, weights=counts))
-        spread = float(np.sqrt(np.average((values - self.centre) ** 2, weights=counts)))
+        self.centre = float((values * counts).sum() / (mass := counts.sum()))
+        spread = math.sqrt(((values - self.centre) ** 2 * counts).sum() / mass)
         self.unit = spread if spread > 1e-14 * abs(self.centre) else 1.0
 
     def problem(self, k: int, C: float) -> DualProblem:
@@ -105,10 +104,20 @@ class KernelFit(NamedTuple):
     intercept: np.ndarray
     solutions: list[Solution]
     """Without their arrays, unless these were asked for."""
+    gram: Gram
+    C: float
 
     @property
     def outcomes(self) -> set[Outcome]:
         return {solution.outcome for solution in self.solutions}
+
+    @property
+    def converged(self) -> bool:
+        return self.outcomes == {Outcome.CONVERGED}
+
+    @property
+    def steps(self) -> np.ndarray:
+        return np.array([solution.steps for solution in self.solutions])
 
 
 def fit_task(gram: Gram, task: Task, C: float, settings: Settings, keep_arrays: bool) -> KernelFit:
@@ -124,15 +133,15 @@ def fit_task(gram: Gram, task: Task, C: float, settings: Settings, keep_arrays: 
     solve_all(gram, task.sizes(), lambda k: task.problem(k, C), deliver, settings, task="Fitting")
     row_lists, coefs, solutions = zip(*(found[k] for k in range(len(found))), strict=True)
     rows = np.concatenate(row_lists)
-    support = np.flatnonzero(np.bincount(rows, minlength=1))
-    support = support[np.argsort(task.strata[support], kind="stable")]
+    support = np.bincount(rows, minlength=1).nonzero()[0]
+    support = support[task.strata[support].argsort(kind="stable")]
     places = np.zeros(len(task.strata), int)
     places[support] = np.arange(len(support))
     # A vector has one line of coefficients for each class but its own.
     own = task.strata[rows]
-    other = np.repeat([sum(part) for part in task.parts], list(map(len, coefs))) - own
+    other = np.array([sum(part) for part in task.parts]).repeat(list(map(len, coefs))) - own
     coef = np.zeros((max(len(task.groups) - 1, 1), len(support)))
     coef[other - (other > own), places[rows]] = np.concatenate(coefs)
     counts = np.bincount(task.strata[support], minlength=len(task.groups))
     intercept = np.array([solution.intercept for solution in solutions])
-    return KernelFit(support, counts, coef, intercept, list(solutions))
+    return KernelFit(support, counts, coef, intercept, list(solutions), gram, C)

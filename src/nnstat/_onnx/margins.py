@@ -41,10 +41,8 @@ def kernel_machine(model: Model, encoded: Encoded) -> Answer:
     if calibrated:
         return _by_probability(_coupled(values, n_classes))
     # Each class's contests, (rows, classes, rivals), and whether it is the first of each pair.
-    contests, is_first = (
-        values.take(expansion.layout[1], axis=1),
-        ~np.tri(n_classes, n_classes - 1, -1, bool),
-    )
+    contests = values.take(expansion.layout[1], axis=1)
+    is_first = ~np.tri(n_classes, n_classes - 1, -1, bool)
     votes = (contests > 0).apply("Equal", is_first).cast(REAL).reduce("Sum", 2, keep=False)
     if model.options.break_ties:
         sums = (contests * np.where(is_first, 1.0, -1.0)).reduce("Sum", 2, keep=False)

@@ -34,10 +34,8 @@ def serialized(model: Model) -> bytes:
         )
     margins.require_formula(model.predictor)
     names = _input_names(encoding.required)
-    graph, classes = (
-        Graph([*names.values(), *OUTPUTS]),
-        targets.classes if targets.classifies else None,
-    )
+    graph = Graph([*names.values(), *OUTPUTS])
+    classes = targets.classes if targets.classifies else None
     answer = FORMS[type(model.predictor)](model, encode(graph, encoding, names))
     declare_outputs(graph, answer, classes)
     facts = {"inputs": names, "targets": list(targets.names)}

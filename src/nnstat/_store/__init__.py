@@ -4,22 +4,18 @@ The record's layout is that of the `@storable` classes, and owes nothing to any 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from nnstat._errors import InputError, Notice, about_column
 from nnstat._files.atomic import PathLike
 from nnstat._files.container import read_container, write_container
-from nnstat._files.records import require
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.kernel import KernelPredictor
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.planes import PlanePredictor
 from nnstat._model.record import Model
-from nnstat._store.corrections import corrected
+from nnstat._store.codec import FileCodec, ModelFile
 from nnstat._store.migration import from_version_2
-from nnstat._store.parameters import ParameterCodec
-from nnstat._table.encoding import Encoding
 from nnstat._version import __version__
 
 FORMAT_VERSION = 3
@@ -30,49 +26,6 @@ PREDICTORS = (EnsemblePredictor, KernelPredictor, NetworkPredictor, PlanePredict
 _MISFITS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 
-class ModelFile(NamedTuple):
-    estimator: str
-    parameters: dict[str, Any]
-    attributes: dict[str, Any]
-    """Those that its user has added or changed."""
-    record: Model | Encoding
-
-
-@dataclass
-class _FileCodec(ParameterCodec):
-    """An attribute may be another estimator, which only the layer above can describe or build."""
-
-    describe: Callable[[Any], ModelFile | None] = lambda value: None
-    build: Callable[[ModelFile], Any] = lambda saved: saved
-
-    def pack_file(self, saved: ModelFile) -> dict[str, Any]:
-        return {
-            "estimator": saved.estimator,
-            "parameters": self.pack_named(saved.parameters),
-            "attributes": self.pack_named(saved.attributes),
-            "model": self.pack(saved.record),
-        }
-
-    def unpack_file(self, content: dict[str, Any]) -> Any:
-        record = self.unpack(content["model"])
-        require(isinstance(record, Model | Encoding), "model")
-        record.check()
-        record = corrected(record) if isinstance(record, Model) else record
-        parameters, attributes = (
-            self.unpack_named(content[k]) for k in ("parameters", "attributes")
-        )
-        return self.build(ModelFile(content["estimator"], parameters, attributes, record))
-
-    def _pack_other(self, value: Any, name: str) -> Any:
-        saved = self.describe(value)
-        return {"estimator": self.pack_file(saved)} if saved else super()._pack_other(value, name)
-
-    def _unpack_other(self, kind: str, content: Any) -> Any:
-        if kind == "estimator":
-            return self.unpack_file(content)
-        return super()._unpack_other(kind, content)
-
-
 def write_model(
     path: PathLike,
     saved: ModelFile,
@@ -80,7 +33,7 @@ def write_model(
     build: Callable[[ModelFile], Any],
 ) -> None:
     """Write only what `read_model` will take, with the same `build`."""
-    codec = _FileCodec(describe=describe, build=build)
+    codec = FileCodec(describe=describe, build=build)
     content = {"written_by": __version__, **codec.pack_file(saved)}
     try:
         codec.unpack_file(content)
@@ -98,7 +51,7 @@ def write_model(
         raise InputError(Notice.of(error) + " " + _longest_text(saved, codec)) from None
 
 
-def _longest_text(saved: ModelFile, codec: _FileCodec) -> Notice:
+def _longest_text(saved: ModelFile, codec: FileCodec) -> Notice:
     """Where the most text is, and the remedy."""
     record = saved.record
     parts: list[tuple[Any, Notice]] = [
@@ -118,7 +71,7 @@ def _longest_text(saved: ModelFile, codec: _FileCodec) -> Notice:
 def read_model(path: PathLike, build: Callable[[ModelFile], Any] = lambda saved: saved) -> Any:
     """What `build` makes of a file of any format version, once every part is checked."""
     version, content, arrays = read_container(path, FORMAT_VERSION)
-    codec = _FileCodec(arrays, build=build)
+    codec = FileCodec(arrays, build=build)
     try:
         return codec.unpack_file(
             content if version > 2 else from_version_2(content["model"], codec)

@@ -205,11 +205,8 @@ def _planes(state: State, codec: Codec) -> Node:
             averages=state.pop("_averaging"),
         )
     }
-    coef, intercept, n_iter = (
-        state.pop("coef_"),
-        state.pop("intercept_"),
-        _told(state, "n_iter_", 0),
-    )
+    coef, intercept = state.pop("coef_"), state.pop("intercept_")
+    n_iter = _told(state, "n_iter_", 0)
     return _record("plane_predictor", coef=coef, intercept=intercept, n_iter=n_iter, **fields)
 
 

@@ -68,7 +68,7 @@ def test_a_fit_that_would_not_fit_is_refused(model, inputs, y, remedy, little_me
 def test_classes_and_levels_have_limits(monkeypatch):
     with pytest.raises(ValueError, match="12,000 classes, and the limit is 10,000"):
         nnstat.TabularClassifier().fit(np.vstack([X, X]), np.arange(12_000))
-    monkeypatch.setattr("nnstat._table.columns.MAX_LEVELS", 100)
+    monkeypatch.setattr("nnstat._table.schema.MAX_LEVELS", 100)
     with pytest.raises(ValueError, match="'x0' has 6,000 levels"):
         nnstat.TableEncoder(categorical_features=[0]).fit(X)
 

@@ -3,8 +3,8 @@
 import bisect
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,15 @@ import polars as pl
 
 from nnstat._errors import InputError, about_column, how_many, listing, row_number, warn
 from nnstat._files.records import require, storable
-from nnstat._table.date_text import find_dates, read_dates, read_iso_in_fork
+from nnstat._table.date_text import read_dates, read_iso_in_fork
 from nnstat._table.forks import require_polars_threads
 from nnstat._table.frames import as_labels, places_among
-from nnstat._table.spellings import bare, find_variants
-from nnstat._table.zones import days_as_in_training, days_of, is_zone, local_days, zone_of
+from nnstat._table.spellings import bare
+from nnstat._table.zones import days_as_in_training, is_zone, local_days
 
 UNSEEN = -1
 """The code of a level, or a missing value, that training never had."""
 
-MAX_LEVELS = 1_000_000
 MOST_INDICATORS = 256
 """Beyond this many levels the rarest share one feature, which bounds the matrix's width."""
 DAYS_IN = {"year": 365.2425, "week": 7.0, "day": 1.0}
@@ -31,7 +30,6 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|key)|id[\W_].*|index|row[\W_]?(names?|number|no)?|unnamed: ?\d+|)"
     r"|.*[a-z](Id|ID)"
 )
-_KEEP = "Name it in categorical_features (--categorical) to keep it."
 
 
 @storable("column")
@@ -197,110 +195,6 @@ class NumberedNames(Sequence[str]):
         return self._columns[position].name
 
 
-def describe(
-    series: pl.Series, weights: np.ndarray, *, declared: bool, order: list[str] | None
-) -> Column:
-    """Decide what a column is. `declared` makes it a category, and `order` is its dtype's."""
-    name = series.name
-    if not series.count():
-        return Column(name, "empty", False, "no values")
-    if declared or series.dtype == pl.String:
-        column = _describe_labels(as_labels(series), weights, declared)
-        levels = set(column.levels) - {None}
-        return replace(column, order=tuple(o for o in dict.fromkeys(order or ()) if o in levels))
-    if series.dtype.is_temporal():
-        return _describe_moments(series)
-    return Column(name, "boolean" if series.dtype == pl.Boolean else "number")
-
-
-def as_text_dates(
-    series: pl.Series, present: np.ndarray, order_elsewhere: Callable[[], bool | None]
-) -> Column | None:
-    """The column, if it is text and the rows that are `present` hold dates."""
-    if series.dtype != pl.String:
-        return None
-    text = series if present.all() else series.clone().set(pl.Series(~present), None)
-    if (found := find_dates(text, order_elsewhere)) is None:
-        return None
-    found.tell()
-    return replace(_describe_moments(found.moments), is_text=True, day_first=found.day_first)
-
-
-def left_out_identifier(name: str, reason: str) -> Column:
-    advice = "To use it, make it a float (--dtypes COL=number)."
-    warn(about_column(name, f"is left out: it {reason}. {advice}"), kind="identifier")
-    return Column(name, "identifier", False, reason)
-
-
-def can_be_used(series: pl.Series, declared: bool) -> bool:
-    """Whether a column varies, and is neither an identifier nor free text. It warns of nothing."""
-    if series.dtype != pl.String or declared:
-        return series.n_unique() > 1 and (declared or not why_identifier(series))
-    labels = as_labels(series)
-    present = labels.drop_nulls()
-    has_levels = not _is_crowded(present.n_unique(), len(present))
-    return labels.n_unique() > 1 and (has_levels or find_dates(labels, lambda: None) is not None)
-
-
-def _describe_moments(moments: pl.Series) -> Column:
-    cycles = _cycles(days_of(moments.drop_nulls()))
-    return Column(moments.name, "date", cycles=cycles, zone=zone_of(moments))
-
-
-def _is_crowded(n_distinct: int, n_rows: int) -> bool:
-    return n_distinct > max(20, n_rows / 2) or n_distinct == n_rows >= 10
-
-
-def _describe_labels(labels: pl.Series, weights: np.ndarray, declared: bool) -> Column:
-    name, present = labels.name, labels.drop_nulls()
-    distinct = present.unique().sort()
-    if distinct.is_empty():
-        return Column(name, "empty", False, "no values")
-    hint = "" if declared else _hint_if_numbers(distinct)
-    if _is_crowded(len(distinct), len(present)) and not declared:
-        wordy = distinct.str.contains(" ", literal=True).sum() > len(distinct) / 2
-        kind, guess = ("text", "free text") if wordy else ("identifier", "an identifier")
-        reason = f"looks like {guess}, with {len(distinct):,} values in {len(present):,} rows"
-        what = f"is left out: it {reason}. {hint or _KEEP}"
-        warn(about_column(name, what), kind="free_text" if wordy else kind)
-        return Column(name, kind, False, reason)
-    if hint:
-        what = f"is text, so it is used as categories. {hint}"
-        warn(about_column(name, what), kind="numbers_as_text")
-    if len(distinct) > MAX_LEVELS:
-        what = (
-            f"has {len(distinct):,} levels, and the limit is {MAX_LEVELS:,}. Group the rare ones, "
-            "or leave the column out (--drop)."
-        )
-        raise InputError(about_column(name, what), kind="too_many_levels")
-    column = _category(labels, weights, (*distinct, *([None] if labels.null_count() else [])))
-    shares = zip(distinct, column.shares, strict=False)
-    if declared or not (variants := find_variants(name, dict(shares))):
-        return column
-    kept = tuple(level for level in column.levels if level not in variants)
-    return replace(_category(labels, weights, kept), variants=tuple(variants))
-
-
-def _category(labels: pl.Series, weights: np.ndarray, levels: tuple[str | None, ...]) -> Column:
-    if len(levels) == 1:
-        return Column(labels.name, "category", False, "constant")
-    column = Column(labels.name, "category", levels=levels, shares=(0.0,) * len(levels))
-    shares = np.bincount(column.codes(labels), weights, len(levels)) / weights.sum()
-    return replace(column, shares=tuple(shares.tolist()))
-
-
-def _hint_if_numbers(distinct: pl.Series) -> str:
-    """Advice for text that is mostly numbers. Codes with leading zeros do not count."""
-    is_number = distinct.cast(pl.Float64, strict=False).is_not_null()
-    if len(distinct) <= 20 or is_number.sum() < 0.8 * len(distinct):
-        return ""
-    if distinct.str.contains(r"^0\d").any():
-        return ""
-    words = distinct.filter(~is_number)
-    but = f" but for {listing(words, 3)}" if len(words) else ""
-    return f"It holds numbers{but}: convert it to use them as numbers. {_KEEP}"
-
-
 def why_identifier(series: pl.Series) -> str:
     if not series.dtype.is_integer() or len(series) < 10 or series.null_count():
         return ""
@@ -309,15 +203,6 @@ def why_identifier(series: pl.Series) -> str:
     if len(series) >= 50 and series[0] in (0, 1) and (series.cast(pl.Int128).diff() == 1).all():
         return COUNTS_ROWS
     return ""
-
-
-def _cycles(days: np.ndarray) -> tuple[str, ...]:
-    """The periods that the dates run through, at a finer step than the period itself."""
-    distinct = np.unique(days)
-    if len(distinct) < 2:
-        return ()
-    span, step = distinct[-1] - distinct[0], np.diff(distinct).min()
-    return tuple(name for name, length in DAYS_IN.items() if step <= length / 2 < span / 1.9)
 
 
 def _plain(label: str) -> str:

@@ -17,9 +17,10 @@ from nnstat._table.columns import Column, Numbered, NumberedNames
 from nnstat._table.fingerprint import fingerprint
 from nnstat._table.frames import Table
 from nnstat._table.indicators import indicator_names, is_pooled, warn_of_pooling, write_indicators
+from nnstat._table.locating import locate_columns, locate_labels
 from nnstat._table.parsed import Parsed
 from nnstat._table.scaling import Scaling, learn_scaling, refuse_sparse_missing
-from nnstat._table.schema import describe_columns, locate_columns, locate_labels
+from nnstat._table.schema import describe_columns
 from nnstat._table.units import LEAST_ROWS, UsualSizes
 
 MOST_LINEAR_FEATURES = 2000
@@ -54,6 +55,15 @@ class Encoding:
         """Hands numbers on as they are."""
         return cls(Numbered(n_columns), Scaling.identity(n_columns))
 
+    @property
+    def _described(self) -> tuple[Column, ...]:
+        """No columns for a numeric matrix, since they are all plain numbers."""
+        return () if isinstance(self.columns, Numbered) else self.columns
+
+    @cached_property
+    def _are_all_numbers(self) -> bool:
+        return all(column.kind == "number" for column in self._described)
+
     @cached_property
     def number_names(self) -> Sequence[str]:
         if isinstance(self.columns, Numbered):
@@ -76,7 +86,7 @@ class Encoding:
 
     @cached_property
     def categories(self) -> list[Column]:
-        return [] if isinstance(self.columns, Numbered) else [c for c in self.columns if c.levels]
+        return [column for column in self._described if column.levels]
 
     @property
     def shares(self) -> tuple[tuple[float, ...], ...]:
@@ -104,16 +114,14 @@ class Encoding:
     @property
     def constant(self) -> list[str]:
         """The columns that are unused only because they were constant or empty."""
-        columns = () if isinstance(self.columns, Numbered) else self.columns
-        return [c.name for c in columns if not c.used and c.kind not in ("identifier", "text")]
+        unused = (column for column in self._described if not column.used)
+        return [column.name for column in unused if column.kind not in ("identifier", "text")]
 
     @cached_property
     def _usual_sizes(self) -> UsualSizes:
-        measured = np.ones(self.n_numbers, bool)
-        if not isinstance(self.columns, Numbered):
-            measured[:] = [c.kind == "number" for c in self.columns for _ in c.number_names]
+        measured = [c.kind == "number" for c in self._described for _ in c.number_names]
         typical = None if self.background is None else self.background.numbers
-        return UsualSizes.of(self.scaling.low, self.scaling.high, typical, measured)
+        return UsualSizes(self.scaling.low, self.scaling.high, typical, np.array(measured or True))
 
     def continuous(self) -> np.ndarray:
         """Which features are numbers or dates, as against indicators."""
@@ -141,16 +149,13 @@ class Encoding:
 
     def parse(self, table: Table, quiet: bool = False, owner: str = "TableEncoder") -> Parsed:
         positions = self.locate(table, owner, quiet)
-        numbered = isinstance(self.columns, Numbered)
-        if table.is_numeric and (numbered or all(c.kind == "number" for c in self.columns)):
+        if table.is_numeric and self._are_all_numbers:
             return Parsed(table.source, np.empty((table.n_rows, 0), np.int32))
         values = np.zeros((len(self.number_names), table.n_rows))
         codes = []
-        for column, position, first in zip(
-            self.columns, positions, self.first_numbers, strict=True
-        ):
-            if column.used and position is not None:
-                series = table.series(position, as_levels=bool(column.levels))
+        for column, at, first in zip(self.columns, positions, self.first_numbers, strict=True):
+            if column.used and at is not None:
+                series = table.series(at, as_levels=bool(column.levels))
                 if column.levels:
                     codes.append(column.codes(series, quiet))
                 else:
@@ -224,7 +229,7 @@ class Encoding:
         require(len(columns) and len(self.labels) in (0, len(columns)), "columns")
         if isinstance(columns, Numbered):
             require(all(0 <= at < columns.size for at in columns.constant), "columns")
-        for column in () if isinstance(columns, Numbered) else columns:
+        for column in self._described:
             require(column.kind in _KINDS, "kind of column")
             holds = column.levels if column.kind == "category" else column.number_names
             require(holds or not column.used, "kind of column")
@@ -252,16 +257,15 @@ def learn_encoding(
     facts = bool(standardize), table.names is not None, table.is_pandas
     unscaled = Encoding(columns, _NO_SCALING, *facts)
     parsed = unscaled.parse_as_in_training(table)
-    scaling = learn_scaling(
-        parsed.numbers, weights, unscaled.number_names, standardize, keep_constant
-    )
-    if scaling.has_missing.all() and not parsed.codes.size and np.isnan(parsed.numbers).all():
+    numbers = parsed.numbers
+    scaling = learn_scaling(numbers, weights, unscaled.number_names, standardize, keep_constant)
+    if scaling.has_missing.all() and not parsed.codes.size and np.isnan(numbers).all():
         raise no_usable_column(replace(c, reason=c.reason or "no values") for c in columns)
     silent = (scaling.factor == 0) & ~scaling.has_missing
-    if silent.any() and not scipy.sparse.issparse(parsed.numbers):
+    if silent.any() and not scipy.sparse.issparse(numbers):
         columns = _retired(unscaled, silent)
     draft = Encoding(columns, scaling, *facts)
-    usual = scaling.without_absurd(parsed.numbers)
+    usual = scaling.without_absurd(numbers)
     background = summarize(usual, parsed.codes, weights, scaling, draft.shares)
     mark, labels = draft.fingerprint_of(parsed), table.labels if table.names is None else ()
     return Encoding(columns, scaling, *facts, mark, background, labels), parsed

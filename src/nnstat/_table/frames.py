@@ -64,9 +64,8 @@ class Table:
         """The names, or the whole numbers that a frame has in their place if those all differ."""
         if self.names is not None or not self.is_pandas:
             return self.names or ()
-        return (
-            tuple(map(str, self.source.columns.tolist())) if self.source.columns.is_unique else ()
-        )
+        columns = self.source.columns
+        return tuple(map(str, columns.tolist())) if columns.is_unique else ()
 
     def series(self, position: int, as_levels: bool = False) -> pl.Series:
         """One column, in which null marks every missing value.
@@ -163,7 +162,7 @@ def _from_array(X: Any) -> Table:
         X = np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
         X = np.array(X, dtype=object)
-    if getattr(X, "dtype", None) is not None and getattr(X.dtype, "kind", "") in ("U", "S", "T"):
+    if getattr(getattr(X, "dtype", None), "kind", "") in ("U", "S", "T"):
         X = np.asarray(X).astype(object)
     with filters_lock():
         X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
@@ -267,9 +266,8 @@ def _holds_periods(cells: Any) -> bool:
 def _holds_period_objects(cells: Any) -> bool:
     if not (isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "O"):
         return False
-    return (
-        type(next((c for c in np.asarray(cells) if not _is_missing(c)), None)).__name__ == "Period"
-    )
+    first = next((cell for cell in np.asarray(cells) if not _is_missing(cell)), None)
+    return type(first).__name__ == "Period"
 
 
 def _from_numpy(values: np.ndarray, name: str) -> pl.Series:

@@ -53,6 +53,5 @@ def write_indicators(column: Column, codes: np.ndarray, out: np.ndarray, first: 
 
 
 def _commonest(column: Column) -> np.ndarray:
-    return np.sort(
-        np.argsort(np.negative(column.shares), kind="stable")[: column.most_indicators - 1]
-    )
+    by_share = np.argsort(np.negative(column.shares), kind="stable")
+    return np.sort(by_share[: column.most_indicators - 1])

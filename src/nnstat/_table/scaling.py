@@ -129,25 +129,22 @@ def learn_scaling(
 
     `keep_constant` takes the values as they come: none is called constant, and none absurd.
     """
-    limits = None
-    sparse, width = scipy.sparse.issparse(numbers), numbers.shape[1]
-    require_memory(
-        _BYTES_A_COLUMN * width, f"A table of {width:,} columns", "Drop the columns that are empty."
-    )
-    if sparse:
-        low, high, missing, mean, spread = _summarize_sparse(numbers, weights, names)
+    sparse, width, limits = scipy.sparse.issparse(numbers), numbers.shape[1], None
+    what = f"A table of {width:,} columns"
+    require_memory(_BYTES_A_COLUMN * width, what, "Drop the columns that are empty.")
+    if sparse:  # The range is not followed.
+        mean, spread = _sparse_moments(numbers, weights, names)
+        low, high, missing = np.zeros((3, width))
     else:
-        summary = summarize_columns(numbers, weights)
+        low, high, missing, mean, spread = summarize_columns(numbers, weights)
         if standardize and not keep_constant:
-            limits = _limits(numbers, weights, summary[kernels.LOW], summary[kernels.HIGH])
+            limits = _limits(numbers, weights, low, high)
         if limits is not None:
-            missing = summary[kernels.N_MISSING]
             usual = np.where(_beyond(numbers, limits), np.nan, numbers)
-            summary = summarize_columns(usual, weights)
-            summary[kernels.N_MISSING] = missing
-        low, high, missing, mean, spread = summary[:5]
-        summary[:2, low > high] = 0
-        if not np.isfinite(summary[3:5]).all() or np.isinf(low).any():
+            low, high, _, mean, spread = summarize_columns(usual, weights)
+        is_empty = low > high
+        low[is_empty] = high[is_empty] = 0
+        if not np.isfinite((low, mean, spread)).all():
             refuse_infinity(numbers, names)
             name = names[int(np.argmin(np.isfinite(mean + spread)))]
             what = "has values too large to add up. Rescale it."
@@ -162,10 +159,10 @@ def learn_scaling(
 
 
 def summarize_columns(numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Its rows are as the kernel names them, from LOW and HIGH on."""
+    """Each column's least and greatest value, missing values, mean and standard deviation."""
     summary = np.zeros((7, numbers.shape[1]))
     kernels.summarize(read_only(numbers), read_only(weights), summary)
-    return summary
+    return summary[:5]
 
 
 def _limits(
@@ -179,13 +176,12 @@ def _limits(
     return limits
 
 
-def _summarize_sparse(matrix: Any, weights: np.ndarray, names: Sequence[str]) -> list[np.ndarray]:
+def _sparse_moments(matrix: Any, weights: np.ndarray, names: Sequence[str]) -> tuple[Any, Any]:
     refuse_sparse_missing(matrix, names)
     matrix, shares = matrix.astype(float, copy=False), weights / weights.sum()
     mean = shares @ matrix
     spread = np.sqrt(np.maximum(shares @ matrix.power(2) - mean**2, 0))
-    low, high = np.zeros_like(mean), np.zeros_like(mean)  # The range is not followed.
-    return [low, high, np.zeros_like(mean), mean, np.where(spread > 1e-7 * abs(mean), spread, 0)]
+    return mean, np.where(spread > 1e-7 * abs(mean), spread, 0)
 
 
 def refuse_sparse_missing(matrix: Any, names: Sequence[str]) -> None:

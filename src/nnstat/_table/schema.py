@@ -1,27 +1,23 @@
-"""A table's columns as a whole: describing them in training, and finding them again later."""
+"""Deciding what each column of a training table is."""
 
 import functools
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from nnstat._errors import InputError, listing, suggestion, warn
-from nnstat._table.columns import (
-    COUNTS_ROWS,
-    Column,
-    Numbered,
-    as_text_dates,
-    can_be_used,
-    describe,
-    left_out_identifier,
-    why_identifier,
-)
-from nnstat._table.date_text import order_shown
+from nnstat._errors import InputError, about_column, listing, suggestion, warn
+from nnstat._table.columns import COUNTS_ROWS, DAYS_IN, Column, Numbered, why_identifier
+from nnstat._table.date_text import find_dates, order_shown
 from nnstat._table.forks import require_polars_threads
 from nnstat._table.frames import Table, as_labels
+from nnstat._table.spellings import find_variants
+from nnstat._table.zones import days_of, zone_of
+
+MAX_LEVELS = 1_000_000
+_KEEP = "Name it in categorical_features (--categorical) to keep it."
 
 
 def describe_columns(
@@ -47,16 +43,25 @@ def describe_columns(
         if table.is_numeric and j not in declared:
             return Column(f"x{j}", "number")
         whole = table.series(j, as_levels=j in declared)
-        series = whole.filter(present)
-        order = table.declared_order(j) if series.dtype == pl.String else None
-        column = None
-        if j not in declared and order is None:
-            column = as_text_dates(whole, present, order_elsewhere)
-        if j not in declared and table.names is not None and table.n_columns > 1:
-            reason = why_identifier(series)
-            if reason and (reason != COUNTS_ROWS or has_others()):
-                column = left_out_identifier(series.name, reason)
-        return column or describe(series, weights[present], declared=j in declared, order=order)
+        series, name = whole.filter(present), whole.name
+        if not series.count():
+            return Column(name, "empty", False, "no values")
+        if j in declared or series.dtype == pl.String:
+            order = table.declared_order(j) if series.dtype == pl.String else None
+            may_be_dates = j not in declared and order is None
+            if may_be_dates and (dates := _describe_text_dates(whole, present, order_elsewhere)):
+                return dates
+            column = _describe_labels(as_labels(series), weights[present], j in declared)
+            levels, ordered = set(column.levels) - {None}, dict.fromkeys(order or ())
+            return replace(column, order=tuple(level for level in ordered if level in levels))
+        if series.dtype.is_temporal():
+            return _describe_moments(series)
+        reason = why_identifier(series) if table.names is not None and table.n_columns > 1 else ""
+        if reason and (reason != COUNTS_ROWS or has_others()):
+            advice = "To use it, make it a float (--dtypes COL=number)."
+            warn(about_column(name, f"is left out: it {reason}. {advice}"), kind="identifier")
+            return Column(name, "identifier", False, reason)
+        return Column(name, "boolean" if series.dtype == pl.Boolean else "number")
 
     return tuple(map(described, range(table.n_columns)))
 
@@ -64,58 +69,90 @@ def describe_columns(
 def has_usable_column(table: Table, declared: Container[int], present: np.ndarray) -> bool:
     """If there is none, a column that counts the rows is all there is to learn from."""
     columns = (table.series(j).filter(present) for j in range(table.n_columns))
-    return any(can_be_used(series, j in declared) for j, series in enumerate(columns))
+    return any(_can_be_used(series, j in declared) for j, series in enumerate(columns))
 
 
-def locate_labels(table: Table, labels: tuple[str, ...], quiet: bool) -> Sequence[int] | None:
-    """Where each training label is, when one table or both has whole numbers for names.
+def _can_be_used(series: pl.Series, declared: bool) -> bool:
+    """Whether a column varies, and is neither an identifier nor free text. It warns of nothing."""
+    if series.dtype != pl.String or declared:
+        return series.n_unique() > 1 and (declared or not why_identifier(series))
+    labels = as_labels(series)
+    present = labels.drop_nulls()
+    has_levels = not _is_crowded(present.n_unique(), len(present))
+    return labels.n_unique() > 1 and (has_levels or find_dates(labels, lambda: None) is not None)
 
-    None unless the table has them all, and its columns then go by position.
-    """
-    own = table.labels
-    if own == labels or not own:
+
+def _describe_text_dates(
+    series: pl.Series, present: np.ndarray, order_elsewhere: Callable[[], bool | None]
+) -> Column | None:
+    """None unless the rows that are `present` hold dates."""
+    text = series if present.all() else series.clone().set(pl.Series(~present), None)
+    if (found := find_dates(text, order_elsewhere)) is None:
         return None
-    found = {label: position for position, label in enumerate(own)}
-    if all(label in found for label in labels):
-        return [found[label] for label in labels]
-    moved = [label for at, label in enumerate(labels) if found.get(label, at) != at]
-    are_places = tuple(map(str, range(len(labels)))) in (own, labels)
-    if moved and len(own) == len(labels) and not (quiet or are_places):
-        warn(
-            f"The columns are named {listing(own)}, but were {listing(labels)} in training. They "
-            "were matched by position. Give them the training names, or pass an array.",
-            kind="matched_by_position",
-            column=moved[0],
-        )
-    return None
+    found.tell()
+    return replace(_describe_moments(found.moments), is_text=True, day_first=found.day_first)
 
 
-def locate_columns(
-    table: Table, columns: Sequence[Column], by_name: bool, owner: str
-) -> Sequence[int | None]:
-    """Where each training column is in `table`. Only one that is unused may be absent."""
-    if table.names is None or not by_name:
-        if (width := table.n_columns) != len(columns):
-            raise InputError(
-                f"X has {table.n_columns} features, but {owner} is expecting "
-                f"{len(columns)} features as input. Without names in both, columns go "
-                "by position: pass those of the training table, in its order.",
-                kind="column_count",
-            )
-        return range(width)
-    positions = table.positions([column.name for column in columns])
-    pairs = zip(columns, positions, strict=True)
-    if lacking := [column.name for column, at in pairs if column.used and at is None]:
-        spare = [name for j, name in enumerate(table.names) if j not in positions]
-        advice = f" It also has {listing(spare)}: is one of them misnamed?" if spare else ""
-        raise InputError(
-            f"The table is missing {listing(lacking)}, which the model needs. Add the "
-            f"column{'s' if len(lacking) > 1 else ''}, with missing values where the true ones "
-            f"are unknown.{advice}",
-            kind="missing_column",
-            column=None if lacking[1:] else lacking[0],
+def _describe_moments(moments: pl.Series) -> Column:
+    """Its cycles are the periods that it runs through, at a finer step than the period itself."""
+    days = np.unique(days_of(moments.drop_nulls()))
+    span, step = np.ptp(days), np.diff(days).min(initial=np.inf)
+    cycles = tuple(name for name, length in DAYS_IN.items() if step <= length / 2 < span / 1.9)
+    return Column(moments.name, "date", cycles=cycles, zone=zone_of(moments))
+
+
+def _is_crowded(n_distinct: int, n_rows: int) -> bool:
+    return n_distinct > max(20, n_rows / 2) or n_distinct == n_rows >= 10
+
+
+def _describe_labels(labels: pl.Series, weights: np.ndarray, declared: bool) -> Column:
+    name, present = labels.name, labels.drop_nulls()
+    distinct = present.unique().sort()
+    if distinct.is_empty():
+        return Column(name, "empty", False, "no values")
+    hint = "" if declared else _hint_if_numbers(distinct)
+    if _is_crowded(len(distinct), len(present)) and not declared:
+        wordy = distinct.str.contains(" ", literal=True).sum() > len(distinct) / 2
+        kind, guess = ("text", "free text") if wordy else ("identifier", "an identifier")
+        reason = f"looks like {guess}, with {len(distinct):,} values in {len(present):,} rows"
+        what = f"is left out: it {reason}. {hint or _KEEP}"
+        warn(about_column(name, what), kind="free_text" if wordy else kind)
+        return Column(name, kind, False, reason)
+    if hint:
+        what = f"is text, so it is used as categories. {hint}"
+        warn(about_column(name, what), kind="numbers_as_text")
+    if len(distinct) > MAX_LEVELS:
+        what = (
+            f"has {len(distinct):,} levels, and the limit is {MAX_LEVELS:,}. Group the rare ones, "
+            "or leave the column out (--drop)."
         )
-    return positions
+        raise InputError(about_column(name, what), kind="too_many_levels")
+    column = _category(labels, weights, (*distinct, *([None] if labels.null_count() else [])))
+    shares = zip(distinct, column.shares, strict=False)
+    if declared or not (variants := find_variants(name, dict(shares))):
+        return column
+    kept = tuple(level for level in column.levels if level not in variants)
+    return replace(_category(labels, weights, kept), variants=tuple(variants))
+
+
+def _category(labels: pl.Series, weights: np.ndarray, levels: tuple[str | None, ...]) -> Column:
+    if len(levels) == 1:
+        return Column(labels.name, "category", False, "constant")
+    column = Column(labels.name, "category", levels=levels, shares=(0.0,) * len(levels))
+    shares = np.bincount(column.codes(labels), weights, len(levels)) / weights.sum()
+    return replace(column, shares=tuple(shares.tolist()))
+
+
+def _hint_if_numbers(distinct: pl.Series) -> str:
+    """Advice for text that is mostly numbers. Codes with leading zeros do not count."""
+    is_number = distinct.cast(pl.Float64, strict=False).is_not_null()
+    if len(distinct) <= 20 or is_number.sum() < 0.8 * len(distinct):
+        return ""
+    if distinct.str.contains(r"^0\d").any():
+        return ""
+    words = distinct.filter(~is_number)
+    but = f" but for {listing(words, 3)}" if len(words) else ""
+    return f"It holds numbers{but}: convert it to use them as numbers. {_KEEP}"
 
 
 def _declared(given: Any, table: Table) -> set[int]:

@@ -12,6 +12,7 @@ from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
 from nnstat._errors import (
     InputError,
+    Notice,
     blaming_input,
     counted,
     filters_lock,
@@ -72,23 +73,14 @@ def as_numeric_target(y: Any, n_rows: int, several: bool = True) -> np.ndarray:
         parsed = series.cast(pl.Float64, strict=False)
         if series.dtype.is_temporal() or parsed.null_count():
             row = int(parsed.is_null().arg_max() or 0)
-            raise InputError(
-                f"The target {series.name!r} has {series[row]!r} in row "
-                + row_number(row + 1, "d")
-                + ", which is not a number. Correct it, or use a classifier.",
-                kind="wrong_type",
-                column=series.name,
-            )
+            what = f"has {series[row]!r} in row " + row_number(row + 1, "d")
+            remedy = ", which is not a number. Correct it, or use a classifier."
+            raise _bad_target(series, what + remedy, kind="wrong_type")
         values = parsed.to_numpy()
         if len(bad := np.flatnonzero(~np.isfinite(values))):
-            raise InputError(
-                f"The target {series.name!r} has an infinite value or NaN in row "
-                + row_number(bad[0] + 1, "d")
-                + ". Correct it, or leave the row out.",
-                kind="infinite_value",
-                column=series.name,
-                count=len(bad),
-            )
+            what = "has an infinite value or NaN in row " + row_number(bad[0] + 1, "d")
+            remedy = ". Correct it, or leave the row out."
+            raise _bad_target(series, what + remedy, kind="infinite_value", count=len(bad))
         columns.append(values)
     return np.column_stack(columns)
 
@@ -121,13 +113,11 @@ def as_class_target(y: Any, n_rows: int, several: bool = False) -> Labels:
             column=series.name,
         )
     if len(series) > MAX_CLASSES and (count := series.n_unique()) > MAX_CLASSES:
-        raise InputError(
-            f"The target {series.name!r} has {count:,} classes, and the limit is {MAX_CLASSES:,}. "
-            "If they are amounts, use a regressor (--task regression); if not, group the rare "
-            "ones.",
-            kind="too_many_classes",
-            column=series.name,
+        what = (
+            f"has {count:,} classes, and the limit is {MAX_CLASSES:,}. If they are amounts, use a "
+            "regressor (--task regression); if not, group the rare ones."
         )
+        raise _bad_target(series, what, kind="too_many_classes")
     if values.dtype == object and series.dtype == pl.String:
         classes = sorted(series.unique(maintain_order=True).to_list())
         return Labels(np.array(classes, object), places_among(classes, series).astype(np.int64))
@@ -243,12 +233,8 @@ def as_groups(groups: Any, n_rows: int) -> np.ndarray:
     series = as_series(_unmasked(groups), "groups")
     series = as_labels(series) if series.dtype == pl.String else series
     if series.null_count():
-        row = row_number(series.is_null().arg_true()[0] + 1, "d")
-        raise InputError(
-            "The group is missing in row " + row + ". Give every row a group.",
-            kind="missing_group",
-            count=series.null_count(),
-        )
+        what = "The group is missing in row " + _first_null(series) + ". Give every row a group."
+        raise InputError(what, kind="missing_group", count=series.null_count())
     require_polars_threads()
     return series.rank("dense").to_numpy().astype(np.int64) - 1
 
@@ -292,13 +278,15 @@ def _target_columns(values: np.ndarray, y: Any) -> list[pl.Series]:
     columns = [as_series(matrix[:, j], str(name)) for j, name in enumerate(names)]
     for series in columns:
         if series.null_count():
-            raise InputError(
-                f"The target {series.name!r} is missing (NaN) in "
-                + how_many(series.null_count(), "row")
-                + ", first in row "
-                + row_number(series.is_null().arg_true()[0] + 1, "d")
-                + ". Leave those rows out.",
-                kind="missing_target",
-                column=series.name,
-            )
+            rows = how_many(series.null_count(), "row") + ", first in row " + _first_null(series)
+            what = "is missing (NaN) in " + rows + ". Leave those rows out."
+            raise _bad_target(series, what, kind="missing_target")
     return columns
+
+
+def _bad_target(series: pl.Series, what: str | Notice, **facts: Any) -> InputError:
+    return InputError(f"The target {series.name!r} " + what, column=series.name, **facts)
+
+
+def _first_null(series: pl.Series) -> Notice:
+    return row_number(int(series.is_null().arg_max() or 0) + 1, "d")

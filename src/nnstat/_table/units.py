@@ -1,7 +1,6 @@
 """Noticing that a column of new rows is plainly in other units than it was in training."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,34 +15,25 @@ _SHRUNK, _LEAST_DISTINCT = 10, 10
 _MOST_TOLD = 5
 
 
-@dataclass(frozen=True, eq=False)
 class UsualSizes:
     """For each number, what is known of its training values."""
 
-    low: np.ndarray
-    high: np.ndarray
-    below: np.ndarray
-    above: np.ndarray
-    """Past these two, a value is well outside the range."""
-    tiny: np.ndarray
-    """Hardly any training value was smaller, apart from zeros."""
-
-    @classmethod
-    def of(
-        cls, low: np.ndarray, high: np.ndarray, typical: np.ndarray | None, measured: np.ndarray
-    ) -> "UsualSizes":
+    def __init__(
+        self, low: np.ndarray, high: np.ndarray, typical: np.ndarray | None, measured: np.ndarray
+    ) -> None:
         """`typical` are rows that stand for the table. Only the `measured` numbers have units."""
-        measured = measured & (high > low)
+        self.low, self.high, measured = low, high, measured & (high > low)
         with np.errstate(over="ignore"):
-            below = low - _BEYOND * np.maximum(high - low, np.abs(low))
-            above = high + _BEYOND * np.maximum(high - low, np.abs(high))
-        tiny = np.zeros(len(low))
+            reach = np.maximum(high - low, np.abs([low, high])) * _BEYOND
+            reach[:, ~measured] = np.inf
+            self.below, self.above = low - reach[0], high + reach[1]
+            """Past these two, a value is well outside the range."""
+        self.tiny = np.zeros(len(low))
+        """Hardly any training value was smaller, apart from zeros."""
         if typical is not None:
             sizes = np.nan_to_num(np.abs(typical))
             least = np.where(sizes > 0, sizes, np.inf).min(axis=0)
-            tiny = np.minimum(np.median(sizes, axis=0) / _SHRUNK, least) * measured
-        below, above = np.where(measured, below, -np.inf), np.where(measured, above, np.inf)
-        return cls(low, high, below, above, tiny)
+            self.tiny = np.minimum(np.median(sizes, axis=0) / _SHRUNK, least) * measured
 
     def warn_of_other_units(self, numbers: np.ndarray, names: Sequence[str]) -> list[int]:
         """Returns the positions of the numbers that it told of."""

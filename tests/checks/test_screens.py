@@ -18,8 +18,9 @@ def has_far_ends(column):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_far_ends_are_those_of_the_rows_with_weight(rng, dtype):
     matrix = rng.integers(rng.integers(1, 30, size=400), size=(80, 400)).astype(dtype)
+    matrix[:, ::2] /= 64
     wild = rng.random(matrix.shape) < 0.03
-    matrix[wild] = rng.choice([np.nan, -1e3, 2e3, 3e3, 1e4, 1e11], wild.sum())
+    matrix[wild] = rng.choice([np.nan, -50, 2e3, 3e3, 1e4, 1e11], wild.sum())
     weights, marks = 1.0 * (np.arange(80) % 9 > 0), np.zeros(400, bool)
     known = matrix[weights > 0].astype(float)
     screens.mark_far_ends(matrix, weights, np.nanmin(known, 0), np.nanmax(known, 0), marks)

@@ -16,10 +16,17 @@ def mark_far_ends(
     matrix: np.ndarray, weights: np.ndarray, low: np.ndarray, high: np.ndarray, marks: np.ndarray
 ) -> None:
     """Mark each column whose span is far more than that of its inner values, or its finest step."""
+    # One pass, which runs on vectors, clears the columns of two values or of small whole numbers.
+    has_inner, has_fractions = np.zeros(len(marks), np.bool_), np.zeros(len(marks), np.bool_)
+    for i in range(matrix.shape[0]):
+        for j in range(matrix.shape[1]):
+            value = matrix[i, j]
+            has_inner[j] |= (low[j] < value) & (value < high[j])
+            has_fractions[j] |= np.floor(value) < value
     ends = np.empty(_KEPT + 1)
     for j in range(matrix.shape[1]):
-        if high[j] > low[j]:
-            marks[j] = _has_far_ends(matrix[:, j], weights, low[j], high[j], ends)
+        may_be_far = has_inner[j] and (has_fractions[j] or high[j] - low[j] > FAR)
+        marks[j] = may_be_far and _has_far_ends(matrix[:, j], weights, low[j], high[j], ends)
 
 
 @inline
@@ -34,15 +41,15 @@ def _has_far_ends(
     ends[0], ends[1], size, middle = low, high, 2, _KEPT // 2
     for i in range(len(column)):
         value = np.float64(column[i])
-        if not (min(value - low, high - value) > 0 and weights[i] > 0):
+        matches = 0
+        for k in range(_KEPT):  # With one rare branch, a column of few values is quick.
+            matches += ends[k] == value
+        if matches or np.isnan(value) or not weights[i] > 0:
             continue
-        place = 0
-        for k in range(_KEPT):
-            place += ends[k] < value
-        if ends[place] == value:
-            continue
-        for k in range(size, place, -1):
-            ends[k] = ends[k - 1]
+        place = size
+        while place and ends[place - 1] > value:
+            ends[place] = ends[place - 1]
+            place -= 1
         ends[place] = value
         if size < _KEPT:
             size += 1
@@ -124,8 +131,7 @@ def _mark_shared(keys: np.ndarray, firsts: np.ndarray, marks: np.ndarray) -> int
     size, count = 2, 0
     while size < 3 * len(keys):
         size *= 2
-    slots = np.empty(size, np.int64)
-    slots[:] = -1
+    slots = np.full(size, -1)
     for i in range(len(keys)):
         at = np.int64(keys[i] * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & (size - 1)
         while slots[at] >= 0 and keys[slots[at]] != keys[i]:

@@ -29,11 +29,13 @@ def test_far_ends_are_those_of_the_rows_with_weight(rng, dtype):
 
 
 def test_a_follower_rises_or_falls_with_the_target_or_changes_with_its_class(rng):
-    amount = np.sort(rng.normal(size=40))
+    amount = rng.normal(size=40)
     grade = np.digitize(amount, [-0.5, 0.5]).astype(float)
-    matrix = np.column_stack([np.exp(amount), -amount, grade % 2, rng.normal(size=40), 0 * grade])
+    columns = np.exp(amount), -amount, (grade + 1) % 3, rng.normal(size=40), 0 * grade, grade % 2
+    matrix = np.column_stack(columns)
     for target, expected in (amount, [0, 1]), (grade, [2]):
-        screens.mark_followers(matrix, target, target is amount, marks := np.zeros(5, bool))
+        marks = np.zeros(6, bool)
+        screens.mark_followers(matrix, target, np.arange(5, 35), target is amount, marks)
         assert np.flatnonzero(marks).tolist() == expected
 
 

@@ -6,22 +6,22 @@ import numpy as np
 
 from nnstat._checks.rows import FEWEST_ROWS, CheckedRows
 from nnstat._errors import Notice, listing
-from nnstat._kernels.table.screens import mark_followers
+from nnstat._kernels.table.columns import read_only
+from nnstat._kernels.table.screens import EXCEPTIONS, mark_followers
 
-_SCREENING_ROWS, _MOST_ROWS = 40, 5000
+_MOST_ROWS = 5000
 _FEWEST_AMOUNTS = 10
 """With fewer different values, a column that rises with the target may just be a good one."""
-_EXCEPTIONS = 0.01
-"""The share of rows that may break the rule."""
 
 
 def leaks(rows: CheckedRows) -> Iterator[Notice]:
     """With a single column there is nothing else to learn from, and the fit is of a curve."""
-    screened = rows.sample(_SCREENING_ROWS)
-    if len(rows.encoding.columns) < 2 or len(screened) < FEWEST_ROWS:
+    kept = rows.weights.nonzero()[0]
+    if len(rows.encoding.columns) < 2 or len(kept) < FEWEST_ROWS:
         return
+    kept = kept[:: (len(kept) - 1) // _MOST_ROWS + 1].copy()
     for at, title in enumerate(rows.target_names):
-        if names := list(_restating(rows, rows.targets[:, at], screened)):
+        if names := list(_restating(rows, rows.targets[:, at], kept)):
             subject = "Columns {} are each" if names[1:] else "Column {} is"
             yield Notice.of(
                 f"{subject.format(listing(names))} the target {title!r} itself, or it in other "
@@ -32,18 +32,15 @@ def leaks(rows: CheckedRows) -> Iterator[Notice]:
             )
 
 
-def _restating(rows: CheckedRows, target: np.ndarray, screened: np.ndarray) -> Iterator[str]:
-    """A column is looked into only if it keeps the rule, or nearly, in the few `screened` rows."""
-    screened = np.concatenate([screened, (target.argmin(), target.argmax())])  # so that it varies
-    screened, encoding = screened[target[screened].argsort()], rows.encoding
+def _restating(rows: CheckedRows, target: np.ndarray, kept: np.ndarray) -> Iterator[str]:
+    """A column is looked into only if it keeps the rule, or nearly, in a few of the `kept` rows."""
+    encoding, target = rows.encoding, target.astype(float)
     for block, are_levels in (rows.parsed.numbers, False), (rows.parsed.codes, True):
         if not (isinstance(block, np.ndarray) and block.size):
             continue
         is_ordered, marks = not (rows.classifies or are_levels), np.zeros(block.shape[1], bool)
-        few = np.ascontiguousarray(block[screened], float)
-        mark_followers(few, target[screened].astype(float), is_ordered, marks)
+        mark_followers(read_only(block), target, kept, is_ordered, marks)
         for j in marks.nonzero()[0].tolist():
-            kept = rows.sample(_MOST_ROWS)
             if _restates(block[kept, j], target[kept], is_ordered):
                 yield encoding.categories[j].name if are_levels else encoding.number_names[j]
 
@@ -56,14 +53,12 @@ def _restates(values: np.ndarray, target: np.ndarray, is_ordered: bool) -> bool:
     known = values == values
     if (count := np.count_nonzero(known)) < max(FEWEST_ROWS, len(values) / 2):
         return False
-    values, target, allowed = values[known], target[known], _EXCEPTIONS * int(count)
-    if not is_ordered and _count_discordant(values, target) > 2 * allowed:
-        return False
+    values, target, allowed = values[known], target[known], EXCEPTIONS * int(count)
     own, ranks = (np.unique(each).searchsorted(each) for each in (values, target))
     n_values, n_targets = own.max() + 1, ranks.max() + 1
     if is_ordered and min(n_values, n_targets) >= _FEWEST_AMOUNTS:
         # Where values are tied, few neighbours can be out of order, so fewer may be.
-        allowed = _EXCEPTIONS * min(n_values, n_targets)
+        allowed = EXCEPTIONS * min(n_values, n_targets)
         return any(
             np.count_nonzero(np.diff(signed[np.lexsort((signed, ranks))]) < 0) <= allowed
             for signed in (own, -own)
@@ -75,11 +70,4 @@ def _restates(values: np.ndarray, target: np.ndarray, is_ordered: bool) -> bool:
     # Measured against the rows outside the commonest class, so that a rare class is not lost.
     others = count - pairs.sum(axis=0).max()
     wrong = count - min(pairs.max(axis=0).sum(), pairs.max(axis=1).sum())
-    return bool(others >= 5 and wrong <= _EXCEPTIONS * others)
-
-
-def _count_discordant(values: np.ndarray, target: np.ndarray) -> int:
-    """Of pairs of rows from the two halves, those that are equal in just one of the two."""
-    half = len(values) // 2
-    same_value, same_target = (each[:half] == each[-half:] for each in (values, target))
-    return int(np.count_nonzero(same_value != same_target))
+    return bool(others >= 5 and wrong <= EXCEPTIONS * others)

@@ -40,10 +40,7 @@ class CheckedRows(NamedTuple):
             # Scaling rounds, and a code must be seen as it was written.
             y = np.asarray(data.y)
             y = y.astype(float) if y.dtype.kind in "biuf" else targets.numbers(data.y, len(weights))
+        if isinstance(parsed.numbers, np.ndarray):  # Each check would copy another layout.
+            parsed = Parsed(np.ascontiguousarray(parsed.numbers), parsed.codes)
         y, names, classifies = y.reshape(len(y), -1), targets.titles, targets.classifies
         return cls(encoding, parsed, y, names, classifies, weights, groups, data.row_number)
-
-    def sample(self, most: int) -> np.ndarray:
-        """Rows of positive weight, evenly spread through the table."""
-        rows = self.weights.nonzero()[0]
-        return rows[:: (len(rows) - 1) // most + 1]

@@ -80,9 +80,10 @@ def summarize(
     spans = np.where(scaling.high > scaling.low, scaling.high - scaling.low, 1)
     places = np.fmax((numbers - scaling.low) / spans, -0.1)  # fmax also replaces NaN
     # Rows are put in an order of their own, in which like rows are near each other.
-    keys = (np.hstack([places, codes]) * np.cos(np.arange(width) + 1.0)).sum(axis=1)
+    keys = (np.concatenate([places, codes], axis=1) * np.cos(np.arange(width) + 1.0)).sum(axis=1)
     order = keys.argsort()
-    count = min(max((int(np.count_nonzero(np.diff(keys[order]))) + 1) // _LEAST_SOURCES, 1), ROWS)
+    n_distinct = 1 + int(np.count_nonzero(np.diff(keys[order])))
+    count = min(max(n_distinct // _LEAST_SOURCES, 1), ROWS)
     even = order[evenly_by_weight(weights[rows][order], count * _SLICE)]
     slices = np.sort(numbers[even], axis=0).reshape(count, _SLICE, -1)
     known = ~np.isnan(slices)
@@ -105,7 +106,7 @@ def _sample(weights: np.ndarray, most: int) -> np.ndarray:
         rows = np.random.default_rng(0).integers(len(weights), size=most)
         if len(rows := rows[weights[rows] > 0]) >= most / 8:
             return rows
-    rows = np.flatnonzero(weights)
+    rows = weights.nonzero()[0]
     return rows if len(rows) <= most else np.random.default_rng(0).choice(rows, most, False)
 
 
@@ -113,7 +114,7 @@ def _levels(shares: Sequence[Sequence[float]], guides: np.ndarray) -> np.ndarray
     ascending = np.empty(guides.shape, np.int32)
     for at, own in enumerate(shares):
         ascending[:, at] = evenly_by_weight(np.array(own), len(guides))
-    return _dealt(ascending, guides)
+    return _dealt(ascending, guides) if shares else ascending
 
 
 def _dealt(ascending: np.ndarray, guides: np.ndarray) -> np.ndarray:

@@ -8,6 +8,9 @@ MOST_AT_AN_END = 4
 """How many different values may stand apart at each end of a column."""
 FAR, CERTAIN = 1e2, 1e9
 """Distances from the other values in ranges of those values: if they are many, and if few."""
+EXCEPTIONS = 0.01
+"""The share of rows in which a column that restates the target may depart from it."""
+_FEW_ROWS = 40
 _KEPT = 2 * (MOST_AT_AN_END + 1)
 
 
@@ -66,15 +69,16 @@ def _has_far_ends(
 
 @kernel
 def mark_followers(
-    matrix: np.ndarray, target: np.ndarray, is_ordered: bool, marks: np.ndarray
+    matrix: np.ndarray, target: np.ndarray, rows: np.ndarray, is_ordered: bool, marks: np.ndarray
 ) -> None:
-    """Mark each column that follows a sorted target: in one direction, or by changing with it."""
+    """Mark each column that follows the target in the `rows`: up, down, or in its changes."""
+    order = _in_order(target, rows[:: (len(rows) - 1) // _FEW_ROWS + 1])
     for j in range(matrix.shape[1]):
         steps = up = down = across = within = 0
-        for i in range(1, len(target)):
-            later, earlier = matrix[i, j], matrix[i - 1, j]
+        for i in range(1, len(order)):
+            later, earlier = matrix[order[i], j], matrix[order[i - 1], j]
             # A missing value is no change within a class, and may hide one between two.
-            if target[i] == target[i - 1]:
+            if target[order[i]] == target[order[i - 1]]:
                 within += (later > earlier) | (later < earlier)
             else:
                 steps += 1
@@ -83,8 +87,38 @@ def mark_followers(
                 across += later != earlier
         if is_ordered:
             marks[j] = up + down > 0 and 8 * min(up, down) <= max(up, down)
-        else:
-            marks[j] = within <= 2 and 2 * across > steps
+        elif within <= 2 and 2 * across > steps:
+            marks[j] = _count_discordant(matrix[:, j], target, rows) <= 2 * EXCEPTIONS * len(rows)
+
+
+@inline
+def _count_discordant(column: np.ndarray, target: np.ndarray, rows: np.ndarray) -> int:
+    """Of pairs of rows from the two halves, those that are equal in just one of the two."""
+    count, half = 0, len(rows) // 2
+    for i in range(half):
+        first, second = column[rows[i]], column[rows[i + half]]
+        if first == first and second == second:
+            count += (first == second) != (target[rows[i]] == target[rows[i + half]])
+    return count
+
+
+@inline
+def _in_order(target: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A few rows sorted by the target, between those of its two ends, so that it varies."""
+    order = np.zeros(len(rows) + 2, np.int64)
+    least = greatest = target[0]
+    for i in range(len(target)):
+        if target[i] < least:
+            order[0], least = i, target[i]
+        if target[i] > greatest:
+            order[-1], greatest = i, target[i]
+    for i in range(len(rows)):
+        place = i + 1
+        while place > 1 and target[order[place - 1]] > target[rows[i]]:
+            order[place] = order[place - 1]
+            place -= 1
+        order[place] = rows[i]
+    return order
 
 
 @kernel

@@ -59,7 +59,7 @@ def test_inspect_says_in_words_that_times_had_offsets(cli):
 
 @pytest.mark.parametrize("name", ["given.csv", "given.jsonl", "given.parquet", "parts"])
 @pytest.mark.parametrize("in_pieces", [False, True])
-def test_kept_inputs_are_written_as_they_were_given(cli, monkeypatch, name, in_pieces):
+def test_kept_inputs_are_written_as_the_model_read_them(cli, monkeypatch, name, in_pieces):
     if in_pieces:
         monkeypatch.setattr("nnstat._workflow.piecewise.SMALL_BYTES", 0)
         monkeypatch.setattr("nnstat._reading.sources.text.BLOCK_BYTES", 2**12)
@@ -75,8 +75,11 @@ def test_kept_inputs_are_written_as_they_were_given(cli, monkeypatch, name, in_p
     given.to_parquet("given.parquet")
 
     line = f"predict typed.nnstat {name} --keep T --keep day --keep on"
-    kept = [row.rpartition(",")[0] for row in cli(line).out.splitlines()]
-    assert kept == Path("given.csv").read_text().splitlines()
+    times, *others = zip(
+        *(row.split(",")[:3] for row in cli(line).out.splitlines()[1:]), strict=True
+    )
+    assert (pd.to_datetime(list(times)) == HOURS).all()
+    assert others == [tuple(HOURS.strftime("%Y-%m-%d")), tuple(np.char.lower(flags))]
     cli(f"{line} --output p.parquet")
     written = pd.read_parquet("p.parquet")
     assert (written["t"] == typed["t"]).all() and written["on"].equals(typed["on"])

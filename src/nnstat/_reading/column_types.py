@@ -22,7 +22,7 @@ from nnstat._reading.label_columns import as_booleans, as_text, truth_of
 from nnstat._reading.levels import survey
 from nnstat._reading.missing_markers import is_marker
 from nnstat._reading.number_columns import as_numbers
-from nnstat._reading.options import COPY, Kind, kind_of
+from nnstat._reading.options import Kind, kind_of
 from nnstat._reading.plain_numbers import plain_numbers
 from nnstat._reading.styles import Style
 from nnstat._reading.text_column import TextColumn, Typed
@@ -93,19 +93,7 @@ def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Styl
             is_guess = style.kind == "number" and name not in expected and not content.is_typed
             if is_guess and question_serials(TextColumn(columns[-1], job, conventions)):
                 styles[name] = replace(style, may_count_days=True)
-    table = pl.DataFrame(columns)
-    for name in filter(None, (matching(given, names) for given in job.options.copied)):
-        table = table.with_columns(_as_given(content, table[name], styles.get(name)))
-    return table, styles
-
-
-def _as_given(content: Content, values: pl.Series, style: Style | None) -> pl.Series:
-    """But numbers are plain, since '-1.234,5' would be a formula in an output with commas."""
-    cells = content.table[values.name]
-    is_typed = cells.dtype != pl.String or values.dtype.is_numeric()
-    if not (is_typed or (content.is_spelt and not (style and style.has_offsets))):
-        values = cells.str.strip_chars().replace("", None)
-    return values.alias(COPY + values.name)
+    return pl.DataFrame(columns), styles
 
 
 def _kinds(table: pl.DataFrame) -> list[Kind | None]:

@@ -15,7 +15,6 @@ from nnstat._reading.dates import by_format
 Kind = Literal["number", "text", "boolean", "date"]
 
 WHITESPACE = " "
-COPY = "\0"
 
 _SEPARATOR_NAMES = {
     "tab": "\t",
@@ -48,8 +47,6 @@ class Options:
     missing: tuple[str, ...] | None = None
     date_format: str | None = None
     dtypes: Mapping[str, Kind] = field(default_factory=dict)
-    copied: tuple[str, ...] = ()
-    """No keyword: columns that come a second time as they were written, named `COPY + name`."""
 
     @classmethod
     def checked(cls, **keywords: Any) -> "Options":

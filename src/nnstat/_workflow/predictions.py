@@ -1,7 +1,7 @@
 """The table that `predict` writes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ import polars as pl
 from nnstat._errors import InputError
 from nnstat._model.record import Model
 from nnstat._reading import Reading
-from nnstat._reading.options import COPY
 from nnstat._scoring.examples import find_columns, warn_about_reading
 from nnstat._scoring.forecasts import Forecast, forecast, from_output
 from nnstat._scoring.targets import Target
@@ -45,9 +44,6 @@ class PredictionRequest:
 
     def __call__(self, reading: Reading) -> tuple[pl.DataFrame, int]:
         """The output, and how many of its first columns are copies."""
-        table = reading.table
-        copies = {name[1:]: table[name] for name in table.columns if name.startswith(COPY)}
-        reading = replace(reading, table=table.drop(COPY + name for name in copies))
         kept = find_columns(self.keep, reading.table.columns, "--keep")
         inputs = inputs_in(reading, self.provenance, kept)
         warn_about_reading(reading, [*inputs, *kept])
@@ -71,8 +67,7 @@ class PredictionRequest:
             raise InputError(
                 f"--keep: {name!r} is also a column of the output. Rename it.", column=name
             )
-        given = [copies.get(name, table[name]).alias(name) for name in kept]
-        return pl.DataFrame([*given, *columns]), len(kept)
+        return pl.DataFrame([*(reading.table[name] for name in kept), *columns]), len(kept)
 
     def _forecasts_and_bounds(self, rows: pl.DataFrame) -> tuple[list[Forecast], Columns]:
         """The bounds are those of the interval and the quantiles, each of shape (rows, targets)."""

@@ -1,7 +1,6 @@
 """nnstat predict"""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -38,7 +37,6 @@ def predict(
 ) -> None:
     """Predict for each row of a table, in its order."""
     from nnstat._cluster.connection import connected
-    from nnstat._reading.formats import delimited
     from nnstat._reading.writing import write_table, writer_for
     from nnstat._workflow.piecewise import over_pieces
     from nnstat._workflow.predictions import PredictionRequest
@@ -49,8 +47,6 @@ def predict(
     if output != "-":
         check_destination(output, (model_file, data))
     write = writer_for(output)
-    if keep and write in delimited.FORMAT.writers.values():
-        options = replace(options, copied=tuple(keep))
     model = load_model(model_file)
     request = PredictionRequest(model, keep or (), interval, quantiles, threshold, reasons)
     precedent = request.provenance.precedent_for((), verbatim=request.keep)

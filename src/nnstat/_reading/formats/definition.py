@@ -23,8 +23,6 @@ class Content:
     declared: Mapping[str, Kind] = field(default_factory=dict)
     is_tidy: bool = False
     """Whether the text is known to need no trimming, and to have no empty cell but null."""
-    is_spelt: bool = False
-    """Whether the reader itself made text of numbers and dates, as it does for a sheet."""
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def parse(data: bytes, job: Job) -> Content:
             kind="damaged_file",
         ) from error
     skipped = min(job.options.skip_rows or 0, cells.height)
-    return Content(table_in(Grid.regular(cells[skipped:], skipped + 1), job), is_spelt=True)
+    return Content(table_in(Grid.regular(cells[skipped:], skipped + 1), job))
 
 
 def _check_extent(data: bytes) -> None:

@@ -10,7 +10,6 @@ import polars as pl
 from nnstat._errors import InputError, Notice, Place, Placer, listing
 from nnstat._reading import Reading
 from nnstat._reading.findings import Doubt
-from nnstat._reading.options import COPY
 
 PIECE_CELLS = 4_000_000
 _PIECES_IN_PART = 8
@@ -63,8 +62,8 @@ def _with_untyped_blanks(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def require_columns(found: Sequence[str], wanted: Sequence[str], label: str) -> None:
-    lacking = [name for name in wanted if name not in found and not name.startswith(COPY)]
-    extra = [name for name in found if name not in wanted and not name.startswith(COPY)]
+    lacking = [name for name in wanted if name not in found]
+    extra = [name for name in found if name not in wanted]
     if how := [f"{verb} {listing(n)}" for verb, n in (("lacks", lacking), ("has", extra)) if n]:
         raise InputError(
             f"{label} has other columns than the first part: it {' and '.join(how)}. Write it "

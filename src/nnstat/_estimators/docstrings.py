@@ -20,7 +20,8 @@ hidden_layer_sizes : "auto", int or sequence of int, default="auto"
         tanh on small tables or with `curvature`, and otherwise ReLU.
     solver : {"auto", "lbfgs", "adam", "sgd"}, default="auto"
         "auto" is L-BFGS for small problems, and Adam for large ones or when `dropout`,
-        `batch_size`, `learning_rate_init` or ``early_stopping=True`` is given.
+        `batch_size`, `learning_rate_init` or ``early_stopping=True`` is given. A linear model
+        that Adam leaves short of its optimum is fitted again by L-BFGS.
     alpha : "auto", float or sequence of float, default="auto"
         Weight decay, for all weight layers or for each. The objective is
         ``Σ w·loss + ½ Σ alpha·‖W‖² + ½ curvature·J`` for every solver and batch size.

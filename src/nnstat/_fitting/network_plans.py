@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from nnstat._checks.weights import require_representable
 from nnstat._cluster.executors import Call
 from nnstat._ensemble import selection
 from nnstat._ensemble.folds import Fold, hold_out
 from nnstat._ensemble.selection import Candidate, Hidden, Selection
-from nnstat._errors import InputError
+from nnstat._errors import InputError, warn
 from nnstat._families.mixture import MixtureFamily
 from nnstat._fitting.network_settings import (
     NetworkSettings,
@@ -27,9 +28,10 @@ from nnstat._fitting.network_settings import (
 )
 from nnstat._network.architecture import Architecture, Network
 from nnstat._network.evidence import evidence_is_cheap
-from nnstat._network.footprint import require_room
+from nnstat._network.footprint import has_room_to_search, require_room
 from nnstat._network.problem import Penalties, Problem, Sample
 from nnstat._network.quasi_newton import Search
+from nnstat._network.shortfall import falls_short
 from nnstat._network.starts import Start, starting_point
 from nnstat._network.stochastic import Steps
 from nnstat._network.training import Fit, Plan, train_starts
@@ -78,7 +80,30 @@ class Planner:
 
     def afresh(self) -> Result:
         """Choose what is "auto", and train from new starting points."""
-        settings, (small, stochastic) = self.settings, self._scale()
+        small, stochastic = self._scale()
+        result = self._choose_and_train(small, stochastic)
+        if not (stochastic and self._misses_the_optimum(result)):
+            return result
+        if has_room_to_search(self.outline, result.plan.problem.sample.inputs.size):
+            return self._choose_and_train(small, False)
+        warn(
+            "Adam stopped short of this linear model's optimum, and there is no memory for "
+            "L-BFGS. Raise max_iter, or use fewer rows, columns or levels.",
+            ConvergenceWarning,
+            kind="not_converged",
+        )
+        return result
+
+    def _misses_the_optimum(self, result: Result) -> bool:
+        """Of a linear model that took steps only for speed, and not to the end of a set budget."""
+        settings, best = self.settings, result.best
+        is_convex = stated_hidden(settings) == () and self.outline.family.marginal is not None
+        is_finished = best.converged or is_auto(settings.max_iter)
+        may_search = is_convex and is_finished and not self.needs_steps()
+        return may_search and falls_short(result.plan, best)
+
+    def _choose_and_train(self, small: bool, stochastic: bool) -> Result:
+        settings = self.settings
         self.outline = replace(self.outline, activation=activation_for(settings, small))
         sizes, adapt = self._sizes(small), is_auto(settings.alpha)
         stops = self._stops(automatically=stochastic and adapt and not small)

@@ -1,7 +1,7 @@
 """The least memory that training takes, so that what cannot fit is refused before it starts."""
 
 from nnstat._errors import counted
-from nnstat._memory import require_memory
+from nnstat._memory import has_room, require_memory
 from nnstat._network.architecture import Architecture
 
 _STEPS, _QUASI_NEWTON = 40, 220
@@ -9,6 +9,11 @@ _STEPS, _QUASI_NEWTON = 40, 220
 _UNIT = 1000
 """Bytes for each unit's values and slopes in a block of rows."""
 _OUTPUT = 4
+
+
+def has_room_to_search(architecture: Architecture, copied_cells: int = 0) -> bool:
+    """For L-BFGS, and for a copy in float64 of so many cells of the table."""
+    return has_room(architecture.size * _QUASI_NEWTON + 8 * copied_cells)
 
 
 def require_room(

@@ -1,7 +1,9 @@
 """What every estimator is: parameters, and after a fit one `Model`, which `fitted` gives."""
 
+import copy
 import functools
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, ClassVar, Self, TypeVar, cast
 
@@ -18,10 +20,16 @@ from nnstat._model.record import CallOptions, Model
 from nnstat._streaming.arguments import FitArguments, as_one_frame
 from nnstat._streaming.dataset import Dataset
 from nnstat._streaming.refusal import refuse_large
+from nnstat._table.targets import as_class_target, as_numeric_target, as_weights
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 _OVERRIDABLE = ("predict", "predict_proba", "predict_log_proba", "decision_function")
+_ALWAYS_CURRENT = (
+    *("point", "break_ties", "decision_function_shape"),
+    *("n_jobs", "verbose", "memory_limit", "checkpoint"),
+)
+"""The parameters that act at prediction, and those that only say how work is done."""
 
 
 class TableEstimator(BaseEstimator):
@@ -32,6 +40,8 @@ class TableEstimator(BaseEstimator):
     categorical_features: Any
     classes_: np.ndarray
     _kept_record: Model
+    _kept_parameters: dict[str, Any]
+    """As they were in the last fit."""
 
     @property
     def columns_(self) -> Any:
@@ -73,7 +83,7 @@ class TableEstimator(BaseEstimator):
         attributes = self._fitted_attributes(model)
         for name in ("feature_names_in_", "oof_prediction_"):
             self.__dict__.pop(name, None)
-        self.__dict__.update(attributes)
+        self.__dict__.update(attributes, _kept_parameters=_of_the_fit(type(self), self.__dict__))
         return self._amend_record(model)
 
     def _amend_record(self, model: Model) -> Self:
@@ -107,6 +117,18 @@ def _overrides(kind: type, method: str) -> bool:
     return owner is not None and not owner.__module__.startswith("nnstat.")
 
 
+@functools.cache
+def _fit_parameters(kind: type) -> tuple[str, ...]:
+    return tuple(name for name in inspect.signature(kind).parameters if name not in _ALWAYS_CURRENT)
+
+
+def _of_the_fit(kind: type, values: dict[str, Any]) -> dict[str, Any]:
+    kept = {name: values[name] for name in _fit_parameters(kind) if name in values}
+    if isinstance(kept.get("cv"), Iterator):  # It is spent, and could not be pickled.
+        del kept["cv"]
+    return kept
+
+
 def fitted(estimator: TableEstimator) -> Model:
     """All that an estimator has fitted. Other packages read nothing else of it."""
     return estimator._current_model()  # noqa: SLF001
@@ -115,6 +137,18 @@ def fitted(estimator: TableEstimator) -> Model:
 def fitted_if_own(estimator: object) -> Model | None:
     """None for anything but one of this package's models, such as a pipeline."""
     return fitted(estimator) if isinstance(estimator, TableEstimator) else None
+
+
+def as_fitted(estimator: TableEstimator) -> TableEstimator:
+    """A copy with the parameters of its fit, whatever has been or will be set since."""
+    twin = copy.copy(estimator)
+    twin.__dict__.update(_of_the_fit(type(twin), twin._kept_parameters))  # noqa: SLF001
+    return twin
+
+
+def restate(estimator: TableEstimator, **parameters: Any) -> None:
+    """Set parameters as if the fit had been given them."""
+    estimator.set_params(**parameters)._kept_parameters.update(parameters)  # noqa: SLF001
 
 
 def amend(estimator: TableEstimator, model: Model) -> None:
@@ -155,6 +189,11 @@ def scoring(score: Method) -> Method:
         # `score` itself would predict under the lock, and so hold up other threads.
         metric = accuracy_score if is_classifier(self) else r2_score
         truth, predictions = X[y] if isinstance(y, str) else y, cast(Any, self).predict(X)
+        # scikit-learn would look beneath a mask, and trip over a missing label.
+        n_rows = len(predictions := np.asarray(predictions))
+        (as_class_target if is_classifier(self) else as_numeric_target)(truth, n_rows, several=True)
+        if np.ma.is_masked(sample_weight):
+            as_weights(sample_weight, n_rows)
         with filters_lock():
             return metric(truth, predictions, sample_weight=sample_weight)
 

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nnstat._errors import InputError
 from nnstat._estimators import estimator_class
-from nnstat._estimators.base import TableEstimator, fitted
+from nnstat._estimators.base import TableEstimator, as_fitted, fitted
 from nnstat._estimators.encoder import TableEncoder, encoding_of
 from nnstat._estimators.rules import check_parameters
 from nnstat._files.atomic import PathLike
@@ -97,6 +97,9 @@ def _described_if_own(value: Any) -> ModelFile | None:
 def _is_same(value: Any, derived: Any) -> bool:
     if isinstance(derived, TableEncoder):  # Its encoding is the record's.
         return vars(value).keys() == vars(derived).keys()
+    if isinstance(derived, dict) and isinstance(value, dict):
+        same_names = value.keys() == derived.keys()
+        return same_names and all(_is_same(value[name], derived[name]) for name in value)
     return value is derived or np.array_equal(value, derived)
 
 
@@ -117,7 +120,9 @@ def _built(saved: ModelFile) -> Any:
     estimator = _holding(saved)
     estimator.__dict__.update(state)
     if is_model:
-        check_parameters(estimator, estimator._rules)  # noqa: SLF001
+        require(isinstance(state.get("_kept_parameters", {}), dict), "parameters of the fit")
+        for each in (estimator, as_fitted(estimator)):
+            check_parameters(each, estimator._rules)  # noqa: SLF001
         fitted(estimator).check()  # as the attributes have edited it
     return estimator
 

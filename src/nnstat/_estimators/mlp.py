@@ -6,12 +6,11 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from nnstat._errors import InputError, listing
 from nnstat._estimators import rules
-from nnstat._estimators.base import fitting, scoring
+from nnstat._estimators.base import fitting
 from nnstat._estimators.docstrings import documented
 from nnstat._estimators.layers import widths_of
 from nnstat._estimators.network import NetworkEstimator, fitted_family, takes_steps
@@ -130,8 +129,6 @@ class MLPClassifier(Sets, NetworkEstimator):
     """
 
     class_weight: Any = None
-
-    score = scoring(ClassifierMixin.score)
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each row, or a 0/1 matrix for several labels."""

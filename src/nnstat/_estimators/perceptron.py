@@ -7,7 +7,7 @@ from sklearn.base import ClassifierMixin
 
 from nnstat._errors import InputError, listing
 from nnstat._estimators import rules
-from nnstat._estimators.base import TableEstimator, fitting
+from nnstat._estimators.base import TableEstimator, fitting, scoring
 from nnstat._estimators.rules import CLASS_WEIGHT, Rule
 from nnstat._fitting.perceptron import PerceptronSettings, fit_perceptron, pass_once
 from nnstat._model.planes import PlanePredictor
@@ -69,6 +69,8 @@ class Perceptron(PerceptronSettings, ClassifierMixin, TableEstimator):
     >>> model.converged_, model.predict(X).tolist()
     (True, [1, 1, 1, 0])
     """
+
+    score = scoring(ClassifierMixin.score)
 
     _rules: ClassVar[dict[str, Rule]] = {
         "max_iter": rules.whole(1),

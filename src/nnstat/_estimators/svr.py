@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 from sklearn.base import RegressorMixin
 
 from nnstat._estimators import rules
-from nnstat._estimators.base import fitting
+from nnstat._estimators.base import fitting, scoring
 from nnstat._estimators.kernel_machine import KERNEL_RULES, KernelMachine
 from nnstat._estimators.rules import Rule
 from nnstat._fitting.kernel import fit_svr
@@ -53,6 +53,8 @@ class SVR(RegressorMixin, KernelMachine):
     """
 
     epsilon: float = 0.1
+
+    score = scoring(RegressorMixin.score)
 
     _rules: ClassVar[dict[str, Rule]] = KERNEL_RULES | {"epsilon": rules.NOT_NEGATIVE}
 

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 
-from nnstat._estimators.base import scoring
 from nnstat._estimators.docstrings import documented
 from nnstat._estimators.ensemble import ENSEMBLE_RULES, EnsembleEstimator
 from nnstat._estimators.rules import BOUNDS, Rule
@@ -104,8 +102,6 @@ class TabularClassifier(Sets, EnsembleEstimator):
     """
 
     class_weight: Any = None
-
-    score = scoring(ClassifierMixin.score)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Train the members, and calibrate them on their folds. See `TabularRegressor.fit`."""

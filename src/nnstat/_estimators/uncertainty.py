@@ -66,6 +66,8 @@ def _has_probabilities(estimator: Any) -> bool:
 class Sets(ClassifierMixin, TableEstimator):
     """A classifier with probabilities, unless a subclass withholds them."""
 
+    score = scoring(ClassifierMixin.score)
+
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class or label: shape (rows, classes)."""
         return piecewise(Model.probabilities, self._current_model("predict_proba"), X)

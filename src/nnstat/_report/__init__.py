@@ -3,12 +3,14 @@
 from typing import Any
 
 from nnstat._errors import InputError
+from nnstat._estimators.base import as_fitted
 from nnstat._files.atomic import PathLike, check_writable
 from nnstat._progress import showing_progress
 from nnstat._report.arguments import examples_from, python_call
 from nnstat._report.held_out import held_out_results
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.page import render, write
+from nnstat._table.forks import require_polars_threads
 from nnstat.explain._subject import explainable
 
 
@@ -45,8 +47,9 @@ def report(
         The class or target that is explained. By default the second of two classes, the commonest
         of more, or the first target.
     """
-    record = explainable(model)
+    record, model = explainable(model), as_fitted(model)
     check_writable(path)
+    require_polars_threads()
     examples = examples_from(record, X, y, sample_weight, groups)
     given = {"X_test": X_test, "y_test": y_test, "sample_weight": sample_weight, "groups": groups}
     if y_test is None and X_test is not None and _names_columns(y, len(examples)):

@@ -1,6 +1,5 @@
 """What a report is made from: the model, its rows, and the class or target that is shown."""
 
-import functools
 import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,9 +12,10 @@ from nnstat._checks.copies import Copies, find_copies
 from nnstat._checks.rows import CheckedRows
 from nnstat._ensemble.folds import Fold
 from nnstat._errors import InputError, Notice, all_silenced
-from nnstat._estimators.base import TableEstimator, fitted
+from nnstat._estimators.base import TableEstimator, as_fitted, fitted
 from nnstat._model.outputs import choose_output
 from nnstat._model.record import Model
+from nnstat._schedule import cached_property
 from nnstat._scoring.examples import Examples
 from nnstat._scoring.folds import folds_for
 from nnstat._table.parsed import Parsed
@@ -52,6 +52,7 @@ class ReportInputs:
     """The number of training rows, if the examples are only a sample of them."""
 
     def __post_init__(self) -> None:
+        self.estimator = as_fitted(self.estimator)
         self.model, self.targets = fitted(self.estimator), self.examples.targets
         several, first = len(self.targets) > 1, self.targets[0]
         if self.output is not None:
@@ -78,7 +79,7 @@ class ReportInputs:
         """Whether no one class was asked for, of more than two."""
         return self.output is None and len(self.target.classes) > 2
 
-    @functools.cached_property
+    @cached_property
     def is_training(self) -> bool:
         return not self.sampled_from and bool(self.model.trained_on(self.examples.inputs))
 
@@ -106,7 +107,7 @@ class ReportInputs:
         shape = len(self.examples), len(self.subject.used)
         return not self.subject.has_learned or is_quick(self.model, *shape)
 
-    @functools.cached_property
+    @cached_property
     def findings(self) -> Findings:
         if self.sampled_from:
             why_not = "There is no inference, since the table was too large to hold in memory."
@@ -132,7 +133,7 @@ class ReportInputs:
             effects, tests = result.average_effects().to_dicts(), result.variable_tests().to_dicts()
         return Findings(notes_of(result), effects, tests, result)
 
-    @functools.cached_property
+    @cached_property
     def checks(self) -> list[Notice]:
         """What a fit finds in these rows. The command line's own count rows as its file does."""
         told = self.model.provenance.get("summary", {}).get("findings")
@@ -142,7 +143,7 @@ class ReportInputs:
             return []
         return findings_in(self._checked_rows, self.copies)
 
-    @functools.cached_property
+    @cached_property
     def copies(self) -> Copies | None:
         return find_copies(self._checked_rows)
 
@@ -161,15 +162,15 @@ class ReportInputs:
             self.examples.groups,
         )
 
-    @functools.cached_property
+    @cached_property
     def parsed(self) -> Parsed:
         return self.subject.read(self.examples.inputs)
 
-    @functools.cached_property
+    @cached_property
     def truth(self) -> np.ndarray:
         return self.examples.truth()
 
-    @functools.cached_property
+    @cached_property
     def subject(self) -> Subject:
         return self.subject_of(self.model)
 

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from nnstat._checks import CheckLog, logging_to
 from nnstat._cluster.executors import Call, executor
 from nnstat._errors import InputError, Notice, Place, Placer, counted
-from nnstat._estimators.base import TableEstimator, amend, fitted
+from nnstat._estimators.base import TableEstimator, amend, fitted, restate
 from nnstat._estimators.ensemble import fit_to_stream
 from nnstat._model.record import Model
 from nnstat._reading import Reading
@@ -128,16 +128,13 @@ class Training:
             return _fit(estimator, self.examples, self._stream)
         count = estimator.cv
         result = _fit(estimator.set_params(cv=self._folds()), self.examples, self._stream)
-        estimator.set_params(cv=count)  # the lists of rows would only swell the model file
+        restate(estimator, cv=count)  # the lists of rows would only swell the model file
         return result
 
     def _folds(self) -> list[Fold]:
         count = self.estimator.get_params().get("cv")
         count = count if isinstance(count, int) and count > 1 else FOLDS
-        examples, copies = self.examples, self._checked.copies
-        if copies is not None and examples.groups is None and examples.moments is None:
-            examples = replace(examples, groups=copies.originals)
-        return folds_for(examples, self._seed, count)
+        return folds_for(self.examples, self._seed, count, self._checked.copies)
 
     def _out_of_fold(self, model: Model, output: np.ndarray | None) -> OutOfFold:
         """From an ensemble's own members, or else from copies."""

@@ -106,6 +106,8 @@ class Distribution:
         """Apply a private method in chunks, with rows and values broadcast against each other."""
         n_rows, n_targets = self._shape
         values = np.asarray(given, float)
+        if isinstance(given, np.ma.MaskedArray):
+            values = np.where(given.mask, np.nan, values)
         per_row = values.shape == (n_rows,) and not (joint and n_rows == n_targets)
         values = values[..., None] if n_targets == 1 or per_row else values
         try:

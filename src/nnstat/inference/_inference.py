@@ -1,7 +1,5 @@
 """`infer`, and the object that it returns."""
 
-import copy
-from functools import cached_property
 from operator import methodcaller
 from typing import Any
 
@@ -11,11 +9,13 @@ from sklearn.utils import check_random_state
 
 from nnstat._ensemble.conformal import check_level
 from nnstat._errors import InputError, warn
+from nnstat._estimators.base import as_fitted
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.outputs import Output, choose_output
 from nnstat._model.record import Model
 from nnstat._progress import listener, showing_progress
+from nnstat._schedule import cached_property
 from nnstat._streaming.dataset import Dataset
 from nnstat._table.frames import as_frame
 from nnstat._table.variables import dense, find_variables, variables_of
@@ -80,8 +80,7 @@ def infer(
     seed = 0 if random_state is None else int(check_random_state(random_state).randint(2**31))
     if caveat := caveats.beyond_validation(record, study):
         warn(caveat, kind="not_validated")
-    # Parameters that are set later do not reach the copy.
-    return Inference(record, study, chosen, Origin(copy.copy(model), data, in_order, seed))
+    return Inference(record, study, chosen, Origin(as_fitted(model), data, in_order, seed))
 
 
 class Inference:

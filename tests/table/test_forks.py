@@ -81,6 +81,84 @@ if not (child := os.fork()):
 assert os.waitpid(child, 0)[1] == 0
 """
 
+EVERY_ENTRY = """
+import os, signal, warnings
+import numpy as np, pandas as pd, polars as pl, nnstat
+from functools import partial
+from matplotlib.figure import Figure
+from nnstat import datasets, explain, plot
+
+warnings.simplefilter("ignore")
+X = np.random.default_rng(0).normal(size=(60, 2))
+y, labels = X[:, 0] + X[:, 1] ** 2, np.where(X.sum(axis=1) > 0, "yes", "no")
+columns = {"a": X[:, 0], "b": X[:, 1], "g": ["u", "v", "w"] * 20}
+small = {"hidden_layer_sizes": 2, "alpha": 1, "max_iter": 3, "random_state": 0}
+quick = {"effort": "fast", "n_jobs": 1, "random_state": 0, "cv": 4}
+pl.DataFrame(columns).write_csv("t.csv")
+calls = [("load_penguins", datasets.load_penguins)]
+calls.append(("read_table", lambda: nnstat.read_table("t.csv")))
+
+
+def inferred(model, rows, truth):
+    found = nnstat.infer(model, rows, truth)
+    return found.mean_interval(rows), str(found.summary())
+
+
+def walk(model, rows, truth):
+    model.fit(rows, truth)
+    first, ax = "x0" if rows is X else "a", lambda: Figure().subplots()
+    own = {name: f for name in dir(model) if callable(f := getattr(model, name, None))}
+    asked = ("predict", "decision_function", "signed_distance", "hidden_activations")
+    steps = {name: partial(own[name], rows) for name in own if name.startswith(asked)}
+    steps |= {
+        "score": lambda: model.score(rows, truth),
+        "contributions": lambda: explain.contributions(model, rows[:3]),
+        "effect": lambda: explain.effect(model, rows, first),
+        "importance": lambda: explain.importance(model, rows, truth),
+        "interactions": lambda: explain.interactions(model, rows[:20]),
+        "plot.boundary": lambda: plot.boundary(model, rows, truth, ax=ax()),
+        "plot.calibration": lambda: plot.calibration(model, rows, truth, ax=ax()),
+        "plot.density": lambda: plot.density(model, rows, truth, ax=ax()),
+        "plot.effect": lambda: plot.effect(model, rows, first, ax=ax()),
+        "plot.importance": lambda: plot.importance(model, rows, truth, ax=ax()),
+        "plot.loss": lambda: plot.loss(model, ax=ax()),
+        "plot.network": lambda: plot.network(model, ax=ax()),
+        "plot.residuals": lambda: plot.residuals(model, rows, truth, ax=ax()),
+        "infer": lambda: inferred(model, rows, truth),
+        "report": lambda: nnstat.report(model, rows, truth, "r.html"),
+        "save": lambda: nnstat.save(model, "m.nnstat"),
+        "load": lambda: nnstat.load("m.nnstat").columns_,
+        "to_onnx": lambda: nnstat.to_onnx(model, "m.onnx"),
+        "conformalize": lambda: own.get("conformalize", model.score)(rows, truth),
+        "fit": lambda: model.fit(rows, truth),
+    }
+    for module, prefix in (explain, ""), (plot, "plot."):
+        assert {prefix + name for name in module.__all__} <= steps.keys()
+    calls.extend(steps.items())
+
+
+walk(nnstat.MLPRegressor(**small), X, y)
+walk(nnstat.MLPClassifier(**small), pl.DataFrame(columns), labels)
+walk(nnstat.SVC(probability=True), X, labels)
+walk(nnstat.TabularRegressor(**quick), pd.DataFrame(columns), y)
+if not (child := os.fork()):
+    outcomes = set()
+    for name, call in calls:
+        print(name, flush=True)
+        signal.alarm(100)
+        try:
+            call()
+            outcomes.add((name, "works"))
+        except ValueError as error:
+            assert error.kind in ("forked_process", "unsupported_model"), error
+            outcomes.add((name, error.kind))
+    refused = {name for name, outcome in outcomes if outcome == "forked_process"}
+    assert refused == {"load_penguins", "read_table", "report", "plot.boundary", "fit"}, refused
+    assert all((name, "works") in outcomes for name, _ in calls if name not in refused)
+    os._exit(0)
+assert os.waitpid(child, 0)[1] == 0
+"""
+
 UNUSED_BEFORE = """
 import os, signal, nnstat, polars as pl
 
@@ -92,7 +170,11 @@ assert os.waitpid(child, 0)[1] == 0
 """
 
 
-@pytest.mark.parametrize("script", [SCRIPT, UNUSED_BEFORE], ids=["used", "unused"])
-def test_a_forked_worker_answers_or_names_spawn(script):
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+@pytest.mark.parametrize(
+    "script", [SCRIPT, EVERY_ENTRY, UNUSED_BEFORE], ids=["used", "every_entry", "unused"]
+)
+def test_a_forked_worker_answers_or_names_spawn(script, tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, cwd=tmp_path
+    )
     assert done.returncode == 0, done.stdout + done.stderr

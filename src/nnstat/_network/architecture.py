@@ -1,6 +1,5 @@
 """The shape of a network, and where each weight lies in its flat parameter vector."""
 
-import functools
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
@@ -9,6 +8,7 @@ import numpy as np
 from nnstat._families import FAMILIES, Family, HeadShape
 from nnstat._files.records import require, require_array, storable
 from nnstat._kernels.network.activations import ACTIVATIONS
+from nnstat._schedule import cached_property
 
 
 @storable("embedding")
@@ -64,7 +64,7 @@ class Architecture:
     def family(self) -> Family:
         return FAMILIES[self.head]
 
-    @functools.cached_property
+    @cached_property
     def head_shape(self) -> HeadShape:
         return HeadShape(self.n_outputs, self.floors)
 
@@ -72,12 +72,12 @@ class Architecture:
         """The predictions f for the last layer's values a."""
         return self.family.mean(outputs, self.head_shape)
 
-    @functools.cached_property
+    @cached_property
     def widths(self) -> tuple[int, ...]:
         embedded = sum(embedding.size for embedding in self.embeddings)
         return (self.n_inputs + embedded, *self.hidden, self.n_outputs)
 
-    @functools.cached_property
+    @cached_property
     def _bounds(self) -> list[int]:
         sizes = [(n_in + 1) * n_out for n_in, n_out in pairwise(self.widths)]
         sizes.append(self.n_inputs * self.n_outputs if self.skip else 0)

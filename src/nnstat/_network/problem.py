@@ -3,7 +3,6 @@
 The objective is  Σ_i w_i E_i + ½ Σ_l alpha_l ‖W_l‖² + ½ curvature·J.
 """
 
-import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
@@ -13,6 +12,7 @@ import numpy as np
 from nnstat._files.records import UNSAVED, storable
 from nnstat._kernels.network.tape import aligned
 from nnstat._network.architecture import Architecture
+from nnstat._schedule import cached_property
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,15 +49,15 @@ class Sample:
     def dtype(self) -> np.dtype:
         return self.truth.dtype
 
-    @functools.cached_property
+    @cached_property
     def targets(self) -> np.ndarray:
         return self.truth.take(self.rows, axis=0)[:, :-1]
 
-    @functools.cached_property
+    @cached_property
     def weights(self) -> np.ndarray:
         return self.truth[:, -1].take(self.rows).astype(float)
 
-    @functools.cached_property
+    @cached_property
     def mass(self) -> float:
         return float(self.weights.sum())
 

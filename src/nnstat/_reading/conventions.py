@@ -1,10 +1,9 @@
 """What a file as a whole shows about its decimal mark and its order of day and month."""
 
-from functools import cached_property
-
 import polars as pl
 
 from nnstat._reading import numbers
+from nnstat._schedule import cached_property
 from nnstat._table import date_spellings
 
 _CELLS = 10_000

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import polars as pl
 
@@ -14,6 +13,7 @@ from nnstat._reading.findings import Job, excerpt
 from nnstat._reading.missing_markers import is_marker
 from nnstat._reading.options import Kind, setting
 from nnstat._reading.styles import Style
+from nnstat._schedule import cached_property
 
 Typed = tuple[pl.Series, Style]
 

@@ -27,7 +27,7 @@ _LOOK = {
 
 
 def picture(draw: Callable[[Axes], Any], description: str, height: float = 3.1) -> Picture:
-    with style_lock(), filters_lock(), style.context(["default", _LOOK]), all_silenced():
+    with style_lock, filters_lock(), style.context(["default", _LOOK]), all_silenced():
         figure, drawn = Figure((_WIDTH, height), layout="constrained"), io.BytesIO()
         draw(ax := figure.add_subplot())
         for label, inches in ((ax.xaxis.label, _WIDTH - 1.2), (ax.yaxis.label, height - 0.4)):

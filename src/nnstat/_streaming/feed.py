@@ -1,6 +1,5 @@
 """A sample that stands for a cache, and the chunks of the cache that a solver takes steps on."""
 
-import functools
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -9,6 +8,7 @@ import numpy as np
 
 from nnstat._ensemble.folds import Fold, hold_out
 from nnstat._network.problem import Sample
+from nnstat._schedule import cached_property
 from nnstat._streaming.row_cache import CacheSpec, RowCache, cache_for
 from nnstat._streaming.stream import narrowed
 
@@ -41,7 +41,7 @@ class StreamedSample(Sample):
     def feed(self, batch: int) -> "CacheFeed":
         return CacheFeed(cache_for(self.spec), self, batch)
 
-    @functools.cached_property
+    @cached_property
     def n_rows(self) -> int:  # type: ignore[override]
         return max(1, round(self.counts[self.rows].sum()))
 

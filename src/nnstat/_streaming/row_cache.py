@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from nnstat._cluster.connection import present_worker
+from nnstat._errors import ProcessLock
 from nnstat._files.scratch import scratch_file, writing_scratch
 from nnstat._progress import listener
 from nnstat._reading.sources.frames import pieces_of
@@ -131,7 +132,7 @@ class RowCache:
 
 
 _caches: dict[str, RowCache] = {}
-_writing = threading.Lock()
+_writing = ProcessLock()
 
 
 def cache_for(spec: CacheSpec) -> RowCache:

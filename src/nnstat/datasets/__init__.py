@@ -4,6 +4,8 @@ from importlib.resources import files
 
 import polars as pl
 
+from nnstat._table.forks import require_polars_threads
+
 __all__ = ["load_penguins"]
 
 
@@ -22,4 +24,5 @@ def load_penguins() -> pl.DataFrame:
     >>> load_penguins().shape
     (344, 8)
     """
+    require_polars_threads()
     return pl.read_csv((files(__name__) / "penguins.csv").read_bytes(), null_values="NA")

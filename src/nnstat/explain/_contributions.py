@@ -10,6 +10,7 @@ from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.kernel import KernelPredictor
 from nnstat._model.planes import PlanePredictor
 from nnstat._progress import listener, showing_progress
+from nnstat._table.forks import may_lack_threads
 from nnstat._table.frames import as_frame, as_table
 from nnstat._table.parsed import Parsed
 from nnstat._table.variables import dense
@@ -113,7 +114,7 @@ class _Game:
             numbers = np.where(inside[:, self._of_number], own.numbers, origin.numbers)
             codes = np.where(inside[:, self._of_code], own.codes, origin.codes)
             mixed = Parsed(numbers, codes)
-            if not self._skips_repeats:
+            if not self._skips_repeats or may_lack_threads():
                 return self._subject.score(mixed)
             # Wherever a row agrees with the background, many sets give the same mixture.
             _, distinct, back = np.unique(row_marks(*mixed), return_index=True, return_inverse=True)

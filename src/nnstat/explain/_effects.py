@@ -4,16 +4,17 @@ The variable's values are knots on a line. The step between two neighbours is me
 that lie there, so no row is taken far from where it is. The steps are then added up.
 """
 
-import functools
 import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 import scipy.sparse
 
 from nnstat._ensemble.conformal import check_level
 from nnstat._errors import InputError
 from nnstat._model.record import Model
+from nnstat._schedule import cached_property
 from nnstat._table.columns import DAYS_IN
 from nnstat._table.frames import as_frame, as_table
 from nnstat._table.parsed import Parsed
@@ -97,8 +98,8 @@ def effect(
     """
     table = as_table(X)
     curve = curve_on(explainable(model), table, variable, level, sample_weight, output)
-    frame = as_frame(curve.as_columns(), table.is_pandas)
-    return frame if table.is_pandas else frame.fill_nan(None)
+    columns = curve.as_columns()
+    return as_frame(columns, True) if table.is_pandas else pl.DataFrame(columns, nan_to_null=True)
 
 
 def curve_on(
@@ -157,7 +158,7 @@ class Effects:
             self._subject.response_name,
         )
 
-    @functools.cached_property
+    @cached_property
     def _bands(self) -> Any:
         from nnstat.inference._confidence_bands import bands_for
 

@@ -1,14 +1,12 @@
 """Which method serves a model, and the fits that its confidence bands, effects and tests share."""
 
-from functools import cached_property
-
 import numpy as np
 
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.record import Model
 from nnstat._progress import listener
-from nnstat._schedule import one_blas_thread
+from nnstat._schedule import cached_property, one_blas_thread
 from nnstat.inference._blend import Blend, reference_of
 from nnstat.inference._cost import MOST_ROWS
 from nnstat.inference._dependence import Collinearity, Probe, determined_by, probe, sources

@@ -1,7 +1,6 @@
 """The training rows as inference needs them, once they are known to be the training rows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.outputs import Output
 from nnstat._model.record import Model
+from nnstat._schedule import cached_property
 from nnstat._streaming.dataset import Dataset
 from nnstat._table.coding import CodedRows
 from nnstat._table.encoding import MOST_LINEAR_FEATURES

@@ -5,13 +5,14 @@ category has its indicators. A pair has the products of both variables' features
 """
 
 from collections.abc import Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
 
+from nnstat._schedule import cached_property
 from nnstat._table.columns import UNSEEN
 from nnstat._table.parsed import Parsed
 from nnstat._table.variables import Variable

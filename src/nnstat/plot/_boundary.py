@@ -12,6 +12,7 @@ from nnstat._errors import InputError, listing, silenced
 from nnstat._model.kernel import KernelPredictor
 from nnstat._model.margin import MarginPredictor
 from nnstat._model.record import Model
+from nnstat._table.forks import require_polars_threads
 from nnstat._table.frames import Table, as_table
 from nnstat._table.targets import as_class_target, recode, separate_target
 from nnstat.plot._canvas import GREY, canvas, colours, literal
@@ -49,6 +50,7 @@ def boundary(
             "plot.boundary needs a classifier that gives each row one class.",
             kind="unsupported_model",
         )
+    require_polars_threads()
     table, y, _ = (as_table(X), None, ()) if y is None else separate_target(X, y)
     pair = _plane(classifier.model, table, variables)
     points = [table.series(position).cast(pl.Float64) for position in pair]

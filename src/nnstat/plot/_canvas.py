@@ -1,16 +1,13 @@
 """The look that all figures share."""
 
-import os
 import re
-import threading
-from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from nnstat._errors import InputError
+from nnstat._errors import InputError, ProcessLock
 from nnstat._estimators.base import fitted_if_own
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.record import Model
@@ -20,15 +17,9 @@ from nnstat._table.frames import Table
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
 _COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#F0E442", "#000000")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-_style_locks: dict[int, Any] = {}
 
-
-def style_lock() -> AbstractContextManager[Any]:
-    """Held while drawing: matplotlib has one style for all threads, and the report sets its own.
-
-    A forked process gets a lock of its own.
-    """
-    return _style_locks.setdefault(os.getpid(), threading.RLock())
+style_lock = ProcessLock()
+"""Held while drawing: matplotlib has one style for all threads, and the report sets its own."""
 
 
 def colours(count: int) -> list[Any]:

@@ -18,7 +18,7 @@ def legible(draw: Callable[Arguments, Axes]) -> Callable[Arguments, Axes]:
 
     @functools.wraps(draw)
     def drawing(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Axes:
-        with style_lock():
+        with style_lock:
             ax = draw(*arguments, **keywords)
             for text in ax.findobj(Text):
                 if not text.get_text().isascii():

@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from nnstat._reading.missing_markers import is_marker
+from nnstat._schedule import cached_property
 
 _VALUE = re.compile(
     r"[-+−(]? ?([A-Z]{0,3}[$€£¥₹])?\s*[-(]?[.,]?\d[-\d.,:/'’\sT]*([eE][-+]?\d+|Z)?\)?\s*[%$€£]?"

@@ -153,6 +153,12 @@ def chance_tables():
     few = random.integers(4, size=(500, 4))
     yield few, few.sum(axis=1) + random.integers(3, size=500)
     yield np.hstack([np.eye(4)[column] for column in few.T]), few[:, 0] * few[:, 1]
+    three = random.integers(3, size=(500, 6))
+    yield np.hstack([np.eye(3)[column] for column in three.T]), three.sum(axis=1) % 4
+    amount = random.choice([0.8, 1, 1.2, 1.4, 1.6, 2.5], (60, 1))
+    yield np.hstack([amount, np.log(amount), amount**2]), random.integers(2, size=60)
+    batch = np.arange(300) // 4
+    yield np.c_[batch // 3, batch % 3, batch], (9 * np.sin(batch) + random.random(300)).round(1)
     dose = random.integers(100, size=(1000, 1))
     yield dose, np.sqrt(dose[:, 0])
     colours = random.integers(200, size=(5000, 1)) + random.integers(4, size=(5000, 3))
@@ -163,6 +169,24 @@ def chance_tables():
 def test_rows_that_repeat_by_chance_are_no_copies(X, y):
     assert len(np.unique(np.column_stack([X, y]), axis=0)) < 0.9 * len(y)
     assert found(quick(), X, y) == []
+
+
+@pytest.mark.parametrize("name", ["MLPRegressor", "MLPClassifier"])
+@pytest.mark.parametrize(("levels", "width"), [(2, 12), (2, 20), (2, 40), (3, 10), (5, 6)])
+def test_copies_of_discrete_rows_are_found(name, levels, width, rng):
+    X = rng.integers(levels, size=(150, width))
+    y, rows = X[:, 0] - X[:, 1] + 1.5 * rng.normal(size=150), rng.permutation(600) % 150
+    y = y > 0 if name == "MLPClassifier" else y
+    assert found(quick(name), X, y) == []
+    assert [w.kind for w in found(quick(name), X[rows], y[rows])] == ["copied_rows"]
+
+
+def test_copies_are_found_of_few_rows_and_by_one_fine_column(rng):
+    X, y = plain(15)
+    rows = np.arange(150) % 15
+    assert facts(quick(), X[rows], y[rows]) == [("copied_rows", None, 16, 135)]
+    X, rows = np.c_[rng.normal(size=100), rng.integers(2, size=100)], np.arange(300) % 100
+    assert facts(quick("SVC"), X[rows], rows % 2) == [("copied_rows", None, 101, 200)]
 
 
 def test_copies_of_a_designed_experiment_are_found(rng):
@@ -176,6 +200,9 @@ def test_copies_of_a_designed_experiment_are_found(rng):
         (np.full(300, 1 / 300), True),
         (np.full(300, 1000), True),
         (np.linspace(600.5, 1000, 300), True),
+        (np.full(300, 5), True),
+        (np.linspace(5, 13, 300), True),
+        (np.full(300, 2), False),
         (np.linspace(0, 1, 300), False),
         (np.arange(300) % 5, False),
     ],
@@ -184,9 +211,27 @@ def test_weights_that_cannot_be_frequencies_are_told(weights, is_told):
     assert [w.kind for w in found(quick(), *plain(), weights)] == ["weight_scale"] * is_told
 
 
-def test_large_counts_of_classes_are_frequencies():
+@pytest.mark.parametrize("name", ["MLPRegressor", "MLPClassifier"])
+def test_rows_that_could_not_repeat_have_no_counts(name, rng):
     X, y = plain()
-    assert found(quick("MLPClassifier"), X, y > 0, np.arange(300) + 100) == []
+    y = y > 0 if name == "MLPClassifier" else y.round(1)
+    assert facts(quick(name), X, y, rng.integers(500, 1500, 300)) == [
+        ("weight_scale", None, None, 300)
+    ]
+
+
+@pytest.mark.parametrize(("levels", "width"), [(2, 3), (4, 4), (2, 12), (200, 1)])
+def test_a_frequency_table_is_quiet(levels, width, rng):
+    X = rng.binomial(levels - 1, 0.3, size=(30_000, width))
+    cases = np.column_stack([X, X[:, 0] + rng.normal(size=len(X)) > 0.3 * levels])
+    table, counts = np.unique(cases, axis=0, return_counts=True)
+    assert counts.mean() > 5
+    assert found(quick("MLPClassifier"), table[:, :-1], table[:, -1], counts) == []
+
+
+def test_a_tally_of_outcomes_at_measured_settings_is_quiet(rng):
+    X, y = rng.normal(size=(50, 3)).repeat(2, axis=0), np.arange(100) % 2
+    assert found(quick("MLPClassifier"), X, y, rng.integers(1, 200, 100)) == []
 
 
 @pytest.mark.parametrize("weight", [1e-50, 1e-44, 1e37, 1e40])
@@ -215,6 +260,24 @@ def test_a_code_is_found_in_most_rows_and_below_large_amounts():
         ("missing_code", "flux", 6, 245),
         ("missing_code", "salt", 3, 1),
     ]
+
+
+@pytest.mark.parametrize(
+    "codes", [[998, 999], [-999, -998], [-99, -98, -97], [-9999, -8888, -7777, -6666, -5555]]
+)
+@pytest.mark.parametrize("count", [20, 180])
+def test_neighbouring_codes_do_not_hide_each_other(codes, count):
+    X, y = plain()
+    coded = np.r_[np.resize(codes, count), y[count:]]
+    assert facts(quick(), X, coded) == [("missing_code", "y", 1, count)]
+    told = facts(quick(), X.with_columns(salt=coded), plain(seed=1)[1])
+    assert told == [("missing_code", "salt", 1, count)]
+
+
+def test_a_code_is_found_in_a_small_table():
+    X, y = plain(18)
+    y[3] = 999999
+    assert facts(quick(), X, y) == [("missing_code", "y", 4, 1)]
 
 
 def test_many_coded_columns_share_a_message(rng):
@@ -288,10 +351,52 @@ def test_the_target_in_other_units_is_told(units):
     assert facts(quick(), X, pl.Series("price", y)) == [("target_leak", "price", None, None)]
 
 
+@pytest.mark.parametrize(
+    "blurred",
+    [
+        lambda price, chance: np.where(chance < 0.03, 0, price),
+        lambda price, chance: np.where(chance < 0.6, np.nan, price),
+        lambda price, chance: price * (1 + 0.003 * chance),
+        lambda price, chance: price * np.where(chance < 0.5, 1.09, 1.1),
+    ],
+)
+def test_a_column_of_the_targets_name_need_only_be_close(blurred, rng):
+    X, y = plain()
+    price = pl.Series("price", 100 * np.exp(y / 3))
+    X = X.with_columns(price=blurred(price.to_numpy(), rng.random(300)))
+    for table in X, X.select("price"):
+        assert facts(quick(), table, price) == [("target_leak", "price", None, None)]
+
+
+def test_an_inherited_name_and_a_series_last_value_are_no_leaks(rng):
+    X, y = plain()
+    assert found(quick(), X, pl.Series("flux", y)) == []
+    walk = pl.Series("price", rng.normal(size=301).cumsum())
+    assert found(quick(), X.with_columns(walk[:-1]), walk[1:]) == []
+
+
+@pytest.mark.parametrize("law", [np.exp, np.sqrt, np.log, np.square, np.reciprocal])
+def test_a_law_without_noise_is_no_leak_unless_the_names_say_so(law, rng):
+    for flux in rng.uniform(1, 5, 300), 1.0 + np.arange(300) % 12:
+        X = plain()[0].with_columns(flux=flux)
+        assert found(quick(), X, law(flux)) == []
+        assert len(found(quick(), X, pl.Series("new_flux", law(flux)))) == 1
+
+
+@pytest.mark.parametrize("places", [0, 2, 9])
+def test_other_units_are_told_under_any_name(places):
+    X, y = plain()
+    inches = np.round(75 + 2 * y)
+    for column, target in (np.round(1.8 * y + 32, places), y), ((0.0254 * inches).round(2), inches):
+        told = facts(quick(), X.with_columns(other=column), target)
+        assert told == [("target_leak", "other", None, None)]
+
+
 def test_classes_under_other_names_are_told_and_a_good_column_is_not():
     X, y = plain(noise=0.05)
     grade = np.digitize(y, [-1, 1])
-    assert found(quick("SVC"), X, X["flux"] > 0) == found(quick(), X, X["flux"] + 0.01 * y**2) == []
+    assert found(quick("SVC"), X, X["flux"] > 0) == []
+    assert found(quick(), X, (X["flux"] + 0.01 * y**2).alias("y")) == []
     X = X.with_columns(word=np.array(["low", "mid", "high"])[grade])
     assert facts(quick("SVC"), X, grade) == [("target_leak", "word", None, None)]
 
@@ -307,6 +412,30 @@ def test_whole_codes_may_be_categories(rng):
     X, y = plain()
     X = X.with_columns(shop=rng.integers(60, size=300))
     assert found(quick(categorical_features=["shop"]), X, y) == []
+
+
+@pytest.mark.parametrize(
+    ("spelt", "is_told"),
+    [
+        (lambda x: f"{5 * x + 50:.0f}.0%", True),
+        (lambda x: f"{x:.1f}".replace(".", ","), True),
+        (lambda x: f"${100 * round(9 * x + 40):,}", True),
+        (lambda x: f"{9 * x + 40:.0f} kg", True),
+        (lambda x: f"shop {9 * x + 40:.0f}", False),
+        (lambda x: f"{9 * x + 40:.0f}{'AB'[x > 0]}", False),
+    ],
+)
+def test_amounts_written_as_text_are_told(spelt, is_told):
+    X, y = plain()
+    X = X.with_columns(flux=pl.Series([spelt(x) for x in X["flux"]]))
+    assert facts(quick(), X, y) == [("continuous_category", "flux", None, None)] * is_told
+
+
+def test_whole_measurements_are_told_when_used_as_categories():
+    X, y = plain()
+    X = X.with_columns((60 * X["flux"] + 500).round())
+    told = facts(quick(categorical_features=[0]), X, y)
+    assert told == [("continuous_category", "flux", None, None)]
 
 
 def test_only_the_first_batch_is_checked():

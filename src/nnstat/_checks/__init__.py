@@ -41,8 +41,8 @@ def logging_to(log: CheckLog) -> Iterator[None]:
 
 def findings_in(rows: CheckedRows, copies: Copies | None) -> list[Notice]:
     found = [
-        *odd_weights(rows.weights, None if rows.classifies else rows.targets),
-        *odd_targets(rows),
+        *odd_weights(rows),
+        *([] if rows.classifies else odd_targets(rows.targets, rows.target_names, rows.weights)),
         *odd_columns(rows.encoding, rows.parsed.numbers, rows.weights),
         *leaks(rows),
         *continuous_categories(rows.encoding, rows.weights),

@@ -1,35 +1,37 @@
 """Codes for missing values, and other values far from the rest, in a column or a target."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from nnstat._checks.rows import FEWEST_ROWS, CheckedRows
 from nnstat._errors import Notice, counted, listing, row_number
 from nnstat._table.encoding import Encoding
 from nnstat._table.extremes import Extremes, find_extremes, is_code
 from nnstat._table.scaling import summarize_columns
 
+_FEWEST_ROWS = 10
 _MOST_TOLD = 3
 """Further columns share one message."""
 _AS_MISSING = "make it a missing value (NaN, or --missing)"
 
 
-def odd_targets(rows: CheckedRows) -> Iterator[Notice]:
-    if rows.classifies or len(rows.weights) < FEWEST_ROWS:
+def odd_targets(
+    targets: np.ndarray, names: Sequence[str], weights: np.ndarray, subject: str = "The target"
+) -> Iterator[Notice]:
+    if len(weights) < _FEWEST_ROWS:
         return
-    targets, weights = rows.targets.astype(float, copy=False), rows.weights
+    targets = targets.astype(float, copy=False)
     low, high = summarize_columns(targets, weights)[:2]
     for j, extremes in find_extremes(targets, weights, low, high).items():
-        name = rows.target_names[j]
-        remedy = "It is learned as it stands. If it is no true value, leave such rows out."
+        name = names[j]
+        remedy = "It is used as it stands. If it is no true value, leave such rows out."
         told = _described(extremes, targets[:, j], weights)
-        yield Notice.of(f"The target {name!r} " + told + remedy, column=name)
+        yield Notice.of(f"{subject} {name!r} " + told + remedy, column=name)
 
 
 def odd_columns(encoding: Encoding, numbers: Any, weights: np.ndarray) -> Iterator[Notice]:
-    if len(weights) < FEWEST_ROWS or not isinstance(numbers, np.ndarray):
+    if len(weights) < _FEWEST_ROWS or not isinstance(numbers, np.ndarray):
         return
     scaling = encoding.scaling
     found = list(find_extremes(numbers, weights, *scaling.whole_range).items())

@@ -4,25 +4,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nnstat._checks.rows import FEWEST_ROWS
+from nnstat._checks.repeats import blocks_of, first_equal, repeat_by_chance
+from nnstat._checks.rows import FEWEST_ROWS, CheckedRows
 from nnstat._errors import InputError, Notice, counted
 
-_LIGHT, _HEAVY = 0.1, 10.0
+_LIGHT, _HEAVY = 0.1, 4.0
 """Bounds on the mean weight."""
 _REMEDY = "If they only say how rows compare, divide them by their mean."
 
 
-def odd_weights(weights: np.ndarray, amounts: np.ndarray | None) -> Iterator[Notice]:
-    """Large weights pass as counts if they are whole and vary, and the targets could repeat."""
+def odd_weights(rows: CheckedRows) -> Iterator[Notice]:
+    weights = rows.weights
     count = int(np.count_nonzero(weights))
     mean = float(weights.sum()) / count
     if _LIGHT <= mean <= _HEAVY or count < FEWEST_ROWS:
         return
     effect = "The fit takes the data for scarce, and may learn little."
     if mean > _HEAVY:
-        given = weights[weights > 0]
-        are_counts = (given == np.round(given)).all() and given.min() < given.max()
-        if are_counts and (amounts is None or 2 * len(np.unique(amounts[:, 0])) < count):
+        if _may_be_counts(rows):
             return
         effect = "The fit trusts each row too much, so it may overfit and give narrow intervals."
     yield Notice.of(
@@ -31,6 +30,23 @@ def odd_weights(weights: np.ndarray, amounts: np.ndarray | None) -> Iterator[Not
         kind="weight_scale",
         count=count,
     )
+
+
+def _may_be_counts(rows: CheckedRows) -> bool:
+    """Counts are whole and vary, and are of rows that separate cases could share."""
+    given = rows.weights[present := rows.weights.nonzero()[0]]
+    if (given != np.round(given)).any() or given.min() == given.max():
+        return False
+    blocks = blocks_of(rows.parsed, rows.targets)
+    counts = np.bincount(first_equal(blocks, present)[0], given)
+    different = present[first := counts.nonzero()[0]]
+    if len(different) < FEWEST_ROWS or len(blocks) < 2:
+        return True
+    # A tally of outcomes lists each setting of the columns, however fine, with several targets.
+    are_shared = (first_equal(part, different)[1] for part in (blocks[:-1], blocks[-1:]))
+    if 2 * min(are_shared) > len(different):
+        return True
+    return repeat_by_chance(blocks, different, counts[first], rows.targets.shape[1])
 
 
 def require_representable(weights: np.ndarray, dtype: type | np.dtype) -> None:

@@ -44,11 +44,12 @@ def test_numbers_as_names_are_matched_by_name(labels, tmp_path):
 
 
 @pytest.mark.filterwarnings("error")
-def test_other_numbers_go_by_position_and_moved_ones_are_told():
+@pytest.mark.parametrize("labels", [[2022, 2023, 2024], [2024, 2022, 2023], [2031, 2032, 2033]])
+def test_other_numbers_go_by_position_and_are_told(labels):
     model = MLPRegressor(()).fit(pd.DataFrame(X, columns=[2021, 2022, 2023]), y)
     np.testing.assert_allclose(model.predict(pd.DataFrame(X)), model.predict(X))
     with pytest.warns(nnstat.NnstatWarning, match="matched by position"):
-        later = model.predict(pd.DataFrame(X, columns=[2022, 2023, 2024]))
+        later = model.predict(pd.DataFrame(X, columns=labels))
     np.testing.assert_allclose(later, model.predict(X))
 
 

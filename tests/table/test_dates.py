@@ -92,6 +92,9 @@ def test_dates_are_found_in_a_column_that_is_mostly_blank(blank):
         ["1.2.3", "1.10.0", "2.0.1"],
         ["1-5", "6-10", "11-20"],
         ["2024-01-01", "never", "soon"],
+        ["2009-10", "2010-11", "2011-12"],
+        [f"2024-{batch:02}" for batch in range(1, 14)],
+        ["Golf 2019", "Polo 2020", "Mars 2021"],
     ],
 )
 def test_other_text_stays_a_category(labels):
@@ -145,12 +148,60 @@ def test_a_fixed_offset_is_a_clock_too():
         (HOURS.tz_convert("UTC"), True),
         (HOURS.tz_convert("Europe/Paris"), False),
         (HOURS.strftime("%Y-%m-%dT%H:%M%z"), False),
+        (HOURS.tz_convert("Asia/Tokyo").astype(str), True),
+        (HOURS.tz_convert("UTC").strftime("%Y-%m-%dT%H:%MZ"), True),
+        (HOURS.tz_convert("+05:30"), True),
+        (pd.Categorical(HOURS), False),
+        (pd.Categorical(HOURS.astype(str)), False),
+        ([datetime.datetime.fromisoformat(text) for text in HOURS.astype(str)], False),
     ],
 )
 def test_another_zone_or_none_is_right_and_told_once(hourly, times, is_told):
     found, told = heard(hourly.predict, frame(times))
     np.testing.assert_allclose(found, hourly.predict(frame(HOURS)), atol=1e-9)
     assert told == [("changed_time_zone", "t")] * is_told
+
+
+@pytest.mark.parametrize(
+    "zone", ["+09:00", "+05:30", "-03:30", "Europe/Berlin", "America/Santiago"]
+)
+@pytest.mark.parametrize(
+    "write",
+    [lambda t: t, str, lambda t: datetime.datetime.fromisoformat(str(t))],
+    ids=["zoned", "text", "objects"],
+)
+def test_offsets_give_the_local_clock(zone, write, tmp_path):
+    times = HOURS.tz_convert(zone)
+    rows, cycle = frame([write(t) for t in times]), np.sin(2 * np.pi * times.hour.to_numpy() / 24)
+    nnstat.save(MLPRegressor((), alpha=0).fit(rows, cycle), tmp_path / "m.nnstat")
+    model = nnstat.load(tmp_path / "m.nnstat")
+    for same in (rows, rows[:1], rows[-1:], frame(times)[:99]):
+        np.testing.assert_allclose(model.predict(same), cycle[same.index], atol=1e-3)
+    found, told = heard(model.predict, frame(times[:99].tz_localize(None)))
+    np.testing.assert_allclose(found, cycle[:99], atol=1e-3)
+    relabelled = frame(times.strftime("%Y-%m-%dT%H:%MZ"))
+    assert told == heard(model.predict, relabelled)[1] == [("changed_time_zone", "t")]
+
+
+def test_offsets_of_several_places_count_as_utc():
+    zones = ["Asia/Tokyo", "America/Lima"]
+    text = [str(t.tz_convert(zones[row % 2])) for row, t in enumerate(HOURS)]
+    encoder = TableEncoder(standardize=False).fit(frame(text))
+    np.testing.assert_allclose(encoder.transform(frame(text)), features(HOURS.tz_convert("UTC")))
+
+
+@pytest.mark.parametrize(
+    "spelling", ["%Y-%m", "%Y/%m", "%YM%m", "%m/%Y", "%b %Y", "%B-%Y", "%YQ%q", "Q%q %Y"]
+)
+def test_a_period_as_text_is_its_start(spelling, tmp_path):
+    periods = pd.period_range("2015-01", periods=40, freq="Q" if "Q" in spelling else "M")
+    text = frame([*periods.strftime(spelling), None]).assign(x=1.0)
+    text.to_csv(tmp_path / "t.csv", index=False)
+    expected = features([*periods.start_time, None])
+    for table in (text[["t"]], nnstat.read_table(tmp_path / "t.csv").select("t")):
+        encoder = TableEncoder(standardize=False).fit(table)
+        np.testing.assert_array_equal(encoder.transform(table), expected)
+        np.testing.assert_array_equal(encoder.transform(table[7:8]), expected[7:8])
 
 
 def test_a_zone_that_training_did_not_have_is_told():
@@ -176,7 +227,7 @@ def test_the_zone_is_saved_and_explained(hourly, tmp_path):
     np.testing.assert_allclose(parts.sum(axis=1), DAILY_CYCLE[:5], atol=1e-3)
 
 
-@pytest.mark.parametrize("zone", ["Europe/Berlin", "Australia/Lord_Howe", "Etc/GMT-9"])
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "Australia/Lord_Howe", "Etc/GMT-9", "UTC-03:30"])
 def test_onnx_takes_utc_and_agrees(zone, tmp_path):
     runtime = pytest.importorskip("onnxruntime")
     model = MLPRegressor(()).fit(frame(HOURS.tz_convert(zone)), DAILY_CYCLE)

@@ -47,6 +47,13 @@ def test_it_is_told_once_with_both_ranges(model, factor):
         (lambda rng: rng.normal(15, 8, 300), lambda x: x + 273.15),
         (lambda rng: rng.normal(75, 10, 300), lambda x: x * 2.2),
         (lambda rng: rng.lognormal(8, 1, 300), lambda x: x / 1000),
+        (lambda rng: rng.integers(1, 6, 300) * 20, lambda x: x / 100),
+        (lambda rng: rng.normal(0, 50, 300).clip(0), lambda x: x / 1000),
+        (lambda rng: rng.normal(0, 50, 300).clip(0), lambda x: x * 1000),
+        (lambda rng: rng.normal(0, 1, 300), lambda x: x / 100),
+        (lambda rng: rng.normal(160, 25, 300), lambda x: x / 2.2),
+        (lambda rng: rng.normal(100, 10, 300), lambda x: x / 1.609),
+        (lambda rng: rng.normal(60, 8, 300), lambda x: x * 1.609),
     ],
 )
 def test_usual_changes_of_units_are_found(draw, convert):
@@ -67,6 +74,18 @@ def test_ordinary_rows_are_quiet_in_any_number():
             assert "other_units" not in [
                 w.kind for w in heard(encoder.transform, draw(rng, n_rows))
             ]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_subsets_and_drifts_are_no_change_of_units(seed):
+    rng = RNG(seed)
+    size = rng.choice([0.05, 0.5, 1, 2], 3000, p=[0.1, 0.05, 0.8, 0.05])
+    flux = size * rng.normal(100, 10, 3000)
+    encoder = nnstat.TableEncoder().fit(table(flux[:2000]))
+    for group in np.unique(size):
+        assert not heard(encoder.transform, table(flux[2000:][size[2000:] == group]))
+    encoder = nnstat.TableEncoder().fit(table(rng.normal(100, 10, 300)))
+    assert not heard(encoder.transform, table(rng.normal(70, 10, 300)))
 
 
 @pytest.mark.parametrize("first", [1, 1950])

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nnstat._errors import InputError, row_number
 from nnstat._files.records import require, require_array, storable
+from nnstat._schedule import cached_property
 from nnstat._table.balance import Balance
 from nnstat._table.encoding import Encoding
 from nnstat._table.fingerprint import Circumstances

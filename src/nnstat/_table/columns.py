@@ -12,11 +12,11 @@ import polars as pl
 
 from nnstat._errors import InputError, about_column, how_many, listing, row_number, warn
 from nnstat._files.records import require, storable
-from nnstat._table.date_text import read_dates, read_iso_in_fork
+from nnstat._table.date_text import TextDates, read_dates, read_iso_in_fork
 from nnstat._table.forks import require_polars_threads
 from nnstat._table.frames import as_labels, places_among
 from nnstat._table.spellings import bare
-from nnstat._table.zones import days_as_in_training, is_zone, local_days
+from nnstat._table.zones import compare_offsets, days_as_in_training, is_zone, local_days
 
 UNSEEN = -1
 """The code of a level, or a missing value, that training never had."""
@@ -83,12 +83,17 @@ class Column:
         waves = [f"{self.name}_{wave}_{cycle}" for cycle in self.cycles for wave in ("sin", "cos")]
         return [self.name, *waves]
 
-    def numbers(self, series: pl.Series, quiet: bool = False) -> list[np.ndarray]:
-        """One array for each of `number_names`, with NaN for missing values."""
+    def numbers(
+        self, series: pl.Series, offsets: np.ndarray | None = None, quiet: bool = False
+    ) -> list[np.ndarray]:
+        """One array for each of `number_names`, with NaN for missing values. See `Table.times`."""
         if self.kind != "date":
             return [self._as_numbers(series).to_numpy()]
-        moments = self._as_dates(series.alias(self.name), quiet)
-        return self.expanded(days_as_in_training(moments, self.zone, quiet))
+        moments, text = self._as_dates(series.alias(self.name), quiet)
+        days = days_as_in_training(moments, self.zone, quiet)
+        if self.clock and not quiet and (ahead := text.offsets if text else offsets) is not None:
+            compare_offsets(self.name, days, ahead, self.clock)
+        return self.expanded(days)
 
     def expanded(self, values: Any) -> list[Any]:
         """The values, and for a date's days also their places in its cycles."""
@@ -152,18 +157,18 @@ class Column:
             raise InputError(about_column(self.name, what), kind="wrong_type", count=len(failed))
         return parsed
 
-    def _as_dates(self, series: pl.Series, quiet: bool) -> pl.Series:
+    def _as_dates(self, series: pl.Series, quiet: bool) -> tuple[pl.Series, TextDates | None]:
         if series.dtype.is_temporal():
-            return series
+            return series, None
         if (moments := read_iso_in_fork(text := as_labels(series))) is not None:
-            return moments
+            return moments, None
         require_polars_threads()
         found = read_dates(text, self.day_first)
         if not self.is_text:
             found.require_all()
         if not quiet:
             found.tell()
-        return found.moments
+        return found.moments, found
 
 
 @storable("numbered_columns")

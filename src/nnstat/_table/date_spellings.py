@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+import numpy as np
 import polars as pl
 
 _CLOCK = (
@@ -109,6 +110,13 @@ def monthly_order(readings: pl.DataFrame) -> bool | None:
 def has_offsets(cells: pl.Series) -> bool:
     """Whether some time says how far it is from UTC."""
     return cells.str.contains(_OFFSET).any()
+
+
+def offsets(cells: pl.Series) -> np.ndarray:
+    """The seconds by which each time says that it is ahead of UTC, or 0."""
+    groups = cells.str.extract_groups(_CLOCK).struct
+    hours, minutes = (np.nan_to_num(groups.field(at).cast(pl.Float64).to_numpy()) for at in "67")
+    return np.where(groups.field("5").eq_missing("-").to_numpy(), -60, 60) * (60 * hours + minutes)
 
 
 def _date_if(text: pl.Expr, shape: str, date_format: str) -> pl.Expr:

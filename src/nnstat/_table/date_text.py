@@ -1,4 +1,4 @@
-"""A frame's column of dates as text, read as a file's is."""
+"""A frame's column of dates as text, read as a file's is, or of months or quarters."""
 
 import contextlib
 import re
@@ -12,7 +12,8 @@ from nnstat._errors import InputError, about_column, how_many, row_number, warn
 from nnstat._table import date_spellings
 from nnstat._table.forks import may_lack_threads
 from nnstat._table.frames import as_labels
-from nnstat._table.zones import FROM_OFFSETS, in_zone
+from nnstat._table.periods import are_look_alikes, mostly_periods, period_starts
+from nnstat._table.zones import FROM_OFFSETS, in_zone, zone_of
 
 _PROBE = 100
 _MARKER = r"(?i)^([-–—*.?_ ]*|n/?a|n\.a\.?|na[nt]|null|<na>|#n/a)$"
@@ -28,6 +29,11 @@ class TextDates(NamedTuple):
     """None where the spelling has no such choice."""
     doubtful: pl.Series
     """The positions of cells that rest on a guess of that, or on another order than training's."""
+
+    @property
+    def offsets(self) -> np.ndarray | None:
+        """The seconds by which each time is ahead of UTC, if the text says."""
+        return date_spellings.offsets(self.text) if zone_of(self.moments) else None
 
     @property
     def strays(self) -> pl.Series:
@@ -78,7 +84,10 @@ class TextDates(NamedTuple):
 
 def find_dates(text: pl.Series, order_elsewhere: Callable[[], bool | None]) -> TextDates | None:
     """None unless the cells are dates. The order is asked for if they leave it open."""
-    if not date_spellings.mostly_dates(_probe(text)):
+    if mostly_periods(probe := _probe(text)):
+        if are_look_alikes(as_labels(text)):
+            return None
+    elif not date_spellings.mostly_dates(probe):
         return None
     found = read_dates(as_labels(text), None, order_elsewhere)
     return found if found.is_sound else None
@@ -93,6 +102,8 @@ def read_dates(
         return TextDates(text, text.cast(pl.Int64).cast(pl.Datetime("us")), trained, doubtful)
     if (standard := date_spellings.from_iso(text)) is not None:
         return TextDates(text, standard, None, doubtful)
+    if mostly_periods(_probe(text)):
+        return TextDates(text, period_starts(text), None, doubtful)
     readings, day_first = date_spellings.both_ways(text), None
     if readings["ordered"].any():
         day_first = _known_order(readings, trained, order_elsewhere)
@@ -113,11 +124,14 @@ def read_dates(
 
 
 def read_iso_in_fork(text: pl.Series) -> pl.Series | None:
-    """Where `read_dates` might hang, the moments if all are in the standard spelling."""
-    if may_lack_threads() and all(_ISO.fullmatch(cell) for cell in text.to_list() if cell):
+    """Where `read_dates` might hang, the moments if all are periods or in the standard spelling."""
+    if not may_lack_threads():
+        return None
+    if all(_ISO.fullmatch(cell) for cell in text.to_list() if cell):
         with contextlib.suppress(ValueError):  # such as 30 February
             return pl.Series(text.name, np.array(text.to_list(), "M8[us]"))
-    return None
+    starts = period_starts(text)
+    return starts if starts.null_count() == text.null_count() else None
 
 
 def order_shown(columns: list[pl.Series]) -> bool | None:

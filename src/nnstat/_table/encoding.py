@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -12,6 +11,7 @@ import scipy.sparse
 from nnstat._errors import InputError
 from nnstat._files.records import require, storable
 from nnstat._memory import has_room, require_memory
+from nnstat._schedule import cached_property
 from nnstat._table.background import Background, summarize
 from nnstat._table.columns import Column, Numbered, NumberedNames
 from nnstat._table.fingerprint import fingerprint
@@ -155,11 +155,11 @@ class Encoding:
         codes = []
         for column, at, first in zip(self.columns, positions, self.first_numbers, strict=True):
             if column.used and at is not None:
-                series = table.series(at, as_levels=bool(column.levels))
                 if column.levels:
-                    codes.append(column.codes(series, quiet))
+                    codes.append(column.codes(table.series(at, as_levels=True), quiet))
                 else:
-                    values[first : first + len(column.number_names)] = column.numbers(series, quiet)
+                    cells = table.times(at) if column.kind == "date" else (table.series(at), None)
+                    values[first : first + len(column.number_names)] = column.numbers(*cells, quiet)
         stacked = np.array(codes, np.int32).reshape(len(codes), table.n_rows)
         return Parsed(np.ascontiguousarray(values.T), np.ascontiguousarray(stacked.T))
 

@@ -24,7 +24,7 @@ from nnstat._errors import (
     suggestion,
 )
 from nnstat._table.forks import may_lack_threads, require_polars_threads
-from nnstat._table.zones import UTC, in_zone, zone_named, zone_of
+from nnstat._table.zones import FROM_OFFSETS, in_zone, zone_named, zone_of
 
 _NUMBER = (numbers.Real, decimal.Decimal, np.bool_)
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
@@ -84,6 +84,27 @@ class Table:
             parsed = as_labels(column).cast(pl.Float64, strict=False)
             return as_series(parsed, name) if parsed.null_count() == column.null_count() else column
         return column
+
+    def times(self, position: int) -> tuple[pl.Series, np.ndarray | None]:
+        """A column that should be dates, and the seconds by which each is ahead of UTC.
+
+        Those are None if the series says it all. A pandas category gives its values, not labels.
+        """
+        if self.is_pandas and (cells := self._cells(position)).dtype.name == "category":
+            return Table(cells.astype(object).to_frame(), ("",)).times(0)
+        series = self.series(position)
+        return series, self.offsets(position) if zone_of(series) == FROM_OFFSETS else None
+
+    def offsets(self, position: int) -> np.ndarray | None:
+        """The seconds by which each time is ahead of UTC. None if polars holds the column."""
+        cells = self._cells(position)
+        if isinstance(cells, pl.Series) and cells.dtype != pl.Object:
+            return None
+        if hasattr(cells.dtype, "tz"):
+            ahead = cells.dt.tz_localize(None) - cells.dt.tz_convert(None)
+            return ahead.dt.total_seconds().to_numpy()
+        zoned = (cell if getattr(cell, "tzinfo", None) else None for cell in cells)
+        return np.array([cell.utcoffset().total_seconds() if cell else 0.0 for cell in zoned])
 
     def declared_order(self, position: int) -> list[str] | None:
         """A categorical dtype's levels if they are ordered, [] if not; None for other dtypes."""
@@ -368,10 +389,10 @@ def _naive(moment: Any) -> Any:
 
 
 def _shared_zone(moments: list[Any]) -> str:
-    """UTC for moments of several zones."""
+    """FROM_OFFSETS for moments of several zones."""
     zones = {id(zone): zone for moment in moments if (zone := getattr(moment, "tzinfo", None))}
     names = set(map(zone_named, zones.values()))
-    return UTC if len(names) > 1 else next(iter(names), "")
+    return FROM_OFFSETS if len(names) > 1 else next(iter(names), "")
 
 
 def _loose(name: str) -> str:

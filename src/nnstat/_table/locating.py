@@ -18,14 +18,13 @@ def locate_labels(table: Table, labels: tuple[str, ...], quiet: bool) -> Sequenc
     found = {label: position for position, label in enumerate(own)}
     if all(label in found for label in labels):
         return [found[label] for label in labels]
-    moved = [label for at, label in enumerate(labels) if found.get(label, at) != at]
     are_places = tuple(map(str, range(len(labels)))) in (own, labels)
-    if moved and len(own) == len(labels) and not (quiet or are_places):
+    if len(own) == len(labels) and not (quiet or are_places):
         warn(
             f"The columns are named {listing(own)}, but were {listing(labels)} in training. They "
             "were matched by position. Give them the training names, or pass an array.",
             kind="matched_by_position",
-            column=moved[0],
+            column=next(label for label, new in zip(labels, own, strict=True) if label != new),
         )
     return None
 

@@ -1,6 +1,5 @@
 """Centring and scaling of the numeric features, and the filling of their missing values."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -14,6 +13,7 @@ from nnstat._files.records import require_array, storable
 from nnstat._kernels.table import columns as kernels
 from nnstat._kernels.table.columns import read_only
 from nnstat._memory import require_memory
+from nnstat._schedule import cached_property
 from nnstat._table.extremes import find_extremes
 
 _BYTES_A_COLUMN = 100
@@ -51,7 +51,7 @@ class Scaling:
         zeros = np.zeros(size)
         return cls(zeros, zeros + 1, zeros, zeros, zeros, zeros > 0)
 
-    @functools.cached_property
+    @cached_property
     def _rule(self) -> np.ndarray:
         biggest = np.finfo(float).max
         with np.errstate(over="ignore"):

@@ -14,7 +14,7 @@ from nnstat._table.date_text import find_dates, order_shown
 from nnstat._table.forks import require_polars_threads
 from nnstat._table.frames import Table, as_labels
 from nnstat._table.spellings import find_variants
-from nnstat._table.zones import days_of, zone_of
+from nnstat._table.zones import FROM_OFFSETS, days_of, zone_of, zone_with
 
 MAX_LEVELS = 1_000_000
 _KEEP = "Name it in categorical_features (--categorical) to keep it."
@@ -55,7 +55,8 @@ def describe_columns(
             levels, ordered = set(column.levels) - {None}, dict.fromkeys(order or ())
             return replace(column, order=tuple(level for level in ordered if level in levels))
         if series.dtype.is_temporal():
-            return _describe_moments(series)
+            offsets = table.offsets(j) if zone_of(series) == FROM_OFFSETS else None
+            return _describe_moments(series, None if offsets is None else offsets[present])
         reason = why_identifier(series) if table.names is not None and table.n_columns > 1 else ""
         if reason and (reason != COUNTS_ROWS or has_others()):
             advice = "To use it, make it a float (--dtypes COL=number)."
@@ -90,15 +91,17 @@ def _describe_text_dates(
     if (found := find_dates(text, order_elsewhere)) is None:
         return None
     found.tell()
-    return replace(_describe_moments(found.moments), is_text=True, day_first=found.day_first)
+    column = _describe_moments(found.moments, found.offsets)
+    return replace(column, is_text=True, day_first=found.day_first)
 
 
-def _describe_moments(moments: pl.Series) -> Column:
+def _describe_moments(moments: pl.Series, offsets: np.ndarray | None) -> Column:
     """Its cycles are the periods that it runs through, at a finer step than the period itself."""
     days = np.unique(days_of(moments.drop_nulls()))
     span, step = np.ptp(days), np.diff(days).min(initial=np.inf)
     cycles = tuple(name for name, length in DAYS_IN.items() if step <= length / 2 < span / 1.9)
-    return Column(moments.name, "date", cycles=cycles, zone=zone_of(moments))
+    zone = zone_of(moments) if offsets is None else zone_with(days_of(moments), offsets)
+    return Column(moments.name, "date", cycles=cycles, zone=zone)
 
 
 def _is_crowded(n_distinct: int, n_rows: int) -> bool:

@@ -119,7 +119,7 @@ def test_a_docstrings_examples_give_what_they_show(thing, tmp_path, monkeypatch)
     methods = inspect.getmembers(thing, inspect.isroutine) if inspect.isclass(thing) else []
     ours = [each for _, each in methods if "nnstat" in (getattr(each, "__module__", None) or "")]
     for each in (thing, *ours):
-        test = doctest.DocTestParser().get_doctest(each.__doc__ or "", names, each.__name__, "", 0)
+        test = doctest.DocTestParser().get_doctest(each.__doc__ or "", names, thing.__name__, "", 0)
         assert doctest.DocTestRunner().run(test).failed == 0
     pyplot.close("all")
 

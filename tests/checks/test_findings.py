@@ -305,6 +305,14 @@ def test_a_wild_target_is_told_with_its_row(name, value, kind):
     assert facts(quick(name), X, pl.Series("yield", y)) == [(kind, "yield", 42, 1)]
 
 
+def test_a_code_is_told_in_held_out_targets():
+    (X, y), (X_val, y_val) = plain(), plain(100, seed=1)
+    y_val[4] = -999
+    assert facts(quick(), X, y, X_val=X_val, y_val=y_val) == [("missing_code", "y", 5, 1)]
+    with pytest.warns(nnstat.NnstatWarning, match="held-out target 'y' has -999"):
+        quick().fit(X, y).conformalize(X_val, y_val)
+
+
 @pytest.mark.parametrize(("rows", "value"), [([7], 9.97e36), ([1, 50, 99, 200], -88888888.0)])
 @pytest.mark.parametrize(
     "model",

@@ -15,6 +15,7 @@ from nnstat._checks.leaks import leaks
 from nnstat._checks.rows import CheckedRows
 from nnstat._checks.weights import odd_weights
 from nnstat._errors import Notice, Placer, warn
+from nnstat._table.coding import Targets
 from nnstat._table.encoding import Encoding
 
 
@@ -59,6 +60,14 @@ def check(rows: CheckedRows) -> Copies | None:
     for finding in log.findings:
         warn(finding)
     return log.copies
+
+
+def check_held_out(targets: Targets, y: Any, n_rows: int) -> None:
+    """Warn of codes among the targets of rows that stop or calibrate a fit."""
+    if not targets.classifies:
+        values, weights = targets.numbers(y, n_rows), np.ones(n_rows)
+        for finding in odd_targets(values, targets.titles, weights, "The held-out target"):
+            warn(finding)
 
 
 def check_columns(encoding: Encoding, numbers: Any, weights: np.ndarray) -> None:

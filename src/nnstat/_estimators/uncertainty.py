@@ -8,10 +8,12 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
+from nnstat._checks import check_held_out
 from nnstat._errors import InputError
 from nnstat._estimators.base import TableEstimator, scoring
 from nnstat._model.piecewise import piecewise
 from nnstat._model.record import Model
+from nnstat._table.targets import separate_target
 from nnstat.distributions._base import Distribution
 
 
@@ -47,7 +49,9 @@ class Intervals(RegressorMixin, TableEstimator):
 
         `predict` does not change, and further fitting discards the calibration.
         """
-        return self._amend_record(self._current_model().conformalized(X, y))
+        model, (table, y, _) = self._current_model(), separate_target(X, y)
+        check_held_out(model.targets, y, table.n_rows)
+        return self._amend_record(model.conformalized(table, y))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -95,7 +99,8 @@ class Sets(ClassifierMixin, TableEstimator):
 
         `predict` and `predict_proba` do not change, and further fitting discards the calibration.
         """
-        return self._amend_record(self._with_probabilities().conformalized(X, y))
+        model, (table, y, _) = self._with_probabilities(), separate_target(X, y)
+        return self._amend_record(model.conformalized(table, y))
 
     def _with_probabilities(self, asked_by: str = "") -> Model:
         if not (model := self._current_model(asked_by)).predictor.has_probabilities:

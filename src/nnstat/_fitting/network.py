@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from nnstat._checks import check
+from nnstat._checks import check, check_held_out
 from nnstat._checks.rows import CheckedRows
 from nnstat._cluster.executors import Call
 from nnstat._errors import InputError, counted, listing, warn
@@ -151,6 +151,7 @@ def _validation_rows(
         )
     table, y_val, _ = separate_target(X_val, y_val)
     parsed = encoding.parse(table, owner=type(settings).__name__)
+    check_held_out(head.targets, y_val, table.n_rows)
     return _coded(head, parsed, y_val, np.ones(table.n_rows))
 
 

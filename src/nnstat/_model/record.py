@@ -16,7 +16,7 @@ from nnstat._table.encoding import Encoding
 from nnstat._table.fingerprint import Circumstances
 from nnstat._table.frames import Table, as_table
 from nnstat._table.parsed import Parsed
-from nnstat._table.targets import as_class_target, recode, separate_target
+from nnstat._table.targets import as_class_target, recode
 from nnstat.distributions._base import Distribution
 from nnstat.distributions._internal import conformal_interval, nonconformity
 
@@ -180,9 +180,8 @@ class Model:
         np.put_along_axis(chosen, order[:, :1], True, 1)
         return chosen
 
-    def conformalized(self, X: Any, y: Any) -> "Model":
+    def conformalized(self, table: Table, y: Any) -> "Model":
         """With its intervals or sets calibrated on these rows."""
-        table, y, _ = separate_target(X, y)
         if self.trained_on(table):
             warn(
                 "conformalize was given the training rows, on which errors are too small, so "

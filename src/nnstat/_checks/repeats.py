@@ -16,6 +16,8 @@ _MOST_COLUMNS = 64
 _FEWEST_PAIRS = 10
 _FEWEST_TIES = 5
 _SAMPLE = 1000
+_CACHED_KEYS = 2**14
+"""A hash table of more outgrows the processor's cache, and a sort finds sooner that all differ."""
 
 
 def blocks_of(parsed: Parsed, targets: np.ndarray) -> list[np.ndarray]:
@@ -33,8 +35,10 @@ def keys_of(blocks: list[np.ndarray]) -> np.ndarray:
 
 def first_equal(blocks: list[np.ndarray], present: np.ndarray) -> tuple[np.ndarray, int]:
     """Where among the `present` rows each first occurs, and how many equal another."""
-    firsts = np.empty(len(present), np.int64)
-    return firsts, find_equal(keys_of(blocks)[present], firsts)
+    keys, firsts = keys_of(blocks)[present], np.arange(len(present), dtype=np.int64)
+    if len(keys) > _CACHED_KEYS and np.diff(np.sort(keys)).all():
+        return firsts, 0
+    return firsts, find_equal(keys, firsts)
 
 
 def repeat_by_chance(

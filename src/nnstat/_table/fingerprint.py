@@ -1,5 +1,6 @@
 """Hashes by which a model knows its training rows again, in any order."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,10 +14,11 @@ from nnstat._table.parsed import Parsed
 
 _TAG_COLUMNS = 3
 """This many numbers, and as many codes, tie a row's target and weight to the row."""
+_PIECE_CELLS = 2**16
 
 
 def fingerprint(parsed: Parsed) -> str:
-    return _hash(_words_of(parsed.numbers, parsed.codes))
+    return _hash(_words_of(*piece) for piece in _pieces(condensed(parsed.numbers), parsed.codes))
 
 
 @storable("circumstances")
@@ -40,7 +42,8 @@ class Circumstances:
         tags = _words_of(numbers, parsed.codes[:, :_TAG_COLUMNS])
 
         def beside_rows(values: np.ndarray) -> str:
-            return _hash(np.hstack([tags, _words(values.reshape(len(tags), -1))]))
+            pieces = _pieces(tags, values.reshape(len(tags), -1))
+            return _hash(np.hstack([own, _words(beside)]) for own, beside in pieces)
 
         return cls(
             beside_rows(targets),
@@ -74,5 +77,14 @@ def _words(values: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(values, np.float32).view(np.uint32)
 
 
-def _hash(words: np.ndarray) -> str:
-    return f"{len(words)}:{int(hash_rows(read_only(words))):x}"
+def _pieces(left: np.ndarray, right: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Runs of rows whose copies stay in the processor's cache."""
+    step = 1 + _PIECE_CELLS // (1 + left.shape[1] + right.shape[1])
+    return ((left[at : at + step], right[at : at + step]) for at in range(0, len(left), step))
+
+
+def _hash(pieces: Iterable[np.ndarray]) -> str:
+    count = total = 0
+    for words in pieces:
+        count, total = count + len(words), total + int(hash_rows(read_only(words)))
+    return f"{count}:{total % 2**64:x}"

@@ -171,10 +171,16 @@ assert os.waitpid(child, 0)[1] == 0
 
 
 @pytest.mark.parametrize(
-    "script", [SCRIPT, EVERY_ENTRY, UNUSED_BEFORE], ids=["used", "every_entry", "unused"]
+    ("script", "threads"),
+    [(SCRIPT, "2"), (EVERY_ENTRY, "1"), (UNUSED_BEFORE, "2")],
+    ids=["used", "every_entry", "unused"],
 )
-def test_a_forked_worker_answers_or_names_spawn(script, tmp_path):
+def test_a_forked_worker_answers_or_names_spawn(script, threads, tmp_path):
     done = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, cwd=tmp_path
+        [sys.executable, "-c", script],
+        capture_output=True,
+        text=True,
+        cwd=tmp_path,
+        env=os.environ | {"POLARS_MAX_THREADS": threads},
     )
     assert done.returncode == 0, done.stdout + done.stderr

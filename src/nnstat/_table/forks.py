@@ -25,7 +25,8 @@ def require_polars_threads() -> None:
     """Call this before work on a series that polars may hand to its threads."""
     global _has_threads
     if _has_threads is None:
-        probe = threading.Thread(target=pl.Series([1.0, 0.0]).sort, daemon=True)
+        # A frame hands its columns to the pool even if that has one thread, and a series does not.
+        probe = threading.Thread(target=pl.DataFrame({"a": [0], "b": [0]}).reverse, daemon=True)
         probe.start()
         probe.join(_PATIENCE)
         _has_threads = not probe.is_alive()

@@ -18,7 +18,8 @@ _PIECE_CELLS = 2**16
 
 
 def fingerprint(parsed: Parsed) -> str:
-    return _hash(_words_of(*piece) for piece in _pieces(condensed(parsed.numbers), parsed.codes))
+    pieces = _pieces(condensed(parsed.numbers), parsed.codes)
+    return _hash((_words(numbers), _code_words(codes)) for numbers, codes in pieces)
 
 
 @storable("circumstances")
@@ -39,11 +40,11 @@ class Circumstances:
     ) -> "Circumstances":
         sparse = scipy.sparse.issparse(parsed.numbers)
         numbers = parsed.numbers if sparse else parsed.numbers[:, :_TAG_COLUMNS]
-        tags = _words_of(numbers, parsed.codes[:, :_TAG_COLUMNS])
+        tags = np.hstack([_words(condensed(numbers)), _code_words(parsed.codes[:, :_TAG_COLUMNS])])
 
         def beside_rows(values: np.ndarray) -> str:
             pieces = _pieces(tags, values.reshape(len(tags), -1))
-            return _hash(np.hstack([own, _words(beside)]) for own, beside in pieces)
+            return _hash((own, _words(beside)) for own, beside in pieces)
 
         return cls(
             beside_rows(targets),
@@ -66,9 +67,8 @@ def condensed(numbers: Any) -> np.ndarray:
     return numbers
 
 
-def _words_of(numbers: Any, codes: np.ndarray) -> np.ndarray:
-    words = _words(condensed(numbers))
-    return np.hstack([words, (codes - UNSEEN).astype(np.uint32)]) if codes.size else words
+def _code_words(codes: np.ndarray) -> np.ndarray:
+    return (codes - UNSEEN).astype(np.uint32)
 
 
 def _words(values: np.ndarray) -> np.ndarray:
@@ -83,8 +83,8 @@ def _pieces(left: np.ndarray, right: np.ndarray) -> Iterator[tuple[np.ndarray, n
     return ((left[at : at + step], right[at : at + step]) for at in range(0, len(left), step))
 
 
-def _hash(pieces: Iterable[np.ndarray]) -> str:
+def _hash(pieces: Iterable[tuple[np.ndarray, np.ndarray]]) -> str:
     count = total = 0
-    for words in pieces:
-        count, total = count + len(words), total + int(hash_rows(read_only(words)))
+    for left, right in pieces:
+        count, total = count + len(left), total + int(hash_rows(read_only(left), read_only(right)))
     return f"{count}:{total % 2**64:x}"

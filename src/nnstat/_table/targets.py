@@ -129,7 +129,10 @@ def _are_whole(values: np.ndarray) -> bool:
 
 
 def require_two_classes(labels: Labels, weights: np.ndarray) -> None:
-    if labels.codes.ndim == 1 and len(present := np.unique(labels.codes[weights > 0])) < 2:
+    if (
+        labels.codes.ndim == 1
+        and len(present := np.bincount(labels.codes, weights).nonzero()[0]) < 2
+    ):
         among = "" if len(labels.classes) < 2 else " among the rows of positive weight"
         raise InputError(
             f"The target has one class only{among} ({listing(labels.classes[present])}). A "

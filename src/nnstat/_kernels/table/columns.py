@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nnstat._kernels.compiling import kernel
+from nnstat._kernels.compiling import inline, kernel
 
 # Rows of a summary, and of the counts that `rescale` makes.
 LOW, HIGH, N_MISSING, MEAN, SPREAD = range(5)
@@ -70,15 +70,21 @@ def rescale(matrix: np.ndarray, rule: np.ndarray, out: np.ndarray, counts: np.nd
 
 
 @kernel
-def hash_rows(bits: np.ndarray) -> np.uint64:
-    """A hash of a matrix of 32-bit words that does not depend on the order of its rows."""
+def hash_rows(left: np.ndarray, right: np.ndarray) -> np.uint64:
+    """A hash of two matrices of 32-bit words, side by side, in whatever order their rows are."""
     result = np.uint64(0)
-    for i in range(bits.shape[0]):
+    for i in range(left.shape[0]):
         row = np.uint64(1)
-        for j in range(bits.shape[1]):
-            word = np.uint64(bits[i, j])
-            if word & np.uint64(0x7FFFFFFF) > np.uint64(0x7F800000):  # NaNs come in many patterns
-                word = np.uint64(0x7FC00000)
-            row = (row ^ (row >> np.uint64(29)) ^ word) * np.uint64(0x9E3779B97F4A7C15)
+        for j in range(left.shape[1]):
+            row = _stirred(row, np.uint64(left[i, j]))
+        for j in range(right.shape[1]):
+            row = _stirred(row, np.uint64(right[i, j]))
         result += row ^ (row >> np.uint64(32))
     return result
+
+
+@inline
+def _stirred(row: np.uint64, word: np.uint64) -> np.uint64:
+    if word & np.uint64(0x7FFFFFFF) > np.uint64(0x7F800000):  # NaNs come in many patterns
+        word = np.uint64(0x7FC00000)
+    return (row ^ (row >> np.uint64(29)) ^ word) * np.uint64(0x9E3779B97F4A7C15)

@@ -174,12 +174,19 @@ def run_for_results(
 
 def holding(done: float, job: Generator[float, None, T]) -> Generator[float, None, T]:
     """Run a job as part of another, whose progress stays at `done` meanwhile."""
+    return spanning(done, done, job)
+
+
+def spanning(
+    start: float, stop: float, job: Generator[float, None, T]
+) -> Generator[float, None, T]:
+    """Run a job as the part of another that takes its progress from `start` to `stop`."""
     while True:
         try:
-            next(job)
+            share = next(job)
         except StopIteration as end:
             return end.value
-        yield done
+        yield start + (stop - start) * share
 
 
 def finish(job: Generator[float, None, T]) -> T:

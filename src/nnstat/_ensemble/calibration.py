@@ -32,13 +32,17 @@ class HeldOutOutputs(NamedTuple):
     outputs: np.ndarray
     """(members, rows, outputs)"""
     weights: np.ndarray
+    share: float = 1.0
+    """The networks' weight in the blend to which the outputs are shifted."""
 
     def sampled(self) -> "HeldOutOutputs":
         """A number of rows that is quick to calibrate on."""
         if len(self.rows) <= _MOST_ROWS:
             return self
         kept = np.random.default_rng(0).choice(len(self.rows), _MOST_ROWS, replace=False)
-        return HeldOutOutputs(self.rows[kept], self.outputs[:, kept], self.weights[kept])
+        return HeldOutOutputs(
+            self.rows[kept], self.outputs[:, kept], self.weights[kept], self.share
+        )
 
     def scatter(self, values: np.ndarray, n_rows: int) -> np.ndarray:
         """These rows' values among all rows, with NaN for the rest."""
@@ -146,6 +150,7 @@ def _toward_ensemble(
     few, many = (variances.mean(axis=0) + between * (1 - 1 / m) for m in (r, n_members))
     error = np.average(np.minimum((y - means.mean(axis=0)) ** 2 / many, 16), 0, held_out.weights)
     saved = np.average(between / many, 0, held_out.weights) * (1 / r - 1 / n_members)
+    saved *= held_out.share**2
     return np.sqrt(few / many * np.clip(1 - saved / (error + 1e-12), r / n_members, 1))
 
 
@@ -172,7 +177,7 @@ def calibrate_classes(
         return _best_factor(lambda v: -tempered(members, prior, v)[:, *true].mean(axis=0), held_out)
 
     alone, together = fitted(logits), fitted(logits.mean(axis=0, keepdims=True))
-    onward = (1 / len(logits) - 1 / n_members) / (1 - 1 / len(logits))
+    onward = (1 / len(logits) - 1 / n_members) / (1 - 1 / len(logits)) * held_out.share**2
     scores = surprise(np.exp(tempered(logits.mean(axis=0), prior, together)[true]))
     conformal = Conformal(_even_quantiles(scores[:, None], frequencies[held_out.rows]))
     return together, float(together * np.clip(together / alone, 0.9, 1.2) ** onward), conformal

@@ -1,14 +1,18 @@
-"""Groups of like members. Each is calibrated by itself, and an ensemble blends their answers."""
+"""The two kinds of member. Both read `Preparation.inputs`."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from nnstat._ensemble import calibration
+from nnstat._ensemble.blend import ClassLink
+from nnstat._ensemble.coordinates import Coordinates
 from nnstat._ensemble.preparation import Preparation
 from nnstat._families.categorical import as_logits
 from nnstat._families.mixture import DIAGONAL, Components
 from nnstat._files.records import require, require_array, storable
+from nnstat._margin.least_squares import LeastSquaresMachine
+from nnstat._margin.metric import Metric
 from nnstat._network import prediction
 from nnstat._network.architecture import Network
 from nnstat._table.coding import Targets
@@ -16,34 +20,14 @@ from nnstat._table.encoding import Encoding
 from nnstat.distributions._gaussian import GaussianMixture
 
 
-class MemberGroup:
-    """A subclass is a `@storable` frozen dataclass. The last three methods take its `outputs`."""
-
-    def check(self, encoding: Encoding, targets: Targets) -> None:
-        """Raise ValueError unless a group read from a file suits the model that it is in."""
-        raise NotImplementedError
-
-    def outputs(self, numbers: np.ndarray, codes: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        """(members, rows, outputs), for `Encoding.scaled` numbers and the categories' codes."""
-        raise NotImplementedError
-
-    def mean(self, outputs: np.ndarray, targets: Targets) -> np.ndarray:
-        """In the user's units and within the bounds: (rows,), or (rows, targets)."""
-        raise NotImplementedError
-
-    def components(self, outputs: np.ndarray, targets: Targets) -> Components:
-        """The calibrated distribution, in the user's units, and still to be cut at the bounds."""
-        raise NotImplementedError
-
-    def log_probabilities(self, outputs: np.ndarray) -> np.ndarray:
-        """Calibrated: (rows, classes)."""
-        raise NotImplementedError
-
-
 @storable("network_group")
 @dataclass(frozen=True, eq=False)
-class NetworkGroup(MemberGroup):
-    """Networks with one head that each left out a fold, and so are exchangeable."""
+class NetworkGroup:
+    """Networks with one head that each left out a fold, and so are exchangeable.
+
+    They give the blend's distribution its shape: `shifted` moves their outputs to the blend's
+    mean, and the methods after it take such outputs.
+    """
 
     preparation: Preparation
     members: tuple[Network, ...]
@@ -54,15 +38,36 @@ class NetworkGroup(MemberGroup):
     held_share: float | None = None
     """The share of the rows that a member did not train on, in the mean over the members."""
 
-    def outputs(self, numbers: np.ndarray, codes: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        inputs = self.preparation.inputs(numbers, codes)
+    def outputs(self, inputs: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """(members, rows, outputs)"""
         return np.stack(prediction.outputs(self.members, inputs, n_jobs))
+
+    def answer(self, outputs: np.ndarray) -> np.ndarray:
+        """What is blended: the members' mean of the scaled targets, or of the logits."""
+        architecture = self.members[0].architecture
+        if architecture.family.classifies:
+            return as_logits(outputs.mean(axis=0, dtype=float))
+        return np.asarray(sum(map(architecture.mean, outputs))) / len(outputs)
+
+    def shifted(self, outputs: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+        """With `shifts` added to each member's answer.
+
+        A component moves in proportion to its scale, so that one on a heap of rows stays there.
+        """
+        architecture, outputs = self.members[0].architecture, outputs.astype(float)
+        if architecture.family.classifies:
+            return outputs + (np.diff(shifts) if outputs.shape[2] == 1 else shifts)
+        shape, flat = architecture.head_shape, outputs.reshape(-1, outputs.shape[2])
+        weights, _, scales = DIAGONAL.components(flat, shape)
+        paces = scales / np.einsum("ij,ijk->ik", weights, scales)[:, None]
+        moves = paces.reshape(*outputs.shape[:2], *paces.shape[1:]) * shifts[:, None]
+        outputs[..., DIAGONAL.mean_places(shape)] += moves
+        return outputs
 
     def mean(self, outputs: np.ndarray, targets: Targets) -> np.ndarray:
         if targets.takes_censored_mean:
             return GaussianMixture(*self.components(outputs, targets), targets.bounds).mean()
-        means = sum(self.members[0].architecture.mean(a) for a in outputs) / len(outputs)
-        return targets.bounded(targets.scale.restored(np.asarray(means)))
+        return targets.bounded(targets.scale.restored(self.answer(outputs)))
 
     def components(self, outputs: np.ndarray, targets: Targets) -> Components:
         shape = self.members[0].architecture.head_shape
@@ -72,8 +77,7 @@ class NetworkGroup(MemberGroup):
 
     def log_probabilities(self, outputs: np.ndarray) -> np.ndarray:
         assert self.prior is not None
-        logits = as_logits(outputs.mean(axis=0, dtype=float))
-        return calibration.tempered(logits, self.prior, self.sharpening[0])
+        return calibration.tempered(self.answer(outputs), self.prior, self.sharpening[0])
 
     def check(self, encoding: Encoding, targets: Targets) -> None:
         require(self.members, "ensemble")
@@ -99,3 +103,32 @@ class NetworkGroup(MemberGroup):
         require_array(self.sharpening, (targets.count,), "d", "sharpening")
         if targets.classifies:
             require_array(self.prior, targets.classes.shape, "d", "class shares")
+
+
+@storable("kernel_group")
+@dataclass(frozen=True, eq=False)
+class KernelGroup:
+    """One least-squares support vector machine. Its centres are training rows."""
+
+    coordinates: Coordinates
+    metric: Metric
+    machine: LeastSquaresMachine
+    centre: np.ndarray
+    """The mean of its targets."""
+    link: ClassLink | None
+
+    def answer(self, inputs: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """The scaled targets, or the logits."""
+        points = self.metric.applied(self.coordinates.of(inputs))
+        values = self.machine.values(points, n_jobs) + self.centre
+        return values if self.link is None else self.link.logits(values)
+
+    def check(self, preparation: Preparation, targets: Targets) -> None:
+        self.coordinates.check(preparation)
+        counts = self.coordinates.count, len(self.metric.scales), self.machine.centres.shape[1]
+        require(len(set(counts)) == 1, "coordinates")
+        n_classes = 0 if self.link is None else len(self.link.softness)
+        require(n_classes == len(targets.classes) * targets.classifies, "link")
+        n_values = n_classes if n_classes > 2 else targets.count
+        require(self.machine.coef.shape[1] == n_values, "kernel coefficients")
+        require_array(self.centre, (n_values,), "d", "kernel coefficients")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nnstat._margin.metric import Schedule
 from nnstat._network.stochastic import Steps
 
 
@@ -48,6 +49,15 @@ class Recipe:
 
 
 @dataclass(frozen=True)
+class MachineRecipe:
+    norm: int
+    schedule: Schedule
+    leaf_rows: int
+    most_rows: int
+    """It learns from a sample of a larger table."""
+
+
+@dataclass(frozen=True)
 class Menu:
     recipes: tuple[Recipe, ...]
     most_kept: int = 1
@@ -62,6 +72,15 @@ class Menu:
     category_size: int = 6
     components: int = 5
     mean_pull: float = 6.0
+
+
+def machines_for(effort: str) -> tuple[MachineRecipe, ...]:
+    """The L2 norm suits smooth functions of many columns, and the L1 norm steps in single ones."""
+    if effort == "fast":
+        return (MachineRecipe(2, Schedule(12, 192), 1024, 30_000),)
+    if effort == "balanced":
+        return tuple(MachineRecipe(norm, Schedule(24, 320), 2048, 100_000) for norm in (2, 1))
+    return tuple(MachineRecipe(norm, Schedule(40, 640), 4096, 300_000) for norm in (2, 1))
 
 
 def menu_for(effort: str, n_rows: int, n_columns: int) -> Menu:

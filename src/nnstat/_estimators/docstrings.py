@@ -111,6 +111,9 @@ effort : {"balanced", "fast", "best"}, default="balanced"
         set, the folds only guide members that then train on all rows.
     categorical_features : list of str or int, optional
         Names or positions of columns whose numbers are codes.
+    kernel_machine : bool, default=True
+        Blend the networks with least-squares support vector machines, where those help. They hold
+        training rows, and so does the model's file. False keeps the rows out.
     n_jobs : int, optional
         Threads. None is all available cores. The model does not depend on it.
     random_state : int, RandomState or None, default=None
@@ -118,7 +121,9 @@ effort : {"balanced", "fast", "best"}, default="balanced"
         Say what was trained, on standard error."""
 
 _ENSEMBLE_ATTRIBUTES = """\
-stopped_by_time_ : bool
+members_ : DataFrame
+        ``kind, weight`` for the networks together, and for each kernel machine.
+    stopped_by_time_ : bool
         Whether `time_limit` shortened the training.
     encoder_ : TableEncoder
     columns_ : DataFrame

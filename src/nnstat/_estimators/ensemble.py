@@ -17,6 +17,7 @@ from nnstat._streaming.arguments import FitArguments
 from nnstat._streaming.dataset import Dataset
 from nnstat._streaming.stream import Stream
 from nnstat._table.coding import Targets
+from nnstat._table.frames import as_frame
 
 ENSEMBLE_RULES = {
     "effort": rules.one_of("fast", "balanced", "best"),
@@ -27,6 +28,7 @@ ENSEMBLE_RULES = {
         lambda v: not isinstance(v, str) and (hasattr(v, "split") or isinstance(v, Iterable)),
     )
     | rules.NONE,
+    "kernel_machine": rules.BOOLEAN,
     "n_jobs": rules.JOBS,
     "random_state": rules.SEED,
     "verbose": rules.VERBOSITY,
@@ -36,6 +38,14 @@ ENSEMBLE_RULES = {
 
 class EnsembleEstimator(EnsembleSettings, TableEstimator):
     _rules: ClassVar[dict[str, rules.Rule]] = ENSEMBLE_RULES
+
+    @property
+    def members_(self) -> Any:
+        """``kind, weight`` for the networks together, and for each kernel machine."""
+        model = self._current_model()
+        members = model.predictor_as(EnsemblePredictor).members
+        cells = {"kind": list(members), "weight": list(members.values())}
+        return as_frame(cells, model.encoding.from_pandas)
 
     @fitting
     def _fit_ensemble(self, given: FitArguments) -> np.ndarray:

@@ -18,13 +18,22 @@ from nnstat.distributions._gaussian import UNBOUNDED
 
 
 def balanced(
-    targets: Targets, networks: Sequence[Network], inputs: Any, rows: CodedRows
+    targets: Targets,
+    networks: Sequence[Network],
+    inputs: Any,
+    rows: CodedRows,
+    shifts: np.ndarray | None = None,
 ) -> Targets:
-    """For the mean of these networks, whose `inputs` are those of the training `rows`."""
+    """For the mean of these networks, whose `inputs` are those of the training `rows`.
+
+    `shifts` take its scaled values to a blend's.
+    """
     if targets.bounds == UNBOUNDED:
         return targets
     y = targets.scale.restored(rows.targets).reshape(rows.targets.shape)
     means = _means(targets, networks, inputs)
+    if shifts is not None:
+        means = means + shifts * targets.scale.spread
     return replace(targets, balance=Balance.learn(means, y, rows.weights, targets.bounds))
 
 

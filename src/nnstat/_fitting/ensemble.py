@@ -18,6 +18,7 @@ from nnstat._ensemble.calibration import HeldOutOutputs, gather_held_out
 from nnstat._ensemble.conformal import Conformal
 from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._ensemble.groups import NetworkGroup
+from nnstat._ensemble.kernel_race import KernelMembers
 from nnstat._ensemble.preparation import Preparation, learn_preparation
 from nnstat._ensemble.race import Race
 from nnstat._ensemble.recipe import Menu, menu_for
@@ -28,6 +29,7 @@ from nnstat._families.mixture import DIAGONAL
 from nnstat._fitting.balancing import balanced
 from nnstat._fitting.heaps import Heaps
 from nnstat._fitting.identity import identified
+from nnstat._fitting.kernel_members import kernel_members
 from nnstat._fitting.seeds import draw_seed
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.record import Model
@@ -49,6 +51,7 @@ class EnsembleSettings:
     time_limit: float | None = None
     cv: Any = 5
     categorical_features: Any = None
+    kernel_machine: bool = True
     n_jobs: int | None = None
     random_state: Any = None
     verbose: bool | int = False
@@ -86,24 +89,38 @@ def fit_ensemble(
         race = Race(menu, outline, preparation, sample, units, seed, settings.n_jobs, deadline)
         members, held, hurried = race.run(folds)
     networks = tuple(member.network for member in members)
-    if settings.verbose:
-        sizes = listing(dict.fromkeys(network.architecture.hidden for network in networks))
-        listener().note(
-            f"Trained {counted(len(members), 'network')} with hidden layers {sizes} on "
-            f"{counted(sample.n_rows, 'row')} in {time.monotonic() - began:.1f} s."
-        )
     held_share = float(np.mean([len(member.rows) for member in members])) / len(sample.rows)
     group = NetworkGroup(preparation, networks, np.ones(targets.count), None, held_share)
     outputs = gather_held_out(held, weights)
+    if not targets.classifies:
+        calibration.settle_constant_targets(networks, outputs, rows)
+    kernel = KernelMembers()
+    if settings.kernel_machine and not data.stream:
+        one_round = folds[: len(folds) // menu.repeats]
+        kernel = kernel_members(settings.effort, race, group, outputs, one_round, rows, targets)
+    if kernel.shifts is not None:
+        shifted = group.shifted(outputs.outputs, kernel.shifts[outputs.rows])
+        outputs = outputs._replace(outputs=shifted, share=kernel.weights[0])
+    if settings.verbose:
+        sizes = listing(dict.fromkeys(network.architecture.hidden for network in networks))
+        others = f" and {counted(len(kernel.groups), 'kernel machine')}" if kernel.groups else ""
+        listener().note(
+            f"Trained {counted(len(members), 'network')} with hidden layers {sizes}{others} on "
+            f"{counted(sample.n_rows, 'row')} in {time.monotonic() - began:.1f} s."
+        )
     if targets.classifies:
         group, conformal, answers = _calibrated_classes(group, outputs, targets, rows, data.weights)
     else:
-        calibration.settle_constant_targets(networks, outputs, rows)
-        targets = balanced(targets, networks, inputs, rows)
+        targets = balanced(targets, networks, inputs, rows, kernel.shifts)
         group, conformal, targets = _calibrated_numbers(group, outputs, targets, rows)
         answers = group.mean(outputs.outputs, targets)
     held_out = outputs.scatter(answers, table.n_rows)
-    predictor = EnsemblePredictor((group,), (1.0,), hurried, None if data.stream else held_out)
+    predictor = EnsemblePredictor(
+        (group, *kernel.groups),
+        kernel.weights,
+        hurried or kernel.hurried,
+        None if data.stream else held_out,
+    )
     encoding, circumstances = identified(encoding, data, rows, caches)
     return Model(encoding, targets, predictor, conformal, circumstances), held_out
 

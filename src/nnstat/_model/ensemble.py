@@ -1,13 +1,12 @@
 """An ensemble as a predictor: a weighted blend of its groups of members."""
 
-import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from nnstat._ensemble.groups import MemberGroup, NetworkGroup
+from nnstat._ensemble.groups import KernelGroup, NetworkGroup
 from nnstat._files.records import require, storable
 from nnstat._model.record import Model, Predictor
 from nnstat._table.coding import Targets
@@ -17,16 +16,13 @@ from nnstat.distributions._gaussian import GaussianMixture
 _CHUNK_ROWS, _CHUNK_OUTPUTS = 8192, 2**21
 """The most rows, and the most of all members' outputs, that are held at a time."""
 
-Outputs = Sequence[np.ndarray]
-"""Each group's, for some rows."""
-
 
 @storable("ensemble_predictor")
 @dataclass(frozen=True, eq=False)
 class EnsemblePredictor(Predictor):
-    """Its distribution, or its probabilities, are the mixture of the groups'."""
+    """Its mean, or its logits, are the weighted mean of the groups'."""
 
-    groups: tuple[MemberGroup, ...]
+    groups: tuple[NetworkGroup | KernelGroup, ...]
     """The networks come first."""
     weights: tuple[float, ...]
     stopped_by_time: bool = False
@@ -39,6 +35,16 @@ class EnsemblePredictor(Predictor):
         return self.groups[0]
 
     @property
+    def machines(self) -> list[KernelGroup]:
+        return [group for group in self.groups if isinstance(group, KernelGroup)]
+
+    @property
+    def members(self) -> dict[str, float]:
+        """Each group's kind, and its weight."""
+        kinds = ["networks", *(f"kernel_l{each.machine.norm}" for each in self.machines)]
+        return dict(zip(kinds, self.weights, strict=True))
+
+    @property
     def has_probabilities(self) -> bool:
         return self.networks.prior is not None
 
@@ -49,24 +55,24 @@ class EnsemblePredictor(Predictor):
     def predict(self, model: Model, X: Any) -> np.ndarray:
         if model.targets.classifies:
             return model.targets.classes[model.probabilities(X).argmax(axis=1)]
-        return self._digested(model, X, lambda a: [self._mean(a, model.targets)])[0]
+        return self._digested(model, X, lambda a: [self.networks.mean(a, model.targets)])[0]
 
     def probabilities(self, model: Model, X: Any) -> np.ndarray:
         return np.exp(model.log_probabilities(X))
 
     def log_probabilities(self, model: Model, X: Any) -> np.ndarray:
-        return self._digested(model, X, lambda a: [self._log_probabilities(a)])[0]
+        return self._digested(model, X, lambda a: [self.networks.log_probabilities(a)])[0]
 
     def distribution(self, model: Model, X: Any) -> GaussianMixture:
         weights, means, scales = self._digested(
-            model, X, lambda a: self._components(a, model.targets)
+            model, X, lambda a: self.networks.components(a, model.targets)
         )
         return GaussianMixture(weights, means, scales, model.targets.bounds)
 
     def predict_with_distribution(self, model: Model, X: Any) -> tuple[np.ndarray, GaussianMixture]:
-        targets = model.targets
+        targets, networks = model.targets, self.networks
         point, weights, means, scales = self._digested(
-            model, X, lambda a: [self._mean(a, targets), *self._components(a, targets)]
+            model, X, lambda a: [networks.mean(a, targets), *networks.components(a, targets)]
         )
         return point, GaussianMixture(weights, means, scales, targets.bounds)
 
@@ -74,55 +80,48 @@ class EnsemblePredictor(Predictor):
         """One target's mean or one class's probability: the ensemble's, and each network's."""
         targets, networks = model.targets, self.networks
 
-        def digest(outputs: Outputs) -> list[np.ndarray]:
-            singly = [each[None] for each in outputs[0]]
+        def read(outputs: np.ndarray) -> np.ndarray:
             if targets.classifies:
-                logs = [self._log_probabilities(outputs), *map(networks.log_probabilities, singly)]
-                return [np.column_stack([np.exp(each[:, position]) for each in logs])]
-            means = [self._mean(outputs, targets), *(networks.mean(a, targets) for a in singly)]
-            return [np.column_stack([each.reshape(len(each), -1)[:, position] for each in means])]
+                return np.exp(networks.log_probabilities(outputs)[:, position])
+            return networks.mean(outputs, targets).reshape(outputs.shape[1], -1)[:, position]
 
-        return self._digested(model, X, digest)[0]
+        return self._digested(
+            model, X, lambda a: [np.column_stack([read(a), *map(read, a[:, None])])]
+        )[0]
 
     def check(self, encoding: Encoding, targets: Targets) -> None:
         require(self.groups and isinstance(self.groups[0], NetworkGroup), "ensemble")
         require(self.has_probabilities == targets.classifies, "ensemble")
-        require(len(self.weights) == len(self.groups), "weights of the blend")
+        require(len(self.weights) == len(self.groups) == 1 + len(self.machines), "ensemble")
         require(min(self.weights) > 0 and abs(sum(self.weights) - 1) < 1e-9, "weights of the blend")
-        for group in self.groups:
-            group.check(encoding, targets)
+        self.networks.check(encoding, targets)
+        for machine in self.machines:
+            machine.check(self.networks.preparation, targets)
 
-    def _weighted(self, outputs: Outputs) -> list[tuple[float, MemberGroup, np.ndarray]]:
-        return list(zip(self.weights, self.groups, outputs, strict=True))
-
-    def _mean(self, outputs: Outputs, targets: Targets) -> np.ndarray:
-        means = (weight * group.mean(a, targets) for weight, group, a in self._weighted(outputs))
-        return functools.reduce(np.add, means)
-
-    def _log_probabilities(self, outputs: Outputs) -> np.ndarray:
-        logs = (np.log(w) + group.log_probabilities(a) for w, group, a in self._weighted(outputs))
-        return functools.reduce(np.logaddexp, logs)
-
-    def _components(self, outputs: Outputs, targets: Targets) -> list[np.ndarray]:
-        parts = [(w, group.components(a, targets)) for w, group, a in self._weighted(outputs)]
-        each = [(weight * weights, means, scales) for weight, (weights, means, scales) in parts]
-        return [np.hstack(arrays) for arrays in zip(*each, strict=True)]
+    def outputs(self, inputs: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """The networks', shifted to the blend."""
+        outputs = self.networks.outputs(inputs, n_jobs)
+        if len(self.groups) == 1:
+            return outputs
+        own, pairs = (
+            self.networks.answer(outputs),
+            zip(self.weights[1:], self.machines, strict=True),
+        )
+        shifts = sum(weight * (each.answer(inputs, n_jobs) - own) for weight, each in pairs)
+        return self.networks.shifted(outputs, np.asarray(shifts))
 
     def _digested(
-        self, model: Model, X: Any, digest: Callable[[Outputs], Sequence[np.ndarray]]
+        self, model: Model, X: Any, digest: Callable[[np.ndarray], Sequence[np.ndarray]]
     ) -> list[np.ndarray]:
-        """What `digest` makes of the groups' outputs, chunk by chunk."""
-        rows = model.parse(X)
+        """What `digest` makes of the `outputs`, chunk by chunk."""
+        rows, networks, results = model.parse(X), self.networks, list[np.ndarray]()
         numbers = model.encoding.scaled(rows.numbers, np.dtype(float), quiet=False)
-        n_jobs, results = model.options.n_jobs, list[np.ndarray]()
-        members = self.networks.members
-        per_row = len(members) * members[0].architecture.n_outputs
+        per_row = len(networks.members) * networks.members[0].architecture.n_outputs
         chunk = max(1, min(_CHUNK_ROWS, _CHUNK_OUTPUTS // per_row))
         for start in range(0, len(numbers), chunk):
             some = slice(start, start + chunk)
-            parts = digest(
-                [g.outputs(numbers[some], rows.codes[some], n_jobs) for g in self.groups]
-            )
+            inputs = networks.preparation.inputs(numbers[some], rows.codes[some])
+            parts = digest(self.outputs(inputs, model.options.n_jobs))
             results = results or [np.empty((len(numbers), *part.shape[1:])) for part in parts]
             for result, part in zip(results, parts, strict=True):
                 result[some] = part

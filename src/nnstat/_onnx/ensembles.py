@@ -3,51 +3,48 @@
 import functools
 import itertools
 import operator
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from nnstat._ensemble.groups import MemberGroup, NetworkGroup
+from nnstat._ensemble.groups import NetworkGroup
 from nnstat._ensemble.preparation import CLIP, Preparation
 from nnstat._families.mixture import DIAGONAL
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.record import Model
 from nnstat._network.architecture import Embedding, Network
-from nnstat._onnx import mixtures, networks
+from nnstat._onnx import least_squares, mixtures, networks
 from nnstat._onnx.answers import Answer
 from nnstat._onnx.encoding import Encoded, indicators
 from nnstat._onnx.functions import softmax
 from nnstat._onnx.graph import REAL, WHOLE, Tensor, join
-from nnstat._table.coding import Targets
 
 
 def answer(model: Model, encoded: Encoded) -> Answer:
     predictor, targets = model.predictor_as(EnsemblePredictor), model.targets
-    pairs = zip(predictor.weights, predictor.groups, strict=True)
-    blend = _sum([weight * GROUP_FORMS[type(g)](g, targets, encoded) for weight, g in pairs])
-    if targets.classifies:
-        return Answer(blend.argmax(axis=1), 1, blend)
-    return Answer(blend.clip(*targets.bounds), targets.count)
-
-
-def _networks(group: NetworkGroup, targets: Targets, encoded: Encoded) -> Tensor:
+    group = predictor.networks
     direct, places = _prepared(group.preparation, encoded)
     outputs = []
     for member in group.members:
         parts = [*direct, *(_embedded(member, join(places)) if places else ())]
         outputs.append(networks.outputs(member, parts[0], join(parts)))
-    if group.prior is None:
-        return mixtures.predicted_mean(_pooled(group, outputs).restored(targets.scale), targets)
-    a = _sum(outputs) / len(outputs)
-    logits = join([0 * a, a]) if len(targets.classes) == 2 else a
-    return softmax(group.prior + group.sharpening * (logits - group.prior))
+    others = [least_squares.answer(each, join([*direct, *places])) for each in predictor.machines]
 
+    def blended(answers: Sequence[Tensor]) -> Tensor:
+        return _sum([w * each for w, each in zip(predictor.weights, answers, strict=True)])
 
-GROUP_FORMS: dict[type[MemberGroup], Callable[[Any, Targets, Encoded], Tensor]] = {
-    NetworkGroup: _networks
-}
-"""Each gives a group's probabilities, (rows, classes), or its means, (rows, 1, targets)."""
+    if group.prior is not None:
+        a = _sum(outputs) / len(outputs)
+        logits = blended([join([0 * a, a]) if len(targets.classes) == 2 else a, *others])
+        chances = softmax(group.prior + group.sharpening * (logits - group.prior))
+        return Answer(chances.argmax(axis=1), 1, chances)
+    pooled = _pooled(group, outputs)
+    if others:  # Only the mean is wanted, so all components may move alike.
+        own = pooled.mix(pooled.means)
+        shifts = blended([own, *(each.with_axis(1) for each in others)]) - own
+        pooled = pooled._replace(means=pooled.means + shifts)
+    means = mixtures.predicted_mean(pooled.restored(targets.scale), targets)
+    return Answer(means.clip(*targets.bounds), targets.count)
 
 
 def _pooled(group: NetworkGroup, outputs: Sequence[Tensor]) -> mixtures.Mixture:

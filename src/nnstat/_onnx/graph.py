@@ -66,7 +66,7 @@ class Tensor:
         return self.apply("Where", if_true, if_false)
 
     def reduce(self, how: str, axis: int, keep: bool = True) -> "Tensor":
-        """`how` is Sum, Max, Min or Mean."""
+        """`how` is Sum, Max, Min, Mean, L1 or L2."""
         return self.apply(f"Reduce{how}", [axis], keepdims=keep)
 
     def argmax(self, axis: int, keep: bool = False) -> "Tensor":
@@ -168,6 +168,20 @@ class Graph:
         made = [value(go_on.name, TRUTH, []), value(after.name, REAL, None)]
         body = helper.make_graph(inner, next(self._names), given, made)
         return self.node("Loop", most, True, state, body=body)
+
+    def each_row(self, rows: Tensor, step: Callable[[Tensor], Tensor], width: int) -> Tensor:
+        """The matrix of what `step` makes of each row of a matrix."""
+        turn, going = itertools.islice(self._names, 2)
+        count = rows.apply("Shape").take(0, axis=0)
+        outer, self._nodes = self._nodes, []
+        result = step(rows.take(Tensor(self, turn), axis=0))
+        go_on = self.node("Identity", Tensor(self, going))
+        inner, self._nodes = self._nodes, outer
+        value = helper.make_tensor_value_info
+        given = [value(turn, WHOLE, []), value(going, TRUTH, [])]
+        made = [value(go_on.name, TRUTH, []), value(result.name, REAL, [width])]
+        body = helper.make_graph(inner, next(self._names), given, made)
+        return self.node("Loop", count, True, body=body)
 
     def serialized(self, name: str, version: str, meaning: str, facts: dict[str, str]) -> bytes:
         graph = helper.make_graph(

@@ -1,0 +1,1 @@
+"""Compiled loops of the least-squares support vector machine."""

@@ -44,6 +44,14 @@ class Coordinates:
         codes = _codes(inputs, len(self.tables))
         return np.hstack([sums, *(t[c] for t, c in zip(self.tables, codes, strict=True))])
 
+    def by_input(self, scales: np.ndarray, n_inputs: int) -> np.ndarray:
+        """For each input, the length of the `scales` of the coordinates that are made from it."""
+        lengths, start = np.zeros(n_inputs), self.sources.shape[1]
+        lengths[self.sources] = scales[:start] * self.factors[:2].any(axis=0)
+        for at, table in enumerate(self.tables, -len(self.tables)):
+            lengths[at] = np.linalg.norm(scales[start : (start := start + table.shape[1])])
+        return lengths
+
     def check(self, preparation: Preparation) -> None:
         embeddings = preparation.embeddings(1, 1, 1)
         levels = [each.knots for each in embeddings if not each.ordered]
@@ -63,10 +71,10 @@ def learn_coordinates(
     levels = [each.knots for each in preparation.embeddings(1, 1, 1) if not each.ordered]
     units = np.arange(len(inputs)) if groups is None else np.unique(groups, return_inverse=True)[1]
     folds = np.random.default_rng(0).permutation(len(inputs))[units] % _MEAN_FOLDS
-    if targets.shape[1] > _MOST_MEANS:
-        targets = targets[:, :_MOST_MEANS]
     pairs = zip(_codes(inputs, len(levels)), levels, strict=True)
-    described = [_described(codes, count, targets, folds) for codes, count in pairs]
+    described = [
+        _described(codes, count, targets[:, :_MOST_MEANS], folds) for codes, count in pairs
+    ]
     points = [Coordinates(sources, factors, ()).of(inputs), *(own for _, own in described)]
     return Coordinates(sources, factors, tuple(t for t, _ in described)), np.hstack(points)
 
@@ -88,8 +96,8 @@ def _sums(preparation: Preparation, inputs: np.ndarray) -> tuple[np.ndarray, np.
             terms.append((at, at, _FLAG * _inverse(np.ptp(values)), 0))
     for count in map(len, preparation.shares):
         if count <= preparation.most_indicators:
-            used, factor = (1, _FLAG) if count == 2 else (count, _INDICATOR)
-            terms += [(at, at, factor, 0) for at in range(direct, direct + used)]
+            own = [(at, at, _INDICATOR, 0.0) for at in range(direct, direct + count)]
+            terms += [(direct, direct + 1, _FLAG, 0)] if count == 2 else own
             direct += count
     table = np.reshape(terms, (-1, 4)).T
     sources = table[:2].astype(np.int64, order="C")

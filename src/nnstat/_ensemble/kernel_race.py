@@ -1,6 +1,7 @@
 """Adding kernel members to the networks: each is tried on a few folds, and goes on if it helps."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -12,17 +13,25 @@ from nnstat._ensemble.blend import Evidence, earning, honest_shifts, learn_blend
 from nnstat._ensemble.folds import Fold
 from nnstat._ensemble.groups import KernelGroup
 from nnstat._ensemble.machines import (
-    FinalResult,
-    FoldResult,
+    FinalMachine,
+    FoldMetric,
+    FoldValues,
     MachineRows,
+    metric_on_fold,
     train_on_all,
-    train_on_fold,
+    values_on_fold,
 )
 from nnstat._ensemble.recipe import MachineRecipe
 from nnstat._files.checkpoint import run_resumably
 from nnstat._margin.metric import Hyperparameters
+from nnstat._schedule import one_blas_thread
 
 _JUDGING_ROWS = 3000
+_TASKS = {
+    FoldMetric: "Weighing the columns",
+    FoldValues: "Trying kernel machines",
+    FinalMachine: "Training kernel machines",
+}
 
 
 class KernelMembers(NamedTuple):
@@ -42,65 +51,91 @@ class _OutOfTime(Exception):
 class KernelRace:
     recipes: Sequence[MachineRecipe]
     rows: MachineRows
-    networks: Evidence
-    """Of all rows, with no machines yet."""
-    units: np.ndarray
-    """Rows with the same number are one group, or copies."""
+    folds: Sequence[Fold]
     seed: int
     n_jobs: int | None
-    deadline: float
-    _results: dict[MachineRecipe, list[Any]] = field(default_factory=dict)
+    _metrics: dict[MachineRecipe, list[Any]] = field(default_factory=lambda: defaultdict(list))
+    _values: dict[MachineRecipe, list[Any]] = field(default_factory=lambda: defaultdict(list))
 
-    def run(self, folds: Sequence[Fold]) -> KernelMembers:
+    def relevances(self, deadline: float) -> list[np.ndarray]:
+        """Of the inputs, by the first recipe's metric on each fold; or none, if time runs out."""
         try:
-            return self._run(folds)
+            self._learn_metrics(self.recipes[:1], len(self.folds), deadline)
+        except _OutOfTime:
+            return []
+        return [each.relevance for each in self._metrics[self.recipes[0]]]
+
+    def members(self, networks: Evidence, n_folds: int, deadline: float) -> KernelMembers:
+        """`networks` has all rows, and no machines. The first `n_folds` go through them once."""
+        try:
+            return self._members(networks, n_folds, deadline)
         except _OutOfTime:
             return KernelMembers(hurried=True)
 
-    def _run(self, folds: Sequence[Fold]) -> KernelMembers:
-        self._results = {recipe: [] for recipe in self.recipes}
-        n_trials = 1 + int(np.searchsorted(np.cumsum([len(b) for _, b in folds]), _JUDGING_ROWS))
-        for count in sorted({min(n_trials, len(folds)), len(folds)}):
-            held, evidence = self._tried(folds[:count])
-            kept = earning(evidence)
-            evidence, results = evidence.of(kept), list(self._results.items())
-            self._results = dict(results[k] for k in kept)
-            if not self._results:
+    def _members(self, networks: Evidence, n_folds: int, deadline: float) -> KernelMembers:
+        sizes, recipes = [len(testing) for _, testing in self.folds[:n_folds]], self.recipes
+        n_trials = 1 + int(np.searchsorted(np.cumsum(sizes), _JUDGING_ROWS))
+        for count in sorted({min(n_trials, n_folds), n_folds}):
+            held, values = self._held_out(recipes, count, deadline)
+            evidence = networks.take(held)._replace(machines=values)
+            if not len(kept := earning(evidence)):
                 return KernelMembers()
-        blend, shifts = learn_blend(evidence), np.zeros(self.networks.networks.shape)
-        shifts[held] = honest_shifts(evidence, self.units[held])
-        means = {
-            recipe: Hyperparameters.mean_of([Hyperparameters(*each[1:]) for each in results])
-            for recipe, results in self._results.items()
-        }
-        tasks = [(r, self.rows, found, (self.seed, r.norm)) for r, found in means.items()]
-        finals = self._train(train_on_all, tasks, FinalResult)
+            evidence, recipes = evidence.of(kept), [recipes[k] for k in kept]
+        blend, shifts = learn_blend(evidence), np.zeros(networks.networks.shape)
+        shifts[held] = honest_shifts(evidence, self.rows.units[held])
+        means = [Hyperparameters.mean_of(self._found(recipe)) for recipe in recipes]
+        tasks = [
+            (r, self.rows, m, (self.seed, r.norm)) for r, m in zip(recipes, means, strict=True)
+        ]
+        finals = self._train(train_on_all, tasks, FinalMachine, deadline)
         groups = [
             KernelGroup(final.coordinates, found.metric, final.machine, final.centre, link)
-            for final, found, link in zip(finals, means.values(), blend.links, strict=True)
+            for final, found, link in zip(finals, means, blend.links, strict=True)
         ]
         return KernelMembers(tuple(groups), tuple(blend.weights.tolist()), shifts)
 
-    def _tried(self, folds: Sequence[Fold]) -> tuple[np.ndarray, Evidence]:
-        """The rows that these folds hold out, and what is known of them once all are trained."""
-        tasks = [
-            (recipe, self.rows, folds[at], (self.seed, recipe.norm, at))
-            for recipe, results in self._results.items()
-            for at in range(len(results), len(folds))
-        ]
-        for task, result in zip(tasks, self._train(train_on_fold, tasks, FoldResult), strict=True):
-            self._results[task[0]].append(result)
-        held, first = np.unique(np.concatenate([rows for _, rows in folds]), return_index=True)
-        held, first = (each[self.networks.weights[held] > 0] for each in (held, first))
-        values = [np.vstack([r.values for r in each])[first] for each in self._results.values()]
-        return held, self.networks.take(held)._replace(machines=np.array(values))
+    def _found(self, recipe: MachineRecipe) -> list[Hyperparameters]:
+        return [Hyperparameters(each.logs, each.turn) for each in self._metrics[recipe]]
 
-    def _train(self, job: Any, tasks: Sequence[tuple[Any, ...]], kind: type) -> list[Any]:
-        seconds = (self.deadline - time.monotonic()) * executor().share_at_once(len(tasks))
+    def _learn_metrics(self, recipes: Sequence[MachineRecipe], count: int, deadline: float) -> None:
+        """On those of the first `count` folds that still lack them."""
+        tasks = [
+            (recipe, self.rows, self.folds[at], (self.seed, recipe.norm, at))
+            for recipe in recipes
+            for at in range(len(self._metrics[recipe]), count)
+        ]
+        results = self._train(metric_on_fold, tasks, FoldMetric, deadline)
+        for (recipe, *_), result in zip(tasks, results, strict=True):
+            self._metrics[recipe].append(result)
+
+    def _held_out(
+        self, recipes: Sequence[MachineRecipe], count: int, deadline: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that the first `count` folds hold out, and each machine's values there."""
+        self._learn_metrics(recipes, count, deadline)
+        tasks = [
+            (recipe, self.rows, self.folds[at], found, (self.seed, recipe.norm, at))
+            for recipe in recipes
+            for at, found in enumerate(self._found(recipe)[:count])
+            if at >= len(self._values[recipe])
+        ]
+        results = self._train(values_on_fold, tasks, FoldValues, deadline)
+        for (recipe, *_), result in zip(tasks, results, strict=True):
+            self._values[recipe].append(result.values)
+        rows = np.concatenate([testing for _, testing in self.folds[:count]])
+        first = np.unique(rows, return_index=True)[1]
+        first = first[self.rows.weights[rows[first]] > 0]
+        return rows[first], np.array([np.vstack(self._values[each])[first] for each in recipes])
+
+    def _train(
+        self, job: Any, tasks: Sequence[tuple[Any, ...]], kind: type, deadline: float
+    ) -> list[Any]:
+        seconds = (deadline - time.monotonic()) * executor().share_at_once(len(tasks))
         if seconds <= 0:
             raise _OutOfTime
         calls = [Call(job, *task, seconds=seconds) for task in tasks]
-        results = run_resumably(calls, kind, self.n_jobs, "Training kernel machines")
+        with one_blas_thread():
+            results = run_resumably(calls, kind, self.n_jobs, _TASKS[kind])
         if any(part is None for result in results for part in result):
             raise _OutOfTime
         return results

@@ -20,6 +20,8 @@ from nnstat._schedule import spanning
 
 T = TypeVar("T")
 
+_LEAST_RELEVANCE = 0.01
+
 
 class MachineRows(NamedTuple):
     preparation: Preparation
@@ -31,36 +33,66 @@ class MachineRows(NamedTuple):
     copies: np.ndarray | None
     """Rows with the same number are learned as one, of their total weight."""
 
+    @property
+    def units(self) -> np.ndarray:
+        """Rows with the same number must be held out together."""
+        known = self.copies if self.groups is None else self.groups
+        return np.arange(len(self.weights)) if known is None else known
 
-class FoldResult(NamedTuple):
-    """All are None if time ran out."""
 
-    values: np.ndarray | None = None
+class FoldMetric(NamedTuple):
+    """Like the other results, it has a None if time ran out."""
+
     logs: np.ndarray | None = None
     turn: np.ndarray | None = None
+    relevance: np.ndarray | None = None
+    """For each input; about 1 for those that matter most."""
 
 
-class FinalResult(NamedTuple):
-    coordinates: Coordinates | None = None
-    machine: LeastSquaresMachine | None = None
-    centre: np.ndarray | None = None
+class FoldValues(NamedTuple):
+    values: np.ndarray | None
 
 
-def train_on_fold(
+class FinalMachine(NamedTuple):
+    coordinates: Coordinates
+    machine: LeastSquaresMachine | None
+    centre: np.ndarray
+
+
+def metric_on_fold(
     recipe: MachineRecipe, rows: MachineRows, fold: Fold, seed: tuple[int, ...], *, seconds: float
-) -> Generator[float, None, FoldResult]:
-    def job() -> Generator[float, None, FoldResult]:
-        generator, (training, testing) = np.random.default_rng(seed), fold
-        coordinates, examples, centre = _examples(recipe, rows, training, generator)
-        learning = learn_metric(examples, recipe.norm, recipe.schedule, generator)
-        found = yield from spanning(0, 0.4, learning)
-        machine = yield from spanning(0.4, 0.9, _solved(recipe, examples, found))
-        values = np.empty((len(testing), len(centre)))
-        points = found.metric.applied(coordinates.of(rows.inputs[testing]))
-        yield from spanning(0.9, 1, machine.writing(points, values))
-        return FoldResult(values + centre, *found)
+) -> Generator[float, None, FoldMetric]:
+    generator = np.random.default_rng(seed)
+    coordinates, examples, _ = _examples(recipe, rows, fold[0], generator)
+    learning = learn_metric(examples, recipe.norm, recipe.schedule, generator)
+    if (found := (yield from _in_time(learning, seconds))) is None:
+        return FoldMetric()
+    lengths = coordinates.by_input(found.metric.lengths, rows.inputs.shape[1])
+    squares = np.square(lengths) + 1e-30
+    typical = np.sqrt(squares @ squares / squares.sum())
+    return FoldMetric(*found, np.maximum(lengths / typical, _LEAST_RELEVANCE))
 
-    return (yield from _in_time(job(), seconds)) or FoldResult()
+
+def values_on_fold(
+    recipe: MachineRecipe,
+    rows: MachineRows,
+    fold: Fold,
+    found: Hyperparameters,
+    seed: tuple[int, ...],
+    *,
+    seconds: float,
+) -> Generator[float, None, FoldValues]:
+    def job() -> Generator[float, None, np.ndarray]:
+        coordinates, examples, centre = _examples(
+            recipe, rows, fold[0], np.random.default_rng(seed)
+        )
+        machine = yield from spanning(0, 0.9, _solved(recipe, examples, found))
+        values = np.empty((len(fold[1]), len(centre)))
+        points = found.metric.applied(coordinates.of(rows.inputs[fold[1]]))
+        yield from spanning(0.9, 1, machine.writing(points, values))
+        return values + centre
+
+    return FoldValues((yield from _in_time(job(), seconds)))
 
 
 def train_on_all(
@@ -70,11 +102,11 @@ def train_on_all(
     seed: tuple[int, ...],
     *,
     seconds: float,
-) -> Generator[float, None, FinalResult]:
+) -> Generator[float, None, FinalMachine]:
     everything, generator = np.arange(len(rows.inputs)), np.random.default_rng(seed)
     coordinates, examples, centre = _examples(recipe, rows, everything, generator)
     machine = yield from _in_time(_solved(recipe, examples, found), seconds)
-    return FinalResult(coordinates, machine, centre)
+    return FinalMachine(coordinates, machine, centre)
 
 
 def _examples(

@@ -86,6 +86,8 @@ class Assignment(NamedTuple):
     architecture: Architecture
     fold: Fold
     seed: tuple[int, ...]
+    relevance: np.ndarray | None = None
+    """For each input, a factor on its first effect and on the pace at which that is learned."""
     share: float = 1.0
     """Where in its schedule to stop, for a member with no rows to stop by."""
 
@@ -95,7 +97,7 @@ def train_member(
 ) -> Generator[float, None, Member]:
     """`seconds` count from its start, which may come later, and by another machine's clock."""
     deadline = time.monotonic() + seconds
-    recipe, architecture = task.recipe, task.architecture
+    recipe, architecture = task.recipe, _with_gains(task.architecture, task.relevance)
     generator = np.random.default_rng(task.seed)
     training, testing = (sample.take(rows) for rows in task.fold)
     alphas = (1.0,) * (len(architecture.hidden) + 1)
@@ -103,7 +105,7 @@ def train_member(
     held_out = CrossedHeldOut(architecture, testing, groups) if len(testing.rows) else None
     steps = recipe.steps(training.n_rows)
     steps = replace(steps, patience=steps.patience if held_out else math.inf)
-    start = _start(problem, recipe, generator)
+    start = _start(replace(problem, architecture=task.architecture), recipe, generator)
     descent = Descent(problem, steps, start, int(generator.integers(2**40)), held_out)
 
     began = time.monotonic()
@@ -115,13 +117,23 @@ def train_member(
             descent.keep_up(spent / max(deadline - began - reserve, 1e-9))
         yield min(1.0, done / task.share)
 
-    network = Network(architecture, np.array(descent.parameters))
+    network = Network(replace(architecture, gains=()), np.array(descent.parameters))
+    network.layers[0][: len(architecture.gains)] *= np.array(architecture.gains)[:, None]
     if held_out is None:
         nothing = np.empty((0, 0)), np.empty(0)
         return Member(network, testing.rows, *nothing, task.share, descent.hurried)
     best_share = min(1.0, (int(np.argmin(held_out.losses)) + 1) * steps.look_every / steps.epochs)
     honest = held_out.honest_outputs, held_out.honest_losses
     return Member(network, testing.rows, *honest, best_share, descent.hurried)
+
+
+def _with_gains(architecture: Architecture, relevance: np.ndarray | None) -> Architecture:
+    if relevance is None:
+        return architecture
+    factors, direct = relevance.tolist(), architecture.n_inputs
+    pairs = zip(architecture.embeddings, factors[direct:], strict=True)
+    embeddings = tuple(replace(each, gain=each.gain * factor) for each, factor in pairs)
+    return replace(architecture, embeddings=embeddings, gains=tuple(factors[:direct]))
 
 
 def _start(problem: Problem, recipe: Recipe, generator: np.random.Generator) -> np.ndarray:

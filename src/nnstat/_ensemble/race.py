@@ -40,6 +40,8 @@ class Race:
     seed: int
     n_jobs: int | None
     deadline: float
+    relevances: Sequence[np.ndarray] = ()
+    """Of the inputs, as learned without each fold; or none."""
 
     def run(self, folds: Sequence[Fold]) -> Ensemble:
         """`folds` goes through the rows `menu.repeats` times."""
@@ -90,7 +92,9 @@ class Race:
             recipe, share = self.menu.recipes[k], shares[k] if shares else 1.0
             architecture = self._architecture(recipe)
             for at, fold in enumerate(folds, first):
-                tasks.append(Assignment(recipe, architecture, fold, (self.seed, k, at), share))
+                relevance = self.relevances[at % len(self.relevances)] if self.relevances else None
+                seed = self.seed, k, at
+                tasks.append(Assignment(recipe, architecture, fold, seed, relevance, share))
         if tasks and executor().is_local:
             # A member holds its fold's outputs about eight times over, as it judges them.
             require_room(tasks[0].architecture, 8 * len(tasks[0].fold[1]), n_networks=len(tasks))

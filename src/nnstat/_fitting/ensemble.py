@@ -29,18 +29,22 @@ from nnstat._families.mixture import DIAGONAL
 from nnstat._fitting.balancing import balanced
 from nnstat._fitting.heaps import Heaps
 from nnstat._fitting.identity import identified
-from nnstat._fitting.kernel_members import kernel_members
+from nnstat._fitting.kernel_members import evidence_of, kernel_race
 from nnstat._fitting.seeds import draw_seed
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.record import Model
 from nnstat._network.architecture import Architecture
 from nnstat._progress import listener
+from nnstat._schedule import one_blas_thread
 from nnstat._streaming.caching import RowCaches, RowEncoder
 from nnstat._streaming.dataset import Dataset
 from nnstat._table.coding import CodedRows, Targets
 from nnstat._table.encoding import Encoding, learn_encoding
 from nnstat._table.parsed import Parsed
 from nnstat.distributions._gaussian import GaussianMixture
+
+_METRIC_SHARE = 0.2
+"""Of a time limit, the most that weighing the columns may take."""
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -87,6 +91,9 @@ def fit_ensemble(
         start = time.monotonic() if data.stream else began
         deadline = math.inf if limit is None else start + 0.97 * limit
         race = Race(menu, outline, preparation, sample, units, seed, settings.n_jobs, deadline)
+        machines = None if data.stream else kernel_race(settings.effort, race, folds, rows, targets)
+        if machines:
+            race.relevances = machines.relevances(start + _METRIC_SHARE * (deadline - start))
         members, held, hurried = race.run(folds)
     networks = tuple(member.network for member in members)
     held_share = float(np.mean([len(member.rows) for member in members])) / len(sample.rows)
@@ -95,9 +102,10 @@ def fit_ensemble(
     if not targets.classifies:
         calibration.settle_constant_targets(networks, outputs, rows)
     kernel = KernelMembers()
-    if settings.kernel_machine and not data.stream:
-        one_round = folds[: len(folds) // menu.repeats]
-        kernel = kernel_members(settings.effort, race, group, outputs, one_round, rows, targets)
+    if machines and settings.kernel_machine:
+        evidence = evidence_of(group, outputs, rows)
+        with one_blas_thread():
+            kernel = machines.members(evidence, len(folds) // menu.repeats, deadline)
     if kernel.shifts is not None:
         shifted = group.shifted(outputs.outputs, kernel.shifts[outputs.rows])
         outputs = outputs._replace(outputs=shifted, share=kernel.weights[0])

@@ -49,6 +49,11 @@ class Metric:
         if self.turn is not None:
             require_array(self.turn, (len(self.scales),) * 2, "f", "metric")
 
+    @property
+    def lengths(self) -> np.ndarray:
+        """Of a unit step in each coordinate."""
+        return self.scales if self.turn is None else self.scales * np.linalg.norm(self.turn, axis=1)
+
     def applied(self, points: np.ndarray) -> np.ndarray:
         scaled = np.ascontiguousarray(points * self.scales)
         if self.turn is None:

@@ -1,12 +1,12 @@
 """The shape of a network, and where each weight lies in its flat parameter vector."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from nnstat._families import FAMILIES, Family, HeadShape
-from nnstat._files.records import require, require_array, storable
+from nnstat._files.records import UNSAVED, require, require_array, storable
 from nnstat._kernels.network.activations import ACTIVATIONS
 from nnstat._schedule import cached_property
 
@@ -47,6 +47,8 @@ class Architecture:
     """A mixture head's least scale for each target; all equal if it is isotropic."""
     mean_pull: float = 0.0
     """The weight of the squared error of the mean in a mixture head's loss."""
+    gains: tuple[float, ...] = field(default=(), metadata=UNSAVED)
+    """Factors on the direct inputs during training, which set how freely their weights learn."""
 
     def __post_init__(self) -> None:
         require(all(isinstance(each, Embedding) for each in self.embeddings), "embeddings")

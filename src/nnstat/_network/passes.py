@@ -10,6 +10,7 @@ from nnstat._kernels.network import lookups, losses, rows
 from nnstat._kernels.network.activations import ACTIVATIONS
 from nnstat._kernels.network.layers import PACKED_WIDTH, hidden_layer
 from nnstat._kernels.network.products import ADD, GATE, MULTIPLY, REPLACE, combine, correlate
+from nnstat._kernels.network.steps import restrict
 from nnstat._kernels.network.tape import AFTER_BATCH, BEFORE_BATCH, Tape, aligned
 from nnstat._network.architecture import Architecture
 
@@ -133,13 +134,16 @@ def _add_inputs(
     n_direct, n_embedded = architecture.n_inputs, len(architecture.embeddings)
     require(inputs.shape[1] == n_direct + n_embedded, "inputs")
     lines = with_ones(tape, architecture.widths[0])
+    add_gather(tape, lines, inputs, order, range(n_direct) if n_embedded else None)
+    if architecture.gains:
+        factors = tape.buffer(n_direct)
+        factors[:] = np.array(architecture.gains)[:, None]
+        tape.add(restrict, lines, factors, factors.size)
     if not n_embedded:
-        add_gather(tape, lines, inputs, order)
         return lines, None
     shares, widest = tape.buffer(n_embedded), max(each.size for each in architecture.embeddings)
     belows = aligned(shares.size, np.int32)
     places = Places(shares, belows, aligned(16 * (2 * widest + 16), tape.dtype))
-    add_gather(tape, lines, inputs, order, range(n_direct))
     add_gather(tape, shares, inputs, order, range(n_direct, n_direct + n_embedded))
     steps, (layout, gains) = architecture.embedded(parameters), _layout(architecture, tape.dtype)
     knots = aligned(len(steps), tape.dtype)

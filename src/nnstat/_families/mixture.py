@@ -82,6 +82,18 @@ class MixtureFamily(Family):
     def mean(self, a: np.ndarray, shape: HeadShape) -> np.ndarray:
         return self.components(a, shape).mean()
 
+    def convolved(
+        self, a: np.ndarray, shape: HeadShape, offsets: np.ndarray, variances: np.ndarray
+    ) -> np.ndarray:
+        """Several diagonal mixtures' outputs, plus one Gaussian for each row and target."""
+        whole, each = a.shape, (len(a), 1)
+        a, added = a.reshape(-1, whole[2]).astype(float), np.tile(variances, each)[:, None]
+        _, means, logs = self._split(a, shape)
+        means += np.tile(offsets, each)[:, None]
+        scales = np.sqrt(self.components(a, shape).scales ** 2 + added)
+        np.log((scales - shape.floors).clip(1e-30), out=logs, where=added > 0)
+        return a.reshape(whole)
+
     def root(self, a: np.ndarray, shape: HeadShape) -> np.ndarray:
         """A root of the Fisher information that a row would carry if its component were known."""
         weights, _, scales = self.components(a, shape)

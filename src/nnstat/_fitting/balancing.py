@@ -22,7 +22,7 @@ def balanced(
     networks: Sequence[Network],
     inputs: Any,
     rows: CodedRows,
-    shifts: np.ndarray | None = None,
+    shifts: np.ndarray | float = 0,
 ) -> Targets:
     """For the mean of these networks, whose `inputs` are those of the training `rows`.
 
@@ -31,9 +31,7 @@ def balanced(
     if targets.bounds == UNBOUNDED:
         return targets
     y = targets.scale.restored(rows.targets).reshape(rows.targets.shape)
-    means = _means(targets, networks, inputs)
-    if shifts is not None:
-        means = means + shifts * targets.scale.spread
+    means = _means(targets, networks, inputs) + shifts * targets.scale.spread
     return replace(targets, balance=Balance.learn(means, y, rows.weights, targets.bounds))
 
 

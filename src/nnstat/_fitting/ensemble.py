@@ -31,6 +31,7 @@ from nnstat._fitting.heaps import Heaps
 from nnstat._fitting.identity import identified
 from nnstat._fitting.kernel_members import evidence_of, kernel_race
 from nnstat._fitting.seeds import draw_seed
+from nnstat._fitting.trends import learn_trend, series_of, with_trend
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.record import Model
 from nnstat._network.architecture import Architecture
@@ -84,14 +85,22 @@ def fit_ensemble(
         scaled, weights, encoding.shares, menu.most_knots, menu.most_indicators
     )
     encoder = RowEncoder(encoding, targets, outline.family, Call(_inputs, encoding, preparation))
+    inputs, limit = preparation.inputs(scaled, parsed.codes), settings.time_limit
+    direct = inputs[:, : preparation.n_direct]
+    series = None if targets.classifies else series_of(encoding, rows, scaled, direct)
+    with one_blas_thread():
+        trend = series and learn_trend(series, may_remove=not data.stream)
+    offsets = trend.offsets(scaled) if trend else 0
+    level = rows._replace(targets=y - offsets)
     with RowCaches(data.stream) as caches:
-        inputs, limit = preparation.inputs(scaled, parsed.codes), settings.time_limit
-        sample = caches.sample(inputs, rows, encoder, at_once=limit is not None)
+        sample = caches.sample(inputs, level, encoder, at_once=limit is not None)
         # Reading a streamed table cannot be hurried, and could leave no time to learn from it.
         start = time.monotonic() if data.stream else began
         deadline = math.inf if limit is None else start + 0.97 * limit
         race = Race(menu, outline, preparation, sample, units, seed, settings.n_jobs, deadline)
-        machines = None if data.stream else kernel_race(settings.effort, race, folds, rows, targets)
+        machines = (
+            None if data.stream else kernel_race(settings.effort, race, folds, level, targets)
+        )
         if machines:
             race.relevances = machines.relevances(start + _METRIC_SHARE * (deadline - start))
         members, held, hurried = race.run(folds)
@@ -103,12 +112,15 @@ def fit_ensemble(
         calibration.settle_constant_targets(networks, outputs, rows)
     kernel = KernelMembers()
     if machines and settings.kernel_machine:
-        evidence = evidence_of(group, outputs, rows)
+        evidence = evidence_of(group, outputs, level)
         with one_blas_thread():
             kernel = machines.members(evidence, len(folds) // menu.repeats, deadline)
     if kernel.shifts is not None:
         shifted = group.shifted(outputs.outputs, kernel.shifts[outputs.rows])
         outputs = outputs._replace(outputs=shifted, share=kernel.weights[0])
+    if series and trend:
+        with one_blas_thread():
+            outputs = with_trend(outputs, series, trend, folds, outline.head_shape)
     if settings.verbose:
         sizes = listing(dict.fromkeys(network.architecture.hidden for network in networks))
         others = f" and {counted(len(kernel.groups), 'kernel machine')}" if kernel.groups else ""
@@ -119,7 +131,8 @@ def fit_ensemble(
     if targets.classifies:
         group, conformal, answers = _calibrated_classes(group, outputs, targets, rows, data.weights)
     else:
-        targets = balanced(targets, networks, inputs, rows, kernel.shifts)
+        shifts = offsets + (0 if kernel.shifts is None else kernel.shifts)
+        targets = balanced(targets, networks, inputs, rows, shifts)
         group, conformal, targets = _calibrated_numbers(group, outputs, targets, rows)
         answers = group.mean(outputs.outputs, targets)
     held_out = outputs.scatter(answers, table.n_rows)
@@ -128,6 +141,7 @@ def fit_ensemble(
         kernel.weights,
         hurried or kernel.hurried,
         None if data.stream else held_out,
+        trend=trend,
     )
     encoding, circumstances = identified(encoding, data, rows, caches)
     return Model(encoding, targets, predictor, conformal, circumstances), held_out

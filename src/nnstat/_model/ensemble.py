@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from nnstat._ensemble.groups import KernelGroup, NetworkGroup
+from nnstat._ensemble.trend import Trend
 from nnstat._files.records import require, storable
 from nnstat._model.record import Model, Predictor
 from nnstat._table.coding import Targets
@@ -28,6 +29,7 @@ class EnsemblePredictor(Predictor):
     stopped_by_time: bool = False
     held_out: np.ndarray | None = None
     """NaN for a row that no member held out, and None after a streamed fit."""
+    trend: Trend | None = None
 
     @property
     def networks(self) -> NetworkGroup:
@@ -97,9 +99,18 @@ class EnsemblePredictor(Predictor):
         self.networks.check(encoding, targets)
         for machine in self.machines:
             machine.check(self.networks.preparation, targets)
+        if trend := self.trend:
+            require(not targets.classifies and len(trend.slope) == targets.count, "trend")
+            require(0 <= trend.position < encoding.n_numbers, "trend")
 
-    def outputs(self, inputs: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        """The networks', shifted to the blend."""
+    def outputs(self, numbers: np.ndarray, codes: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """The networks', shifted to the blend and along the trend."""
+        networks, trend = self.networks, self.trend
+        inputs = networks.preparation.inputs(trend.held(numbers) if trend else numbers, codes)
+        outputs, shape = self._blended(inputs, n_jobs), networks.members[0].architecture.head_shape
+        return trend.applied(outputs, numbers, shape) if trend else outputs
+
+    def _blended(self, inputs: np.ndarray, n_jobs: int | None) -> np.ndarray:
         outputs = self.networks.outputs(inputs, n_jobs)
         if len(self.groups) == 1:
             return outputs
@@ -120,8 +131,7 @@ class EnsemblePredictor(Predictor):
         chunk = max(1, min(_CHUNK_ROWS, _CHUNK_OUTPUTS // per_row))
         for start in range(0, len(numbers), chunk):
             some = slice(start, start + chunk)
-            inputs = networks.preparation.inputs(numbers[some], rows.codes[some])
-            parts = digest(self.outputs(inputs, model.options.n_jobs))
+            parts = digest(self.outputs(numbers[some], rows.codes[some], model.options.n_jobs))
             results = results or [np.empty((len(numbers), *part.shape[1:])) for part in parts]
             for result, part in zip(results, parts, strict=True):
                 result[some] = part

@@ -22,7 +22,10 @@ from nnstat._onnx.graph import REAL, WHOLE, Tensor, join
 
 def answer(model: Model, encoded: Encoded) -> Answer:
     predictor, targets = model.predictor_as(EnsemblePredictor), model.targets
-    group = predictor.networks
+    group, trend, numbers = predictor.networks, predictor.trend, encoded.numbers
+    if trend and numbers:
+        is_time = np.arange(len(group.preparation.median)) == trend.position
+        encoded = encoded._replace(numbers=numbers.clip(high=np.where(is_time, trend.end, np.inf)))
     direct, places = _prepared(group.preparation, encoded)
     outputs = []
     for member in group.members:
@@ -43,6 +46,12 @@ def answer(model: Model, encoded: Encoded) -> Answer:
         own = pooled.mix(pooled.means)
         shifts = blended([own, *(each.with_axis(1) for each in others)]) - own
         pooled = pooled._replace(means=pooled.means + shifts)
+    if trend and numbers:
+        times = numbers.columns(trend.position, trend.position + 1).with_axis(1)
+        offsets = (
+            times.clip(high=trend.end) * trend.removed + (times - trend.end).clip(0) * trend.slope
+        )
+        pooled = pooled._replace(means=pooled.means + offsets)
     means = mixtures.predicted_mean(pooled.restored(targets.scale), targets)
     return Answer(means.clip(*targets.bounds), targets.count)
 

@@ -93,7 +93,8 @@ def _sums(preparation: Preparation, inputs: np.ndarray) -> tuple[np.ndarray, np.
             terms.append((at, place, a * both, b * both))
             place += 1
         else:
-            terms.append((at, at, _FLAG * _inverse(np.ptp(values)), 0))
+            is_component = any(at in each.positions for each in preparation.channels)
+            terms.append((at, at, 1 if is_component else _FLAG * _inverse(np.ptp(values)), 0))
     for count in map(len, preparation.shares):
         if count <= preparation.most_indicators:
             own = [(at, at, _INDICATOR, 0.0) for at in range(direct, direct + count)]

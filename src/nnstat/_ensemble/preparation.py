@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nnstat._ensemble.channels import Channels, find_channels
 from nnstat._files.records import require, require_array, storable
 from nnstat._network.architecture import Embedding
+from nnstat._schedule import cached_property
 from nnstat._table.columns import UNSEEN
 
 _SAMPLE = 200_000
 """Quantiles are taken from at most this many rows."""
-CLIP = 3.0
+_CLIP, _WIDE_CLIP = 3.0, 50.0
 
 
 @storable("preparation")
@@ -28,11 +30,22 @@ class Preparation:
     shares: tuple[tuple[float, ...], ...]
     """Of each category's levels."""
     most_indicators: int
+    channels: tuple[Channels, ...] = ()
+    """Their components keep their scales, and are hardly clipped and not embedded."""
 
     def __post_init__(self) -> None:
         for array in (self.median, self.spread):
             require_array(array, (len(self.knots),), "d", "preparation")
         require(all(knots.ndim == 1 and len(knots) != 1 for knots in self.knots), "knots")
+        for each in self.channels:
+            require(np.isin(each.positions, np.arange(len(self.knots))).all(), "channels")
+
+    @cached_property
+    def clips(self) -> np.ndarray:
+        clips = np.full(len(self.median), _CLIP)
+        for each in self.channels:
+            clips[each.positions] = _WIDE_CLIP
+        return clips
 
     @property
     def n_direct(self) -> int:
@@ -53,8 +66,10 @@ class Preparation:
         n_places = len(self.embeddings(1, 1, 1))
         out = np.zeros((len(numbers), self.n_direct + n_places), np.float32)
         direct, place = numbers.shape[1], self.n_direct
+        for each in self.channels:
+            numbers = each.turned(numbers)
         scaled = ((numbers - self.median) / self.spread).clip(-1e6, 1e6)
-        out[:, :direct] = scaled / np.sqrt(1 + (scaled / CLIP) ** 2)
+        out[:, :direct] = scaled / np.sqrt(1 + (scaled / self.clips) ** 2)
         for values, knots in zip(numbers.T, self.knots, strict=True):
             if len(knots):
                 out[:, place] = np.interp(values, knots, np.arange(len(knots)))
@@ -80,19 +95,23 @@ def learn_preparation(
     rows = np.flatnonzero(weights > 0)
     if len(rows) > _SAMPLE:
         rows = np.random.default_rng(0).choice(rows, _SAMPLE, replace=False)
-    medians, spreads, knots = [], [], []
-    for column in numbers[rows].T:
+    numbers, medians, spreads, knots = numbers[rows], [], [], []
+    for each in (channels := find_channels(numbers)):
+        numbers = each.turned(numbers)
+    plain = {at for each in channels for at in each.positions.tolist()}
+    for at, column in enumerate(numbers.T):
         values, which = np.unique(column, return_inverse=True)
         mass = np.bincount(which, weights[rows])
         lower, median, upper = _quantiles(values, mass, np.array([0.25, 0.5, 0.75]))
         # The numbers have unit variance, which serves where most of them are tied.
         medians.append(median)
-        spreads.append((upper - lower) if upper - lower > 1e-6 else 1.0)
-        if len(values) > most_knots > 0:
+        spreads.append((upper - lower) if upper - lower > 1e-6 and at not in plain else 1.0)
+        if len(values) > most_knots:
             # Counting a tied value as the root of its rows leaves knots for the values around it.
             values = np.unique(_quantiles(values, np.sqrt(mass), np.linspace(0, 1, most_knots)))
-        knots.append(values if len(values) > 2 and most_knots else values[:0])
-    return Preparation(np.array(medians), np.array(spreads), tuple(knots), shares, most_indicators)
+        knots.append(values if len(values) > 2 and at not in plain else values[:0])
+    scaling = np.array(medians), np.array(spreads)
+    return Preparation(*scaling, tuple(knots), shares, most_indicators, channels)
 
 
 def _quantiles(values: np.ndarray, mass: np.ndarray, levels: np.ndarray) -> np.ndarray:

@@ -74,6 +74,10 @@ class Menu:
     mean_pull: float = 6.0
 
 
+PLAIN = Recipe((32, 32), number_size=1, gain=0.15, roughness=0.1, shrinkage=0.3, dropout=0.0)
+"""Joins the race where there are channels, whose targets are smooth and often all but noiseless."""
+
+
 def machines_for(effort: str) -> tuple[MachineRecipe, ...]:
     """The L2 norm suits smooth functions of many columns, and the L1 norm steps in single ones."""
     if effort == "fast":

@@ -21,7 +21,7 @@ from nnstat._ensemble.groups import NetworkGroup
 from nnstat._ensemble.kernel_race import KernelMembers
 from nnstat._ensemble.preparation import Preparation, learn_preparation
 from nnstat._ensemble.race import Race
-from nnstat._ensemble.recipe import Menu, menu_for
+from nnstat._ensemble.recipe import PLAIN, Menu, menu_for
 from nnstat._errors import InputError, counted, listing
 from nnstat._families.categorical import head_for_classes
 from nnstat._families.floors import automatic_floor
@@ -81,9 +81,12 @@ def fit_ensemble(
     units = data.groups if originals is None else originals
     rows, outline = CodedRows(parsed, y, weights, data.groups), _outline(menu, targets, y, weights)
     scaled = encoding.scaled(parsed.numbers, np.dtype(float), quiet=True)
-    preparation = learn_preparation(
-        scaled, weights, encoding.shares, menu.most_knots, menu.most_indicators
-    )
+    with one_blas_thread():
+        preparation = learn_preparation(
+            scaled, weights, encoding.shares, menu.most_knots, menu.most_indicators
+        )
+    if preparation.channels:
+        menu = replace(menu, recipes=(*menu.recipes, PLAIN))
     encoder = RowEncoder(encoding, targets, outline.family, Call(_inputs, encoding, preparation))
     inputs, limit = preparation.inputs(scaled, parsed.codes), settings.time_limit
     direct = inputs[:, : preparation.n_direct]

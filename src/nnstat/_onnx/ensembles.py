@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nnstat._ensemble.groups import NetworkGroup
-from nnstat._ensemble.preparation import CLIP, Preparation
+from nnstat._ensemble.preparation import Preparation
 from nnstat._families.mixture import DIAGONAL
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.record import Model
@@ -79,8 +79,14 @@ def _prepared(preparation: Preparation, encoded: Encoded) -> tuple[list[Tensor],
     """As `Preparation.inputs`: the direct inputs in one piece or none, and the places."""
     direct, places = [], []
     if numbers := encoded.numbers:
+        for each in preparation.channels:
+            components = numbers.take(each.positions, axis=1) @ each.loadings.T
+            taken = np.eye(len(preparation.median))[each.positions[: len(each.loadings)]]
+            numbers = (
+                numbers * ~np.isin(np.arange(taken.shape[1]), each.positions) + components @ taken
+            )
         scaled = ((numbers - preparation.median) / preparation.spread).clip(-1e6, 1e6)
-        direct.append(scaled / (1 + scaled * scaled / CLIP**2).apply("Sqrt"))
+        direct.append(scaled / (1 + scaled * scaled / preparation.clips**2).apply("Sqrt"))
         for at, knots in enumerate(preparation.knots):
             if len(knots):
                 passed = (numbers.columns(at, at + 1) - knots[:-1]) / np.diff(knots)

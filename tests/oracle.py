@@ -164,3 +164,9 @@ def fitted_problem(model, X, y, weights=None):
     return Problem(shape, sample, fitted(model).predictor.penalties), fitted(
         model
     ).predictor.network.parameters.astype(float)
+
+
+def laplace(points, centres, norm):
+    """exp(−‖point − centre‖) for each pair, in float64."""
+    apart = np.asarray(points, float)[:, None] - centres
+    return np.exp(-np.linalg.norm(apart, norm, axis=2))

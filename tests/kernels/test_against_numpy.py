@@ -10,8 +10,10 @@ import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
+from nnstat._kernels.laplace import algebra, distances
 from nnstat._kernels.network import products, rows
 from nnstat._kernels.network.tape import BEFORE_EPOCH, Tape
+from nnstat._margin.least_squares import as_columns
 from nnstat._network import passes, prediction
 from nnstat._network.architecture import Architecture, Embedding, Network
 from nnstat._network.problem import Sample
@@ -215,3 +217,78 @@ def test_a_few_rows_get_the_bits_of_a_batch_on_any_thread_and_follow_the_weights
             singly = list(pool.map(lambda rows: prediction.outputs([network], rows)[0], parts))
         np.testing.assert_array_equal(np.vstack(singly), whole)
         network.parameters[:] *= 0.5
+
+
+both_norms = pytest.mark.parametrize("norm", [1, 2])
+odd_shapes = pytest.mark.parametrize(
+    ("n_points", "n_centres", "depth"), [(1, 1, 1), (16, 64, 3), (37, 65, 7), (5, 200, 41)]
+)
+
+
+def scattered(rng, *shape):
+    """Points about one unit apart, at any depth."""
+    return (rng.normal(size=shape) / shape[-1]).astype(np.float32)
+
+
+@both_norms
+@odd_shapes
+def test_the_laplace_kernel_is_tabulated(rng, norm, n_points, n_centres, depth):
+    points, centres = scattered(rng, n_points, depth), scattered(rng, n_centres, depth)
+    points[0], centres[-1] = centres[0], 1e4
+    columns = as_columns(centres)
+    out = np.full((n_points + 1, columns.shape[1]), 7, np.float32)
+    distances.tabulate(points, columns, norm, out[:-1])
+    close(out[:-1, :n_centres], oracle.laplace(points, centres, norm), np.float32)
+    assert (out[-1] == 7).all()
+
+
+@both_norms
+@odd_shapes
+def test_laplace_sums_are_those_of_each_points_leaf(rng, norm, n_points, n_centres, depth):
+    points, centres = scattered(rng, n_points, depth), scattered(rng, 2, n_centres, depth)
+    coef = rng.normal(size=(2, n_centres, 3)).astype(np.float32)
+    columns, factors = (np.array([as_columns(leaf) for leaf in each]) for each in (centres, coef))
+    scratch = np.full((distances.PANEL, columns.shape[2]), np.nan, np.float32)
+    for leaves in (rng.integers(2, size=n_points), np.ones(n_points, np.int64)):
+        out = np.full((n_points + 1, 3), 7, np.float32)
+        distances.expand(points, leaves, columns, factors, norm, scratch, out[:-1])
+        sums = np.array([oracle.laplace(points, centres[k], norm) @ coef[k] for k in range(2)])
+        close(out[:-1], sums[leaves, np.arange(n_points)], np.float32)
+        assert (out[-1] == 7).all()
+
+
+@both_norms
+@odd_shapes
+def test_the_laplace_kernels_slopes_are_summed(rng, norm, n_points, n_centres, depth):
+    """A point that lies on a centre gets no slope from it."""
+    points, centres = scattered(rng, n_points, depth), scattered(rng, n_centres, depth)
+    points[1:2] = centres[0]
+    values, factors = oracle.laplace(points, centres, norm), rng.normal(size=(n_points, n_centres))
+    away = centres - points[:, None].astype(float)
+    lengths = np.abs(away) if norm == 1 else np.linalg.norm(away, axis=2, keepdims=True)
+    expected = np.einsum("ik,ikj->ij", factors * values, away / np.maximum(lengths, 1e-300))
+    out = np.empty_like(points)
+    padded = as_columns(centres), as_columns(values.T), as_columns(factors.T)
+    distances.pull(points, *padded, norm, out)
+    close(out, expected, np.float32, slack=4)
+
+
+def test_a_projection_is_added_and_a_factor_is_choleskys(rng):
+    points, matrix, out = scattered(rng, 9, 5), scattered(rng, 5, 19), scattered(rng, 9, 19)
+    expected = out + points.astype(float) @ matrix
+    algebra.project(points, matrix, out)
+    close(out, expected, np.float32)
+    square = np.eye(9, dtype=np.float32) + points @ points.T
+    close(algebra.cholesky(square), np.linalg.cholesky(square.astype(float)), np.float32)
+    with pytest.raises(np.linalg.LinAlgError):
+        algebra.cholesky(-square)
+
+
+@pytest.mark.parametrize("levels", [0, 1, 3])
+def test_each_point_descends_to_its_leaf(rng, levels):
+    points, planes = scattered(rng, 200, 4), rng.normal(size=(2**levels - 1, 5)) * [1, 1, 1, 1, 0.1]
+    is_above, nodes = points @ planes[:, :-1].T > planes[:, -1], np.zeros(200, int)
+    for _ in range(levels):
+        nodes = 2 * nodes + 1 + is_above[np.arange(200), nodes]
+    algebra.descend(points, planes, leaves := np.empty(200, np.int64))
+    assert_array_equal(leaves, nodes - len(planes))

@@ -21,7 +21,7 @@ TARGETS = {
 BYTES = {"avx2": 32, "generic": 16, "512-bit tiles": 64}
 LAYOUTS = (
     "(matrix_products or gathered or embeddings or (wide_layers and softmax) or few_rows or"
-    " (whole_range and gaussian) or products_and_blocks or dual_solver)"
+    " (whole_range and gaussian) or products_and_blocks or dual_solver or laplace)"
 )
 OTHER_DTYPE = {"avx2": "float64", "generic": "float32", "512-bit tiles": "float64"}
 TESTS = Path(__file__).parents[1]

@@ -101,7 +101,7 @@ class LeastSquaresMachine:
 
     def values(self, points: np.ndarray, n_jobs: int | None) -> np.ndarray:
         out = np.empty((len(points), self.coef.shape[1]))
-        most = len(points) * self._work // 2**24
+        most = len(points) * self.work // 2**24
         threads = min(thread_count(n_jobs), most) if most > 1 else 1
         parts = (slice(k, None, threads) for k in range(threads))
         run_jobs([self.writing(points[part], out[part]) for part in parts], threads)
@@ -116,7 +116,7 @@ class LeastSquaresMachine:
             np.require(each, requirements="W") for each in (self.planes, self.centres, self.coef)
         )
         algebra.descend(points, planes, leaves)
-        order, step = np.argsort(leaves, kind="stable"), max(1, _STEP_WORK // self._work)
+        order, step = np.argsort(leaves, kind="stable"), max(1, _STEP_WORK // self.work)
         scratch = np.empty((PANEL, centres.shape[2]), np.float32)
         for first in range(0, len(points), step):
             rows = order[first : first + step]
@@ -126,7 +126,7 @@ class LeastSquaresMachine:
             yield first / len(points)
 
     @property
-    def _work(self) -> int:
+    def work(self) -> int:
         """For one point."""
         return self.centres.shape[2] * (self.centres.shape[1] + self.coef.shape[1] + 16)
 

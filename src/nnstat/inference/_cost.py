@@ -12,6 +12,7 @@ def is_quick(model: Model, n_rows: int, n_variables: int) -> bool:
     """Whether `summary` takes about half a minute or less on one core."""
     if isinstance(predictor := model.predictor, EnsemblePredictor):
         size, epochs = sum(member.architecture.size for member in predictor.networks.members), 0
+        size += sum(group.machine.work for group in predictor.machines)
     elif isinstance(predictor, NetworkPredictor) and predictor.run:
         size, epochs = 7 * predictor.network.architecture.size, predictor.run.n_iter
     else:

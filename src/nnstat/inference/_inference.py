@@ -244,7 +244,8 @@ class Inference:
         if study.groups is not None:
             facts["Covariance type"] = f"robust, {len(study.clusters):,} groups"
         if isinstance(predictor, EnsemblePredictor):
-            return facts | {"Networks": str(len(predictor.networks.members))}
+            counts = {"Networks": predictor.networks.members, "Kernel machines": predictor.machines}
+            return facts | {title: str(len(some)) for title, some in counts.items() if some}
         hidden = self._model.predictor_as(NetworkPredictor).network.architecture.hidden
         facts["Hidden layers"] = ", ".join(map(str, hidden)) or "none"
         if found := self._criteria:

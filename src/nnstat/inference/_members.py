@@ -2,6 +2,9 @@
 
 Fits that leave out the share h of the rows vary h/(1 − h) times as much among themselves as the
 full fit does from sample to sample. Their random starts add to that, so it errs on the wide side.
+
+A kernel machine has learned from all rows, and gives no such spread. So the networks of a blend
+keep their full spread about its mean, as if the machines varied as much and in step with them.
 """
 
 from collections.abc import Callable

@@ -47,6 +47,17 @@ class EnsembleEstimator(EnsembleSettings, TableEstimator):
         cells = {"kind": list(members), "weight": list(members.values())}
         return as_frame(cells, model.encoding.from_pandas)
 
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share in the rise of the networks' held-out loss when it is shuffled."""
+        shares = self._current_model().predictor_as(EnsemblePredictor).importances
+        if shares is None:
+            raise AttributeError(
+                "This model's file is from a release without feature_importances_. Fit it again, "
+                "or give held-out rows to nnstat.explain.importance."
+            )
+        return shares.copy()
+
     @fitting
     def _fit_ensemble(self, given: FitArguments) -> np.ndarray:
         """Returns the held-out predictions of the rows, or of a stream's sample."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from nnstat._ensemble.groups import KernelGroup, NetworkGroup
 from nnstat._ensemble.trend import Trend
-from nnstat._files.records import require, storable
+from nnstat._files.records import require, require_array, storable
 from nnstat._model.record import Model, Predictor
 from nnstat._table.coding import Targets
 from nnstat._table.encoding import Encoding
@@ -30,6 +30,8 @@ class EnsemblePredictor(Predictor):
     held_out: np.ndarray | None = None
     """NaN for a row that no member held out, and None after a streamed fit."""
     trend: Trend | None = None
+    importances: np.ndarray | None = None
+    """Each column's share. Older files have none."""
 
     @property
     def networks(self) -> NetworkGroup:
@@ -45,6 +47,10 @@ class EnsemblePredictor(Predictor):
         """Each group's kind, and its weight."""
         kinds = ["networks", *(f"kernel_l{each.machine.norm}" for each in self.machines)]
         return dict(zip(kinds, self.weights, strict=True))
+
+    @property
+    def holds_training_rows(self) -> bool:
+        return bool(self.machines)
 
     @property
     def has_probabilities(self) -> bool:
@@ -102,6 +108,8 @@ class EnsemblePredictor(Predictor):
         if trend := self.trend:
             require(not targets.classifies and len(trend.slope) == targets.count, "trend")
             require(0 <= trend.position < encoding.n_numbers, "trend")
+        if self.importances is not None:
+            require_array(self.importances, (len(encoding.columns),), "d", "importances")
 
     def outputs(self, numbers: np.ndarray, codes: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """The networks', shifted to the blend and along the trend."""

@@ -40,6 +40,10 @@ class KernelPredictor(MarginPredictor):
     def takes_kernel_matrix(self) -> bool:
         return self.expansion.is_precomputed
 
+    @property
+    def holds_training_rows(self) -> bool:
+        return self.expansion.vectors.shape[0] > 0
+
     def parse(self, model: Model, table: Table) -> Parsed:
         if not self.takes_kernel_matrix:
             return super().parse(model, table)

@@ -63,6 +63,11 @@ class Predictor:
         """Whether X holds kernel values, in place of columns."""
         return False
 
+    @property
+    def holds_training_rows(self) -> bool:
+        """Whether some rows' inputs can be recovered from it."""
+        return False
+
     def check(self, encoding: Encoding, targets: Targets) -> None:
         """Raise ValueError unless a predictor read from a file suits the model that it is in.
 

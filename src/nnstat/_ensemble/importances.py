@@ -1,0 +1,74 @@
+"""How much each column matters: the rise in the networks' held-out loss when it is shuffled."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import log_softmax
+
+from nnstat._ensemble.members import Member
+from nnstat._ensemble.preparation import Preparation
+from nnstat._families.categorical import as_logits
+from nnstat._network import prediction
+from nnstat._network.architecture import Network
+from nnstat._network.problem import Sample
+from nnstat._table.encoding import Encoding
+
+_LEAST_PREDICTIONS, _PREDICTIONS_PER_ROW = 2**15, 5
+"""For all columns and members together. Training passes over each row some hundred times."""
+_MOST_DRAWS, _MOST_DRAWS_PER_ROW = 2000, 4
+"""From the rows of one member."""
+_CHUNK_CELLS = 2**21
+
+
+def importances(
+    members: Sequence[Member],
+    sample: Sample,
+    encoding: Encoding,
+    preparation: Preparation,
+    n_jobs: int | None,
+    hurried: bool,
+) -> np.ndarray:
+    """Shares for all columns. If none helps, the used ones get equal shares."""
+    owners, generator = _owners(encoding, preparation), np.random.default_rng(0)
+    if not len(used := np.flatnonzero([column.used for column in encoding.columns])):
+        used = np.arange(len(encoding.columns))
+    budget = max(_LEAST_PREDICTIONS, 0 if hurried else _PREDICTIONS_PER_ROW * len(sample.rows))
+    most = min(max(2, budget // (len(used) * len(members))), _MOST_DRAWS)
+    rises = np.zeros(len(used))
+    for member in members:
+        held = sample.take(member.rows)
+        count = min(most, _MOST_DRAWS_PER_ROW * len(held.rows))
+        rows, donors = generator.choice(held.rows, (2, count), p=held.weights / held.mass)
+        own, others, y = sample.inputs[rows], sample.inputs[donors], sample.truth[rows, :-1]
+        before = _losses(member.network, own[None], y, n_jobs)
+        step = max(1, _CHUNK_CELLS // (own.size + count * member.outputs.shape[1]))
+        for first in range(0, len(used), step):
+            some = slice(first, first + step)
+            shuffled = np.where(used[some, None, None] == owners, others, own)
+            after = _losses(member.network, shuffled, y, n_jobs)
+            rises[some] += held.mass * (after - before).mean(axis=1)
+    shares = np.zeros(len(encoding.columns))
+    shares[used] = rises.clip(0) if rises.max() > 0 else 1
+    return shares / shares.sum()
+
+
+def _owners(encoding: Encoding, preparation: Preparation) -> np.ndarray:
+    """For each of `Preparation.inputs`, the position of the column that it is made from."""
+    columns = list(encoding.columns)
+    numbers = np.repeat(np.arange(len(columns)), [len(each.number_names) for each in columns])
+    numbers = np.append(numbers, numbers[encoding.flagged])
+    levels = np.array([len(each.levels) for each in columns])
+    is_embedded = levels > preparation.most_indicators
+    indicators = np.repeat(np.arange(len(columns)), levels * ~is_embedded)
+    places = numbers[np.flatnonzero([len(knots) for knots in preparation.knots])]
+    return np.concatenate([numbers, indicators, places, np.flatnonzero(is_embedded)])
+
+
+def _losses(network: Network, tables: np.ndarray, y: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    """The log loss or the squared error, (tables, rows), for several versions of the same rows."""
+    (outputs,) = prediction.outputs([network], tables.reshape(-1, tables.shape[2]), n_jobs)
+    if not network.architecture.family.classifies:
+        means = network.architecture.mean(outputs).reshape(len(tables), *y.shape)
+        return np.square(means - y).sum(axis=2)
+    logs = log_softmax(as_logits(outputs), axis=1).reshape(len(tables), len(y), -1)
+    return -logs[:, np.arange(len(y)), y[:, 0].astype(int)]

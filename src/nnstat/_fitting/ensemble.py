@@ -18,6 +18,7 @@ from nnstat._ensemble.calibration import HeldOutOutputs, gather_held_out
 from nnstat._ensemble.conformal import Conformal
 from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._ensemble.groups import NetworkGroup
+from nnstat._ensemble.importances import importances
 from nnstat._ensemble.kernel_race import KernelMembers
 from nnstat._ensemble.preparation import Preparation, learn_preparation
 from nnstat._ensemble.race import Race
@@ -145,6 +146,7 @@ def fit_ensemble(
         hurried or kernel.hurried,
         None if data.stream else held_out,
         trend=trend,
+        importances=importances(held, sample, encoding, preparation, settings.n_jobs, hurried),
     )
     encoding, circumstances = identified(encoding, data, rows, caches)
     return Model(encoding, targets, predictor, conformal, circumstances), held_out

@@ -123,6 +123,8 @@ effort : {"balanced", "fast", "best"}, default="balanced"
 _ENSEMBLE_ATTRIBUTES = """\
 members_ : DataFrame
         ``kind, weight`` for the networks together, and for each kernel machine.
+    feature_importances_ : ndarray of shape (columns,)
+        Each column's share in the rise of the networks' held-out loss when it is shuffled.
     stopped_by_time_ : bool
         Whether `time_limit` shortened the training.
     encoder_ : TableEncoder

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn import metrics
+from store.specimens import every_machine
 
 import nnstat
 
@@ -135,6 +136,20 @@ def test_inspect_shows_guesses_doubts_and_models(cli):
     fitted = cli("fit flats.csv --target rent --json QUICK").json
     assert cli("inspect flats.nnstat --json").json["metrics"] == fitted["metrics"]
     assert "Held-out" in cli("inspect flats.nnstat").out
+
+
+@pytest.mark.parametrize(
+    ("flags", "remedy"),
+    [("--effort fast", "--set kernel_machine=False"), ("--model svm --set C=1", "--model mlp")],
+)
+def test_inspect_says_that_a_file_holds_training_rows_and_how_to_do_without(cli, flags, remedy):
+    for given, holds in ((flags, True), (f"{flags.partition('--model')[0]} {remedy}", False)):
+        with every_machine():
+            cli(f"fit flats.csv --target rent --test new.csv {given}")
+        assert cli("inspect flats.nnstat --json").json["holds_training_rows"] is holds
+        text = cli("inspect flats.nnstat").out
+        assert ("holds training rows" in text) == (remedy in text) == holds
+        assert ("Members: networks" in text) == ("--effort" in flags)
 
 
 @pytest.mark.parametrize(

@@ -85,8 +85,18 @@ def model_in_full(description: Description) -> list[str]:
         _what_is_predicted(description) + (settings and f"\nSettings: {settings}"),
         aligned(rows),
         choices_made(description),
+        _contents(description),
         held_out_scores(description) if "held_out" in description else "",
     ]
+
+
+def _contents(description: Description) -> str:
+    members = ", ".join(f"{k} {weight:.0%}" for k, weight in description.get("members", {}).items())
+    lines = [f"Members: {members}."] if members else []
+    if description["holds_training_rows"]:
+        remedy = "--set kernel_machine=False" if members else "--model mlp"
+        lines.append(f"This file holds training rows. To do without them, fit with {remedy}.")
+    return "\n".join(lines)
 
 
 def held_out_scores(description: Description) -> str:

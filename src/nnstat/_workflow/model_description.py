@@ -7,6 +7,7 @@ import numpy as np
 
 from nnstat._estimators.base import TableEstimator, fitted
 from nnstat._families.mixture import MixtureFamily
+from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.kernel import KernelPredictor
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.record import Model, Predictor
@@ -48,6 +49,11 @@ def _describe_choices(estimator: TableEstimator) -> dict[str, Any]:
     return ({"chosen": chosen} if chosen else {}) | ({"candidates": compared} if compared else {})
 
 
+def _describe_contents(predictor: Predictor) -> dict[str, Any]:
+    members = {"members": predictor.members} if isinstance(predictor, EnsemblePredictor) else {}
+    return members | {"holds_training_rows": predictor.holds_training_rows}
+
+
 def describe_model(estimator: TableEstimator) -> dict[str, Any]:
     provenance = Provenance.of_model(fitted(estimator))
     defaults = type(estimator)().get_params()
@@ -59,6 +65,7 @@ def describe_model(estimator: TableEstimator) -> dict[str, Any]:
         "parameters": changed,
         "columns": _describe_columns(fitted(estimator), {}),
         **_describe_choices(estimator),
+        **_describe_contents(fitted(estimator).predictor),
         **provenance.summary,
     }
 

@@ -71,7 +71,7 @@ def test_training_rows_among_the_test_rows_are_not_scored(report, rows, message)
 def test_an_ensembles_own_folds_are_used_only_for_its_rows_in_their_order(report, ensemble):
     page = report(ensemble, X[:50], BOWL[:50])
     assert page.scores()[R2] == round(r2_score(BOWL[:50], ensemble.oof_prediction_), 3)
-    assert "4 members" in page.section("stability")
+    assert "4 networks" in page.section("stability")
     for anchor in ("coverage", "importance"):
         assert "Measured on training rows" in page.section(anchor)
         assert "held-out" not in page.section(anchor)

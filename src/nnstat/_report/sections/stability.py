@@ -23,7 +23,7 @@ def stability(inputs: ReportInputs, assessment: Assessment) -> PageSection:
     if isinstance(inputs.model.predictor, EnsemblePredictor):
         means = ensemble_means(inputs.model, inputs.subject.output.position)
         answers = means(inputs.parsed.take(kept))[:, 1:]
-        who = f"The ensemble's {answers.shape[1]} members"
+        who = f"The ensemble's {answers.shape[1]} networks"
         meaning = (
             "Each had its own start and its own part of the rows, and their average is steadier."
         )

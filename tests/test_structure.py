@@ -10,11 +10,9 @@ import pytest
 from store.specimens import SAVED
 
 import nnstat
-from nnstat._ensemble.groups import MemberGroup
 from nnstat._estimators import MODULES
 from nnstat._files.records import RECORDS
 from nnstat._model.record import Predictor
-from nnstat._onnx.ensembles import GROUP_FORMS
 from nnstat._onnx.models import FORMS
 from nnstat._store import PREDICTORS
 
@@ -43,12 +41,9 @@ def test_an_estimator_is_made_of_few_classes(name):
     assert sum(c.__module__.startswith("nnstat") for c in getattr(nnstat, name).__mro__) <= 5
 
 
-def test_every_predictor_and_group_of_members_has_its_onnx_form():
-    def stored(base):
-        return {record for record in RECORDS.values() if issubclass(record, base)}
-
-    assert stored(Predictor) == set(FORMS) == set(PREDICTORS)
-    assert stored(MemberGroup) == set(GROUP_FORMS)
+def test_every_predictor_has_its_onnx_form():
+    stored = {record for record in RECORDS.values() if issubclass(record, Predictor)}
+    assert stored == set(FORMS) == set(PREDICTORS)
 
 
 def test_a_record_is_read_and_predicts_without_scikit_learn():

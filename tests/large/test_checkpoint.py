@@ -7,8 +7,10 @@ import time
 import numpy as np
 import pytest
 from sklearn.base import clone
+from store.specimens import every_machine
 
 import nnstat
+from nnstat._ensemble import machines
 from nnstat._files import checkpoint
 from nnstat._network.stochastic import Descent
 
@@ -63,6 +65,35 @@ def test_a_killed_fit_goes_on_to_the_same_result(
         np.testing.assert_array_equal(model.predict(table), expected.predict(table))
         assert getattr(model, "loss_curve_", None) == getattr(expected, "loss_curve_", None)
     nnstat.save(model, tmp_path / "model")
+
+
+@pytest.mark.parametrize("job", ["learn_metric", "solve"])
+def test_kernel_machines_that_were_finished_are_not_trained_again(
+    job, sales, monkeypatch, tmp_path
+):
+    table, calls, work = sales(70), [], getattr(machines, job)
+    model = nnstat.TabularRegressor(effort="fast", cv=2, random_state=0, n_jobs=1)
+
+    def calls_in_a_fit(killed_at=None):
+        calls.clear()
+
+        def counted(*given):
+            if len(calls) == killed_at:
+                raise Killed
+            calls.append(job)
+            return work(*given)
+
+        monkeypatch.setattr(machines, job, counted)
+        with every_machine(), pytest.raises(Killed) if killed_at else contextlib.nullcontext():
+            model.fit(table, "amount")
+        return len(calls)
+
+    whole, expected = calls_in_a_fit(), model.predict_interval(table)
+    model.set_params(checkpoint=tmp_path)
+    calls_in_a_fit(killed_at=whole - 1)
+    for most in (whole - 2, 0):
+        assert calls_in_a_fit() <= most
+        np.testing.assert_array_equal(model.predict_interval(table), expected)
 
 
 @pytest.mark.parametrize("limit", [None, "1MB"])

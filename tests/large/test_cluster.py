@@ -10,6 +10,7 @@ import joblib
 import numpy as np
 import pytest
 from sklearn.base import clone
+from store.specimens import every_machine
 
 import nnstat
 
@@ -59,6 +60,18 @@ def test_the_clusters_model_is_the_local_one(client, sales, no_training_here, mo
     no_training_here()
     with on(client):
         np.testing.assert_array_equal(model.fit(table, "amount").predict(table), expected)
+
+
+def test_the_workers_train_the_kernel_machines(client, sales, monkeypatch):
+    table, model = sales(70), nnstat.TabularRegressor(effort="fast", cv=2, random_state=0)
+    with every_machine(leaf_rows=40):
+        expected = clone(model).fit(table, "amount")
+        for job in ("learn_metric", "solve"):
+            monkeypatch.delattr(f"nnstat._ensemble.machines.{job}")
+        with on(client):
+            model.fit(table, "amount")
+    assert len(model.members_) == 3
+    np.testing.assert_array_equal(model.predict_interval(table), expected.predict_interval(table))
 
 
 def test_the_workers_compare_an_svms_candidates(client, sales, monkeypatch):

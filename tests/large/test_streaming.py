@@ -83,6 +83,8 @@ def test_a_streamed_ensemble_is_calibrated_and_is_a_model_like_any_other(
     assert rmse(model, new) < 0.33
     assert new["amount"].is_between(lower, upper).mean() == pytest.approx(0.9, 0.03)
     assert not hasattr(model, "oof_prediction_")
+    assert model.members_.rows() == [("networks", 1.0)]
+    np.testing.assert_allclose(model.feature_importances_, np.array([4, 2, 0.5]) / 6.5, atol=0.06)
     nnstat.save(model, tmp_path / "model")
     np.testing.assert_array_equal(nnstat.load(tmp_path / "model").predict(new), model.predict(new))
     np.testing.assert_array_equal(model.predict(new.lazy()), model.predict(new))

@@ -3,15 +3,19 @@
 Run this file once for each new format version. Never rewrite or remove an existing file.
 """
 
+import contextlib
 import datetime as dt
 import json
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_matrix
 
 import nnstat
+from nnstat._ensemble.recipe import machines_for
 from nnstat._store import FORMAT_VERSION
 
 SAVED = Path(__file__).with_name("saved")
@@ -64,6 +68,28 @@ def fitted():
     ]
 
 
+@contextlib.contextmanager
+def every_machine(leaf_rows=1000):
+    """Within it an ensemble of any effort keeps a machine of each norm, whatever they earn."""
+    (quick, *_), recipes = machines_for("fast"), machines_for("balanced")
+    recipes = [replace(each, schedule=quick.schedule, leaf_rows=leaf_rows) for each in recipes]
+    with (
+        patch("nnstat._fitting.kernel_members.machines_for", lambda *given: recipes),
+        patch("nnstat._ensemble.kernel_race.earning", lambda seen: np.arange(len(seen.machines))),
+    ):
+        yield
+
+
+def blended():
+    """Ensembles with kernel members, whose machines have several leaves."""
+    few = {"effort": "fast", "cv": 2, "random_state": 0}
+    with every_machine(leaf_rows=30):
+        return [
+            nnstat.TabularRegressor(target_bounds=(0, None), **few).fit(TABLE, AMOUNT),
+            nnstat.TabularClassifier(**few).fit(TABLE, KIND),
+        ]
+
+
 def special():
     """Models with parts that those of `fitted` lack, for `saved/special`."""
     wide, one = nnstat.TableEncoder().fit_transform(TABLE), {"alpha": 1.0, "random_state": 0}
@@ -110,6 +136,9 @@ def _write(model, path, expected):
 if __name__ == "__main__":
     for model in fitted():
         _write(model, SAVED / f"{type(model).__name__}.v{FORMAT_VERSION}.nnstat", answers(model))
+    for model in blended():
+        path = SAVED / f"{type(model).__name__}.kernel.v{FORMAT_VERSION}.nnstat"
+        _write(model, path, answers(model))
     for name, (model, X) in special().items():
         expected = {"answers": answers(model, X), "attributes": attributes(model)}
         _write(model, SAVED / "special" / f"{name}.v{FORMAT_VERSION}.nnstat", expected)

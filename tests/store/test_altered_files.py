@@ -2,7 +2,10 @@
 
 import copy
 import functools
+import itertools
+import json
 import operator
+import re
 
 import numpy as np
 import pytest
@@ -44,17 +47,19 @@ EDITS = [
         for v in VALUES
     ),
 ]
-ARRAY_EDITS = [
+SHAPE_EDITS = [
     lambda a: a[1:],
     lambda a: a[..., 1:],
     lambda a: a[:0],
     lambda a: np.concatenate([a, a]),
     lambda a: a[None],
-    lambda a: a.T,
     lambda a: a.sum(),
-    lambda a: a[::-1],
-    lambda a: a + 10**6,
-    lambda a: -1 - a,
+]
+VALUE_EDITS = [lambda a: a[::-1], lambda a: a + 10**6, lambda a: -1 - a]
+ARRAY_EDITS = [
+    *SHAPE_EDITS,
+    lambda a: a.T,
+    *VALUE_EDITS,
     *(operator.methodcaller("astype", kind) for kind in "efdiqB?"),
 ]
 
@@ -139,6 +144,20 @@ def test_an_altered_array_gives_a_model_or_our_error(data, files, folder):
     load_and_use(
         version, content, arrays | {key: np.array(edit(arrays[key]), order="C")}, folder / "altered"
     )
+
+
+@pytest.mark.parametrize("name", ["TabularRegressor", "TabularClassifier"])
+def test_a_kernel_member_is_refused_if_any_array_changes_its_shape_or_type(name, folder):
+    version, content, arrays = read_container(SAVED / f"{name}.kernel.v3.nnstat", FORMAT_VERSION)
+    groups = content["model"]["record"][1]["predictor"]["record"][1]["groups"]["tuple"]
+    keys = re.findall(r'"array": "(\d+)"', json.dumps(groups[1]))
+    assert len(keys) >= 10
+    for key, edit in itertools.product(keys, [*SHAPE_EDITS, lambda a: a.astype("e")]):
+        altered = arrays | {key: np.array(edit(arrays[key]), order="C")}
+        assert not load_and_use(version, content, altered, folder / "altered"), key
+    for key, edit in itertools.product(keys, VALUE_EDITS):
+        altered = arrays | {key: np.array(edit(arrays[key]), order="C")}
+        load_and_use(version, content, altered, folder / "altered")
 
 
 @pytest.mark.parametrize("name", ["predict", "_check_loaded", "_needed", "coefs_"])

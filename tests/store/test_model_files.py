@@ -63,7 +63,7 @@ def test_a_released_file_keeps_its_masks():
 
 
 def test_each_estimator_round_trips_and_has_a_file_of_the_present_format(tmp_path):
-    for model in specimens.fitted():
+    for model in [*specimens.fitted(), *specimens.blended()]:
         assert SAVED / f"{type(model).__name__}.v{FORMAT_VERSION}.nnstat" in FILES
         nnstat.save(model, tmp_path / "m")
         for copy in (nnstat.load(tmp_path / "m"), pickle.loads(pickle.dumps(model))):

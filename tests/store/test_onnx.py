@@ -11,6 +11,7 @@ import scipy.sparse
 from scipy.special import ndtr
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
+from store.specimens import every_machine
 
 import nnstat
 from nnstat import to_onnx
@@ -156,6 +157,24 @@ for name, y in (("two", 1.0 * (AMOUNT > 0)), ("four", CLASSES)):
 def test_onnxruntime_agrees_with_predict(export, case):
     model, y = CASES[case]
     assert_agrees(export(model.fit(X, y)), model)
+
+
+@pytest.mark.parametrize("leaf_rows", [1000, 30])
+@pytest.mark.parametrize("case", [case for case in CASES if "ensemble" in case])
+def test_kernel_members_agree_in_one_leaf_or_several(export, case, leaf_rows):
+    model, y = CASES[case]
+    with every_machine(leaf_rows):
+        session = export(model.fit(X, y))
+    assert len(model.members_) == 3
+    assert_agrees(session, model)
+    assert len(session.run(None, feed(session, NEW[:0]))[0]) == 0
+
+
+@pytest.mark.parametrize("column", ["size", "shop", "side", "flag"])
+def test_kernel_members_agree_on_a_table_of_one_kind_of_column(export, column):
+    with every_machine():
+        model = nnstat.TabularRegressor(**FEW).fit(X.select(column), AMOUNT)
+    assert_agrees(export(model), model)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from nnstat._ensemble.kernel_race import KernelMembers
 from nnstat._fitting.heaps import Heaps
 from nnstat._model.network import NetworkPredictor
 from nnstat._network import prediction
@@ -16,22 +17,27 @@ from nnstat._table.coding import CodedRows, Targets
 from nnstat._table.encoding import Encoding
 from nnstat.distributions._gaussian import UNBOUNDED
 
+_NO_MACHINES = KernelMembers()
+
 
 def balanced(
     targets: Targets,
     networks: Sequence[Network],
     inputs: Any,
     rows: CodedRows,
-    shifts: np.ndarray | float = 0,
+    kernel: KernelMembers = _NO_MACHINES,
+    offsets: np.ndarray | float = 0,
 ) -> Targets:
-    """For the mean of these networks, whose `inputs` are those of the training `rows`.
+    """For the blend of these members, whose `inputs` are those of the training `rows`.
 
-    `shifts` take its scaled values to a blend's.
+    `offsets` are added to its scaled values.
     """
     if targets.bounds == UNBOUNDED:
         return targets
     y = targets.scale.restored(rows.targets).reshape(rows.targets.shape)
-    means = _means(targets, networks, inputs) + shifts * targets.scale.spread
+    means = kernel.weights[0] * _means(targets, networks, inputs) + offsets * targets.scale.spread
+    for weight, machine in zip(kernel.weights[1:], kernel.groups, strict=True):
+        means += weight * targets.scale.restored(machine.answer(inputs, 1)).reshape(y.shape)
     return replace(targets, balance=Balance.learn(means, y, rows.weights, targets.bounds))
 
 

@@ -135,8 +135,7 @@ def fit_ensemble(
     if targets.classifies:
         group, conformal, answers = _calibrated_classes(group, outputs, targets, rows, data.weights)
     else:
-        shifts = offsets + (0 if kernel.shifts is None else kernel.shifts)
-        targets = balanced(targets, networks, inputs, rows, shifts)
+        targets = balanced(targets, networks, inputs, rows, kernel, offsets)
         group, conformal, targets = _calibrated_numbers(group, outputs, targets, rows)
         answers = group.mean(outputs.outputs, targets)
     held_out = outputs.scatter(answers, table.n_rows)

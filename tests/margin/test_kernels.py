@@ -104,7 +104,7 @@ def test_the_perceptron_follows_the_textbook(layout, answer):
     for row, label in [*zip(extended, y, strict=True)] * 6:
         plane = plane + label * row * (label * row @ plane <= 0)
         history.append(plane)
-    rule = perceptron.Schedule(6, True, answer == "mean", answer == "best", None)
+    rule = perceptron.PassSchedule(6, True, answer == "mean", answer == "best", None)
     learner = perceptron.Learner(np.zeros(22), np.zeros(22), 0, rule)
     list(learner.run(as_rows(layout(X)), y))
     if answer == "best":

@@ -5,7 +5,7 @@ import oracle
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from nnstat._margin.least_squares import Examples, Noise, solve
+from nnstat._margin.least_squares import Noise, TrainingPoints, solve
 from nnstat._margin.metric import Hyperparameters, Schedule, gradient, learn_metric
 from nnstat._schedule import finish
 
@@ -23,7 +23,7 @@ def examples_of(rng, n_rows, depth=3, grouped=False):
     points, weights = rng.uniform(-1, 1, (n_rows, depth)), rng.uniform(0.5, 1.5, n_rows)
     targets = surface(points) + 0.05 * rng.normal(size=(n_rows, 2))
     groups = rng.integers(n_rows // 4, size=n_rows) if grouped else None
-    return Examples(points.astype(np.float32), targets.astype(np.float32), weights, groups)
+    return TrainingPoints(points.astype(np.float32), targets.astype(np.float32), weights, groups)
 
 
 def covariance(examples, norm, noise):

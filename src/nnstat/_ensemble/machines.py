@@ -14,7 +14,7 @@ from nnstat._ensemble.coordinates import Coordinates, learn_coordinates
 from nnstat._ensemble.folds import Fold
 from nnstat._ensemble.preparation import Preparation
 from nnstat._ensemble.recipe import MachineRecipe
-from nnstat._margin.least_squares import Examples, LeastSquaresMachine, solve
+from nnstat._margin.least_squares import LeastSquaresMachine, TrainingPoints, solve
 from nnstat._margin.metric import Hyperparameters, learn_metric
 from nnstat._schedule import spanning
 
@@ -111,7 +111,7 @@ def train_on_all(
 
 def _examples(
     recipe: MachineRecipe, rows: MachineRows, chosen: np.ndarray, generator: np.random.Generator
-) -> tuple[Coordinates, Examples, np.ndarray]:
+) -> tuple[Coordinates, TrainingPoints, np.ndarray]:
     """Of the chosen rows or a sample of them; and the targets' mean there."""
     chosen = chosen[rows.weights[chosen] > 0]
     weights = rows.weights[chosen]
@@ -127,11 +127,11 @@ def _examples(
     centre = np.average(rows.targets[chosen], axis=0, weights=weights)
     targets = (rows.targets[chosen] - centre).astype(np.float32)
     coordinates, points = learn_coordinates(rows.preparation, rows.inputs[chosen], targets, groups)
-    return coordinates, Examples(points, targets, weights, groups), centre
+    return coordinates, TrainingPoints(points, targets, weights, groups), centre
 
 
 def _solved(
-    recipe: MachineRecipe, examples: Examples, found: Hyperparameters
+    recipe: MachineRecipe, examples: TrainingPoints, found: Hyperparameters
 ) -> Generator[float, None, LeastSquaresMachine]:
     examples = examples._replace(points=found.metric.applied(examples.points))
     return solve(examples, recipe.norm, found.noise, recipe.leaf_rows)

@@ -113,7 +113,7 @@ def _learn(
     seed, average = draw_seed(settings.random_state) if settings.shuffle else None, settings.average
     passes, keep_best = settings.max_iter if whole_fit else 1, whole_fit and not average
     sizes, rest = settings.eta0 * weights * (codes >= 0), factors[0] if len(factors) == 2 else 1.0
-    schedule = perceptron.Schedule(
+    schedule = perceptron.PassSchedule(
         passes, bool(settings.fit_intercept), bool(average), keep_best, seed
     )
     planes = np.concatenate([start.coef, start.intercept[:, None]], axis=1)

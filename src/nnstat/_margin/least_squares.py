@@ -24,7 +24,7 @@ _OVERLAP = 0.05
 _STEP_WORK = 2**27
 
 
-class Examples(NamedTuple):
+class TrainingPoints(NamedTuple):
     points: np.ndarray
     targets: np.ndarray
     """(rows, targets), centred. Both arrays are float32."""
@@ -32,9 +32,9 @@ class Examples(NamedTuple):
     """With a mean of 1."""
     groups: np.ndarray | None
 
-    def take(self, rows: np.ndarray) -> "Examples":
+    def take(self, rows: np.ndarray) -> "TrainingPoints":
         groups = None if self.groups is None else self.groups[rows]
-        return Examples(self.points[rows], self.targets[rows], self.weights[rows], groups)
+        return TrainingPoints(self.points[rows], self.targets[rows], self.weights[rows], groups)
 
     def same_group(self) -> np.ndarray:
         assert self.groups is not None
@@ -62,7 +62,7 @@ def gram(points: np.ndarray, centres: np.ndarray, norm: int) -> np.ndarray:
     return values
 
 
-def factorised(values: np.ndarray, examples: Examples, noise: Noise) -> np.ndarray:
+def factorised(values: np.ndarray, examples: TrainingPoints, noise: Noise) -> np.ndarray:
     """The upper Cholesky factor of 1 + K + N, with more noise if rounding demands it."""
     matrix = values[:, : len(values)] + np.float32(1)
     if examples.groups is not None:
@@ -132,7 +132,7 @@ class LeastSquaresMachine:
 
 
 def solve(
-    examples: Examples, norm: int, noise: Noise, most_rows: int
+    examples: TrainingPoints, norm: int, noise: Noise, most_rows: int
 ) -> Generator[float, None, LeastSquaresMachine]:
     """No leaf has more than `most_rows`."""
     leaves, planes = [np.arange(len(examples.points))], list[np.ndarray]()

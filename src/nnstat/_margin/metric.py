@@ -19,7 +19,7 @@ from scipy.linalg import lapack
 
 from nnstat._files.records import require_array, storable
 from nnstat._kernels.laplace import algebra, distances
-from nnstat._margin.least_squares import Examples, Noise, as_columns, factorised, gram
+from nnstat._margin.least_squares import Noise, TrainingPoints, as_columns, factorised, gram
 
 _RATE, _TURN_RATE, _MOMENTUM, _MEMORY = 0.2, 0.05, 0.6, 0.9
 _SCALE_PRIOR, _TURN_PRIOR = 0.6, 0.1
@@ -85,7 +85,7 @@ class Hyperparameters(NamedTuple):
 
 
 def learn_metric(
-    examples: Examples, norm: int, schedule: Schedule, generator: np.random.Generator
+    examples: TrainingPoints, norm: int, schedule: Schedule, generator: np.random.Generator
 ) -> Generator[float, None, Hyperparameters]:
     n_rows, depth = examples.points.shape
     found = _start(examples.points, norm, generator)
@@ -113,7 +113,9 @@ def learn_metric(
     return found
 
 
-def gradient(batch: Examples, at: Hyperparameters, norm: int, times: float) -> Hyperparameters:
+def gradient(
+    batch: TrainingPoints, at: Hyperparameters, norm: int, times: float
+) -> Hyperparameters:
     """Of `times` the batch's objective, plus the log prior."""
     metric, noise = at.metric, at.noise
     scaled = batch.points * metric.scales
@@ -135,7 +137,7 @@ def gradient(batch: Examples, at: Hyperparameters, norm: int, times: float) -> H
     return Hyperparameters(of_logs, of_turn)
 
 
-def _factors(factor: np.ndarray, batch: Examples) -> np.ndarray:
+def _factors(factor: np.ndarray, batch: TrainingPoints) -> np.ndarray:
     """Row i's leave-one-out residual is α_i / C⁻¹_ii."""
     half = lapack.spotri(factor, overwrite_c=True)[0]
     inverse, n_rows = half + half.T, len(half)

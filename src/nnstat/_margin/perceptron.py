@@ -18,7 +18,7 @@ from nnstat._kernels.margin.rows import Rows
 from nnstat._schedule import Job
 
 
-class Schedule(NamedTuple):
+class PassSchedule(NamedTuple):
     passes: int
     fit_intercept: bool
     average: bool
@@ -31,7 +31,7 @@ class Learner:
     """`plane` is the weights and then the intercept; `lagged` and `seen` carry its running mean."""
 
     def __init__(
-        self, plane: np.ndarray, lagged: np.ndarray, seen: int, schedule: Schedule
+        self, plane: np.ndarray, lagged: np.ndarray, seen: int, schedule: PassSchedule
     ) -> None:
         self.schedule, self.passes, self.converged = schedule, 0, False
         self._planes, self._counters = np.zeros((RIVALS + 2, len(plane))), np.zeros(4, np.int64)

@@ -7,7 +7,7 @@ from nnstat._model.network import NetworkPredictor
 from nnstat._model.record import Model
 from nnstat._progress import listener
 from nnstat._schedule import cached_property, one_blas_thread
-from nnstat.inference._blend import Blend, reference_of
+from nnstat.inference._blend import SurfaceBlend, reference_of
 from nnstat.inference._cost import MOST_ROWS
 from nnstat.inference._dependence import Collinearity, Probe, determined_by, probe, sources
 from nnstat.inference._effects import Contrasts
@@ -34,13 +34,13 @@ class Analysis:
         self._tests: dict[int, tuple[float | None, float | None, str]] = {}
 
     @cached_property
-    def blend(self) -> Blend:
+    def blend(self) -> SurfaceBlend:
         own = self._own()
         if self._linear or not self.basis.robust:
-            return Blend((own,))
+            return SurfaceBlend((own,))
         with one_blas_thread():
             reference = reference_of(self._terms, [each.fit for each in self._probes])
-        return Blend.of(self.basis, own, reference)
+        return SurfaceBlend.of(self.basis, own, reference)
 
     def effects(self, contrasts: Contrasts, on_link: bool) -> tuple[np.ndarray, StandardErrors]:
         """A network of a stated shape keeps its own effects, and their errors count its bias.

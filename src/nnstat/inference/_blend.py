@@ -48,13 +48,13 @@ class Estimates(NamedTuple):
     spread: StandardErrors
 
 
-class Blend(NamedTuple):
+class SurfaceBlend(NamedTuple):
     surfaces: tuple[Surface, ...]
     """The model's, and perhaps the reference."""
     shares: tuple[float, ...] = (1.0,)
 
     @classmethod
-    def of(cls, study: Study, own: Surface, reference: Surface) -> "Blend":
+    def of(cls, study: Study, own: Surface, reference: Surface) -> "SurfaceBlend":
         """The model's share is one standard error below that with the least held-out error.
 
         Its own errors leave its bias out, so it has to earn its share.

@@ -9,6 +9,7 @@ from sklearn.feature_selection import SelectFromModel
 from store.specimens import SAVED
 
 import nnstat
+from nnstat._estimators.base import fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::nnstat.NnstatWarning")
 
@@ -46,6 +47,14 @@ def test_the_shares_of_a_sum_are_those_of_its_variance_among_the_weighted_rows(r
     x[600:, 1] *= 4
     y = x @ [2, 1, 0] + 0.3 * rng.normal(size=900)
     assert_allclose(quick().fit(x, y, weights).feature_importances_, [0.8, 0.2, 0], atol=0.05)
+
+
+def test_a_date_gets_the_credit_for_a_trend_that_the_networks_never_see(rng):
+    days, x = rng.integers(2000, size=400), rng.normal(size=400)
+    table = pl.DataFrame({"x": x, "day": pl.Series(days, dtype=pl.Int32).cast(pl.Date)})
+    model = quick().fit(table, x + 2 * days / days.std() + 0.3 * rng.normal(size=400))
+    assert fitted(model).predictor.trend.removed.all()
+    assert_allclose(model.feature_importances_, [0.2, 0.8], atol=0.05)
 
 
 def test_noise_that_was_memorised_gets_little(rng):

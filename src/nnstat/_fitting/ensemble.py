@@ -18,7 +18,6 @@ from nnstat._ensemble.calibration import HeldOutOutputs, gather_held_out
 from nnstat._ensemble.conformal import Conformal
 from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._ensemble.groups import NetworkGroup
-from nnstat._ensemble.importances import importances
 from nnstat._ensemble.kernel_race import KernelMembers
 from nnstat._ensemble.preparation import Preparation, learn_preparation
 from nnstat._ensemble.race import Race
@@ -30,6 +29,7 @@ from nnstat._families.mixture import DIAGONAL
 from nnstat._fitting.balancing import balanced
 from nnstat._fitting.heaps import Heaps
 from nnstat._fitting.identity import identified
+from nnstat._fitting.importances import with_importances
 from nnstat._fitting.kernel_members import evidence_of, kernel_race
 from nnstat._fitting.seeds import draw_seed
 from nnstat._fitting.trends import learn_trend, series_of, with_trend
@@ -145,8 +145,8 @@ def fit_ensemble(
         hurried or kernel.hurried,
         None if data.stream else held_out,
         trend=trend,
-        importances=importances(held, sample, encoding, preparation, settings.n_jobs, hurried),
     )
+    predictor = with_importances(predictor, held, sample, encoding, scaled, settings.n_jobs)
     encoding, circumstances = identified(encoding, data, rows, caches)
     return Model(encoding, targets, predictor, conformal, circumstances), held_out
 

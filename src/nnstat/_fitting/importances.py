@@ -1,6 +1,7 @@
 """How much each column matters: the rise in the networks' held-out loss when it is shuffled."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import log_softmax
@@ -8,6 +9,7 @@ from scipy.special import log_softmax
 from nnstat._ensemble.members import Member
 from nnstat._ensemble.preparation import Preparation
 from nnstat._families.categorical import as_logits
+from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._network import prediction
 from nnstat._network.architecture import Network
 from nnstat._network.problem import Sample
@@ -20,19 +22,20 @@ _MOST_DRAWS, _MOST_DRAWS_PER_ROW = 2000, 4
 _CHUNK_CELLS = 2**21
 
 
-def importances(
+def with_importances(
+    predictor: EnsemblePredictor,
     members: Sequence[Member],
     sample: Sample,
     encoding: Encoding,
-    preparation: Preparation,
+    scaled: np.ndarray,
     n_jobs: int | None,
-    hurried: bool,
-) -> np.ndarray:
-    """Shares for all columns. If none helps, the used ones get equal shares."""
-    owners, generator = _owners(encoding, preparation), np.random.default_rng(0)
+) -> EnsemblePredictor:
+    """`scaled` is the sample's `Encoding.scaled`. If no column helps, the used ones share alike."""
+    owners, generator = _owners(encoding, predictor.networks.preparation), np.random.default_rng(0)
     if not len(used := np.flatnonzero([column.used for column in encoding.columns])):
         used = np.arange(len(encoding.columns))
-    budget = max(_LEAST_PREDICTIONS, 0 if hurried else _PREDICTIONS_PER_ROW * len(sample.rows))
+    n_rows = 0 if predictor.stopped_by_time else len(sample.rows)
+    budget = max(_LEAST_PREDICTIONS, _PREDICTIONS_PER_ROW * n_rows)
     most = min(max(2, budget // (len(used) * len(members))), _MOST_DRAWS)
     rises = np.zeros(len(used))
     for member in members:
@@ -41,15 +44,17 @@ def importances(
         rows, donors = generator.choice(held.rows, (2, count), p=held.weights / held.mass)
         own, others, y = sample.inputs[rows], sample.inputs[donors], sample.truth[rows, :-1]
         before = _losses(member.network, own[None], y, n_jobs)
-        step = max(1, _CHUNK_CELLS // (own.size + count * member.outputs.shape[1]))
+        step = max(1, _CHUNK_CELLS // (own.size + count * member.network.architecture.n_outputs))
         for first in range(0, len(used), step):
-            some = slice(first, first + step)
-            shuffled = np.where(used[some, None, None] == owners, others, own)
-            after = _losses(member.network, shuffled, y, n_jobs)
-            rises[some] += held.mass * (after - before).mean(axis=1)
+            is_moved, wanted = used[first : first + step, None, None] == owners, y
+            if trend := predictor.trend:  # Its line moves with time, outside the networks.
+                moves = trend.offsets(scaled[donors]) - trend.offsets(scaled[rows])
+                wanted = y - moves * is_moved[..., [trend.position]]
+            after = _losses(member.network, np.where(is_moved, others, own), wanted, n_jobs)
+            rises[first : first + step] += held.mass * (after - before).mean(axis=1)
     shares = np.zeros(len(encoding.columns))
     shares[used] = rises.clip(0) if rises.max() > 0 else 1
-    return shares / shares.sum()
+    return replace(predictor, importances=shares / shares.sum())
 
 
 def _owners(encoding: Encoding, preparation: Preparation) -> np.ndarray:
@@ -68,7 +73,7 @@ def _losses(network: Network, tables: np.ndarray, y: np.ndarray, n_jobs: int | N
     """The log loss or the squared error, (tables, rows), for several versions of the same rows."""
     (outputs,) = prediction.outputs([network], tables.reshape(-1, tables.shape[2]), n_jobs)
     if not network.architecture.family.classifies:
-        means = network.architecture.mean(outputs).reshape(len(tables), *y.shape)
+        means = network.architecture.mean(outputs).reshape(*tables.shape[:2], -1)
         return np.square(means - y).sum(axis=2)
     logs = log_softmax(as_logits(outputs), axis=1).reshape(len(tables), len(y), -1)
     return -logs[:, np.arange(len(y)), y[:, 0].astype(int)]

@@ -57,6 +57,13 @@ def test_a_date_gets_the_credit_for_a_trend_that_the_networks_never_see(rng):
     assert_allclose(model.feature_importances_, [0.2, 0.8], atol=0.05)
 
 
+def test_a_run_of_collinear_channels_shares_its_credit(rng):
+    swing, x = rng.normal(size=(2, 400, 1))
+    table = np.hstack([swing + 0.01 * rng.normal(size=(400, 12)), x])
+    model = quick().fit(table, (swing + x).ravel() + 0.3 * rng.normal(size=400))
+    assert_allclose(model.feature_importances_, [*[0.5 / 12] * 12, 0.5], rtol=0.2)
+
+
 def test_noise_that_was_memorised_gets_little(rng):
     x = rng.normal(size=(200, 40))
     assert quick().fit(x, x[:, 7] + rng.normal(size=200)).feature_importances_[7] > 0.6

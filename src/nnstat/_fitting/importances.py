@@ -31,13 +31,16 @@ def with_importances(
     n_jobs: int | None,
 ) -> EnsemblePredictor:
     """`scaled` is the sample's `Encoding.scaled`. If no column helps, the used ones share alike."""
-    owners, generator = _owners(encoding, predictor.networks.preparation), np.random.default_rng(0)
-    if not len(used := np.flatnonzero([column.used for column in encoding.columns])):
-        used = np.arange(len(encoding.columns))
+    preparation, n_columns = predictor.networks.preparation, len(encoding.columns)
+    owners = _owners(encoding, preparation)
+    parts = owners.copy()
+    for part, run in enumerate(preparation.channels, n_columns):
+        parts[run.positions] = part  # Each component is made from all of a run's columns.
+    _, parts, sizes = np.unique(parts, return_inverse=True, return_counts=True)
     n_rows = 0 if predictor.stopped_by_time else len(sample.rows)
     budget = max(_LEAST_PREDICTIONS, _PREDICTIONS_PER_ROW * n_rows)
-    most = min(max(2, budget // (len(used) * len(members))), _MOST_DRAWS)
-    rises = np.zeros(len(used))
+    most = min(max(2, budget // (len(sizes) * len(members))), _MOST_DRAWS)
+    generator, rises = np.random.default_rng(0), np.zeros(len(sizes))
     for member in members:
         held = sample.take(member.rows)
         count = min(most, _MOST_DRAWS_PER_ROW * len(held.rows))
@@ -45,15 +48,16 @@ def with_importances(
         own, others, y = sample.inputs[rows], sample.inputs[donors], sample.truth[rows, :-1]
         before = _losses(member.network, own[None], y, n_jobs)
         step = max(1, _CHUNK_CELLS // (own.size + count * member.network.architecture.n_outputs))
-        for first in range(0, len(used), step):
-            is_moved, wanted = used[first : first + step, None, None] == owners, y
+        for some in np.split(np.arange(len(sizes)), range(step, len(sizes), step)):
+            is_moved, wanted = some[:, None, None] == parts, y
             if trend := predictor.trend:  # Its line moves with time, outside the networks.
                 moves = trend.offsets(scaled[donors]) - trend.offsets(scaled[rows])
                 wanted = y - moves * is_moved[..., [trend.position]]
             after = _losses(member.network, np.where(is_moved, others, own), wanted, n_jobs)
-            rises[first : first + step] += held.mass * (after - before).mean(axis=1)
-    shares = np.zeros(len(encoding.columns))
-    shares[used] = rises.clip(0) if rises.max() > 0 else 1
+            rises[some] += held.mass * (after - before).mean(axis=1)
+    found = np.bincount(owners, (rises.clip(0) / sizes)[parts], n_columns)
+    used = np.array([column.used for column in encoding.columns], float)
+    shares = next(each for each in (found * used, used, 1 - used) if each.any())
     return replace(predictor, importances=shares / shares.sum())
 
 

@@ -33,7 +33,7 @@ class ClassLink:
     def __post_init__(self) -> None:
         for each in (self.softness, self.intercepts):
             require_array(each, (len(self.softness),), "d", "link")
-        require((self.softness > 0).all(), "link")
+        require(len(self.softness) > 1 and (self.softness > 0).all(), "link")
 
     def logits(self, values: np.ndarray) -> np.ndarray:
         """log(v + √(v² + softness²)) is the log of a large v, and finite for any."""

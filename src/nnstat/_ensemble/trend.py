@@ -110,7 +110,9 @@ class Series(NamedTuple):
         coef = np.linalg.solve(weighted @ design + np.diag(penalties), weighted @ self.y[rows])
         return coef[1], self.y[rows] - design[:, 2:] @ coef[2:]
 
-    def _binned(self, rows: np.ndarray, end: float, span: float) -> tuple[np.ndarray, ...]:
+    def _binned(
+        self, rows: np.ndarray, end: float, span: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each bin's age from 0 to 1, its adjusted targets, and its weight."""
         rows = self._some(rows)
         ages, weights = (end - self.numbers[rows, self.position]) / span, self.weights[rows]

@@ -16,6 +16,7 @@ from nnstat._table.date_text import TextDates, read_dates, read_iso_in_fork
 from nnstat._table.forks import require_polars_threads
 from nnstat._table.frames import as_labels, places_among
 from nnstat._table.spellings import bare
+from nnstat._table.text import TextBasis
 from nnstat._table.zones import compare_offsets, days_as_in_training, is_zone, local_days
 
 UNSEEN = -1
@@ -37,7 +38,7 @@ _IDENTIFIER_NAME = re.compile(
 class Column:
     name: str
     kind: str
-    """number, boolean, date or category; or identifier, text or empty, which are never used."""
+    """number, boolean, date, category or text; or identifier or empty, which are never used."""
     used: bool = True
     reason: str = ""
     levels: tuple[str | None, ...] = ()
@@ -57,6 +58,8 @@ class Column:
     """Whether a date was text in training."""
     day_first: bool | None = None
     """None if that text left no such choice."""
+    basis: TextBasis | None = None
+    """Of free text that was asked for."""
 
     def __post_init__(self) -> None:
         require(len(set(self.levels)) == len(self.levels) == len(self.shares), "column")
@@ -78,6 +81,8 @@ class Column:
     @property
     def number_names(self) -> list[str]:
         """Constant and empty columns keep their place, so that weights line up with X."""
+        if self.basis:
+            return [self.name, *(f"{self.name}_{at}" for at in range(1, self.basis.size))]
         if self.kind not in ("number", "boolean", "date", "empty"):
             return []
         waves = [f"{self.name}_{wave}_{cycle}" for cycle in self.cycles for wave in ("sin", "cos")]
@@ -87,6 +92,8 @@ class Column:
         self, series: pl.Series, offsets: np.ndarray | None = None, quiet: bool = False
     ) -> list[np.ndarray]:
         """One array for each of `number_names`, with NaN for missing values. See `Table.times`."""
+        if self.basis:
+            return list(self.basis.numbers(series))
         if self.kind != "date":
             return [self._as_numbers(series).to_numpy()]
         moments, text = self._as_dates(series.alias(self.name), quiet)

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+import polars as pl
 import scipy.sparse
 
 from nnstat._errors import InputError
@@ -74,6 +75,12 @@ class Encoding:
     def first_numbers(self) -> list[int]:
         """Where each column's numbers begin."""
         return np.cumsum([0] + [len(c.number_names) for c in self.columns])[:-1].tolist()
+
+    @cached_property
+    def text_numbers(self) -> tuple[int, ...]:
+        """The places of the numbers that stand for free text."""
+        are_text = [c.kind == "text" for c in self._described for _ in c.number_names]
+        return tuple(np.flatnonzero(are_text).tolist())
 
     @cached_property
     def flagged(self) -> np.ndarray:
@@ -155,11 +162,11 @@ class Encoding:
         codes = []
         for column, at, first in zip(self.columns, positions, self.first_numbers, strict=True):
             if column.used and at is not None:
-                if column.levels:
-                    codes.append(column.codes(table.series(at, as_levels=True), quiet))
-                else:
-                    cells = table.times(at) if column.kind == "date" else (table.series(at), None)
-                    values[first : first + len(column.number_names)] = column.numbers(*cells, quiet)
+                cells, offsets = _cells_of(table, at, column.kind)
+                if count := len(column.number_names):
+                    values[first : first + count] = column.numbers(cells, offsets, quiet)
+                if column.levels:  # New text is to be expected, and its words still tell.
+                    codes.append(column.codes(cells, quiet or column.kind == "text"))
         stacked = np.array(codes, np.int32).reshape(len(codes), table.n_rows)
         return Parsed(np.ascontiguousarray(values.T), np.ascontiguousarray(stacked.T))
 
@@ -196,7 +203,7 @@ class Encoding:
         out = np.zeros((len(values), width), dtype)
         names, is_judged = self.number_names, not quiet and len(values) >= LEAST_ROWS
         told = self._usual_sizes.warn_of_other_units(values, names) if is_judged else ()
-        self.scaling.apply(values, out, names, quiet, told)
+        self.scaling.apply(values, out, names, quiet, (*told, *self.text_numbers))
         if len(flagged):
             out[:, size : size + len(flagged)] = np.isnan(values[:, flagged])
         return out
@@ -233,8 +240,10 @@ class Encoding:
             require(column.kind in _KINDS, "kind of column")
             holds = column.levels if column.kind == "category" else column.number_names
             require(holds or not column.used, "kind of column")
-            require(not column.levels or (column.kind == "category" and column.used), "levels")
+            may_have_levels = column.used and column.kind in ("category", "text")
+            require(may_have_levels or not column.levels, "levels")
             require(column.kind == "date" or not column.cycles, "calendar")
+            require(column.kind == "text" or not column.basis, "text")
         require(len(self.number_names) == self.n_numbers, "encoding")
         if self.background is not None:
             self.background.check(self.n_numbers, self.shares)
@@ -246,19 +255,20 @@ def learn_encoding(
     categorical: Any,
     standardize: bool,
     keep_constant: bool = False,
+    text: Any = None,
 ) -> tuple[Encoding, Parsed]:
     """Also returns the table's values. Rows of weight 0 teach nothing.
 
     `keep_constant` is for a first batch, in which a column may be constant by chance.
     """
-    columns = describe_columns(table, weights, categorical)
+    columns = describe_columns(table, weights, categorical, text)
     if not any(column.used for column in columns):
         raise no_usable_column(columns)
     facts = bool(standardize), table.names is not None, table.is_pandas
     unscaled = Encoding(columns, _NO_SCALING, *facts)
     parsed = unscaled.parse_as_in_training(table)
-    numbers = parsed.numbers
-    scaling = learn_scaling(numbers, weights, unscaled.number_names, standardize, keep_constant)
+    numbers, names, derived = parsed.numbers, unscaled.number_names, unscaled.text_numbers
+    scaling = learn_scaling(numbers, weights, names, standardize, keep_constant, derived)
     if scaling.has_missing.all() and not parsed.codes.size and np.isnan(numbers).all():
         raise no_usable_column(replace(c, reason=c.reason or "no values") for c in columns)
     silent = (scaling.factor == 0) & ~scaling.has_missing
@@ -297,13 +307,20 @@ def for_indicators(encoding: Encoding, n_rows: int, is_linear: bool) -> Encoding
     return replace(encoding, columns=tuple(widened.get(c.name, c) for c in encoding.columns))
 
 
+def _cells_of(table: Table, at: int, kind: str) -> tuple[pl.Series, np.ndarray | None]:
+    """As a column of this kind takes them, with the offsets of `Table.times`."""
+    if kind == "date":
+        return table.times(at)
+    return table.text(at) if kind == "text" else table.series(at, kind == "category"), None
+
+
 def _retired(encoding: Encoding, silent: np.ndarray) -> tuple[Column, ...] | Numbered:
     """The columns, with those marked as constant whose numbers the scaling silences."""
     if isinstance(encoding.columns, Numbered):
         return Numbered(len(silent), tuple(np.flatnonzero(silent).tolist()))
     return tuple(
         replace(column, used=False, reason="constant")
-        if column.used and column.number_names and silent[first]
+        if column.used and not column.levels and column.number_names and silent[first]
         else column
         for column, first in zip(encoding.columns, encoding.first_numbers, strict=True)
     )

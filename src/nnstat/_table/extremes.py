@@ -1,5 +1,6 @@
 """Values that stand far apart from the rest of their column: codes, fill values and slips."""
 
+from collections.abc import Container
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -52,7 +53,11 @@ def is_code(value: float) -> bool:
 
 
 def find_extremes(
-    numbers: np.ndarray, weights: np.ndarray, low: np.ndarray, high: np.ndarray
+    numbers: np.ndarray,
+    weights: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    exempt: Container[int] = (),
 ) -> dict[int, Extremes]:
     """By column, among the rows of positive weight. `low` and `high` are the columns' ranges.
 
@@ -63,7 +68,7 @@ def find_extremes(
     ends = low.tolist() + high.tolist()
     if not _CODES.isdisjoint(ends) or max(map(abs, ends), default=0) >= _FILL:
         marks |= np.reshape([is_code(end) for end in ends], (2, -1)).any(axis=0)
-    suspects = marks.nonzero()[0].tolist()
+    suspects = [j for j in marks.nonzero()[0].tolist() if j not in exempt]
     return {j: found for j in suspects if (found := _extremes_of(numbers[weights > 0, j]))}
 
 

@@ -72,8 +72,7 @@ class Table:
 
         A period is the moment at which it starts, or with `as_levels` its name.
         """
-        name = self.names[position] if self.names else f"x{position}"
-        cells = self._cells(position)
+        name, cells = self._name(position), self._cells(position)
         if as_levels and _holds_periods(cells):
             cells = cells.astype(object)
         elif not as_levels and _holds_period_objects(cells):
@@ -84,6 +83,10 @@ class Table:
             parsed = as_labels(column).cast(pl.Float64, strict=False)
             return as_series(parsed, name) if parsed.null_count() == column.null_count() else column
         return column
+
+    def text(self, position: int) -> pl.Series:
+        """A column that should be free text, whose digits stay as they were written."""
+        return as_series(self._cells(position), self._name(position))
 
     def times(self, position: int) -> tuple[pl.Series, np.ndarray | None]:
         """A column that should be dates, and the seconds by which each is ahead of UTC.
@@ -116,6 +119,9 @@ class Table:
         if kind.name != "category":
             return None
         return _pandas_levels(kind, "").to_list() if kind.ordered else []
+
+    def _name(self, position: int) -> str:
+        return self.names[position] if self.names else f"x{position}"
 
     def _cells(self, position: int) -> Any:
         if isinstance(self.source, pl.DataFrame):

@@ -1,6 +1,6 @@
 """Centring and scaling of the numeric features, and the filling of their missing values."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
@@ -83,7 +83,7 @@ class Scaling:
         quiet: bool,
         told: Sequence[int] = (),
     ) -> None:
-        """Write the features to the first columns of `out`. Some are `told` to be far out."""
+        """Write the features to the first columns of `out`. None of `told` is called far out."""
         if self.limits is not None and not quiet:
             what = "absurd values are read as the column's mean"
             _warn_by_column(what, "extreme_value", _beyond(numbers, self.limits).sum(axis=0), names)
@@ -123,11 +123,17 @@ def _spelt_columns(notice: Notice) -> str:
 
 
 def learn_scaling(
-    numbers: Any, weights: np.ndarray, names: Sequence[str], standardize: bool, keep_constant: bool
+    numbers: Any,
+    weights: np.ndarray,
+    names: Sequence[str],
+    standardize: bool,
+    keep_constant: bool,
+    derived: Container[int] = (),
 ) -> Scaling:
     """Sparse columns are scaled but not centred, which would fill them in.
 
-    `keep_constant` takes the values as they come: none is called constant, and none absurd.
+    `keep_constant` takes the values as they come: none is called constant, and none absurd. Nor is
+    any value absurd in the `derived` numbers, which no one typed.
     """
     sparse, width, limits = scipy.sparse.issparse(numbers), numbers.shape[1], None
     what = f"A table of {width:,} columns"
@@ -138,7 +144,7 @@ def learn_scaling(
     else:
         low, high, missing, mean, spread = summarize_columns(numbers, weights)
         if standardize and not keep_constant:
-            limits = _limits(numbers, weights, low, high)
+            limits = _limits(numbers, weights, low, high, derived)
         if limits is not None:
             usual = np.where(_beyond(numbers, limits), np.nan, numbers)
             low, high, _, mean, spread = summarize_columns(usual, weights)
@@ -166,9 +172,13 @@ def summarize_columns(numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _limits(
-    numbers: np.ndarray, weights: np.ndarray, low: np.ndarray, high: np.ndarray
+    numbers: np.ndarray,
+    weights: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    derived: Container[int],
 ) -> np.ndarray | None:
-    found = find_extremes(numbers, weights, low, high)
+    found = find_extremes(numbers, weights, low, high, derived)
     if not (absurd := {j: each.limits for j, each in found.items() if each.absurd}):
         return None
     limits = np.repeat([[-np.inf], [np.inf]], len(low), axis=1)

@@ -14,18 +14,27 @@ from nnstat._table.date_text import find_dates, order_shown
 from nnstat._table.forks import require_polars_threads
 from nnstat._table.frames import Table, as_labels
 from nnstat._table.spellings import find_variants
+from nnstat._table.text import learn_text_basis
 from nnstat._table.zones import FROM_OFFSETS, days_of, zone_of, zone_with
 
 MAX_LEVELS = 1_000_000
 _KEEP = "Name it in categorical_features (--categorical) to keep it."
+_LEARN = (
+    "To learn from its words, name it in the ensemble's text_features (--text). To keep its values "
+    "as levels, name it in categorical_features (--categorical)."
+)
 
 
 def describe_columns(
-    table: Table, weights: np.ndarray, categorical: Any
+    table: Table, weights: np.ndarray, categorical: Any, text: Any = None
 ) -> tuple[Column, ...] | Numbered:
-    """`categorical` is the estimators' `categorical_features`."""
-    declared = _declared(categorical, table)
-    if table.is_numeric and not declared:
+    """`categorical` and `text` are the estimators' `categorical_features` and `text_features`."""
+    declared = _declared(categorical, table, "categorical_features")
+    worded = _declared(text, table, "text_features")
+    if both := declared & worded:
+        what = "is in both text_features (--text) and categorical_features (--categorical)."
+        raise InputError(about_column(table.text(min(both)).name, what + " Choose one."))
+    if table.is_numeric and not (declared or worded):
         return Numbered(table.n_columns)
     require_polars_threads()
     present = weights > 0
@@ -37,9 +46,11 @@ def describe_columns(
 
     @functools.cache
     def has_others() -> bool:
-        return has_usable_column(table, declared, present)
+        return has_usable_column(table, declared | worded, present)
 
     def described(j: int) -> Column:
+        if j in worded:
+            return _describe_text(table.text(j), weights)
         if table.is_numeric and j not in declared:
             return Column(f"x{j}", "number")
         whole = table.series(j, as_levels=j in declared)
@@ -83,6 +94,23 @@ def _can_be_used(series: pl.Series, declared: bool) -> bool:
     return labels.n_unique() > 1 and (has_levels or find_dates(labels, lambda: None) is not None)
 
 
+def _describe_text(cells: pl.Series, weights: np.ndarray) -> Column:
+    """Texts that recur are levels too, since a few numbers cannot tell them all apart."""
+    if cells.dtype != pl.String and cells.count():
+        what = (
+            f"holds {cells.dtype} values, and no text. Leave it out of text_features (--text), or "
+            "convert it to text."
+        )
+        raise InputError(about_column(cells.name, what), kind="wrong_type")
+    column = Column(cells.name, "text", basis=learn_text_basis(cells, weights))
+    labels = as_labels(cells).filter(weights > 0)
+    count = labels.drop_nulls().n_unique()
+    if not 1 < count <= MAX_LEVELS or _is_crowded(count, labels.count()):
+        return column
+    category = _category(labels, weights[weights > 0], _levels_of(labels))
+    return replace(column, levels=category.levels, shares=category.shares)
+
+
 def _describe_text_dates(
     series: pl.Series, present: np.ndarray, order_elsewhere: Callable[[], bool | None]
 ) -> Column | None:
@@ -118,7 +146,7 @@ def _describe_labels(labels: pl.Series, weights: np.ndarray, declared: bool) -> 
         wordy = distinct.str.contains(" ", literal=True).sum() > len(distinct) / 2
         kind, guess = ("text", "free text") if wordy else ("identifier", "an identifier")
         reason = f"looks like {guess}, with {len(distinct):,} values in {len(present):,} rows"
-        what = f"is left out: it {reason}. {hint or _KEEP}"
+        what = f"is left out: it {reason}. {hint or (_LEARN if wordy else _KEEP)}"
         warn(about_column(name, what), kind="free_text" if wordy else kind)
         return Column(name, kind, False, reason)
     if hint:
@@ -130,12 +158,16 @@ def _describe_labels(labels: pl.Series, weights: np.ndarray, declared: bool) -> 
             "or leave the column out (--drop)."
         )
         raise InputError(about_column(name, what), kind="too_many_levels")
-    column = _category(labels, weights, (*distinct, *([None] if labels.null_count() else [])))
+    column = _category(labels, weights, _levels_of(labels))
     shares = zip(distinct, column.shares, strict=False)
     if declared or not (variants := find_variants(name, dict(shares))):
         return column
     kept = tuple(level for level in column.levels if level not in variants)
     return replace(_category(labels, weights, kept), variants=tuple(variants))
+
+
+def _levels_of(labels: pl.Series) -> tuple[str | None, ...]:
+    return tuple(labels.unique().sort(nulls_last=True))
 
 
 def _category(labels: pl.Series, weights: np.ndarray, levels: tuple[str | None, ...]) -> Column:
@@ -158,7 +190,7 @@ def _hint_if_numbers(distinct: pl.Series) -> str:
     return f"It holds numbers{but}: convert it to use them as numbers. {_KEEP}"
 
 
-def _declared(given: Any, table: Table) -> set[int]:
+def _declared(given: Any, table: Table, parameter: str) -> set[int]:
     """Their positions, from names, positions or a mask."""
     if given is None:
         return set()
@@ -176,7 +208,7 @@ def _declared(given: Any, table: Table) -> set[int]:
             position = item % len(names) if whole and -len(names) <= item < len(names) else None
             advice = f"Positions run from 0 to {len(names) - 1}."
         if position is None:
-            cause = f"categorical_features has {item!r}, no column of X. {advice}"
+            cause = f"{parameter} has {item!r}, no column of X. {advice}"
             raise InputError(cause, kind="unknown_column", column=str(item))
         declared.add(position)
     return declared

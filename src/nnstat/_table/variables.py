@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from nnstat._errors import InputError, suggestion
+from nnstat._errors import InputError, about_column, suggestion
 from nnstat._table.columns import Column
 from nnstat._table.encoding import Encoding
 from nnstat._table.names import matching
@@ -16,7 +16,10 @@ from nnstat._table.parsed import Parsed
 
 @dataclass(frozen=True)
 class Variable:
-    """A category is one column of the codes; a number one of the numbers, and a date several."""
+    """A category is one column of the codes; a number is one number, and a date several.
+
+    Text is several numbers, and also has codes if its values recur.
+    """
 
     column: Column
     numbers: range
@@ -27,7 +30,10 @@ class Variable:
         return self.column.name
 
     def values(self, parsed: Parsed) -> np.ndarray:
-        """Each row's code, or its number (days, for a date) with NaN for a missing value."""
+        """Each row's code, or its number (days, for a date) with NaN for a missing value.
+
+        Of text without codes, this is only the first of its numbers.
+        """
         if self.code is not None:
             return parsed.codes[:, self.code]
         return parsed.numbers[:, self.numbers.start]
@@ -42,6 +48,15 @@ class Variable:
         for at, feature in zip(self.numbers, self.column.expanded(values), strict=True):
             numbers[:, at] = feature
         return parsed._replace(numbers=numbers)
+
+    def refuse_if_text(self) -> None:
+        """For whatever would move the variable along its values."""
+        if self.column.kind == "text":
+            what = (
+                "is free text, which has no order or levels for an effect to run along. Use "
+                "importance, or the contributions to single rows."
+            )
+            raise InputError(about_column(self.name, what), kind="free_text")
 
 
 def variables_of(encoding: Encoding) -> list[Variable]:

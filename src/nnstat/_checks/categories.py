@@ -17,7 +17,7 @@ _AMOUNT = r"^[-+−]?([$€£¥]?) ?[-+−]?\d+(?:[., ']\d{3})*(?:[.,]\d+)? ?([%
 
 def continuous_categories(encoding: Encoding, weights: np.ndarray) -> Iterator[Notice]:
     for column in encoding.categories:
-        if len(column.levels) <= _FEW_LEVELS:
+        if column.basis or len(column.levels) <= _FEW_LEVELS:
             continue
         levels = pl.Series(column.levels, dtype=pl.String).drop_nulls()
         if levels.str.contains(r"^0\d").any():

@@ -34,7 +34,9 @@ def odd_columns(encoding: Encoding, numbers: Any, weights: np.ndarray) -> Iterat
     if len(weights) < _FEWEST_ROWS or not isinstance(numbers, np.ndarray):
         return
     scaling = encoding.scaling
-    found = list(find_extremes(numbers, weights, *scaling.whole_range).items())
+    found = list(
+        find_extremes(numbers, weights, *scaling.whole_range, encoding.text_numbers).items()
+    )
     for j, extremes in found[:_MOST_TOLD]:
         name = encoding.number_names[j]
         remedy = f"It is used as a number. If it is no true value, {_AS_MISSING}."

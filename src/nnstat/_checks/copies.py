@@ -9,6 +9,7 @@ from nnstat._checks.repeats import blocks_of, first_equal, keys_of, repeat_by_ch
 from nnstat._checks.rows import FEWEST_ROWS, CheckedRows
 from nnstat._errors import Notice, counted, row_number
 from nnstat._table.parsed import Parsed
+from nnstat._table.variables import variables_of
 
 _LEAST_SHARE = 0.1
 _FEWEST_ORIGINALS, _FEWEST_COPIES = 10, 5
@@ -41,7 +42,7 @@ def row_keys(parsed: Parsed, targets: np.ndarray) -> np.ndarray:
 
 
 def find_copies(rows: CheckedRows) -> Copies | None:
-    blocks, present = blocks_of(rows.parsed, rows.targets), rows.weights.nonzero()[0]
+    blocks, present = blocks_of(_with_text_as_codes(rows), rows.targets), rows.weights.nonzero()[0]
     firsts, n_shared = first_equal(blocks, present)
     if len(present) < FEWEST_ROWS or n_shared <= _LEAST_SHARE * len(present):
         return None
@@ -54,3 +55,13 @@ def find_copies(rows: CheckedRows) -> Copies | None:
     originals = np.arange(len(rows.weights))
     originals[present] = present[firsts]
     return Copies(originals)
+
+
+def _with_text_as_codes(rows: CheckedRows) -> Parsed:
+    """Texts repeat by chance as levels do, and their many numbers would make that look unlikely."""
+    if not (places := rows.encoding.text_numbers):
+        return rows.parsed
+    numbers, codes = rows.parsed
+    uncoded = (v for v in variables_of(rows.encoding) if v.column.basis and v.code is None)
+    levels = [np.unique(keys_of([numbers[:, v.numbers]]), return_inverse=True)[1] for v in uncoded]
+    return Parsed(np.delete(numbers, places, 1), np.column_stack([codes, *levels]).astype(np.int32))

@@ -58,6 +58,8 @@ def _restating(
             continue
         is_ordered, marks = not (rows.classifies or are_levels), np.zeros(block.shape[1], bool)
         mark_followers(read_only(block), target, kept, is_ordered, marks)
+        if not are_levels:
+            marks[list(encoding.text_numbers)] = False
         for j in marks.nonzero()[0].tolist():
             name = encoding.categories[j].name if are_levels else encoding.number_names[j]
             values, truth = _known(block[kept, j], target[kept])

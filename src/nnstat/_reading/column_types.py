@@ -43,7 +43,7 @@ def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Styl
     """The typed table, and the style of each column that has values."""
     names = content.table.columns
     demanded = {**content.declared, **_demanded(job.options.dtypes, names)}
-    before = _by_name(job.precedent.styles, names)
+    before = _by_name(job.expected_styles, names)
     for name in before.keys() & content.declared.keys():
         if name not in job.options.dtypes:
             del demanded[name]

@@ -5,7 +5,7 @@ from typing import Any
 
 from nnstat._errors import Notice
 from nnstat._reading.options import Options
-from nnstat._reading.styles import Precedent
+from nnstat._reading.styles import Precedent, Style
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,10 @@ class Job:
     has_header: bool = True
     encoding: str | None = None
     """The one that was given or guessed. None for plain UTF-8 and for binary formats."""
+
+    @property
+    def expected_styles(self) -> dict[str, Style]:
+        return {**dict.fromkeys(self.options.text, Style("text")), **self.precedent.styles}
 
     @property
     def expects_plain_numbers(self) -> bool:

@@ -47,6 +47,8 @@ class Options:
     missing: tuple[str, ...] | None = None
     date_format: str | None = None
     dtypes: Mapping[str, Kind] = field(default_factory=dict)
+    text: tuple[str, ...] = ()
+    """No keyword: a model's free text, which stays text. The table need not have these columns."""
 
     @classmethod
     def checked(cls, **keywords: Any) -> "Options":

@@ -121,7 +121,11 @@ def read_table(
     [1234.5, 980.0]
     """
     keywords = dict(locals())
-    reading = read(keywords.pop("source"), Options.checked(**keywords))
+    return read_and_warn(keywords.pop("source"), Options.checked(**keywords))
+
+
+def read_and_warn(source: Source, options: Options) -> pl.DataFrame:
+    reading = read(source, options)
     for doubt in reading.doubts:
         warn(doubt)
     return reading.table

@@ -25,6 +25,7 @@ class Layout:
     groups: tuple[str, ...] = ()
     time: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    """With any free text: the columns that are used however many values they have."""
     skips_missing: bool = False
     """Whether a row without a target is left out, rather than refused."""
     seed: int = 0

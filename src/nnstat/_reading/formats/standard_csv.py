@@ -142,7 +142,7 @@ def _plain_types(
 ) -> dict[str, type[pl.DataType]]:
     if not job.expects_plain_numbers:
         return {}
-    trained = (name for name, style in job.precedent.styles.items() if style.kind != "number")
+    trained = (name for name, style in job.expected_styles.items() if style.kind != "number")
     otherwise = {folded(name) for name in (*trained, *job.options.dtypes)}
     dtypes = likely_types(sample, Conventions(sample, separator))
     if otherwise:

@@ -57,6 +57,7 @@ class EnsembleSettings:
     time_limit: float | None = None
     cv: Any = 5
     categorical_features: Any = None
+    text_features: Any = None
     kernel_machine: bool = True
     n_jobs: int | None = None
     random_state: Any = None
@@ -74,7 +75,9 @@ def fit_ensemble(
     n_rows = data.stream.survey.n_rows if data.stream else int(np.count_nonzero(weights))
     menu = menu_for(settings.effort, n_rows, table.n_columns)
     require_representable(weights, np.float32)
-    encoding, parsed = learn_encoding(table, weights, settings.categorical_features, True)
+    encoding, parsed = learn_encoding(
+        table, weights, settings.categorical_features, True, text=settings.text_features
+    )
     copies = check(CheckedRows.of(data, encoding, parsed, targets, y))
     originals = None if copies is None or data.groups is not None else copies.originals
     labels = y if targets.classifies else None

@@ -17,8 +17,8 @@ from nnstat._files.checkpoint import Checkpoint, keeping
 from nnstat._fitting.ensemble import EnsembleSettings
 from nnstat._fitting.network_settings import NetworkSettings
 from nnstat._fitting.seeds import draw_seed
-from nnstat._reading import read_table
 from nnstat._reading.options import Options
+from nnstat._reading.reader import read_and_warn
 from nnstat._reading.sources.files import open_files
 from nnstat._reading.sources.frames import collected, is_dask, open_dask, open_lazy
 from nnstat._reading.sources.pieces import Source, placing
@@ -46,7 +46,11 @@ def intake(settings: Settings, given: FitArguments) -> Iterator[Dataset]:
         if not (isinstance(X, Stream | pl.LazyFrame | str | os.PathLike) or is_dask(X)):
             yield Dataset.of(*without_named_columns(given))
         elif (stream := X if isinstance(X, Stream) else _stream_for(settings, given)) is None:
-            table = collected(X) if isinstance(X, pl.LazyFrame) else read_table(X)
+            table = (
+                collected(X)
+                if isinstance(X, pl.LazyFrame)
+                else read_and_warn(X, _options(settings))
+            )
             yield Dataset.of(*without_named_columns(given._replace(X=table)))
         else:
             with placing(stream.row_number):
@@ -62,7 +66,7 @@ def _stream_for(settings: Settings, given: FitArguments) -> Stream | None:
     elif isinstance(given.X, pl.LazyFrame):
         source = open_lazy(given.X)
     else:
-        source = None if surely_fits(given.X, limit) else open_files(given.X, Options())
+        source = None if surely_fits(given.X, limit) else open_files(given.X, _options(settings))
     if source is None or not (source.is_partitioned or not fits(source.cells, limit)):
         return None
     layout = _layout(settings, source, given)
@@ -90,17 +94,30 @@ def _layout(settings: Settings, source: Source, given: FitArguments) -> Layout:
         raise InputError(
             "A streamed table needs y, the name of its target, and other columns.", kind="no_target"
         )
-    declared = settings.categorical_features
-    items = [declared] if isinstance(declared, str | numbers.Integral) else declared
-    items = [] if items is None else list(items)
-    if items and all(str(item) in ("True", "False") for item in items):
-        items = [at for at, chosen in enumerate(items) if chosen]
+    items = _items(settings.categorical_features) + _text_items(settings)
     at = Table(None, inputs).positions([item for item in items if isinstance(item, str)])
     at += [int(item) for item in items if isinstance(item, int | np.integer) and item < len(inputs)]
     categorical = tuple(inputs[j] for j in at if j is not None and j >= -len(inputs))
     return Layout(
         inputs, targets, weights, groups, (), categorical, seed=draw_seed(settings.random_state)
     )
+
+
+def _items(declared: Any) -> list[Any]:
+    """The names and positions that a parameter gives."""
+    items = [] if declared is None else [declared]
+    items = list(declared) if np.iterable(declared) and not isinstance(declared, str) else items
+    if items and all(str(item) in ("True", "False") for item in items):
+        return [at for at, chosen in enumerate(items) if chosen]
+    return items
+
+
+def _text_items(settings: Settings) -> list[Any]:
+    return _items(settings.text_features if isinstance(settings, EnsembleSettings) else None)
+
+
+def _options(settings: Settings) -> Options:
+    return Options(text=tuple(item for item in _text_items(settings) if isinstance(item, str)))
 
 
 def _named(value: Any, columns: tuple[str, ...], argument: str) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from nnstat._errors import listing
+from nnstat._errors import InputError, about_column, listing
 from nnstat._onnx.graph import REAL, TEXT, Graph, Tensor, join
 from nnstat._table.columns import DAYS_IN, UNSEEN, Column
 from nnstat._table.encoding import Encoding, no_usable_column
@@ -41,6 +41,12 @@ def encode(graph: Graph, encoding: Encoding, names: Mapping[str, str]) -> Encode
     for column in encoding.columns:
         if not column.used:
             numbers += [None] * len(column.number_names)
+        elif column.basis:
+            what = (
+                "is free text, and ONNX has no operator that hashes its n-grams. Predict with the "
+                "model file, or fit again without text_features (--text)."
+            )
+            raise InputError(about_column(column.name, what), kind="unsupported_model")
         elif column.levels:
             codes.append(_codes(graph, column, names[column.name]))
         else:

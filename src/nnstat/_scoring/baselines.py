@@ -33,7 +33,9 @@ Baseline = Callable[[Any], Forecast]
 class Baselines:
     """The linear model learns from a bounded sample, so that it stays cheap beside the network."""
 
-    def __init__(self, examples: Examples, categorical: Sequence[Any], seed: int) -> None:
+    def __init__(
+        self, examples: Examples, categorical: Sequence[Any], seed: int, text: Sequence[Any] = ()
+    ) -> None:
         self._examples = examples
         self._truth = examples.truth()
         self._weights = examples.frequencies
@@ -41,7 +43,7 @@ class Baselines:
         rows = self._sample(np.arange(len(examples)), 5 * _MOST_ROWS)
         table, weights = as_table(examples.inputs[rows]), as_weights(self._weights[rows], len(rows))
         with all_silenced():
-            self._encoding, _ = learn_encoding(table, weights, list(categorical) or None, True)
+            self._encoding, _ = learn_encoding(table, weights, categorical, True, text=text)
         width = self._encoding.n_features
         self._parsed = self._parse(examples.inputs) if len(examples) <= 10 * _MOST_ROWS else None
         self._most_rows = int(np.clip(_MOST_CELLS // width, _LEAST_ROWS, _MOST_ROWS))

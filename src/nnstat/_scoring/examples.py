@@ -39,13 +39,14 @@ class Roles:
     weight: Sequence[str] = ()
     group: Sequence[str] = ()
     time: Sequence[str] = ()
+    text: Sequence[str] = ()
 
     def found_in(self, columns: list[str]) -> "Roles":
         """The same roles under the table's own spelling of the names."""
         found = {
             flag: find_columns(names, columns, f"--{flag}") for flag, names in vars(self).items()
         }
-        for flag in ("drop", "categorical", "weight", "group", "time"):
+        for flag in ("drop", "categorical", "weight", "group", "time", "text"):
             if both := [name for name in found[flag] if name in found["target"]]:
                 advice = "Use --task for the target." if flag == "categorical" else "Choose one."
                 raise InputError(

@@ -81,6 +81,8 @@ def contrasts_of(study: Study, reference: Any) -> list[Contrasts]:
             raise InputError(f"reference={reference!r} is no level of any column. Pass a level.")
     found = []
     for variable, levels in options.items():
+        if variable in stated:
+            variable.refuse_if_text()
         first = _place(stated[variable], levels) if variable in stated else 0
         if first is None:
             has = f"its levels are {listing(levels)}" if levels else "it is a number"
@@ -102,6 +104,8 @@ def contrasts_of(study: Study, reference: Any) -> list[Contrasts]:
 
 def _levels(variable: Variable, study: Study) -> dict[str, float]:
     """The label and the value of each level, in order; none for a variable that has a slope."""
+    if variable.column.basis:
+        return {}
     values = variable.values(study.parsed)
     distinct = np.unique(values[~np.isnan(values)]).tolist()
     if variable.code is not None:

@@ -193,7 +193,8 @@ class Inference:
         every, rows = contrasts_of(self._analysis.basis, reference), []
         for j, contrasts in enumerate(every):
             listener().progress("Estimating effects", j / len(every))
-            rows += self._rows_for(j, contrasts, level, scale == "link")
+            if not contrasts.variable.column.basis:
+                rows += self._rows_for(j, contrasts, level, scale == "link")
         listener().progress("Estimating effects", 1.0)
         return {title: [row[at] for row in rows] for at, title in enumerate(_EFFECTS)}
 
@@ -268,6 +269,8 @@ class Inference:
             notes.append(
                 "The network is too large for effective parameters, evidence, AIC and BIC."
             )
+        if texts := [v.name for v in self._study.variables if v.column.basis]:
+            notes.append(f"Free text has a test, but no average effect: {', '.join(texts)}.")
         if idle := [f"{c.name} ({c.reason})" for c in model.encoding.columns if not c.used]:
             notes.append(f"Not used: {'; '.join(idle[:10])}{'; …' * (len(idle) > 10)}.")
         return [note for note in notes if note]

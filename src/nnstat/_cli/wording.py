@@ -126,12 +126,13 @@ def explanation_in_full(description: Description, inference: Any, most_effects: 
     for name, curve in list(description["effects"].items())[:most_effects]:
         lines += _effect_lines(name, curve)
     banded = any(line[-1] for line in lines[1:])
+    effects = f"Effects on the predicted {description['explained']}, relative to its average:\n"
+    effects += aligned([line[: 3 + banded] for line in lines], right=(2,))
     return [
         f"Importance on {rows}, as the rise in the mean {description['loss']} when shuffled:\n"
         + aligned([["variable", "importance", "std_error"], *ranked], right=(1, 2))
         + f"\n  and {rest:,} more, which --json lists" * (rest > 0),
-        f"Effects on the predicted {description['explained']}, relative to its average:\n"
-        + aligned([line[: 3 + banded] for line in lines], right=(2,)),
+        effects if description["effects"] else "",
         str(inference.summary()) if inference else " ".join(description["notes"]),
     ]
 

@@ -111,6 +111,9 @@ effort : {"balanced", "fast", "best"}, default="balanced"
         set, the folds only guide members that then train on all rows.
     categorical_features : list of str or int, optional
         Names or positions of columns whose numbers are codes.
+    text_features : list of str or int, optional
+        Names or positions of columns of free text. The words of each, and their parts, are reduced
+        to a few dozen numbers. Such a model has no ONNX form.
     kernel_machine : bool, default=True
         Blend the networks with least-squares support vector machines, where those help. They hold
         training rows, and so does the model's file. False keeps the rows out.

@@ -154,11 +154,13 @@ def _splitters_folds(inputs: ReportInputs) -> list[Fold]:
 
 
 def _baselines(inputs: ReportInputs) -> Baselines:
-    categorical = []
+    categorical, columns = [], inputs.model.encoding.columns
     if inputs.estimator.categorical_features is not None:
-        columns = inputs.model.encoding.columns
-        categorical = [at for at, column in enumerate(columns) if column.levels]
-    return Baselines(inputs.examples, categorical, inputs.seed)
+        categorical = [
+            at for at, column in enumerate(columns) if column.levels and not column.basis
+        ]
+    text = [at for at, column in enumerate(columns) if column.basis and column.used]
+    return Baselines(inputs.examples, categorical, inputs.seed, text)
 
 
 def _is_count(value: Any) -> bool:

@@ -33,6 +33,7 @@ def table_to_fit(
 ) -> tuple[Reading, Stream | None]:
     """`file` has what `path` names. With a stream, the reading's table is its sample."""
     roles, limit = request.roles, request.memory_limit
+    options = replace(options, text=tuple(roles.text))
     if file == "-" or surely_fits(file, limit) or is_container(file):
         return read_data(path, options), None
     unused = [name for name in roles.drop if name not in (*roles.time, *roles.group, *roles.weight)]
@@ -54,7 +55,8 @@ def table_to_fit(
     check_seed(request.seed)
     roles = roles.found_in(list(source.columns))
     inputs = roles.inputs_among(source.columns)
-    named = inputs, roles.target, roles.weight, roles.group, roles.time, roles.categorical
+    declared = *roles.categorical, *roles.text
+    named = inputs, roles.target, roles.weight, roles.group, roles.time, declared
     columns: list[Any] = [tuple(names) for names in named]
     layout = replace(Layout(*columns), skips_missing=True, seed=request.seed)
     doubt_limit(limit)

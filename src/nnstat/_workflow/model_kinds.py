@@ -61,6 +61,13 @@ def build(name: str, job: str, flags: Mapping[str, Any], settings: Mapping[str, 
                 advice = "Add --model mlp to specify one network yourself."
             raise InputError(f"--set: {class_name} has no parameter {parameter!r}. {advice}")
     given = {parameter: value for parameter, value in flags.items() if value is not None}
+    if "text_features" in given.keys() - known.keys():
+        remedy = "Fit one target at a time" if name == "auto" else "Use --model auto"
+        raise InputError(
+            f"--text needs the ensemble, and {class_name} cannot learn from free text. {remedy}, "
+            "or leave --text out.",
+            kind="unsupported_model",
+        )
     for parameter in given.keys() & _FLAGS.keys() - known.keys():
         warn(f"{_FLAGS[parameter]} has no effect on {class_name}.", kind="unused_argument")
     usable = {key: value for key, value in {**kind.defaults, **given}.items() if key in known}

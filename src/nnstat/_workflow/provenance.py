@@ -92,7 +92,7 @@ def _record(kind: Any, content: dict[str, Any]) -> Any:
 def _own_precedent(model: Model) -> Precedent:
     styles = {}
     for column in model.encoding.columns:
-        if column.kind in ("number", "boolean", "date"):
+        if column.kind in ("number", "boolean", "date", "text"):
             styles[column.name] = Style(cast(Kind, column.kind))
         elif not all(level is None or level.lstrip("-").isdigit() for level in column.levels):
             styles[column.name] = Style("text", keeps_markers="NA" in column.levels)

@@ -88,6 +88,7 @@ class Training:
         task = task_of(targets)
         job = "multi_label" if task == CLASSIFICATION and len(targets) > 1 else task
         flags = {"random_state": request.seed, "categorical_features": self._categorical or None}
+        flags["text_features"] = [name for name in roles.text if name in inputs] or None
         self.estimator = build(request.model, job, {**request.flags, **flags}, request.settings)
 
     def run(self, test: Iterable[Examples] | None = None) -> dict[str, Any]:
@@ -95,7 +96,8 @@ class Training:
         with logging_to(self._checked):
             model, output = self._fit_all_rows()
         check_seed(self._seed)  # The model has not, if --set gave it a random_state.
-        baselines = Baselines(self.examples, self._categorical, self._seed)
+        text = [column.name for column in model.encoding.columns if column.basis and column.used]
+        baselines = Baselines(self.examples, self._categorical, self._seed, text)
         pieces: Iterable[HeldOutResults]
         if test is None:
             pieces = [baselines.beside_folds(self._out_of_fold(model, output), self._method)]

@@ -76,7 +76,7 @@ def effect(
     X : table
         The training rows, for a confidence band.
     variable : name or position
-        A number, a boolean, a date or a category.
+        A number, a boolean, a date or a category, but not free text.
     level : float, default=0.95
         Of the confidence band, at each value by itself.
     sample_weight : array, optional
@@ -132,6 +132,7 @@ class Effects:
         self._subject, self._parsed, self._weights, self._banded = subject, parsed, weights, banded
 
     def curve(self, variable: Variable, level: float = 0.95) -> Curve:
+        variable.refuse_if_text()
         usual = self._subject.model.encoding.scaling.without_absurd(self._parsed.numbers)
         values = values_of(variable, self._parsed._replace(numbers=usual))
         known = values >= 0 if variable.code is not None else ~np.isnan(values)

@@ -42,9 +42,9 @@ def swapped(
 
 def differing(rows: Parsed, own: np.ndarray, donors: np.ndarray, variable: Variable) -> np.ndarray:
     """The places at which a swap of `variable` would change anything."""
-    values = variable.values(rows)
+    values = np.column_stack([variable.values(rows), rows.numbers[:, variable.numbers]])
     ours, theirs = values[own], values[donors]
-    return np.flatnonzero((ours != theirs) & ((ours == ours) | (theirs == theirs)))
+    return np.flatnonzero(((ours != theirs) & ((ours == ours) | (theirs == theirs))).any(axis=1))
 
 
 def row_marks(*parts: np.ndarray) -> np.ndarray:

@@ -24,6 +24,7 @@ def fit(
     task: Annotated[Text, flag("regression|classification", "Default: by the target.")] = None,
     drop: Annotated[Names, flag("COL", "Leave a column out. Repeatable.")] = None,
     categorical: Annotated[Names, flag("COL", "A column that holds codes. Repeatable.")] = None,
+    text: Annotated[Names, flag("COL", "Learn from a column's words. Repeatable.")] = None,
     weight: Annotated[Names, flag("COL", "How many times each row counts.")] = None,
     group: Annotated[Names, flag("COL", "Hold related rows out together.")] = None,
     time: Annotated[Names, flag("COL", "Score later rows from earlier ones.")] = None,
@@ -55,7 +56,7 @@ def fit(
     limit = checked_limit(parameters.get("memory_limit", memory_limit), "--memory-limit")
     if not kind_named(model).streams and limit is not None:
         raise refusal_to_stream(model)
-    columns = (drop, categorical, weight, group, time)
+    columns = (drop, categorical, weight, group, time, text)
     roles = Roles(target, *(names or () for names in columns))
     flags = {"effort": effort, "time_limit": time_limit, "n_jobs": jobs, "checkpoint": checkpoint}
     request = FitRequest(roles, model, task, positive, seed, flags, parameters, limit)

@@ -22,6 +22,10 @@ _MOST_CHECKED = 2000
 """Columns, to bound the time on a very wide matrix."""
 _FEWEST_SERIALS = 20
 _FEW_ROWS, _ROWS_PER_COLUMN, _FEW_OF_A_CLASS = 100, 10, 20
+_WHY_NOT_TEXT = (
+    "another value in most rows. The ensemble can learn from the words of a column that is named "
+    "in text_features (--text)."
+)
 _TITLES = {
     "target_leak": "A likely leak",
     "copied_rows": "Repeated rows",
@@ -79,11 +83,13 @@ def _perfection(inputs: ReportInputs, held_out: HeldOutResults) -> Iterator[Caut
 
 
 def _identifiers(inputs: ReportInputs) -> Iterator[Caution]:
-    columns = [variable.column for variable in inputs.subject.variables]
+    columns = [
+        variable.column for variable in inputs.subject.variables if not variable.column.basis
+    ]
     for kind, title in (("identifier", "An identifier column"), ("text", "Free text")):
         if names := [column.name for column in columns if column.kind == kind]:
-            what = "another value in most rows" if kind == "text" else "values that only name rows"
-            yield Caution(title, f"The model leaves out {in_words(names)}, for having {what}.")
+            what = _WHY_NOT_TEXT if kind == "text" else "values that only name rows."
+            yield Caution(title, f"The model leaves out {in_words(names)}, for having {what}")
     if used := [
         variable.name
         for variable in inputs.subject.used[:_MOST_CHECKED]

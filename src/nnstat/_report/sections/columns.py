@@ -69,7 +69,11 @@ def _variable_row(inputs: ReportInputs, variable: Variable) -> list[str]:
     if not column.used:
         return [column.name, column.kind, "", f"left out: {column.reason}"]
     values = values_of(variable, inputs.parsed)
-    if variable.code is not None:
+    if column.basis:
+        missing = np.isnan(inputs.parsed.numbers[:, variable.numbers.start]).sum()
+        text = f"words, reduced to {counted(column.basis.size, 'number')}"
+        text += f", and {len(column.levels):,} levels" * bool(column.levels)
+    elif variable.code is not None:
         counts = np.bincount(values[values >= 0], minlength=len(column.levels))
         levels = [level for level in column.levels if level is not None]
         missing, text = counts[len(levels) :].sum(), _mixture(levels, counts / len(values))

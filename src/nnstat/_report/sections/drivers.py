@@ -48,13 +48,13 @@ def importances_in(inputs: ReportInputs, assessment: Assessment) -> Importances:
 
 
 def curves_of(inputs: ReportInputs, ranked: Importances, most: int = MOST_EFFECTS) -> list[Curve]:
-    """For the most important variables. One with only missing values here has no curve."""
+    """For the most important variables. Text has none, nor has one with only missing values."""
     by_name = {variable.name: variable for variable in inputs.subject.used}
     # A confidence band takes rows as independent, unless the members were fitted to whole groups.
     banded = _can_afford_bands(inputs) and not inputs.has_new_groups
     effects = Effects(inputs.subject, inputs.parsed, inputs.examples.frequencies, banded)
     curves = []
-    for name in ranked.names[:most]:
+    for name in [name for name in ranked.names if not by_name[name].column.basis][:most]:
         with contextlib.suppress(InputError):
             curves.append(effects.curve(by_name[name]))
     return curves
@@ -88,12 +88,18 @@ def _importance(ranked: Importances, assessment: Assessment) -> PageSection:
 
 
 def _effects(inputs: ReportInputs, curves: list[Curve]) -> PageSection:
-    used = len(inputs.subject.used)
+    texts = [variable.name for variable in inputs.subject.used if variable.column.basis]
+    used, about_text = len(inputs.subject.used) - len(texts), []
+    if texts:
+        about_text = [f"Free text ({in_words(texts)}) has no order, so it has no curve."]
+    if texts and not curves:
+        return PageSection("effects", "Effects", about_text)
     which = "each column" if len(curves) == used else f"the top {len(curves)} of {used:,} columns"
     blocks: list[Block] = [
         f"How the predicted {inputs.subject.response_name} moves with {which}, relative to its "
         "average. These are associations in the model, not what a change would cause.",
         Gallery([_drawn(inputs, curve) for curve in curves]),
+        *about_text,
     ]
     bands = "This model has no valid confidence band on these rows, so none is drawn."
     if any(curve.half_widths is not None for curve in curves):

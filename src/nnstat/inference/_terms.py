@@ -5,6 +5,7 @@ category has its indicators. A pair has the products of both variables' features
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from itertools import chain, combinations
 from typing import NamedTuple
@@ -32,6 +33,8 @@ class Basis:
     """One variable's features of each kind, centred on the study's rows."""
 
     def __init__(self, variable: Variable, study: Study) -> None:
+        if variable.column.basis:  # Most levels of text are too rare to give a test any power.
+            variable = replace(variable, code=None)
         self.variable, self._shares = variable, study.frequencies / study.size
         values = variable.values(study.parsed)
         self._knots: dict[str, np.ndarray] = {}

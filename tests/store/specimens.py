@@ -71,7 +71,7 @@ def fitted():
 @contextlib.contextmanager
 def every_machine(leaf_rows=1000):
     """Within it an ensemble of any effort keeps a machine of each norm, whatever they earn."""
-    (quick, *_), recipes = machines_for("fast"), machines_for("balanced")
+    (quick, *_), recipes = machines_for("fast", 1), machines_for("balanced", 1)
     recipes = [replace(each, schedule=quick.schedule, leaf_rows=leaf_rows) for each in recipes]
     with (
         patch("nnstat._fitting.kernel_members.machines_for", lambda *given: recipes),

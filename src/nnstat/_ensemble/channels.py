@@ -13,6 +13,8 @@ from nnstat._files.records import require, require_array, storable
 _LINK, _FEWEST_CHANNELS = 0.98, 10
 """A run has so many columns, joined by a chain of such rank correlations."""
 _FEWEST_ROWS, _LINKING_ROWS, _MOST_ROWS, _MOST_COLUMNS = 30, 300, 2000, 4000
+_FEWEST_VALUES = 20
+"""Flags and scores that agree are no channels."""
 _CLEAR, _FAINT, _MOST_FAINT = 20.0, 3.0, 10
 """Standard deviations over the median component's. Faint ones are kept only among the first."""
 
@@ -47,6 +49,7 @@ def find_channels(numbers: np.ndarray) -> tuple[Channels, ...]:
     sample = numbers[np.random.default_rng(0).permutation(len(numbers))[:_MOST_ROWS]]
     some = sample[:_LINKING_ROWS].T
     ranks = np.array([np.searchsorted(np.sort(each), each) for each in some], np.float32)
+    ranks[[len(np.unique(each)) < _FEWEST_VALUES for each in some]] = 0
     ranks -= ranks.mean(axis=1, keepdims=True)
     ranks /= np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-9
     runs = connected_components(np.abs(ranks @ ranks.T) > _LINK, directed=False)[1]

@@ -10,6 +10,8 @@ from nnstat._files.records import require, require_array, storable
 _FLAG, _INDICATOR = 2.0, 1.4
 """A change of level moves a row by two units, as far as two standard deviations of a number."""
 _MEAN_FOLDS, _PRIOR_ROWS, _MOST_MEANS = 10, 10.0, 3
+_MARKS, _MARK_LENGTH = 6, 2.5
+"""A level's random direction, by which rows of the same level are near each other."""
 
 
 @storable("coordinates")
@@ -18,7 +20,7 @@ class Coordinates:
     """Made from `Preparation.inputs`.
 
     A number's coordinate adds its scaled value to its rank. A category of few levels has its
-    indicators, and another one the targets' means in each level and the log of the level's size.
+    indicators, and another one the targets' means in each level, the log of its size, and a mark.
     """
 
     sources: np.ndarray
@@ -120,8 +122,11 @@ def _described(
 
     table, own = summary(whole), summary(whole[codes] - sums[folds, codes])
     centre, factor = own.mean(axis=0), [_inverse(each) for each in own.std(axis=0)]
-    table, own = (((each - centre) * factor).astype(np.float32) for each in (table, own))
-    return table, own
+    marks = np.random.default_rng(count).normal(size=(count, _MARKS))
+    marks *= _MARK_LENGTH / np.linalg.norm(marks, axis=1, keepdims=True)
+    marks[-1] = 0  # An unseen level is equally far from all.
+    table, own = ((each - centre) * factor for each in (table, own))
+    return np.hstack([table, marks], dtype="f"), np.hstack([own, marks[codes]], dtype="f")
 
 
 def _inverse(spread: float) -> float:

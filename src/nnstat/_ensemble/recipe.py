@@ -78,13 +78,16 @@ PLAIN = Recipe((32, 32), number_size=1, gain=0.15, roughness=0.1, shrinkage=0.3,
 """Joins the race where there are channels, whose targets are smooth and often all but noiseless."""
 
 
-def machines_for(effort: str) -> tuple[MachineRecipe, ...]:
+def machines_for(effort: str, n_rows: int) -> tuple[MachineRecipe, ...]:
     """The L2 norm suits smooth functions of many columns, and the L1 norm steps in single ones."""
-    if effort == "fast":
-        return (MachineRecipe(2, Schedule(12, 192), 1024, 30_000),)
-    if effort == "balanced":
-        return tuple(MachineRecipe(norm, Schedule(24, 320), 2048, 100_000) for norm in (2, 1))
-    return tuple(MachineRecipe(norm, Schedule(40, 640), 4096, 300_000) for norm in (2, 1))
+    norms, steps, batch, leaf_rows, most_rows = {
+        "fast": ((2,), 10, 192, 1024, 30_000),
+        "balanced": ((2, 1), 24, 320, 2048, 100_000),
+        "best": ((2, 1), 40, 640, 4096, 300_000),
+    }[effort]
+    # More rows can tell a finer metric.
+    schedule = Schedule(round(steps * np.clip(n_rows / 1000, 1, 9) ** 0.5), batch)
+    return tuple(MachineRecipe(norm, schedule, leaf_rows, most_rows) for norm in norms)
 
 
 def menu_for(effort: str, n_rows: int, n_columns: int) -> Menu:

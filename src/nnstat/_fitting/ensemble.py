@@ -4,7 +4,6 @@ import math
 import numbers
 import time
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,7 @@ from nnstat._checks.rows import CheckedRows
 from nnstat._checks.weights import require_representable
 from nnstat._cluster.executors import Call
 from nnstat._ensemble import calibration
-from nnstat._ensemble.calibration import HeldOutOutputs, gather_held_out
-from nnstat._ensemble.conformal import Conformal
+from nnstat._ensemble.calibration import gather_held_out
 from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._ensemble.groups import NetworkGroup
 from nnstat._ensemble.kernel_race import KernelMembers
@@ -27,7 +25,7 @@ from nnstat._families.categorical import head_for_classes
 from nnstat._families.floors import automatic_floor
 from nnstat._families.mixture import DIAGONAL
 from nnstat._fitting.balancing import balanced
-from nnstat._fitting.heaps import Heaps
+from nnstat._fitting.ensemble_calibration import calibrated_classes, calibrated_numbers
 from nnstat._fitting.identity import identified
 from nnstat._fitting.importances import with_importances
 from nnstat._fitting.kernel_members import evidence_of, kernel_race
@@ -43,7 +41,6 @@ from nnstat._streaming.dataset import Dataset
 from nnstat._table.coding import CodedRows, Targets
 from nnstat._table.encoding import Encoding, learn_encoding
 from nnstat._table.parsed import Parsed
-from nnstat.distributions._gaussian import GaussianMixture
 
 _METRIC_SHARE = 0.2
 """Of a time limit, the most that weighing the columns may take."""
@@ -64,6 +61,7 @@ class EnsembleSettings:
     verbose: bool | int = False
 
 
+@one_blas_thread()
 def fit_ensemble(
     settings: EnsembleSettings, data: Dataset, targets: Targets, y: np.ndarray, weights: np.ndarray
 ) -> tuple[Model, np.ndarray]:
@@ -85,18 +83,16 @@ def fit_ensemble(
     units = data.groups if originals is None else originals
     rows, outline = CodedRows(parsed, y, weights, data.groups), _outline(menu, targets, y, weights)
     scaled = encoding.scaled(parsed.numbers, np.dtype(float), quiet=True)
-    with one_blas_thread():
-        preparation = learn_preparation(
-            scaled, weights, encoding.shares, menu.most_knots, menu.most_indicators
-        )
+    preparation = learn_preparation(
+        scaled, weights, encoding.shares, menu.most_knots, menu.most_indicators
+    )
     if preparation.channels:
         menu = replace(menu, recipes=(*menu.recipes, PLAIN))
     encoder = RowEncoder(encoding, targets, outline.family, Call(_inputs, encoding, preparation))
     inputs, limit = preparation.inputs(scaled, parsed.codes), settings.time_limit
     direct = inputs[:, : preparation.n_direct]
     series = None if targets.classifies else series_of(encoding, rows, scaled, direct)
-    with one_blas_thread():
-        trend = series and learn_trend(series, may_remove=not data.stream)
+    trend = series and learn_trend(series, may_remove=not data.stream)
     offsets = trend.offsets(scaled) if trend else 0
     level = rows._replace(targets=y - offsets)
     with RowCaches(data.stream) as caches:
@@ -120,14 +116,12 @@ def fit_ensemble(
     kernel = KernelMembers()
     if machines and settings.kernel_machine:
         evidence = evidence_of(group, outputs, level)
-        with one_blas_thread():
-            kernel = machines.members(evidence, len(folds) // menu.repeats, deadline)
+        kernel = machines.members(evidence, len(folds) // menu.repeats, deadline)
     if kernel.shifts is not None:
         shifted = group.shifted(outputs.outputs, kernel.shifts[outputs.rows])
         outputs = outputs._replace(outputs=shifted, share=kernel.weights[0])
     if series and trend:
-        with one_blas_thread():
-            outputs = with_trend(outputs, series, trend, folds, outline.head_shape)
+        outputs = with_trend(outputs, series, trend, folds, outline.head_shape)
     if settings.verbose:
         sizes = listing(dict.fromkeys(network.architecture.hidden for network in networks))
         others = f" and {counted(len(kernel.groups), 'kernel machine')}" if kernel.groups else ""
@@ -136,10 +130,10 @@ def fit_ensemble(
             f"{counted(sample.n_rows, 'row')} in {time.monotonic() - began:.1f} s."
         )
     if targets.classifies:
-        group, conformal, answers = _calibrated_classes(group, outputs, targets, rows, data.weights)
+        group, conformal, answers = calibrated_classes(group, outputs, targets, rows, data.weights)
     else:
         targets = balanced(targets, networks, inputs, rows, kernel, offsets)
-        group, conformal, targets = _calibrated_numbers(group, outputs, targets, rows)
+        group, conformal, targets = calibrated_numbers(group, outputs, targets, rows)
         answers = group.mean(outputs.outputs, targets)
     held_out = outputs.scatter(answers, table.n_rows)
     predictor = EnsemblePredictor(
@@ -205,47 +199,3 @@ def _outline(menu: Menu, targets: Targets, y: np.ndarray, weights: np.ndarray) -
 
 def _inputs(encoding: Encoding, preparation: Preparation, rows: Parsed) -> np.ndarray:
     return preparation.inputs(encoding.scaled(rows.numbers, np.dtype(float), True), rows.codes)
-
-
-def _calibrated_numbers(
-    raw: NetworkGroup, held_out: HeldOutOutputs, targets: Targets, rows: CodedRows
-) -> tuple[NetworkGroup, Conformal, Targets]:
-    shape, n_members = raw.members[0].architecture.head_shape, len(raw.members)
-
-    def calibrated(targets: Targets) -> tuple[NetworkGroup, Conformal]:
-        sharpening, conformal = calibration.calibrate_mixture(
-            held_out.sampled(), shape, n_members, rows.targets, targets
-        )
-        return replace(raw, sharpening=sharpening), conformal
-
-    group, conformal = calibrated(targets)
-    if targets.balance is None:
-        return group, conformal, targets
-    heaps = Heaps(targets, rows.targets[held_out.rows], held_out.weights)
-    outputs = held_out.outputs[:, heaps.rows]
-
-    def distribution(group: NetworkGroup, targets: Targets) -> GaussianMixture:
-        return GaussianMixture(*group.components(outputs, targets), targets.bounds)
-
-    if (which := heaps.are_understated(partial(distribution, group))).any():
-        # The sharpening has made up for the missing pull, so the pull is learned without it.
-        targets = heaps.pulled(which, partial(distribution, raw))
-        group, conformal = calibrated(targets)
-        heaps.tell_if_missed(distribution(group, targets))
-    return group, conformal, targets
-
-
-def _calibrated_classes(
-    group: NetworkGroup,
-    held_out: HeldOutOutputs,
-    targets: Targets,
-    rows: CodedRows,
-    frequencies: np.ndarray,
-) -> tuple[NetworkGroup, Conformal, np.ndarray]:
-    mass = np.bincount(rows.targets, rows.weights, len(targets.classes))
-    prior = np.log(np.maximum(mass / mass.sum(), 1e-9))
-    of_few, of_all, conformal = calibration.calibrate_classes(
-        held_out.sampled(), prior, len(group.members), rows.targets, frequencies
-    )
-    few, group = (replace(group, sharpening=np.array([s]), prior=prior) for s in (of_few, of_all))
-    return group, conformal, np.exp(few.log_probabilities(held_out.outputs))

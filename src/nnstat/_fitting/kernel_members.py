@@ -31,7 +31,7 @@ def kernel_race(
     seen = MachineRows(
         race.preparation, race.sample.inputs, values, rows.weights, rows.groups, copies
     )
-    return KernelRace(machines_for(effort), seen, folds, race.seed, race.n_jobs)
+    return KernelRace(machines_for(effort, len(present)), seen, folds, race.seed, race.n_jobs)
 
 
 def evidence_of(networks: NetworkGroup, held_out: HeldOutOutputs, rows: CodedRows) -> Evidence:

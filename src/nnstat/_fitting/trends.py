@@ -12,6 +12,7 @@ from nnstat._table.coding import CodedRows
 from nnstat._table.columns import DAYS_IN
 from nnstat._table.encoding import Encoding
 
+_KINDS = "date", "number"
 _YEARS = 1800, 2200
 _HEAP = 0.1
 """A line is not taken off a target that has one value in this share of the rows."""
@@ -23,7 +24,7 @@ def series_of(
     """Along the date that goes most with the target; without dates, along a year or a counter."""
     present, y = rows.weights > 0, rows.targets
     pairs = zip(encoding.columns, encoding.first_numbers, strict=True)
-    columns = {at: column for column, at in pairs if column.used and column.number_names}
+    columns = {at: column for column, at in pairs if column.used and column.kind in _KINDS}
     times = [at for at, column in columns.items() if column.kind == "date"]
     times = times or [at for at in columns if _counts_time(rows.parsed.numbers, at, present)]
     if not times:

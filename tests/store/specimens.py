@@ -80,6 +80,14 @@ def every_machine(leaf_rows=1000):
         yield
 
 
+def spectra(n_rows, seed=0):
+    """Thirty channels with a baseline, a tilt and a peak, whose height is the target."""
+    random, x = np.random.default_rng(seed), np.linspace(-1, 1, 30)
+    shapes = np.array([1 + 0 * x, 0.3 * x, 0.1 * x**2, 0.003 * np.exp(-20 * x**2)])
+    amounts = random.normal(size=(n_rows, 4))
+    return amounts @ shapes + random.normal(0, 1e-4, (n_rows, 30)), amounts[:, 3]
+
+
 def blended():
     """Ensembles with kernel members, whose machines have several leaves."""
     few = {"effort": "fast", "cv": 2, "random_state": 0}

@@ -11,7 +11,7 @@ import scipy.sparse
 from scipy.special import ndtr
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
-from store.specimens import every_machine
+from store.specimens import every_machine, spectra
 
 import nnstat
 from nnstat import to_onnx
@@ -277,3 +277,11 @@ def test_the_command_exports_what_predict_gives(tmp_path, monkeypatch, capsys):
     )
     assert run(["export", "m.nnstat", "--onnx", "m.nnstat"]) == 2
     assert "also an input" in capsys.readouterr().err
+
+
+def test_channels_and_a_trend_agree_beyond_the_last_day(export):
+    channels, y = spectra(600)
+    days = pl.date_range(dt.date(2020, 1, 1), dt.date(2021, 8, 22), eager=True)
+    rows, y = pl.DataFrame(channels).with_columns(day=days), y + np.arange(600) / 100
+    model = nnstat.TabularRegressor(effort="fast", cv=2, random_state=0).fit(rows[:500], y[:500])
+    assert_agrees(export(model), model, rows[450:])

@@ -81,21 +81,22 @@ PLAIN = Recipe((32, 32), number_size=1, gain=0.15, roughness=0.1, shrinkage=0.3,
 def machines_for(effort: str, n_rows: int) -> tuple[MachineRecipe, ...]:
     """The L2 norm suits smooth functions of many columns, and the L1 norm steps in single ones."""
     norms, steps, batch, leaf_rows, most_rows = {
-        "fast": ((2,), 10, 192, 1024, 30_000),
+        "fast": ((2,), 12, 192, 1024, 30_000),
         "balanced": ((2, 1), 24, 320, 2048, 100_000),
         "best": ((2, 1), 40, 640, 4096, 300_000),
     }[effort]
     # More rows can tell a finer metric.
-    schedule = Schedule(round(steps * np.clip(n_rows / 1000, 1, 9) ** 0.5), batch)
+    schedule = Schedule(round(steps * np.clip(n_rows / 1000, 0.35, 9) ** 0.5), batch)
     return tuple(MachineRecipe(norm, schedule, leaf_rows, most_rows) for norm in norms)
 
 
 def menu_for(effort: str, n_rows: int, n_columns: int) -> Menu:
     """Some tables turn on sharp steps in single columns, and others on smooth functions of many."""
     size = 4 if n_columns <= 24 else 2 if n_columns <= 200 else 1
-    sharp = Recipe(number_size=size, gain=1.5, roughness=0.6, dropout=0.0)
+    hidden = (128, 128) if n_rows > 1000 or effort == "best" else (64, 64)
+    sharp = Recipe(hidden, number_size=size, gain=1.5, roughness=0.6, dropout=0.0)
     smooth = Recipe(
-        number_size=size, gain=0.15, roughness=0.3, dropout=0.1 if n_rows > 2500 else 0.2
+        hidden, number_size=size, gain=0.15, roughness=0.3, dropout=0.1 if n_rows > 2500 else 0.2
     )
     linear = Recipe((), number_size=size, gain=0.03, roughness=0.1, shrinkage=1.0, length=0.5)
     if effort == "fast":

@@ -48,11 +48,12 @@ def shifted_means(
 def _shift(
     weights: np.ndarray, means: np.ndarray, scales: np.ndarray, bounds: Bounds, wanted: np.ndarray
 ) -> np.ndarray:
-    """Newton's method for each row, with bisection where a step would leave the bracket."""
+    """Newton's method for each row, with bisection where a step leaves the bracket or goes round."""
     paces = scales * (LEAST_PACE + 1 - _censored(means, scales, bounds)[1])
     least = ((wanted[:, None] - means - REACH * scales) / paces).min(axis=1)
     most = ((wanted[:, None] - means + REACH * scales) / paces).max(axis=1)
     times, rows = np.zeros(len(means)).clip(least, most), np.arange(len(means))
+    moves = np.full(len(means), np.inf)
     for _ in range(_MOST_STEPS):
         now, shares, speeds = times[rows], weights[rows], paces[rows]
         each, inside = _censored(means[rows] + now[:, None] * speeds, scales[rows], bounds)
@@ -60,8 +61,10 @@ def _shift(
         least[rows] = low = np.where(excess < 0, now, least[rows])
         most[rows] = high = np.where(excess > 0, now, most[rows])
         step = now - excess / np.maximum((shares * inside * speeds).sum(axis=1), 1e-100)
-        times[rows] = np.where((low <= step) & (step <= high), step, (low + high) / 2)
-        rows = rows[np.abs(times[rows] - now) > _TOLERANCE]
+        is_sound = (low <= step) & (step <= high) & (np.abs(step - now) < 0.9 * moves[rows])
+        times[rows] = np.where(is_sound, step, (low + high) / 2)
+        moves[rows] = np.abs(times[rows] - now)
+        rows = rows[moves[rows] > _TOLERANCE]
         if not len(rows):
             break
     return times[:, None] * paces

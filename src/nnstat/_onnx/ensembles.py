@@ -81,10 +81,9 @@ def _prepared(preparation: Preparation, encoded: Encoded) -> tuple[list[Tensor],
     if numbers := encoded.numbers:
         for each in preparation.channels:
             components = numbers.take(each.positions, axis=1) @ each.loadings.T
+            others = 1.0 - np.isin(np.arange(len(preparation.median)), each.positions)
             taken = np.eye(len(preparation.median))[each.positions[: len(each.loadings)]]
-            numbers = (
-                numbers * ~np.isin(np.arange(taken.shape[1]), each.positions) + components @ taken
-            )
+            numbers = numbers * others + components @ taken
         scaled = ((numbers - preparation.median) / preparation.spread).clip(-1e6, 1e6)
         direct.append(scaled / (1 + scaled * scaled / preparation.clips**2).apply("Sqrt"))
         for at, knots in enumerate(preparation.knots):

@@ -106,6 +106,9 @@ def learn_preparation(
         # The numbers have unit variance, which serves where most of them are tied.
         medians.append(median)
         spreads.append((upper - lower) if upper - lower > 1e-6 and at not in plain else 1.0)
+        # Values that differ by rounding alone, as one weekday's sine does, get one knot.
+        is_new = np.diff(values, prepend=-np.inf) > 1e-9 * spreads[-1]
+        values, mass = values[is_new], np.add.reduceat(mass, np.flatnonzero(is_new))
         if len(values) > most_knots:
             # Counting a tied value as the root of its rows leaves knots for the values around it.
             values = np.unique(_quantiles(values, np.sqrt(mass), np.linspace(0, 1, most_knots)))

@@ -48,7 +48,7 @@ def shifted_means(
 def _shift(
     weights: np.ndarray, means: np.ndarray, scales: np.ndarray, bounds: Bounds, wanted: np.ndarray
 ) -> np.ndarray:
-    """Newton's method for each row, with bisection where a step leaves the bracket or goes round."""
+    """Newton's method for each row, with bisection where a step leaves the bracket or cycles."""
     paces = scales * (LEAST_PACE + 1 - _censored(means, scales, bounds)[1])
     least = ((wanted[:, None] - means - REACH * scales) / paces).min(axis=1)
     most = ((wanted[:, None] - means + REACH * scales) / paces).max(axis=1)

@@ -27,6 +27,8 @@ from nnstat._margin.metric import Hyperparameters
 from nnstat._schedule import one_blas_thread
 
 _JUDGING_ROWS = 3000
+_GUIDED_ROWS = 4000
+"""With more, networks find uses for columns that the metric's small batches do not show."""
 _TASKS = {
     FoldMetric: "Weighing the columns",
     FoldValues: "Trying kernel machines",
@@ -63,7 +65,8 @@ class KernelRace:
             self._learn_metrics(self.recipes[:1], len(self.folds), deadline)
         except _OutOfTime:
             return []
-        return [each.relevance for each in self._metrics[self.recipes[0]]]
+        trust = min(1.0, _GUIDED_ROWS / np.count_nonzero(self.rows.weights))
+        return [each.relevance**trust for each in self._metrics[self.recipes[0]]]
 
     def members(self, networks: Evidence, n_folds: int, deadline: float) -> KernelMembers:
         """`networks` has all rows, and no machines. The first `n_folds` go through them once."""

@@ -91,8 +91,9 @@ class Race:
         for k in recipes:
             recipe, share = self.menu.recipes[k], shares[k] if shares else 1.0
             architecture = self._architecture(recipe)
+            guides = self.relevances if recipe.is_guided else ()
             for at, fold in enumerate(folds, first):
-                relevance = self.relevances[at % len(self.relevances)] if self.relevances else None
+                relevance = guides[at % len(guides)] if guides else None
                 seed = self.seed, k, at
                 tasks.append(Assignment(recipe, architecture, fold, seed, relevance, share))
         if tasks and executor().is_local:

@@ -23,6 +23,8 @@ class Recipe:
     dropout: float = 0.1
     length: float = 1.0
     """A factor on the epochs."""
+    is_guided: bool = True
+    """Whether the inputs are scaled by the metric, which also mutes minor columns."""
 
     def steps(self, n_rows: int) -> Steps:
         batch = int(np.clip(n_rows // 8, 16, 256))
@@ -94,7 +96,7 @@ def menu_for(effort: str, n_rows: int, n_columns: int) -> Menu:
     """Some tables turn on sharp steps in single columns, and others on smooth functions of many."""
     size = 4 if n_columns <= 24 else 2 if n_columns <= 200 else 1
     hidden = (128, 128) if n_rows > 1000 or effort == "best" else (64, 64)
-    sharp = Recipe(hidden, number_size=size, gain=1.5, roughness=0.6, dropout=0.0)
+    sharp = Recipe(number_size=size, gain=1.5, roughness=0.6, dropout=0.0, is_guided=size < 4)
     smooth = Recipe(
         hidden, number_size=size, gain=0.15, roughness=0.3, dropout=0.1 if n_rows > 2500 else 0.2
     )

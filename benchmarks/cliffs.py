@@ -49,6 +49,13 @@ def network(data: Split, threads: int) -> Fitted:
     return nnstat.MLPRegressor(n_jobs=threads, random_state=0).fit(data.X, data.y), lambda X: X
 
 
+def dated_catboost(data: Split, threads: int) -> Fitted:
+    def prepare(X: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame({"time": X["day"].astype("int64"), "weekday": X["day"].dt.dayofweek})
+
+    return catboost(data._replace(X=prepare(data.X)), threads)[0], prepare
+
+
 def compared(make: Callable[[int], Split], peer: Callable, seeds: list[int]) -> list[str]:
     scores = []
     for data in map(make, seeds):
@@ -73,8 +80,8 @@ def main() -> None:
             for target in ("fat", "water", "protein")
         },
         "3,000 levels, most of them rare": (rare_levels, catboost),
-        "daily sales that rise, 90 days ahead": (sales, catboost),
-        "daily sales that wander, 90 days ahead": (partial(sales, slope=0, walk=1), catboost),
+        "daily sales that rise, 90 days ahead": (sales, dated_catboost),
+        "daily sales that wander, 90 days ahead": (partial(sales, slope=0, walk=1), dated_catboost),
     }
     warnings.simplefilter("ignore")
     with threadpool_limits(2):

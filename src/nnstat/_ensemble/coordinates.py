@@ -41,8 +41,8 @@ class Coordinates:
         return self.sources.shape[1] + sum(table.shape[1] for table in self.tables)
 
     def of(self, inputs: np.ndarray) -> np.ndarray:
-        (first, second), factors = self.sources, self.factors
-        sums = inputs[:, first] * factors[0] + inputs[:, second] * factors[1] + factors[2]
+        first, second = (inputs.take(each, axis=1) for each in self.sources)
+        sums = first * self.factors[0] + second * self.factors[1] + self.factors[2]
         codes = _codes(inputs, len(self.tables))
         return np.hstack([sums, *(t[c] for t, c in zip(self.tables, codes, strict=True))])
 

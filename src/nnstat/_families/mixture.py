@@ -77,10 +77,11 @@ class MixtureFamily(Family):
     def components(self, a: np.ndarray, shape: HeadShape) -> Components:
         logits, means, logs = self._split(np.asarray(a, float), shape)
         scales = np.exp(np.minimum(logs, 30)) + shape.floors
-        return Components(softmax(logits, axis=1), means, scales)
+        return Components(_shares(logits), means, scales)
 
     def mean(self, a: np.ndarray, shape: HeadShape) -> np.ndarray:
-        return self.components(a, shape).mean()
+        logits, means, _ = self._split(np.asarray(a, float), shape)
+        return np.einsum("ij,ijk->ik", _shares(logits), means)
 
     def convolved(
         self, a: np.ndarray, shape: HeadShape, offsets: np.ndarray, variances: np.ndarray
@@ -144,6 +145,12 @@ class MixtureFamily(Family):
         cut = count * (1 + n_targets)
         means = a[:, count:cut].reshape(len(a), count, n_targets)
         return a[:, :count], means, a[:, cut:].reshape(len(a), count, (a.shape[1] - cut) // count)
+
+
+def _shares(logits: np.ndarray) -> np.ndarray:
+    """The softmax. NumPy finds the largest of a few columns far sooner if each is contiguous."""
+    powers = np.exp(logits - np.asfortranarray(logits).max(axis=1, keepdims=True), order="C")
+    return powers / powers.sum(axis=1, keepdims=True)
 
 
 ISOTROPIC, DIAGONAL = MixtureFamily(is_diagonal=False), MixtureFamily(is_diagonal=True)

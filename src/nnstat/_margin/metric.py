@@ -143,7 +143,7 @@ def _factors(factor: np.ndarray, batch: TrainingPoints) -> np.ndarray:
     inverse, n_rows = half + half.T, len(half)
     inverse.flat[:: n_rows + 1] /= 2
     alphas = inverse @ batch.targets
-    marginal = alphas @ (alphas.T * _precision(n_rows, alphas * batch.targets))
+    marginal = np.dot(alphas, alphas.T * _precision(n_rows, alphas * batch.targets))
     marginal -= inverse
     if batch.groups is not None:
         return marginal  # A row is too easily told from the rest of its group.
@@ -151,7 +151,7 @@ def _factors(factor: np.ndarray, batch: TrainingPoints) -> np.ndarray:
     residuals = alphas / diagonal
     weighted = residuals * batch.weights[:, None].astype(np.float32)
     weighted *= _precision(n_rows, weighted * residuals)
-    cross = inverse @ (weighted / diagonal) @ alphas.T
+    cross = np.dot(inverse @ (weighted / diagonal), alphas.T)  # `@` is slow at outer products
     root = inverse * np.sqrt((weighted * residuals / diagonal).sum(axis=1))
     return (marginal + cross + cross.T) / 2 - root @ root.T
 

@@ -250,7 +250,7 @@ def test_laplace_sums_are_those_of_each_points_leaf(rng, norm, n_points, n_centr
     columns, factors = (np.array([as_columns(leaf) for leaf in each]) for each in (centres, coef))
     scratch = np.full((distances.PANEL, columns.shape[2]), np.nan, np.float32)
     for leaves in (rng.integers(2, size=n_points), np.ones(n_points, np.int64)):
-        out = np.full((n_points + 1, 3), 7, np.float32)
+        out = np.full((n_points + 1, 3), 7.0)
         distances.expand(points, leaves, columns, factors, norm, scratch, out[:-1])
         sums = np.array([oracle.laplace(points, centres[k], norm) @ coef[k] for k in range(2)])
         close(out[:-1], sums[leaves, np.arange(n_points)], np.float32)

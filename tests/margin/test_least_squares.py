@@ -66,6 +66,16 @@ def test_each_leaf_is_the_direct_solution_for_the_rows_on_its_side(rng, norm):
     assert np.abs(values - surface(new)).mean() < 0.08
 
 
+@both_norms
+def test_the_large_coefficients_of_tied_rows_cancel_without_rounding(rng, norm):
+    points, targets = np.zeros((200, 3), np.float32), rng.normal(size=(200, 2)).astype(np.float32)
+    tied = TrainingPoints(points, targets, np.ones(200), None)
+    machine, new = finish(solve(tied, norm, Noise(1e-3, 0), 200)), examples_of(rng, 40).points
+    exact = (1 + oracle.laplace(new, points[:1], norm)) * machine.coef[0].sum(axis=1, dtype=float)
+    assert np.abs(machine.coef).max() > 1000
+    assert_allclose(machine.values(new, 1), exact, atol=1e-6)
+
+
 def test_a_points_value_depends_on_neither_its_batch_nor_the_threads(rng):
     machine = finish(solve(examples_of(rng, 300), 2, NOISE, 100))
     points = examples_of(rng, 30_000).points

@@ -168,6 +168,19 @@ def load(typing: Any, memory: Any, index: Any) -> Any:
 
 
 @intrinsic
+def load_wide(typing: Any, memory: Any, index: Any) -> Any:
+    """The vector of float64 that is made of the float32 numbers from element `index` on."""
+    vector = VectorType(types.float64)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        place = _element(context, builder, signature, arguments)
+        narrow = vector_at(builder, *place, ir.VectorType(ir.FloatType(), vector.lanes))
+        return builder.fpext(builder.load(narrow, align=1), context.get_value_type(vector))
+
+    return vector(memory, index), emit
+
+
+@intrinsic
 def store(typing: Any, memory: Any, index: Any, value: Any) -> Any:
     """Write a vector, or one number to all its lanes, from element `index` on."""
     vector = VectorType(memory.dtype)

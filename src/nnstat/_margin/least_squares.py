@@ -120,7 +120,7 @@ class LeastSquaresMachine:
         scratch = np.empty((PANEL, centres.shape[2]), np.float32)
         for first in range(0, len(points), step):
             rows = order[first : first + step]
-            sums = np.empty((len(rows), out.shape[1]), np.float32)
+            sums = np.empty((len(rows), out.shape[1]))
             distances.expand(points[rows], leaves[rows], centres, coef, self.norm, scratch, sums)
             out[rows] = sums + self.intercepts[leaves[rows]]
             yield first / len(points)

@@ -1,7 +1,7 @@
 """The Laplace kernel exp(−‖x − c‖) under the L1 or the L2 norm, and its gradient.
 
 Points are rows. Centres are columns, padded to a multiple of `PANEL`, so that each has a lane to
-itself and a point's result does not depend on the points that come with it. All is float32.
+itself and a point's result does not depend on the points that come with it. They are float32.
 """
 
 import numpy as np
@@ -14,6 +14,7 @@ from nnstat._kernels.simd import (
     full,
     lanes,
     load,
+    load_wide,
     restore_denormals,
     shifted,
     sqrt,
@@ -80,6 +81,7 @@ def expand(
     """out[i, t] = Σ_k coef[leaf, t, k]·kernel(point i, centres[leaf, :, k]), in point i's leaf.
 
     It is quickest if the points are sorted by leaf. `scratch` has room for `PANEL` lines.
+    `out` and the sums are float64, since near centres have large coefficients that cancel.
     """
     mode, (_, depth, width), n_targets = flush_denormals(), centres.shape, coef.shape[1]
     first = 0
@@ -91,12 +93,15 @@ def expand(
         _fill(some, count, own, (depth, width), norm, shifted(scratch, 0))
         for i in range(count):
             for t in range(n_targets):
-                line, factors = shifted(scratch, i * width), (leaf * n_targets + t) * width
-                a = b = full(scratch, 0)
-                for k in range(0, width, 2 * lanes(scratch)):
-                    a += load(line, k) * load(coef, factors + k)
-                    b += load(line, k + lanes(scratch)) * load(coef, factors + k + lanes(scratch))
-                out[first + i, t] = total(a + b)
+                factors = shifted(coef, (leaf * n_targets + t) * width)
+                line, step = shifted(scratch, i * width), lanes(out)
+                a = b = c = d = full(out, 0)
+                for k in range(0, width, 4 * step):
+                    a += load_wide(line, k) * load_wide(factors, k)
+                    b += load_wide(line, k + step) * load_wide(factors, k + step)
+                    c += load_wide(line, k + 2 * step) * load_wide(factors, k + 2 * step)
+                    d += load_wide(line, k + 3 * step) * load_wide(factors, k + 3 * step)
+                out[first + i, t] = total((a + b) + (c + d))
         first += count
     restore_denormals(mode)
 

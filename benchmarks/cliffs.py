@@ -56,9 +56,9 @@ def dated_catboost(data: Split, threads: int) -> Fitted:
     return catboost(data._replace(X=prepare(data.X)), threads)[0], prepare
 
 
-def compared(make: Callable[[int], Split], peer: Callable, seeds: list[int]) -> list[str]:
+def compared(make: Callable[[int], Split], peer: Callable, draws: int) -> list[str]:
     scores = []
-    for data in map(make, seeds):
+    for data in map(make, range(draws)):
         model, _ = ensemble(data, 2)
         lower, upper = model.predict_interval(data.X_test, 0.9).T
         covered = np.mean((lower <= data.y_test) & (data.y_test <= upper))
@@ -71,21 +71,28 @@ def compared(make: Callable[[int], Split], peer: Callable, seeds: list[int]) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="holds uci/concrete.csv.gz")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--series", type=int, default=40, help="one series' errors go together")
     options = parser.parse_args()
-    cases = {
+    tables = {
         "concrete, with 100 columns of noise": (partial(useless_columns, options.data), catboost),
         **{
             f"meats: {target} from 100 channels": (partial(spectra, target), network)
             for target in ("fat", "water", "protein")
         },
         "3,000 levels, most of them rare": (rare_levels, catboost),
+    }
+    series = {
         "daily sales that rise, 90 days ahead": (sales, dated_catboost),
         "daily sales that wander, 90 days ahead": (partial(sales, slope=0, walk=1), dated_catboost),
     }
     warnings.simplefilter("ignore")
     with threadpool_limits(2):
-        rows = [[title, *compared(*case, options.seeds)] for title, case in cases.items()]
+        rows = [
+            [title, *compared(*case, draws)]
+            for cases, draws in ((tables, options.splits), (series, options.series))
+            for title, case in cases.items()
+        ]
     print(machine())
     print_table(["table", "RMSE", "peer", "its RMSE", "90% intervals cover"], rows)
 

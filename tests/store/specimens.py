@@ -1,38 +1,24 @@
 """The small models whose files, in saved/, every later version must open.
 
-Run this file once for each new format version. Never rewrite or remove an existing file.
+Run `python -m store.specimens` in tests/ once for each new format version. Never rewrite or remove
+an existing file.
 """
 
 import contextlib
-import datetime as dt
 import json
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-import polars as pl
 from scipy.sparse import csr_matrix
+from store.specimen_table import AMOUNT, KIND, ROW, TABLE
 
 import nnstat
 from nnstat._ensemble.recipe import machines_for
 from nnstat._store import FORMAT_VERSION
 
 SAVED = Path(__file__).with_name("saved")
-
-_K = np.arange(80)
-TABLE = pl.DataFrame(
-    {
-        "size": pl.Series(_K * 37 % 83 / 8).scatter([3], None),
-        "shop": [f"s{k % 11}" for k in _K],
-        "side": ["left", "right", None, "left"] * 20,
-        "flag": _K % 3 == 0,
-        "day": [dt.date(2020, 1, 1) + dt.timedelta(int(9 * k)) for k in _K],
-        "same": 1.0,
-    }
-)
-AMOUNT = (_K * 37 % 83 / 8 + _K % 11 + _K * 7 % 5).astype(float)
-KIND = np.array(["a", "b", "c"])[np.digitize(AMOUNT, [9, 14])]
 
 
 def answers(model, X=TABLE):
@@ -58,7 +44,7 @@ def fitted():
         .fit(TABLE[:50], AMOUNT[:50])
         .conformalize(TABLE[50:], AMOUNT[50:]),
         nnstat.MLPClassifier(**one).partial_fit(TABLE, KIND),
-        nnstat.MDNRegressor(n_components=2, **one).fit(TABLE, np.column_stack([AMOUNT, _K])),
+        nnstat.MDNRegressor(n_components=2, **one).fit(TABLE, np.column_stack([AMOUNT, ROW])),
         nnstat.TabularRegressor(target_bounds=(0, None), **few).fit(TABLE, AMOUNT),
         nnstat.TabularClassifier(**few).fit(TABLE, KIND),
         nnstat.SVC(probability=True, **scaled).fit(TABLE, KIND),
@@ -102,7 +88,7 @@ def special():
     """Models with parts that those of `fitted` lack, for `saved/special`."""
     wide, one = nnstat.TableEncoder().fit_transform(TABLE), {"alpha": 1.0, "random_state": 0}
     mask = np.arange(2 * wide.shape[1]).reshape(-1, 2) % 3 > 0
-    labels = np.column_stack([AMOUNT > 10, _K % 2])
+    labels = np.column_stack([AMOUNT > 10, ROW % 2])
     tagged = nnstat.MLPRegressor(2, masks=[mask, None], loss="poisson", **one).fit(TABLE, AMOUNT)
     tagged.note = "A user's own attribute"
     edited = nnstat.MLPClassifier(2, **one).fit(TABLE, KIND)
@@ -118,7 +104,10 @@ def special():
             wide[:, :2],
         ),
         "averaged": (nnstat.Perceptron(average=True, max_iter=3).fit(wide, KIND), wide),
-        "two_classes": (nnstat.LinearSVC(probability=True, random_state=0).fit(wide, _K % 2), wide),
+        "two_classes": (
+            nnstat.LinearSVC(probability=True, random_state=0).fit(wide, ROW % 2),
+            wide,
+        ),
         "sparse": (nnstat.SVC(kernel="linear").fit(csr_matrix(wide), AMOUNT > 10), wide),
         "precomputed": (nnstat.SVR(kernel="precomputed").fit(wide @ wide.T, AMOUNT), wide @ wide.T),
     }

@@ -10,7 +10,7 @@ import nnstat
 from comparison.questions import describe, examine
 from comparison.record import Record
 
-_SPECIMENS = Path(__file__).parents[3] / "tests" / "store" / "specimens.py"
+_SPECIMENS = Path(__file__).parents[3] / "tests" / "store" / "specimen_table.py"
 
 
 def store(record: Record) -> None:

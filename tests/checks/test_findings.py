@@ -104,6 +104,15 @@ def test_a_row_without_weight_hides_no_code_in_the_target():
     assert facts(quick(), X, y, np.arange(300) != 5) == [("missing_code", "y", 4, 1)]
 
 
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_a_few_copies_are_found_in_a_table_that_is_screened_by_a_sample(is_sorted):
+    X, y = plain(50_000)
+    rows = np.append(np.arange(50_000), np.arange(3000))
+    rows = np.sort(rows) if is_sorted else rows
+    warned = found(nnstat.LinearSVC(max_iter=1), X[rows], y[rows] > 0)
+    assert [(w.kind, w.count) for w in warned] == [("copied_rows", 3000)]
+
+
 def test_copies_share_a_fold_of_the_ensemble():
     X, y, rows = copied()
     model = nnstat.TabularRegressor(effort="fast", random_state=0)

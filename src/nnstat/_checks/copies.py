@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nnstat._checks.repeats import blocks_of, first_equal, keys_of, repeat_by_chance
+from nnstat._checks.repeats import blocks_of, first_equal, keys_of, may_repeat, repeat_by_chance
 from nnstat._checks.rows import FEWEST_ROWS, CheckedRows
 from nnstat._errors import Notice, counted, row_number
 from nnstat._table.parsed import Parsed
@@ -43,8 +43,10 @@ def row_keys(parsed: Parsed, targets: np.ndarray) -> np.ndarray:
 
 def find_copies(rows: CheckedRows) -> Copies | None:
     blocks, present = blocks_of(_with_text_as_codes(rows), rows.targets), rows.weights.nonzero()[0]
+    if len(present) < FEWEST_ROWS or not may_repeat(blocks, present, _LEAST_SHARE):
+        return None
     firsts, n_shared = first_equal(blocks, present)
-    if len(present) < FEWEST_ROWS or n_shared <= _LEAST_SHARE * len(present):
+    if n_shared <= _LEAST_SHARE * len(present):
         return None
     counts = np.bincount(firsts)
     first = counts.nonzero()[0]

@@ -1,6 +1,7 @@
 """Which rows are equal, and whether separate cases could be so by chance."""
 
 import functools
+import math
 
 import numpy as np
 
@@ -16,8 +17,8 @@ _MOST_COLUMNS = 64
 _FEWEST_PAIRS = 10
 _FEWEST_TIES = 5
 _SAMPLE = 1000
-_CACHED_KEYS = 2**14
-"""A hash table of more outgrows the processor's cache, and a sort finds sooner that all differ."""
+_SURE_PAIRS = 25
+"""A sample that is expected to hold this many equal pairs lacks them once in 10¹⁰ times."""
 
 
 def blocks_of(parsed: Parsed, targets: np.ndarray) -> list[np.ndarray]:
@@ -35,10 +36,17 @@ def keys_of(blocks: list[np.ndarray]) -> np.ndarray:
 
 def first_equal(blocks: list[np.ndarray], present: np.ndarray) -> tuple[np.ndarray, int]:
     """Where among the `present` rows each first occurs, and how many equal another."""
-    keys, firsts = keys_of(blocks)[present], np.arange(len(present), dtype=np.int64)
-    if len(keys) > _CACHED_KEYS and np.diff(np.sort(keys)).all():
-        return firsts, 0
-    return firsts, find_equal(keys, firsts)
+    firsts = np.empty(len(present), np.int64)
+    return firsts, find_equal(keys_of(blocks)[present], firsts)
+
+
+def may_repeat(blocks: list[np.ndarray], present: np.ndarray, share: float) -> bool:
+    """False if a random sample shows that at most this share of the rows equal another."""
+    size = math.ceil(math.sqrt(2 * _SURE_PAIRS * len(present) / share))
+    if 4 * size > len(present):
+        return True
+    rows = np.random.default_rng(0).choice(present, size, replace=False, shuffle=False)
+    return first_equal([block.take(rows, axis=0) for block in blocks], np.arange(size))[1] > 0
 
 
 def repeat_by_chance(
@@ -80,14 +88,13 @@ def _chance_of_equal_inputs(distinct: np.ndarray, inputs: np.ndarray) -> float:
 
     Once too few pairs of rows tie in all of those, a column counts as independent of them.
     """
-    groups, chance = np.zeros(len(distinct), np.int64), 1.0
+    groups, rows, chance = np.zeros(len(distinct), np.int64), np.arange(len(distinct)), 1.0
     pairs = _pairs(np.array([len(distinct)]))
     for j in inputs:
-        tie = _chance_of_a_tie(column := distinct[:, j])
+        tie = _chance_of_a_tie(column := distinct[:, j] + 0.0)  # −0 becomes 0.
         if (before := pairs) >= _FEWEST_PAIRS:
-            both = groups * len(column) + np.unique(column, return_inverse=True)[1]
-            _, groups, sizes = np.unique(both, return_inverse=True, return_counts=True)
-            tie = max(tie, (pairs := _pairs(sizes)) / before)
+            groups, _ = first_equal([groups[:, None], column[:, None]], rows)
+            tie = max(tie, (pairs := _pairs(np.bincount(groups))) / before)
         chance *= tie
     return chance
 

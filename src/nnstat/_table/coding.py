@@ -57,7 +57,8 @@ class TargetScale:
 
     def restored(self, scaled: np.ndarray) -> np.ndarray:
         """In the user's units, and one-dimensional for a single target."""
-        values = scaled * self.spread + self.centre
+        values = scaled * self.spread
+        values += self.centre
         return values[:, 0] if len(self.centre) == 1 else values
 
 

@@ -200,7 +200,7 @@ class Encoding:
             what = f"Encoding {len(values):,} rows as {width:,} features"
             remedy = "Leave out the categories with most levels, or use fewer rows."
             require_memory(needed, what, remedy)
-        out = np.zeros((len(values), width), dtype)
+        out = (np.zeros if room else np.empty)((len(values), width), dtype)
         names, is_judged = self.number_names, not quiet and len(values) >= LEAST_ROWS
         told = self._usual_sizes.warn_of_other_units(values, names) if is_judged else ()
         self.scaling.apply(values, out, names, quiet, (*told, *self.text_numbers))

@@ -121,7 +121,9 @@ def as_class_target(y: Any, n_rows: int, several: bool = False) -> Labels:
     if values.dtype == object and series.dtype == pl.String:
         classes = sorted(series.unique(maintain_order=True).to_list())
         return Labels(np.array(classes, object), places_among(classes, series).astype(np.int64))
-    return Labels(*np.unique(series.to_numpy() if values.dtype == object else values, False, True))
+    values = series.to_numpy() if values.dtype == object else values
+    found = np.unique(values)  # Asking it for the codes too would take a far slower sort.
+    return Labels(found, found.searchsorted(values))
 
 
 def _are_whole(values: np.ndarray) -> bool:

@@ -12,6 +12,8 @@ from nnstat._errors import about_column, warn
 LEAST_ROWS = 5
 """Fewer rows may simply be unusual ones."""
 _SAMPLE, _SHARE, _SOME = 64, 2 / 3, 1 / 8
+_SHARES = np.array([[_SOME], [_SHARE]])
+"""Of the sampled values, those outside the range and the small ones that make a column suspect."""
 _BEYOND = 0.25
 """Of the training range or of the size of its end, whichever is more."""
 _SHRUNK, _LEAST_DISTINCT = 10, 10
@@ -46,15 +48,14 @@ class UsualSizes:
 
     def warn_of_other_units(self, numbers: np.ndarray, names: Sequence[str]) -> list[int]:
         """Returns the positions of the numbers that it told of."""
-        some = numbers[:: -(-len(numbers) // _SAMPLE)]
+        some = numbers[:: -(-len(numbers) // _SAMPLE)].astype(float)
         sizes = np.abs(some)
-        outside, small = (some < self.low) | (some > self.high), (sizes < self.small) & (sizes > 0)
-        if np.count_nonzero(outside | small) < LEAST_ROWS:
-            return []
-        needed = np.maximum(np.outer([_SOME, _SHARE], (sizes > 0).sum(axis=0)), LEAST_ROWS)
-        suspects = (outside.sum(axis=0) >= needed[0]) | (small.sum(axis=0) >= needed[1])
+        counted = sizes > 0
+        marks = counted, (some < self.low) | (some > self.high), (sizes < self.small) & counted
+        counts = np.ones(len(some)) @ marks
+        needed = np.maximum(_SHARES * counts[0], LEAST_ROWS)
         told: list[int] = []
-        for j in np.flatnonzero(suspects).tolist():
+        for j in sorted(set((counts[1:] >= needed).nonzero()[1].tolist())):
             values = numbers[np.isfinite(numbers[:, j]), j].astype(float)
             with np.errstate(all="ignore"):
                 is_plain = self._is_in_other_units(values, j)

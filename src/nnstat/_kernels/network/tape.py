@@ -8,6 +8,7 @@ neighbouring rows and no layer's width has to suit the processor.
 
 import time
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -100,7 +101,7 @@ class Tape:
     def _laid_out(self) -> tuple[np.ndarray, np.ndarray]:
         if self._table is None:
             entries = [entry for phase in self._entries for entry in phase]
-            bounds = np.cumsum([0, *map(len, self._entries)], dtype=np.int64)
+            bounds = np.array([0, *accumulate(map(len, self._entries))], np.int64)
             self._table = np.array(entries, np.int64).reshape(-1, _SLOTS + 1), bounds
             _play(*self._table, self.cursor, 0, 0)  # Any compilation happens off the clock.
         return self._table

@@ -26,10 +26,20 @@ def mark_far_ends(
             value = matrix[i, j]
             has_inner[j] |= (low[j] < value) & (value < high[j])
             has_fractions[j] |= np.floor(value) < value
+        if i == _FEW_ROWS and _are_all(has_inner) and _are_all(has_fractions):
+            break
     ends = np.empty(_KEPT + 1)
     for j in range(matrix.shape[1]):
         may_be_far = has_inner[j] and (has_fractions[j] or high[j] - low[j] > FAR)
         marks[j] = may_be_far and _has_far_ends(matrix[:, j], weights, low[j], high[j], ends)
+
+
+@inline
+def _are_all(marks: np.ndarray) -> bool:
+    count = 0
+    for mark in marks:
+        count += mark
+    return count == len(marks)
 
 
 @inline

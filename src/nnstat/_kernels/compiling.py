@@ -23,6 +23,9 @@ from nnstat._progress import listener
 
 Function = Callable[..., Any]
 
+_INTERPRETED_CELLS = 20_000
+"""Of first arguments in all. They take about as long as loading a kernel from the cache."""
+
 
 def inline(function: Function) -> Function:
     """Make a function callable from compiled code, where it is expanded in place."""
@@ -46,6 +49,26 @@ def kernel(function: Function) -> Function:
             signature = tuple(numba.typeof(argument) for argument in arguments)
             variants[key] = variant = _compile(numba.njit, function, signature, nogil=True)
         return variant(*arguments)
+
+    return call
+
+
+def patient_kernel(function: Function) -> Function:
+    """A `kernel` that Python itself runs until it has had enough work to be worth compiling.
+
+    So a small table's first fit need not wait for it. It must give the same bits either way.
+    """
+    compiled, cells_left = kernel(function), _INTERPRETED_CELLS
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal cells_left
+        if cells_left >= 0:
+            cells_left -= arguments[0].size
+        if cells_left < 0:
+            return compiled(*arguments)
+        with np.errstate(all="ignore"):
+            return function(*arguments)
 
     return call
 

@@ -110,12 +110,13 @@ class LeastSquaresMachine:
     def writing(self, points: np.ndarray, out: np.ndarray) -> Generator[float, None, None]:
         """Puts f of the points in `out`."""
         require(points.shape[1] == self.centres.shape[1], "coordinates")
-        points, leaves = np.ascontiguousarray(points), np.empty(len(points), np.int64)
+        points, leaves = np.ascontiguousarray(points), np.zeros(len(points), np.int64)
         # Unpickled arrays may be read-only maps, for which the loops would compile again.
         planes, centres, coef = (
             np.require(each, requirements="W") for each in (self.planes, self.centres, self.coef)
         )
-        algebra.descend(points, planes, leaves)
+        if len(planes):
+            algebra.descend(points, planes, leaves)
         order, step = np.argsort(leaves, kind="stable"), max(1, _STEP_WORK // self.work)
         scratch = np.empty((PANEL, centres.shape[2]), np.float32)
         for first in range(0, len(points), step):

@@ -76,7 +76,7 @@ class Subject:
         if scipy.sparse.issparse(parsed.numbers):
             encoding.features(parsed._replace(numbers=parsed.numbers[:step]), np.dtype(np.float32))
         else:
-            encoding.scaled(parsed.numbers, np.dtype(np.float32), quiet=False)
+            encoding.scaled(parsed.numbers, parsed.numbers.dtype, quiet=False)
         return parsed
 
     def most_rows(self, wanted: int) -> int:

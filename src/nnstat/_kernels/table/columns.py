@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nnstat._kernels.compiling import inline, kernel
+from nnstat._kernels.compiling import inline, kernel, patient_kernel
 
 # Rows of a summary, and of the counts that `rescale` makes.
 LOW, HIGH, N_MISSING, MEAN, SPREAD = range(5)
@@ -16,7 +16,7 @@ def read_only(array: np.ndarray) -> np.ndarray:
     return view
 
 
-@kernel
+@patient_kernel
 def summarize(matrix: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """Fill the five rows of `out` from the rows of positive weight. Needs 2 more for scratch."""
     n_rows, n_columns = matrix.shape
@@ -69,7 +69,7 @@ def rescale(matrix: np.ndarray, rule: np.ndarray, out: np.ndarray, counts: np.nd
                     out[i, j] = (fill[j] - centre[j]) * factor[j]
 
 
-@kernel
+@patient_kernel
 def hash_rows(left: np.ndarray, right: np.ndarray) -> np.uint64:
     """A hash of two matrices of 32-bit words, side by side, in whatever order their rows are."""
     result = np.uint64(0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nnstat._kernels.compiling import inline, kernel
+from nnstat._kernels.compiling import inline, patient_kernel
 
 MOST_AT_AN_END = 4
 """How many different values may stand apart at each end of a column."""
@@ -14,7 +14,7 @@ _FEW_ROWS = 40
 _KEPT = 2 * (MOST_AT_AN_END + 1)
 
 
-@kernel
+@patient_kernel
 def mark_far_ends(
     matrix: np.ndarray, weights: np.ndarray, low: np.ndarray, high: np.ndarray, marks: np.ndarray
 ) -> None:
@@ -77,7 +77,7 @@ def _has_far_ends(
     return span > (FAR if size == _KEPT else CERTAIN) * finest
 
 
-@kernel
+@patient_kernel
 def mark_followers(
     matrix: np.ndarray, target: np.ndarray, rows: np.ndarray, is_ordered: bool, marks: np.ndarray
 ) -> None:
@@ -131,20 +131,20 @@ def _in_order(target: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return order
 
 
-@kernel
+@patient_kernel
 def add_keys(words: np.ndarray, factors: np.ndarray, keys: np.ndarray) -> None:
     """keys += words @ factors, modulo 2⁶⁴."""
     for i in range(words.shape[0]):
         keys[i] += _key(words[i], factors, 0, words.shape[1])
 
 
-@kernel
+@patient_kernel
 def find_equal(keys: np.ndarray, firsts: np.ndarray) -> int:
     """Fill `firsts` with the position at which each key first occurs, and count the shared keys."""
     return _mark_shared(keys, firsts, np.zeros(len(keys), np.bool_))
 
 
-@kernel
+@patient_kernel
 def are_near(words: np.ndarray, factors: np.ndarray, columns: np.ndarray, count: int) -> bool:
     """Whether over `count` rows equal another but for one of the `columns`, each of two words."""
     n_rows = len(words)
@@ -183,7 +183,7 @@ def _mark_shared(keys: np.ndarray, firsts: np.ndarray, marks: np.ndarray) -> int
         if slots[at] < 0:
             slots[at] = i
         else:
-            count += 2 - marks[i] - marks[slots[at]]
+            count += 2 - int(marks[i]) - int(marks[slots[at]])
             marks[i] = marks[slots[at]] = True
         firsts[i] = slots[at]
     return count

@@ -8,9 +8,10 @@ from nnstat._kernels import cache
 
 PROGRAM = """
 import numpy as np
+from nnstat._kernels.compiling import kernel
 from nnstat._kernels.table.columns import summarize
 out = np.zeros((7, 1))
-summarize(np.array([[1], [3]], "{dtype}"), np.ones(2), out)
+kernel(summarize.__wrapped__)(np.array([[1], [3]], "{dtype}"), np.ones(2), out)
 print(out[3, 0])
 """
 

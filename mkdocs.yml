@@ -17,6 +17,8 @@ nav:
       - Overview: methods.md
       - ensemble.md
       - networks.md
+      - counts.md
+      - monotone.md
       - Margin models: svm.md
       - migrating.md
   - Results:

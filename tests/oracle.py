@@ -48,11 +48,27 @@ def _mixture(a, y, shape):
     return -logsumexp(joint, axis=1) + 0.5 * shape.mean_pull * ((y - mean) ** 2).sum(axis=1)
 
 
+def _negative_binomial(a, y, shape):
+    (theta,) = shape.head_parameters
+    return ((y + theta) * np.log1p(np.exp(a) / theta) - y * a).sum(axis=1)
+
+
+def _tweedie(a, y, shape):
+    (p, factor), mean = shape.head_parameters, np.exp(a)
+    terms = (
+        y ** (2 - p) / (1 - p) / (2 - p) - y * mean ** (1 - p) / (1 - p) + mean ** (2 - p) / (2 - p)
+    )
+    return terms.sum(axis=1) / factor
+
+
 LOSSES = {
     "regression": lambda a, y, _: 0.5 * ((a - y) ** 2).sum(axis=1),
     "binary": lambda a, y, _: (np.logaddexp(0, a) - y * a).sum(axis=1),
     "softmax": lambda a, y, _: -log_softmax(a, axis=1)[np.arange(len(a)), y[:, 0].astype(int)],
     "poisson": lambda a, y, _: (np.exp(a) - y * a).sum(axis=1),
+    "negative_binomial": _negative_binomial,
+    "gamma": lambda a, y, _: (y / np.exp(a) + a - np.log(y) - 1).sum(axis=1),
+    "tweedie": _tweedie,
     "isotropic": _mixture,
     "diagonal": _mixture,
 }
@@ -139,6 +155,8 @@ def random_problem(
     extra = {
         "isotropic": {"floors": (0.2, 0.2)},
         "diagonal": {"floors": (0.1, 0.3), "mean_pull": 0.7},
+        "negative_binomial": {"head_parameters": (2.5,)},
+        "tweedie": {"head_parameters": (1.3, 0.7)},
     }.get(head, {})
     y = {
         "binary": rng.integers(2, size=(rows, 2)),

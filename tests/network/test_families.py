@@ -1,5 +1,7 @@
 """One battery over every family. `test_gradients.py` adds each one's gradient and weights."""
 
+import pickle
+
 import numpy as np
 import onnxruntime
 import oracle
@@ -10,7 +12,6 @@ from scipy import stats
 import nnstat
 from nnstat._estimators.base import fitted
 from nnstat._families import FAMILIES, ExponentialFamily, HeadShape
-from nnstat._families.links import LOG
 from nnstat._families.mixture import MixtureFamily
 from nnstat._network.architecture import Architecture
 from nnstat._network.problem import Penalties, Problem, Sample
@@ -67,6 +68,12 @@ def test_the_compiled_loss_is_the_negative_log_likelihood_up_to_a_constant(famil
 
 
 @EVERY
+def test_a_pickled_network_has_the_very_same_family(family):
+    shape = Architecture.outline(1, family, shape_of(family))
+    assert shape.family is pickle.loads(pickle.dumps(shape)).family is family
+
+
+@EVERY
 def test_the_mean_is_that_of_the_draws(family, rng):
     a = np.tile(outputs_for(family, rng, 1), (40_000, 1))
     y, mean = draw(family, a, rng), family.mean(a, shape_of(family))[0]
@@ -113,18 +120,6 @@ def test_the_link_the_variance_and_the_score_agree(family, rng):
     assert_allclose(family.variance(mean)[:, 0], variance.var())
 
 
-def test_a_link_that_is_not_canonical_keeps_its_slope_apart_from_the_variance():
-    class Gamma(ExponentialFamily):
-        link = LOG
-
-        def variance(self, mean):
-            return mean**2
-
-    mean, y = np.array([0.5, 3.0]), np.array([2.0, 1.0])
-    assert_allclose(Gamma().score(y, mean), y / mean - 1)
-    assert_allclose(Gamma().information(mean), 1)
-
-
 @EVERY
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_network_of_the_family_learns_and_is_saved_and_exported(family, rng, tmp_path):
@@ -137,7 +132,7 @@ def test_a_network_of_the_family_learns_and_is_saved_and_exported(family, rng, t
         model = nnstat.MDNRegressor((), n_components=2, covariance=family.name, **small)
     else:
         model = nnstat.MLPRegressor((), loss=family.option, **small)
-    assert fitted(model.fit(X, y)).predictor.network.architecture.family is family
+    assert fitted(model.fit(X, y)).predictor.network.architecture.head == family.name
     method = "predict_proba" if family.classifies else "predict"
     said, wanted = getattr(model, method)(X), family.mean(truth, shape_of(family))
     assert np.corrcoef(said.reshape(400, -1)[:, -1], wanted[:, -1])[0, 1] > 0.9

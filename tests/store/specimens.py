@@ -84,6 +84,18 @@ def blended():
         ]
 
 
+def rated():
+    """Models of counts and amounts, with an exposure or a constraint."""
+    few, exposure = {"effort": "fast", "cv": 2, "random_state": 0}, {"exposure": "same"}
+    network = nnstat.MLPRegressor(3, loss="negative_binomial", random_state=0, **exposure)
+    counts = np.round(AMOUNT) * (ROW % 3)
+    return [
+        network.fit(TABLE[:50], counts[:50]).conformalize(TABLE[50:], counts[50:]),
+        nnstat.TabularRegressor(loss="tweedie", **few, **exposure).fit(TABLE, counts),
+        nnstat.TabularClassifier(**few, monotonic_cst={"size": 1}).fit(TABLE, AMOUNT > 12),
+    ]
+
+
 def special():
     """Models with parts that those of `fitted` lack, for `saved/special`."""
     wide, one = nnstat.TableEncoder().fit_transform(TABLE), {"alpha": 1.0, "random_state": 0}
@@ -135,6 +147,9 @@ if __name__ == "__main__":
         _write(model, SAVED / f"{type(model).__name__}.v{FORMAT_VERSION}.nnstat", answers(model))
     for model in blended():
         path = SAVED / f"{type(model).__name__}.kernel.v{FORMAT_VERSION}.nnstat"
+        _write(model, path, answers(model))
+    for model in rated():
+        path = SAVED / f"{type(model).__name__}.roles.v{FORMAT_VERSION}.nnstat"
         _write(model, path, answers(model))
     for name, (model, X) in special().items():
         expected = {"answers": answers(model, X), "attributes": attributes(model)}

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
+from nnstat.distributions._counts import Poisson
 from nnstat.distributions._gaussian import UNBOUNDED, GaussianMixture, OpenMixture
 from nnstat.distributions._internal import conformal_interval, nonconformity
-from nnstat.distributions._poisson import Poisson
 
 rng = np.random.default_rng(0)
 W = rng.dirichlet(np.ones(3), 5)

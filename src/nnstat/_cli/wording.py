@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 from nnstat._cli.console import aligned
@@ -110,9 +111,25 @@ def score_table(description: Description) -> str:
     rows = [("this model", description["metrics"])]
     rows += [(f"  {name}", own) for name, own in description.get("metrics_by_target", {}).items()]
     rows += description.get("baselines", {}).items()
-    names = list(description["metrics"])
+    names = list(takewhile(lambda name: name != "precision", description["metrics"]))
     cells = [[title, *(_score(name, metrics[name]) for name in names)] for title, metrics in rows]
     return aligned([["", *names], *cells], right=range(1, len(names) + 1))
+
+
+def decisions(description: Description) -> str:
+    if "threshold" not in description:
+        return ""
+    metrics = description["metrics"]
+    rates = " and ".join(
+        f"{name} {_score(name, metrics[name])}" for name in ("precision", "recall")
+    )
+    rows = [
+        ["", "called positive", "called negative"],
+        ["positive", *(f"{metrics[name]:,}" for name in ("true_positives", "false_negatives"))],
+        ["negative", *(f"{metrics[name]:,}" for name in ("false_positives", "true_negatives"))],
+    ]
+    title = f"From a probability of {description['threshold']:g} up, {rates}:"
+    return f"{title}\n{aligned(rows, right=(1, 2))}"
 
 
 def explanation_in_full(description: Description, inference: Any, most_effects: int) -> list[str]:

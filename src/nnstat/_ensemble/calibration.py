@@ -20,7 +20,7 @@ from nnstat._table.coding import CodedRows, Targets
 from nnstat.distributions._gaussian import GaussianMixture
 from nnstat.distributions._internal import moments, nonconformity
 
-_MOST_ROWS = 20_000
+_MOST_ROWS, _MOST_OF_A_CLASS = 20_000, 2000
 _PRIOR_ROWS = 20
 """A correction found on n rows is trusted by n / (n + this)."""
 
@@ -133,7 +133,7 @@ def calibrate_mixture(
         return best, scores if np.ptp(y[:, k]) else np.maximum(scores, 1)
 
     sharpening, scores = map(np.array, zip(*map(calibrate, range(y.shape[1])), strict=True))
-    return sharpening, Conformal(_even_quantiles(scores.T, held_out.weights))
+    return sharpening, Conformal(even_quantiles(scores.T, held_out.weights))
 
 
 def _toward_ensemble(
@@ -179,7 +179,7 @@ def calibrate_classes(
     alone, together = fitted(logits), fitted(logits.mean(axis=0, keepdims=True))
     onward = (1 / len(logits) - 1 / n_members) / (1 - 1 / len(logits)) * held_out.share**2
     scores = surprise(np.exp(tempered(logits.mean(axis=0), prior, together)[true]))
-    conformal = Conformal(_even_quantiles(scores[:, None], frequencies[held_out.rows]))
+    conformal = Conformal(even_quantiles(scores[:, None], frequencies[held_out.rows]))
     return together, float(together * np.clip(together / alone, 0.9, 1.2) ** onward), conformal
 
 
@@ -194,10 +194,22 @@ def _best_factor(losses: Callable[[float], np.ndarray], held_out: HeldOutOutputs
     return float(np.exp(result.x * len(held_out.rows) / (len(held_out.rows) + _PRIOR_ROWS)))
 
 
-def _even_quantiles(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Sorted scores of equal weight that stand for weighted ones, and are as many."""
-    levels = (np.arange(len(scores)) + 0.5) / len(scores)
-    out = np.empty_like(scores, order="C")
+def scores_by_class(
+    chances: np.ndarray, labels: np.ndarray, frequencies: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """`Conformal.by_class`, from all held-out rows, since a rare class needs every one."""
+    found = []
+    for k, own in enumerate(chances.T):
+        rows = np.flatnonzero(labels == k)
+        scores, count = surprise(own[rows, None]), min(len(rows), _MOST_OF_A_CLASS)
+        found.append(even_quantiles(scores, frequencies[rows], count)[:, 0] if count else own[:0])
+    return tuple(found)
+
+
+def even_quantiles(scores: np.ndarray, weights: np.ndarray, count: int | None = None) -> np.ndarray:
+    """Sorted scores of equal weight that stand for weighted ones. By default they are as many."""
+    count = count or len(scores)
+    levels, out = (np.arange(count) + 0.5) / count, np.empty((count, scores.shape[1]), scores.dtype)
     for k, column in enumerate(scores.T):
         order = np.argsort(column)
         reached = np.cumsum(weights[order])

@@ -103,16 +103,19 @@ def _deal_groups(count: int, groups: np.ndarray, generator: np.random.Generator)
     """Each group in turn, roughly from the largest down, joins the fold with the fewest rows."""
     _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     if len(sizes) < 2:
-        raise InputError(
-            "All rows are in one group, so none can be held out. Give two or more.",
-            kind="one_group",
-        )
+        raise one_group()
     count = min(count, len(sizes))
     fold_of, loads = np.empty(len(sizes), np.int64), [(0, fold) for fold in range(count)]
     for group in np.argsort(-sizes * generator.uniform(0.5, 1, len(sizes))):
         load, fold_of[group] = loads[0]
         heapq.heapreplace(loads, (load + int(sizes[group]), loads[0][1]))
     return fold_of[group_of]
+
+
+def one_group() -> InputError:
+    return InputError(
+        "All rows are in one group, so none can be held out. Give two or more.", kind="one_group"
+    )
 
 
 def _apart(held: np.ndarray) -> Fold:

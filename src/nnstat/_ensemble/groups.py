@@ -1,5 +1,6 @@
-"""The two kinds of member. Both read `Preparation.inputs`."""
+"""The kinds of member. All read `Preparation.inputs`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,9 @@ from nnstat._ensemble import calibration
 from nnstat._ensemble.blend import ClassLink
 from nnstat._ensemble.coordinates import Coordinates
 from nnstat._ensemble.preparation import Preparation
+from nnstat._families import Family
 from nnstat._families.categorical import as_logits
+from nnstat._families.log_link import LogLinkFamily
 from nnstat._families.mixture import DIAGONAL, Components
 from nnstat._files.records import require, require_array, storable
 from nnstat._margin.least_squares import LeastSquaresMachine
@@ -17,6 +20,7 @@ from nnstat._network import prediction
 from nnstat._network.architecture import Network
 from nnstat._table.coding import Targets
 from nnstat._table.encoding import Encoding
+from nnstat.distributions._base import Distribution
 from nnstat.distributions._gaussian import GaussianMixture
 
 
@@ -75,6 +79,13 @@ class NetworkGroup:
         pooled = calibration.pool(parts, self.sharpening, shape.floors)
         return pooled.restored(targets.scale).shifted(targets)
 
+    def parameters(self, outputs: np.ndarray, targets: Targets) -> Sequence[np.ndarray]:
+        """Of each row's distribution."""
+        return self.components(outputs, targets)
+
+    def distribution(self, parameters: Sequence[np.ndarray], targets: Targets) -> Distribution:
+        return GaussianMixture(*Components(*parameters), targets.bounds)
+
     def log_probabilities(self, outputs: np.ndarray) -> np.ndarray:
         assert self.prior is not None
         return calibration.tempered(self.answer(outputs), self.prior, self.sharpening[0])
@@ -91,18 +102,56 @@ class NetworkGroup:
             require_array(knots, knots.shape, "d", "knots")
             require((np.diff(knots) > 0).all(), "knots")
         require(first.family.suits(targets, first.head_shape), "targets")
-        require(targets.classifies or first.family is DIAGONAL, "head")
+        require(self._takes(first.family), "head")
         require(not targets.is_multilabel, "targets")
         wanted = [(each.knots, each.ordered) for each in preparation.embeddings(1, 1, 1)]
         for member in self.members:
             own = member.architecture
             require(member.parameters.dtype == np.float32, "members")
             require((own.head, own.head_shape) == (first.head, first.head_shape), "members")
-            require(own.n_inputs == preparation.n_direct, "members' inputs")
+            require(
+                (own.n_inputs, own.offset) == (preparation.n_direct, encoding.offset),
+                "members' inputs",
+            )
             require([(each.knots, each.ordered) for each in own.embeddings] == wanted, "embeddings")
         require_array(self.sharpening, (targets.count,), "d", "sharpening")
         if targets.classifies:
             require_array(self.prior, targets.classes.shape, "d", "class shares")
+
+    def _takes(self, family: Family) -> bool:
+        return family.classifies or family is DIAGONAL
+
+
+@storable("rate_group")
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RateGroup(NetworkGroup):
+    """Networks for counts or amounts. Their mean output is the log of the mean."""
+
+    dispersion: np.ndarray
+    """Each target's, on held-out rows."""
+    is_overdispersed: bool = False
+
+    def answer(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs.mean(axis=0, dtype=float)
+
+    def mean(self, outputs: np.ndarray, targets: Targets) -> np.ndarray:
+        return targets.scale.restored(np.exp(self.answer(outputs)))
+
+    def parameters(self, outputs: np.ndarray, targets: Targets) -> Sequence[np.ndarray]:
+        return [np.exp(self.answer(outputs))]
+
+    def distribution(self, parameters: Sequence[np.ndarray], targets: Targets) -> Distribution:
+        family = self.members[0].architecture.family
+        assert isinstance(family, LogLinkFamily)
+        return family.around(parameters[0], self.dispersion)
+
+    def check(self, encoding: Encoding, targets: Targets) -> None:
+        super().check(encoding, targets)
+        require_array(self.dispersion, (targets.count,), "d", "dispersion")
+        require((self.dispersion > 0).all(), "dispersion")
+
+    def _takes(self, family: Family) -> bool:
+        return isinstance(family, LogLinkFamily)
 
 
 @storable("kernel_group")

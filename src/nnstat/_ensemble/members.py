@@ -12,6 +12,7 @@ from nnstat._ensemble.folds import Fold
 from nnstat._ensemble.recipe import Recipe
 from nnstat._families.categorical import as_logits
 from nnstat._network.architecture import Architecture, Network
+from nnstat._network.monotone import reflected
 from nnstat._network.problem import Penalties, Problem, Sample
 from nnstat._network.starts import Start, starting_point
 from nnstat._network.stochastic import Descent
@@ -90,6 +91,7 @@ class Assignment(NamedTuple):
     """For each input, a factor on its first effect and on the pace at which that is learned."""
     share: float = 1.0
     """Where in its schedule to stop, for a member with no rows to stop by."""
+    directions: tuple[int, ...] = ()
 
 
 def train_member(
@@ -101,7 +103,7 @@ def train_member(
     generator = np.random.default_rng(task.seed)
     training, testing = (sample.take(rows) for rows in task.fold)
     alphas = (1.0,) * (len(architecture.hidden) + 1)
-    problem = Problem(architecture, training, Penalties(alphas))
+    problem = Problem(architecture, training, Penalties(alphas, directions=task.directions))
     held_out = CrossedHeldOut(architecture, testing, groups) if len(testing.rows) else None
     steps = recipe.steps(training.n_rows)
     steps = replace(steps, patience=steps.patience if held_out else math.inf)
@@ -148,4 +150,5 @@ def _start(problem: Problem, recipe: Recipe, generator: np.random.Generator) -> 
             table[:, 0] = outward * 3 / len(table) / embedding.gain
         else:
             table[:-1] = generator.normal(0, 0.1, table[:-1].shape)
-    return flat
+    directions = problem.penalties.directions
+    return reflected(flat, architecture, directions) if directions else flat

@@ -61,6 +61,15 @@ class Preparation:
             *(Embedding(count + 1, category_size, False) for count in levels),
         )
 
+    def directions(self, of_numbers: tuple[int, ...]) -> tuple[int, ...]:
+        """For each of the `inputs`, or empty if those of the numbers are."""
+        if not of_numbers:
+            return ()
+        placed = [sign for sign, knots in zip(of_numbers, self.knots, strict=True) if len(knots)]
+        n_indicators = self.n_direct - len(of_numbers)
+        n_codes = len(self.embeddings(1, 1, 1)) - len(placed)
+        return (*of_numbers, *[0] * n_indicators, *placed, *[0] * n_codes)
+
     def inputs(self, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """A float32 matrix, from `Encoding.scaled` numbers and the categories' codes."""
         n_places = len(self.embeddings(1, 1, 1))
@@ -91,12 +100,16 @@ def learn_preparation(
     shares: tuple[tuple[float, ...], ...],
     most_knots: int,
     most_indicators: int,
+    directions: tuple[int, ...] = (),
 ) -> Preparation:
+    """A run of channels stays as it is if one of them has a direction."""
     rows = np.flatnonzero(weights > 0)
     if len(rows) > _SAMPLE:
         rows = np.random.default_rng(0).choice(rows, _SAMPLE, replace=False)
     numbers, medians, spreads, knots = numbers[rows], [], [], []
-    for each in (channels := find_channels(numbers)):
+    bound = np.flatnonzero(directions)
+    channels = tuple(c for c in find_channels(numbers) if not np.isin(c.positions, bound).any())
+    for each in channels:
         numbers = each.turned(numbers)
     plain = {at for each in channels for at in each.positions.tolist()}
     for at, column in enumerate(numbers.T):

@@ -42,6 +42,8 @@ class Race:
     deadline: float
     relevances: Sequence[np.ndarray] = ()
     """Of the inputs, as learned without each fold; or none."""
+    directions: tuple[int, ...] = ()
+    """As `Penalties` has them."""
 
     def run(self, folds: Sequence[Fold]) -> Ensemble:
         """`folds` goes through the rows `menu.repeats` times."""
@@ -95,7 +97,9 @@ class Race:
             for at, fold in enumerate(folds, first):
                 relevance = guides[at % len(guides)] if guides else None
                 seed = self.seed, k, at
-                tasks.append(Assignment(recipe, architecture, fold, seed, relevance, share))
+                tasks.append(
+                    Assignment(recipe, architecture, fold, seed, relevance, share, self.directions)
+                )
         if tasks and executor().is_local:
             # A member holds its fold's outputs about eight times over, as it judges them.
             require_room(tasks[0].architecture, 8 * len(tasks[0].fold[1]), n_networks=len(tasks))
@@ -108,7 +112,7 @@ class Race:
             self.outline,
             n_inputs=self.preparation.n_direct,
             hidden=recipe.hidden,
-            activation="silu",
+            activation="relu" if self.directions else "silu",
             embeddings=self.preparation.embeddings(
                 recipe.number_size, self.menu.category_size, recipe.gain
             ),

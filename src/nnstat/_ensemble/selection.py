@@ -64,7 +64,7 @@ def by_evidence(
     problems: Sequence[Problem], adapt: bool, starter: Starter, n_jobs: int | None
 ) -> Selection:
     """`problems` go from the smallest up. `adapt` tunes their alphas too."""
-    unbound = [problem.with_penalties(output_bound=None) for problem in problems]
+    unbound = [problem.with_penalties(output_bound=None, directions=()) for problem in problems]
     # From a weak decay, a network that is too large settles on an overfit. Among several sizes a
     # smaller one then wins; a lone size gets a second try, from a strong decay.
     lone = adapt and len(problems) == 1 and problems[0].architecture.hidden
@@ -117,12 +117,17 @@ def by_held_out_loss(
 
 
 def by_likelihood(
-    problems: Sequence[Problem], adapt: bool, starter: Starter, seed: int, n_jobs: int | None
+    problems: Sequence[Problem],
+    adapt: bool,
+    starter: Starter,
+    groups: np.ndarray | None,
+    seed: int,
+    n_jobs: int | None,
 ) -> int:
     """The first of some small problems whose cross-validated loss is as good as the lowest."""
     tuned = _tuned(problems, adapt, starter, n_jobs, "Choosing the components")
     rows = problems[0].sample.rows
-    folds = make_folds(5, len(rows), seed=seed)
+    folds = make_folds(5, len(rows), groups=None if groups is None else groups[rows], seed=seed)
 
     calls = [
         Call(_held_out_losses, problem, found.alphas, fold, starter(_part(problem, fold[0])))

@@ -116,7 +116,8 @@ effort : {"balanced", "fast", "best"}, default="balanced"
         to a few dozen numbers. Such a model has no ONNX form.
     kernel_machine : bool, default=True
         Blend the networks with least-squares support vector machines, where those help. They hold
-        training rows, and so does the model's file. False keeps the rows out.
+        training rows, and so does the model's file. False keeps the rows out. A model of counts or
+        amounts, or with `monotonic_cst`, has none.
     n_jobs : int, optional
         Threads. None is all available cores. The model does not depend on it.
     random_state : int, RandomState or None, default=None
@@ -134,7 +135,30 @@ members_ : DataFrame
     columns_ : DataFrame
         ``variable, kind, used, reason`` for each column."""
 
+_RESPONSE_PARAMETERS = """\
+target_bounds : (low, high), optional
+        No prediction, quantile or bound lies outside. ``(0, None)`` suits prices.
+    loss : {"squared_error", "poisson", "negative_binomial", "gamma", "tweedie"}, \
+default="squared_error"
+        The last four give the log of the mean: for counts, for counts that vary more than Poisson
+        ones, for positive amounts, and for amounts that may be zero.
+    tweedie_power : float, default=1.5
+        Between 1 and 2. The variance of "tweedie" is in proportion to this power of the mean.
+    exposure : str or int, optional
+        The name or position of a column of X that multiplies the mean, and is no input. It needs
+        one of those four losses. Predictions are for each row's own exposure.
+    monotonic_cst : dict or sequence, optional
+        From a column to 1 if `predict` must never fall as it rises, or to -1 if it must never
+        rise; or one of 1, -1 and 0 for each column. Quantiles and intervals are not bound."""
+
+_MONOTONE_CLASSES = """\
+monotonic_cst : dict or sequence, optional
+        For two classes. From a column to 1 if the probability of ``classes_[1]`` must never fall as
+        it rises, or to -1 if it must never rise; or one of 1, -1 and 0 for each column."""
+
 _PARTS = {
+    "{response parameters}": _RESPONSE_PARAMETERS,
+    "{monotone classes}": _MONOTONE_CLASSES,
     "{network parameters}": _NETWORK_PARAMETERS + _LARGE_PARAMETERS,
     "{network attributes}": _NETWORK_ATTRIBUTES,
     "{ensemble parameters}": _ENSEMBLE_PARAMETERS + _LARGE_PARAMETERS,

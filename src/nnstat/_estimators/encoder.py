@@ -116,6 +116,6 @@ def column_attributes(encoding: Encoding) -> dict[str, Any]:
 
 
 def columns_table(encoding: Encoding) -> Any:
-    rows = [(c.name, c.kind, c.used, c.reason) for c in encoding.columns]
+    rows = [(c.name, c.shown_kind, c.used, c.reason) for c in encoding.columns]
     cells = zip(("variable", "kind", "used", "reason"), zip(*rows, strict=True), strict=True)
     return as_frame({title: list(values) for title, values in cells}, encoding.from_pandas)

@@ -9,14 +9,13 @@ from sklearn.base import is_classifier
 
 from nnstat._estimators import rules
 from nnstat._estimators.base import TableEstimator, fitting
-from nnstat._fitting.ensemble import EnsembleSettings, fit_ensemble
+from nnstat._fitting.ensemble import EnsembleSettings, EnsembleTask, fit_ensemble
 from nnstat._fitting.intake import intake
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.record import Model
 from nnstat._streaming.arguments import FitArguments
 from nnstat._streaming.dataset import Dataset
 from nnstat._streaming.stream import Stream
-from nnstat._table.coding import Targets
 from nnstat._table.frames import as_frame
 
 ENSEMBLE_RULES = {
@@ -62,12 +61,11 @@ class EnsembleEstimator(EnsembleSettings, TableEstimator):
     def _fit_ensemble(self, given: FitArguments) -> np.ndarray:
         """Returns the held-out predictions of the rows, or of a stream's sample."""
         with intake(self, given) as data:
-            model, held_out = fit_ensemble(self, data, *self._learn_targets(data))
+            model, held_out = fit_ensemble(self, data, self._learn_task(data))
         self._keep_record(model)
         return held_out
 
-    def _learn_targets(self, data: Dataset) -> tuple[Targets, np.ndarray, np.ndarray]:
-        """The targets, and what their `code` gives for these rows."""
+    def _learn_task(self, data: Dataset) -> EnsembleTask:
         raise NotImplementedError
 
     def _edited_record(self, model: Model) -> Model:

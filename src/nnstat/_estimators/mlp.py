@@ -16,7 +16,8 @@ from nnstat._estimators.layers import widths_of
 from nnstat._estimators.network import NetworkEstimator, fitted_family, takes_steps
 from nnstat._estimators.network_rules import NETWORK_RULES
 from nnstat._estimators.uncertainty import Intervals, Sets
-from nnstat._families import BERNOULLI, LOSSES, HeadShape
+from nnstat._families import BERNOULLI, LOSSES, HeadShape, chosen_family
+from nnstat._families.amounts import TWEEDIE
 from nnstat._families.categorical import CATEGORICAL, head_for_classes
 from nnstat._families.gaussian import GAUSSIAN
 from nnstat._fitting.network import Head
@@ -36,10 +37,7 @@ class MLPRegressor(Intervals, NetworkEstimator):
     Parameters
     ----------
     {network parameters}
-    target_bounds : (low, high), optional
-        No prediction, quantile or bound lies outside. ``(0, None)`` suits counts and prices.
-    loss : {"squared_error", "poisson"}, default="squared_error"
-        "poisson" is for counts: the network gives the log of the mean, and y is not scaled.
+    {response parameters}
 
     Attributes
     ----------
@@ -55,11 +53,11 @@ class MLPRegressor(Intervals, NetworkEstimator):
     """
 
     loss: str = "squared_error"
+    tweedie_power: float = 1.5
+    exposure: Any = None
+    monotonic_cst: Any = None
 
-    _rules: ClassVar[dict[str, rules.Rule]] = NETWORK_RULES | {
-        "target_bounds": rules.BOUNDS,
-        "loss": rules.one_of(*LOSSES),
-    }
+    _rules: ClassVar[dict[str, rules.Rule]] = NETWORK_RULES | rules.RESPONSE
 
     def predict(self, X: Any) -> np.ndarray:
         """The mean of the target for each row: shape (rows,), or (rows, targets)."""
@@ -82,24 +80,27 @@ class MLPRegressor(Intervals, NetworkEstimator):
         head = Head(targets, GAUSSIAN, HeadShape(n_outputs))
         return cls._of_weights(coefs, intercepts, activation, head)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        positive = [option for option, family in LOSSES.items() if family.needs_positive_target]
-        tags.target_tags.positive_only = self.loss in positive
-        return tags
-
     def _learn_head(self, data: Dataset) -> Head:
-        family, bounds = LOSSES[self.loss], as_bounds(self.target_bounds)
+        family, bounds = chosen_family(self.loss, self.tweedie_power), as_bounds(self.target_bounds)
         scaled = self.standardize and family.scales_target
         targets = Targets.of_numbers(data.y, data.weights, data.target_names, bounds, scaled)
         return Head(targets, family, HeadShape(targets.count))
 
     def _head_as_before(self, previous: Model) -> Head:
         targets = replace(previous.targets, bounds=as_bounds(self.target_bounds))
-        return Head(targets, LOSSES[self.loss], HeadShape(targets.count))
+        family, fitted = (
+            chosen_family(self.loss, self.tweedie_power),
+            previous.predictor_as(NetworkPredictor).family,
+        )
+        # All parameters but Tweedie's power were learned, and the fit goes on with them.
+        is_same_power = (
+            family.name != TWEEDIE.name or fitted.parameters[:1] == family.parameters[:1]
+        )
+        family = fitted if fitted.name == family.name and is_same_power else family
+        return Head(targets, family, HeadShape(targets.count))
 
     def _could_have_fitted(self, model: Model) -> bool:
-        return fitted_family(model) in LOSSES.values()
+        return (family := fitted_family(model)) is not None and family.option in LOSSES
 
 
 @documented
@@ -112,6 +113,7 @@ class MLPClassifier(Sets, NetworkEstimator):
     {network parameters}
     class_weight : "balanced" or dict, optional
         Factors on the weight of each class's rows. They shift the probabilities.
+    {monotone classes}
 
     Attributes
     ----------
@@ -129,6 +131,9 @@ class MLPClassifier(Sets, NetworkEstimator):
     """
 
     class_weight: Any = None
+    monotonic_cst: Any = None
+
+    _rules: ClassVar[dict[str, rules.Rule]] = NETWORK_RULES | rules.MONOTONE
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each row, or a 0/1 matrix for several labels."""

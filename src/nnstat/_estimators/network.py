@@ -19,7 +19,8 @@ from nnstat._model.network import NetworkPredictor
 from nnstat._model.record import Model
 from nnstat._streaming.arguments import FitArguments
 from nnstat._streaming.dataset import Dataset
-from nnstat._table.frames import as_frame
+from nnstat._table.frames import Table, as_frame
+from nnstat._table.roles import ColumnRoles
 
 
 def takes_steps(estimator: NetworkSettings) -> bool:
@@ -76,7 +77,14 @@ class NetworkEstimator(NetworkSettings, TableEstimator):
 
     @fitting
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        groups: Any = None,
     ) -> Self:
         """Train the network.
 
@@ -89,12 +97,15 @@ class NetworkEstimator(NetworkSettings, TableEstimator):
             Frequencies: a row of weight 2 is that row twice.
         X_val, y_val : optional
             Your own rows for early stopping, in place of a part of X.
+        groups : array or column name, optional
+            Rows of one group, such as one patient's, stay together wherever rows are held out.
         """
         previous = (
             self._current_model() if self.warm_start and self.__sklearn_is_fitted__() else None
         )
-        with intake(self, FitArguments(X, y, sample_weight)) as data:
+        with intake(self, FitArguments(X, y, sample_weight, groups)) as data:
             head = self._learn_head(data) if previous is None else self._head_as_before(previous)
+            head = head._replace(roles=self._roles_in(data.table, previous))
             return self._keep_record(
                 fit_network(self, data, head, previous, validation=(X_val, y_val))
             )
@@ -125,7 +136,16 @@ class NetworkEstimator(NetworkSettings, TableEstimator):
         data = self._dataset_of(X, y, sample_weight)
         previous = self._current_model() if self.__sklearn_is_fitted__() else None
         head = first_head(data) if previous is None else self._head_as_before(previous)
+        head = head._replace(roles=self._roles_in(data.table, previous))
         return self._keep_record(fit_network(self, data, head, previous, partial=True))
+
+    def _roles_in(self, table: Table, previous: Model | None) -> ColumnRoles:
+        """Positions are those of the first fit's table, whose columns a later one may reorder."""
+        given = vars(self).get("exposure"), vars(self).get("monotonic_cst")
+        if previous is not None and any(each is not None for each in given):
+            names = tuple(previous.encoding.names)
+            table = Table(np.empty((0, len(names))), names)
+        return ColumnRoles.declared(table, *given)
 
     @classmethod
     def _of_weights(
@@ -174,6 +194,4 @@ class NetworkEstimator(NetworkSettings, TableEstimator):
 
 def fitted_family(model: Model) -> Family | None:
     """None unless the model is one network."""
-    if isinstance(model.predictor, NetworkPredictor):
-        return model.predictor.network.architecture.family
-    return None
+    return model.predictor.family if isinstance(model.predictor, NetworkPredictor) else None

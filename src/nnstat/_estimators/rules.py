@@ -4,12 +4,13 @@ import math
 import numbers
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nnstat._errors import InputError
+from nnstat._families import LOSSES
 from nnstat._streaming.budget import size_in_bytes
 from nnstat._table.coding import as_bounds
 
@@ -85,6 +86,19 @@ CLASS_WEIGHT = one_of("balanced") | Rule("a dict", lambda v: isinstance(v, Mappi
 BOUNDS = Rule("a pair (low, high) with low < high, and None for no bound,", _are_bounds) | NONE
 _SIZE = Rule("a size such as '4GB', a number of bytes", lambda v: size_in_bytes(v) is not None)
 _FOLDER = Rule("a folder's path", lambda v: isinstance(v, str | os.PathLike))
+_NAME = Rule("a column's name or position", lambda v: isinstance(v, str) or _is(v, _WHOLE))
+_BY_COLUMN = Rule(
+    "a dict from column to 1, -1 or 0, one such value for each column,",
+    lambda v: np.iterable(v) and not isinstance(v, str | set | Iterator),
+)
+MONOTONE = {"monotonic_cst": _BY_COLUMN | NONE}
+RESPONSE = {
+    "loss": one_of(*LOSSES),
+    "tweedie_power": real("a number between 1 and 2", lambda v: 1 < v < 2),
+    "exposure": _NAME | NONE,
+    "target_bounds": BOUNDS,
+    **MONOTONE,
+}
 LARGE_TABLES = {"memory_limit": _SIZE | NONE, "checkpoint": _FOLDER | NONE}
 
 

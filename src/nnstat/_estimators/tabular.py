@@ -7,13 +7,18 @@ import numpy as np
 
 from nnstat._estimators.docstrings import documented
 from nnstat._estimators.ensemble import ENSEMBLE_RULES, EnsembleEstimator
-from nnstat._estimators.rules import BOUNDS, Rule
+from nnstat._estimators.rules import MONOTONE, RESPONSE, Rule
 from nnstat._estimators.uncertainty import Intervals, Sets
+from nnstat._families import chosen_family
+from nnstat._families.categorical import head_for_classes
+from nnstat._families.mixture import DIAGONAL
+from nnstat._fitting.ensemble import EnsembleTask
 from nnstat._model.piecewise import piecewise
 from nnstat._model.record import Model
 from nnstat._streaming.arguments import FitArguments
 from nnstat._streaming.dataset import Dataset
 from nnstat._table.coding import CLASSES, Targets, as_bounds, weighted_by_class
+from nnstat._table.roles import ColumnRoles
 from nnstat._table.targets import as_class_target, require_two_classes
 
 
@@ -22,14 +27,13 @@ from nnstat._table.targets import as_class_target, require_two_classes
 class TabularRegressor(Intervals, EnsembleEstimator):
     """An ensemble of networks for one numeric target or several, with calibrated intervals.
 
-    Each member gives a mixture of Gaussians, so the predicted distribution can change its width
-    and its shape from row to row. `predict` is its mean.
+    Under the default loss each member gives a mixture of Gaussians, so the predicted distribution
+    can change its width and its shape from row to row. `predict` is its mean.
 
     Parameters
     ----------
     {ensemble parameters}
-    target_bounds : (low, high), optional
-        No prediction, quantile or bound lies outside. ``(0, None)`` suits counts and prices.
+    {response parameters}
 
     Attributes
     ----------
@@ -46,7 +50,12 @@ class TabularRegressor(Intervals, EnsembleEstimator):
     (3, 2)
     """
 
-    _rules: ClassVar[dict[str, Rule]] = ENSEMBLE_RULES | {"target_bounds": BOUNDS}
+    loss: str = "squared_error"
+    tweedie_power: float = 1.5
+    exposure: Any = None
+    monotonic_cst: Any = None
+
+    _rules: ClassVar[dict[str, Rule]] = ENSEMBLE_RULES | RESPONSE
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Train the members, and calibrate them on their folds.
@@ -68,10 +77,16 @@ class TabularRegressor(Intervals, EnsembleEstimator):
         """The mean of each row's distribution: shape (rows,), or (rows, targets)."""
         return piecewise(Model.predict, self._current_model("predict"), X)
 
-    def _learn_targets(self, data: Dataset) -> tuple[Targets, np.ndarray, np.ndarray]:
-        bounds = as_bounds(self.target_bounds)
-        targets = Targets.of_numbers(data.y, data.weights, data.target_names, bounds, True)
-        return targets, *targets.code(data.y, data.weights)
+    def _learn_task(self, data: Dataset) -> EnsembleTask:
+        family, bounds = chosen_family(self.loss, self.tweedie_power), as_bounds(self.target_bounds)
+        names, scaled = data.target_names, family.scales_target
+        targets = Targets.of_numbers(data.y, data.weights, names, bounds, scaled)
+        y, weights = targets.code(data.y, data.weights)
+        family.check(y, targets)
+        roles = ColumnRoles.declared(data.table, self.exposure, self.monotonic_cst)
+        return EnsembleTask(
+            targets, y, weights, DIAGONAL if family.is_least_squares else family, roles
+        )
 
 
 @documented
@@ -84,6 +99,7 @@ class TabularClassifier(Sets, EnsembleEstimator):
     {ensemble parameters}
     class_weight : "balanced" or dict, optional
         Factors on the weight of each class's rows. They shift the probabilities.
+    {monotone classes}
 
     Attributes
     ----------
@@ -102,6 +118,9 @@ class TabularClassifier(Sets, EnsembleEstimator):
     """
 
     class_weight: Any = None
+    monotonic_cst: Any = None
+
+    _rules: ClassVar[dict[str, Rule]] = ENSEMBLE_RULES | MONOTONE
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Train the members, and calibrate them on their folds. See `TabularRegressor.fit`."""
@@ -112,11 +131,12 @@ class TabularClassifier(Sets, EnsembleEstimator):
         """The most probable class of each row."""
         return piecewise(Model.predict, self._current_model("predict"), X)
 
-    def _learn_targets(self, data: Dataset) -> tuple[Targets, np.ndarray, np.ndarray]:
+    def _learn_task(self, data: Dataset) -> EnsembleTask:
         labels = as_class_target(data.y, data.table.n_rows)
         weights = weighted_by_class(self.class_weight, labels, data.weights)
         require_two_classes(labels, weights)
         targets = Targets(
             CLASSES, data.target_names, labels.classes, class_weight=self.class_weight
         )
-        return targets, labels.codes, weights
+        roles = ColumnRoles.declared(data.table, None, self.monotonic_cst)
+        return EnsembleTask(targets, labels.codes, weights, head_for_classes(targets)[0], roles)

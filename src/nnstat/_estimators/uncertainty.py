@@ -11,6 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from nnstat._checks import check_held_out
 from nnstat._errors import InputError
 from nnstat._estimators.base import TableEstimator, scoring
+from nnstat._families import LOSSES
 from nnstat._model.piecewise import piecewise
 from nnstat._model.record import Model
 from nnstat._table.targets import separate_target
@@ -55,7 +56,9 @@ class Intervals(RegressorMixin, TableEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        positive = [option for option, family in LOSSES.items() if family.needs_positive_target]
         tags.target_tags.multi_output = True
+        tags.target_tags.positive_only = vars(self).get("loss") in positive
         return tags
 
 
@@ -81,17 +84,23 @@ class Sets(ClassifierMixin, TableEstimator):
         return piecewise(Model.log_probabilities, self._current_model("predict_log_proba"), X)
 
     @available_if(_has_probabilities)
-    def predict_set(self, X: Any, level: float = 0.9) -> np.ndarray:
+    def predict_set(self, X: Any, level: float = 0.9, *, per_class: bool = False) -> np.ndarray:
         """A set of classes for each row that holds the true one with probability `level` or more.
 
         Until the model is calibrated, it is the fewest classes whose probabilities add up to
         `level`; afterwards it is conformal. The most probable class is always in it.
 
+        Parameters
+        ----------
+        per_class : bool, default=False
+            The level holds on average over all rows, so a rare class may seldom be in its own rows'
+            sets. With True it holds for each class by itself, which needs a calibrated model.
+
         Returns
         -------
         ndarray of bool, shape (rows, classes)
         """
-        return piecewise(Model.class_sets, self._with_probabilities(), X, level)
+        return piecewise(Model.class_sets, self._with_probabilities(), X, level, per_class)
 
     @available_if(_has_probabilities)
     def conformalize(self, X: Any, y: Any) -> Self:

@@ -1,6 +1,7 @@
 """What every family must say about a response."""
 
-from typing import NamedTuple
+import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -27,13 +28,25 @@ class Family:
     activation: str
     """scikit-learn's name for `mean`."""
     option: str | None = None
-    """The value of `MLPRegressor(loss=)` that chooses it."""
+    """The value of a regressor's `loss` that chooses it."""
     classifies = False
     scales_target = False
     """Whether y may be standardised."""
     is_least_squares = False
     """Whether the loss is half the squared error: its curvature is 1, and the noise is free."""
     needs_positive_target = False
+    has_dispersion = False
+    """Whether the variance has a factor that is estimated. The loss is then half the deviance."""
+    parameters: tuple[float, ...] = ()
+    """Positive numbers that shape the loss, and that training does not move."""
+
+    def at(self, parameters: tuple[float, ...]) -> Self:
+        """The same family, with these parameters."""
+        if parameters == self.parameters:
+            return self
+        other = copy.copy(self)
+        other.parameters = parameters
+        return other
 
     @property
     def marginal(self) -> "ExponentialFamily | None":
@@ -55,8 +68,25 @@ class Family:
     def check(self, y: np.ndarray, targets: Targets) -> None:
         """Raise InputError for values that the family cannot have."""
 
+    def output_directions(self, shape: HeadShape) -> np.ndarray:
+        """For the mean to rise: 1 for an output that must rise, 0 if it must stay, NaN if free."""
+        return np.ones(shape.n_outputs)
+
     def mean(self, a: np.ndarray, shape: HeadShape) -> np.ndarray:
         raise NotImplementedError
+
+    def dispersion(self, y: np.ndarray, means: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """For each numeric target, by Pearson's statistic."""
+        residuals = (means - y) / np.sqrt(self.variance(means))
+        return np.einsum("i,ik,ik->k", weights, residuals, residuals) / weights.sum()
+
+    def variance(self, mean: np.ndarray) -> np.ndarray:
+        """At a dispersion of 1. It is never 0."""
+        return np.ones_like(mean)
+
+    def noisy_mass(self, y: np.ndarray, weights: np.ndarray) -> float:
+        """The weight of the values whose density has the factor 1/√dispersion."""
+        return float(weights.sum()) * y.shape[1]
 
     def root(self, a: np.ndarray, shape: HeadShape) -> np.ndarray:
         """One matrix R for each row, with R·Rᵀ the loss's expected curvature in the outputs."""
@@ -84,8 +114,6 @@ class ExponentialFamily(Family):
     """
 
     link: Link = IDENTITY
-    has_dispersion = False
-    """Whether the variance has a factor that is estimated from the residuals."""
     resting_range = (-np.inf, np.inf)
     """A constant prediction starts within it, away from where the link is infinite."""
 
@@ -95,10 +123,6 @@ class ExponentialFamily(Family):
     @property
     def marginal(self) -> "ExponentialFamily":
         return self
-
-    def variance(self, mean: np.ndarray) -> np.ndarray:
-        """At a dispersion of 1. It is never 0."""
-        raise NotImplementedError
 
     def score(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
         """The log-likelihood's derivative in the linear predictor."""

@@ -14,9 +14,6 @@ class GaussianFamily(ExponentialFamily):
     scales_target = is_least_squares = has_dispersion = True
     loss = staticmethod(losses.squared_error)
 
-    def variance(self, mean: np.ndarray) -> np.ndarray:
-        return np.ones_like(mean)
-
     def log_likelihood(self, y: np.ndarray, a: np.ndarray, shape: HeadShape) -> np.ndarray:
         return -0.5 * ((y - a) ** 2 + np.log(2 * np.pi)).sum(axis=1)
 

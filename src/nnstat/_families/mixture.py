@@ -69,6 +69,12 @@ class MixtureFamily(Family):
         """Which of the outputs are the means: (components, targets)."""
         return self._split(np.arange(shape.n_outputs)[None], shape)[1][0]
 
+    def output_directions(self, shape: HeadShape) -> np.ndarray:
+        """Means that rise give a mean that rises only if their weights stay as they are."""
+        directions = np.full(shape.n_outputs, np.nan)
+        directions[: self.n_components(shape)], directions[self.mean_places(shape)] = 0, 1
+        return directions
+
     def allows(self, shape: HeadShape) -> bool:
         return (
             bool(shape.floors) and self.shape_for(self.n_components(shape), shape.floors) == shape

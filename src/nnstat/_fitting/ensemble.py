@@ -4,7 +4,7 @@ import math
 import numbers
 import time
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,14 +21,21 @@ from nnstat._ensemble.preparation import Preparation, learn_preparation
 from nnstat._ensemble.race import Race
 from nnstat._ensemble.recipe import PLAIN, Menu, menu_for
 from nnstat._errors import InputError, counted, listing
+from nnstat._families import Family, HeadShape
 from nnstat._families.categorical import head_for_classes
 from nnstat._families.floors import automatic_floor
+from nnstat._families.log_link import LogLinkFamily
 from nnstat._families.mixture import DIAGONAL
 from nnstat._fitting.balancing import balanced
-from nnstat._fitting.ensemble_calibration import calibrated_classes, calibrated_numbers
+from nnstat._fitting.constraints import check_roles, suited
+from nnstat._fitting.ensemble_calibration import (
+    calibrated_classes,
+    calibrated_numbers,
+    calibrated_rates,
+)
 from nnstat._fitting.identity import identified
 from nnstat._fitting.importances import with_importances
-from nnstat._fitting.kernel_members import evidence_of, kernel_race
+from nnstat._fitting.kernel_members import evidence_of, kernel_race, machine_targets
 from nnstat._fitting.seeds import draw_seed
 from nnstat._fitting.trends import learn_trend, series_of, with_trend
 from nnstat._model.ensemble import EnsemblePredictor
@@ -41,6 +48,7 @@ from nnstat._streaming.dataset import Dataset
 from nnstat._table.coding import CodedRows, Targets
 from nnstat._table.encoding import Encoding, learn_encoding
 from nnstat._table.parsed import Parsed
+from nnstat._table.roles import ColumnRoles
 
 _METRIC_SHARE = 0.2
 """Of a time limit, the most that weighing the columns may take."""
@@ -61,37 +69,48 @@ class EnsembleSettings:
     verbose: bool | int = False
 
 
+class EnsembleTask(NamedTuple):
+    """What an estimator asks for. `y` and `weights` are as `Targets.code` gives them."""
+
+    targets: Targets
+    y: np.ndarray
+    weights: np.ndarray
+    family: Family
+    roles: ColumnRoles
+
+
 @one_blas_thread()
 def fit_ensemble(
-    settings: EnsembleSettings, data: Dataset, targets: Targets, y: np.ndarray, weights: np.ndarray
+    settings: EnsembleSettings, data: Dataset, task: EnsembleTask
 ) -> tuple[Model, np.ndarray]:
-    """The model, and the held-out predictions of the dataset's rows, even if they are a sample.
-
-    `y` and `weights` are as `targets.code` gives them.
-    """
+    """The model, and the held-out predictions of the dataset's rows, even if they are a sample."""
+    targets, y, weights, family, roles = task
+    check_roles(roles, family, targets)
     began, table, seed = time.monotonic(), data.table, draw_seed(settings.random_state)
+    require_representable(weights, np.float32)
+    categorical, text = settings.categorical_features, settings.text_features
+    encoding, parsed = learn_encoding(table, weights, categorical, True, text=text, roles=roles)
+    weights = encoding.exposed(parsed, y, weights)
     n_rows = data.stream.survey.n_rows if data.stream else int(np.count_nonzero(weights))
     menu = menu_for(settings.effort, n_rows, table.n_columns)
-    require_representable(weights, np.float32)
-    encoding, parsed = learn_encoding(
-        table, weights, settings.categorical_features, True, text=settings.text_features
-    )
     copies = check(CheckedRows.of(data, encoding, parsed, targets, y))
     originals = None if copies is None or data.groups is not None else copies.originals
     labels = y if targets.classifies else None
     folds = _folds(settings.cv, data, labels, originals, weights, menu.repeats, seed)
     units = data.groups if originals is None else originals
-    rows, outline = CodedRows(parsed, y, weights, data.groups), _outline(menu, targets, y, weights)
+    rows = CodedRows(parsed, y, weights, data.groups)
+    outline = _outline(menu, suited(family, encoding, rows), targets, encoding, rows)
     scaled = encoding.scaled(parsed.numbers, np.dtype(float), quiet=True)
+    directions = encoding.directions(scaled.shape[1])
     preparation = learn_preparation(
-        scaled, weights, encoding.shares, menu.most_knots, menu.most_indicators
+        scaled, weights, encoding.shares, menu.most_knots, menu.most_indicators, directions
     )
     if preparation.channels:
         menu = replace(menu, recipes=(*menu.recipes, PLAIN))
     encoder = RowEncoder(encoding, targets, outline.family, Call(_inputs, encoding, preparation))
-    inputs, limit = preparation.inputs(scaled, parsed.codes), settings.time_limit
-    direct = inputs[:, : preparation.n_direct]
-    series = None if targets.classifies else series_of(encoding, rows, scaled, direct)
+    inputs = encoding.with_offsets(preparation.inputs(scaled, parsed.codes), parsed)
+    direct, limit = inputs[:, : preparation.n_direct], settings.time_limit
+    series = series_of(encoding, rows, scaled, direct) if family is DIAGONAL else None
     trend = series and learn_trend(series, may_remove=not data.stream)
     offsets = trend.offsets(scaled) if trend else 0
     level = rows._replace(targets=y - offsets)
@@ -101,9 +120,9 @@ def fit_ensemble(
         start = time.monotonic() if data.stream else began
         deadline = math.inf if limit is None else start + 0.97 * limit
         race = Race(menu, outline, preparation, sample, units, seed, settings.n_jobs, deadline)
-        machines = (
-            None if data.stream else kernel_race(settings.effort, race, folds, level, targets)
-        )
+        race.directions = preparation.directions(directions)
+        values = None if data.stream else machine_targets(outline.family, encoding, level, targets)
+        machines = kernel_race(settings.effort, race, folds, level, values)
         if machines:
             race.relevances = machines.relevances(start + _METRIC_SHARE * (deadline - start))
         members, held, hurried = race.run(folds)
@@ -111,10 +130,12 @@ def fit_ensemble(
     held_share = float(np.mean([len(member.rows) for member in members])) / len(sample.rows)
     group = NetworkGroup(preparation, networks, np.ones(targets.count), None, held_share)
     outputs = gather_held_out(held, weights)
-    if not targets.classifies:
+    if family is DIAGONAL:
         calibration.settle_constant_targets(networks, outputs, rows)
     kernel = KernelMembers()
-    if machines and settings.kernel_machine:
+    # A machine can keep no constraint, and its least squares do not suit the log of a mean.
+    may_blend = settings.kernel_machine and not (directions or isinstance(family, LogLinkFamily))
+    if machines and may_blend:
         evidence = evidence_of(group, outputs, level)
         kernel = machines.members(evidence, len(folds) // menu.repeats, deadline)
     if kernel.shifts is not None:
@@ -131,6 +152,8 @@ def fit_ensemble(
         )
     if targets.classifies:
         group, conformal, answers = calibrated_classes(group, outputs, targets, rows, data.weights)
+    elif isinstance(family, LogLinkFamily):
+        group, conformal, answers = calibrated_rates(group, outputs, sample, y, settings.n_jobs)
     else:
         targets = balanced(targets, networks, inputs, rows, kernel, offsets)
         group, conformal, targets = calibrated_numbers(group, outputs, targets, rows)
@@ -187,15 +210,21 @@ def _folds(
     return folds * repeats
 
 
-def _outline(menu: Menu, targets: Targets, y: np.ndarray, weights: np.ndarray) -> Architecture:
-    """A network of one input and no hidden layer that has the right head."""
+def _outline(
+    menu: Menu, family: Family, targets: Targets, encoding: Encoding, rows: CodedRows
+) -> Architecture:
+    """A network with no hidden layer that has the right head."""
     if targets.classifies:
         return Architecture.outline(1, *head_for_classes(targets))
+    if family is not DIAGONAL:
+        shape = HeadShape(targets.count)
+        return Architecture.outline(encoding.n_features, family, shape, encoding.offset)
     # At 0.4 steps, no density exceeds that of a value that is certain but for its rounding.
-    floors = tuple(automatic_floor(column, weights, per_step=0.4) for column in y.T)
+    floors = tuple(automatic_floor(column, rows.weights, per_step=0.4) for column in rows.targets.T)
     outline = Architecture.outline(1, DIAGONAL, DIAGONAL.shape_for(menu.components, floors))
     return replace(outline, mean_pull=menu.mean_pull)
 
 
 def _inputs(encoding: Encoding, preparation: Preparation, rows: Parsed) -> np.ndarray:
-    return preparation.inputs(encoding.scaled(rows.numbers, np.dtype(float), True), rows.codes)
+    scaled = encoding.scaled(rows.numbers, np.dtype(float), quiet=True)
+    return encoding.with_offsets(preparation.inputs(scaled, rows.codes), rows)

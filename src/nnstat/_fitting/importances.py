@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 from nnstat._ensemble.members import Member
 from nnstat._ensemble.preparation import Preparation
 from nnstat._families.categorical import as_logits
+from nnstat._families.log_link import LogLinkFamily
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._network import prediction
 from nnstat._network.architecture import Network
@@ -56,7 +57,7 @@ def with_importances(
             after = _losses(member.network, np.where(is_moved, others, own), wanted, n_jobs)
             rises[some] += held.mass * (after - before).mean(axis=1)
     found = np.bincount(owners, (rises.clip(0) / sizes)[parts], n_columns)
-    used = np.array([column.used for column in encoding.columns], float)
+    used = np.array([column.is_input for column in encoding.columns], float)
     shares = next(each for each in (found * used, used, 1 - used) if each.any())
     return replace(predictor, importances=shares / shares.sum())
 
@@ -74,10 +75,12 @@ def _owners(encoding: Encoding, preparation: Preparation) -> np.ndarray:
 
 
 def _losses(network: Network, tables: np.ndarray, y: np.ndarray, n_jobs: int | None) -> np.ndarray:
-    """The log loss or the squared error, (tables, rows), for several versions of the same rows."""
+    """The log loss, deviance or squared error, (tables, rows), for versions of the same rows."""
     (outputs,) = prediction.outputs([network], tables.reshape(-1, tables.shape[2]), n_jobs)
-    if not network.architecture.family.classifies:
+    if not (family := network.architecture.family).classifies:
         means = network.architecture.mean(outputs).reshape(*tables.shape[:2], -1)
+        if isinstance(family, LogLinkFamily):
+            return family.deviance(y.astype(float), means).sum(axis=2)
         return np.square(means - y).sum(axis=2)
     logs = log_softmax(as_logits(outputs), axis=1).reshape(len(tables), len(y), -1)
     return -logs[:, np.arange(len(y)), y[:, 0].astype(int)]

@@ -15,6 +15,8 @@ from nnstat._errors import InputError, counted, listing, warn
 from nnstat._families import Family, HeadShape
 from nnstat._files.checkpoint import run_resumably
 from nnstat._fitting.balancing import balanced_network
+from nnstat._fitting.constraints import check_roles, suited
+from nnstat._fitting.dispersion import outgrows_poisson, with_likeliest_dispersion
 from nnstat._fitting.identity import identified
 from nnstat._fitting.network_plans import Planner, Result
 from nnstat._fitting.network_settings import NetworkSettings, is_auto, penalties_for, stated_hidden
@@ -32,6 +34,7 @@ from nnstat._table.coding import CodedRows, Targets
 from nnstat._table.encoding import Encoding, for_indicators, learn_encoding
 from nnstat._table.fingerprint import Circumstances
 from nnstat._table.parsed import Parsed
+from nnstat._table.roles import NO_ROLES, ColumnRoles
 from nnstat._table.targets import Labels, require_two_classes, separate_target
 
 
@@ -42,6 +45,7 @@ class Head(NamedTuple):
     family: Family
     shape: HeadShape
     chooses_components: bool = False
+    roles: ColumnRoles = NO_ROLES
 
 
 def fit_network(
@@ -54,13 +58,20 @@ def fit_network(
     validation: tuple[Any, Any] = (None, None),
 ) -> Model:
     """Go on from `previous`, if there is one. `partial` makes one pass, and chooses nothing."""
+    check_roles(head.roles, head.family, head.targets)
     if previous is None:
-        encoding, parsed = _learn_encoding(settings, data, partial)
+        encoding, parsed = _learn_encoding(settings, data, head.roles, partial)
     else:
         encoding, parsed = previous.encoding, previous.parse(data.table)
-    outline = Architecture.outline(encoding.n_features, head.family, head.shape)
-    outline = replace(outline, skip=bool(settings.skip))
-    rows, seed = _coded(head, parsed, data.y, data.weights), draw_seed(settings.random_state)
+        if head.roles != encoding.roles:
+            raise InputError(
+                "Training cannot go on, because exposure or monotonic_cst is not as it was in the "
+                "first fit. Restore it, or fit afresh with warm_start=False."
+            )
+    rows = _coded(head, encoding, parsed, data.y, data.weights)._replace(groups=data.groups)
+    family = head.family if previous else suited(head.family, encoding, rows)
+    outline = Architecture.outline(encoding.n_features, family, head.shape, encoding.offset)
+    outline, seed = replace(outline, skip=bool(settings.skip)), draw_seed(settings.random_state)
     copies = None
     if previous is None or not partial:
         copies = check(CheckedRows.of(data, encoding, parsed, head.targets, rows.targets))
@@ -77,6 +88,7 @@ def fit_network(
             if head.chooses_components:
                 planner.choose_components()
             result = planner.afresh()
+        result = result if partial else with_likeliest_dispersion(planner, result, not before)
         predictor = _predictor_of(result, settings, before, partial)
     _report(result, predictor, settings, quiet=partial)
     targets = balanced_network(head.targets, predictor, encoding, rows, partial)
@@ -106,10 +118,11 @@ def network_of_weights(
 
 
 def _learn_encoding(
-    settings: NetworkSettings, data: Dataset, partial: bool
+    settings: NetworkSettings, data: Dataset, roles: ColumnRoles, partial: bool
 ) -> tuple[Encoding, Parsed]:
+    categorical = settings.categorical_features
     encoding, parsed = learn_encoding(
-        data.table, data.weights, settings.categorical_features, settings.standardize, partial
+        data.table, data.weights, categorical, settings.standardize, partial, roles=roles
     )
     n_rows = data.stream.survey.n_rows if data.stream else data.table.n_rows
     encoding = for_indicators(encoding, n_rows, is_linear=stated_hidden(settings) == ())
@@ -129,12 +142,14 @@ def _learn_encoding(
     return encoding, parsed
 
 
-def _coded(head: Head, parsed: Parsed, y: Any, weights: np.ndarray) -> CodedRows:
+def _coded(
+    head: Head, encoding: Encoding, parsed: Parsed, y: Any, weights: np.ndarray
+) -> CodedRows:
     rows = CodedRows(parsed, *head.targets.code(y, weights))
     if head.targets.class_weight is not None and not rows.weights.any():
         require_two_classes(Labels(head.targets.classes, rows.targets), rows.weights)
     head.family.check(rows.targets, head.targets)
-    return rows
+    return rows._replace(weights=encoding.exposed(parsed, rows.targets, rows.weights))
 
 
 def _validation_rows(
@@ -152,7 +167,7 @@ def _validation_rows(
     table, y_val, _ = separate_target(X_val, y_val)
     parsed = encoding.parse(table, owner=type(settings).__name__)
     check_held_out(head.targets, y_val, table.n_rows)
-    return _coded(head, parsed, y_val, np.ones(table.n_rows))
+    return _coded(head, encoding, parsed, y_val, np.ones(table.n_rows))
 
 
 def _go_on(planner: Planner, before: NetworkPredictor | None, partial: bool) -> Result:
@@ -203,6 +218,7 @@ def _predictor_of(
         history=history,
         momentum=best.momentum,
         candidates=result.candidates,
+        is_overdispersed=outgrows_poisson(best.network, validation or problem.sample),
     )
 
 

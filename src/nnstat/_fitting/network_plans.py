@@ -10,9 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 from nnstat._checks.weights import require_representable
 from nnstat._cluster.executors import Call
 from nnstat._ensemble import selection
-from nnstat._ensemble.folds import Fold, hold_out
+from nnstat._ensemble.folds import Fold, hold_out, one_group
 from nnstat._ensemble.selection import Candidate, Hidden, Selection
 from nnstat._errors import InputError, warn
+from nnstat._families.log_link import LogLinkFamily
 from nnstat._families.mixture import MixtureFamily
 from nnstat._fitting.network_settings import (
     NetworkSettings,
@@ -42,7 +43,7 @@ from nnstat._table.encoding import Encoding
 
 _TOO_FEW_TO_JUDGE = 10
 """Fewer rows than this are a truth table, not a sample: the evidence would only flatten the fit."""
-_SLIGHT_ALPHA = 0.001
+_SLIGHT_ALPHA, _FINER = 0.001, 1e-4
 _COMPONENT_COUNTS = (1, 2, 3, 5, 8)
 _NO_SEARCH = Selection(())
 
@@ -150,7 +151,7 @@ class Planner:
             distinct = problems[0].sample.take(np.unique(self.originals))
             problems = [replace(problem, sample=distinct) for problem in problems]
         return selection.by_likelihood(
-            problems, adapt, self.first_start, self.seed, settings.n_jobs
+            problems, adapt, self.first_start, self.rows.groups, self.seed, settings.n_jobs
         )
 
     def _scale(self) -> tuple[bool, bool]:
@@ -162,7 +163,15 @@ class Planner:
         small = evidence_is_cheap(typical, self.n_rows) and self.caches.stream is None
         stated = given is not None and not is_auto(settings.alpha)
         light = small or (stated and self.n_rows * typical.size <= 5e6)
+        if self._is_rate_model and not light:
+            light = has_room_to_search(typical, self.n_rows * typical.n_inputs)
         return small, self.needs_steps() or (settings.solver == "auto" and not light)
+
+    @property
+    def _is_rate_model(self) -> bool:
+        """A generalised linear model of counts or amounts, whose users compare its digits."""
+        is_stated = stated_hidden(self.settings) == () and not is_auto(self.settings.alpha)
+        return is_stated and isinstance(self.outline.family, LogLinkFamily)
 
     def needs_steps(self) -> bool:
         """Whether the settings, or a streamed table, call for a stochastic solver."""
@@ -221,6 +230,8 @@ class Planner:
             split = self._split(sample, architecture)
             sample, held = (sample.take(sample.rows[side]) for side in split)
         solver = steps_for(settings, sample.n_rows) if stochastic else search_for(settings)
+        if isinstance(solver, Search) and self._is_rate_model:  # Rare events have small gradients.
+            solver = replace(solver, tol=_FINER * solver.tol)
         left_to_us = is_auto(settings.solver) and is_auto(settings.max_iter)
         if isinstance(solver, Steps) and stops and left_to_us:
             # Early stopping comes before the rate has fallen, so average out the steps' noise.
@@ -236,10 +247,13 @@ class Planner:
             return sample.hold_out(share, self.seed)
         classes = architecture.family.classifies and sample.targets.shape[1] == 1
         labels = sample.targets[:, 0] if classes else None
-        if self.originals is None:
+        if (units := self.originals if self.rows.groups is None else self.rows.groups) is None:
             return hold_out(sample.n_rows, share, labels, self.seed)
-        _, first, which = np.unique(self.originals[sample.rows], True, True)
-        labels = None if labels is None else labels[first]
+        _, first, which = np.unique(units[sample.rows], True, True)
+        if len(first) < 2 and self.rows.groups is not None:
+            raise one_group()
+        # The rows of a group may differ in their class, unlike copies.
+        labels = None if labels is None or self.rows.groups is not None else labels[first]
         held = np.isin(which, hold_out(len(first), share, labels, self.seed)[1])
         return np.flatnonzero(~held), np.flatnonzero(held)
 

@@ -141,7 +141,27 @@ def penalties_for(
         encoding.continuous() if settings.curvature else None,
         None if settings.masks is None else _checked_masks(settings, encoding, architecture),
         settings.output_bound,
+        _checked_directions(settings, encoding, architecture),
     )
+
+
+def _checked_directions(
+    settings: NetworkSettings, encoding: Encoding, architecture: Architecture
+) -> tuple[int, ...]:
+    if not (directions := encoding.directions(architecture.n_inputs)):
+        return ()
+    if not ACTIVATIONS[architecture.activation].never_falls:
+        raise InputError(
+            f"monotonic_cst needs an activation that never falls, and {architecture.activation!r} "
+            "dips below 0. Use 'relu' or 'tanh'.",
+            kind="unsupported_model",
+        )
+    if settings.output_bound is not None:
+        raise InputError(
+            "No solver keeps both monotonic_cst and output_bound. Leave one out.",
+            kind="unsupported_model",
+        )
+    return directions
 
 
 def _checked_masks(

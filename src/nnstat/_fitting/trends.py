@@ -30,6 +30,8 @@ def series_of(
     if not times:
         return None
     at = times[int(np.abs(scaled[present][:, times].T @ y[present]).sum(axis=1).argmax())]
+    if columns[at].direction:  # A trend could run against it.
+        return None
     is_yearly = "year" in columns[at].cycles
     season = DAYS_IN["year"] * float(encoding.scaling.factor[at]) if is_yearly else None
     return Series(scaled, at, season, np.delete(direct, at, axis=1), y, rows.weights)

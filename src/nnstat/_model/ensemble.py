@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from nnstat._ensemble.groups import KernelGroup, NetworkGroup
+from nnstat._ensemble.groups import KernelGroup, NetworkGroup, RateGroup
 from nnstat._ensemble.trend import Trend
+from nnstat._families import Family
+from nnstat._families.counts import warn_of_overdispersion
 from nnstat._files.records import require, require_array, storable
 from nnstat._model.record import Model, Predictor
 from nnstat._table.coding import Targets
 from nnstat._table.encoding import Encoding
-from nnstat.distributions._gaussian import GaussianMixture
+from nnstat.distributions._base import Distribution
 
 _CHUNK_ROWS, _CHUNK_OUTPUTS = 8192, 2**21
 """The most rows, and the most of all members' outputs, that are held at a time."""
@@ -49,6 +51,10 @@ class EnsemblePredictor(Predictor):
         return dict(zip(kinds, self.weights, strict=True))
 
     @property
+    def family(self) -> Family:
+        return self.networks.members[0].architecture.family
+
+    @property
     def holds_training_rows(self) -> bool:
         return bool(self.machines)
 
@@ -71,18 +77,21 @@ class EnsemblePredictor(Predictor):
     def log_probabilities(self, model: Model, X: Any) -> np.ndarray:
         return self._digested(model, X, lambda a: [self.networks.log_probabilities(a)])[0]
 
-    def distribution(self, model: Model, X: Any) -> GaussianMixture:
-        weights, means, scales = self._digested(
-            model, X, lambda a: self.networks.components(a, model.targets)
-        )
-        return GaussianMixture(weights, means, scales, model.targets.bounds)
-
-    def predict_with_distribution(self, model: Model, X: Any) -> tuple[np.ndarray, GaussianMixture]:
+    def distribution(self, model: Model, X: Any) -> Distribution:
         targets, networks = model.targets, self.networks
-        point, weights, means, scales = self._digested(
-            model, X, lambda a: [networks.mean(a, targets), *networks.components(a, targets)]
+        parameters = self._digested(model, X, lambda a: networks.parameters(a, targets))
+        return networks.distribution(parameters, targets)
+
+    def predict_with_distribution(self, model: Model, X: Any) -> tuple[np.ndarray, Distribution]:
+        targets, networks = model.targets, self.networks
+        point, *parameters = self._digested(
+            model, X, lambda a: [networks.mean(a, targets), *networks.parameters(a, targets)]
         )
-        return point, GaussianMixture(weights, means, scales, targets.bounds)
+        return point, networks.distribution(parameters, targets)
+
+    def warn_if_too_narrow(self) -> None:
+        if isinstance(self.networks, RateGroup) and self.networks.is_overdispersed:
+            warn_of_overdispersion()
 
     def member_means(self, model: Model, X: Any, position: int) -> np.ndarray:
         """One target's mean or one class's probability: the ensemble's, and each network's."""
@@ -105,6 +114,9 @@ class EnsemblePredictor(Predictor):
         self.networks.check(encoding, targets)
         for machine in self.machines:
             machine.check(self.networks.preparation, targets)
+        require(
+            not (isinstance(self.networks, RateGroup) and (self.machines or self.trend)), "ensemble"
+        )
         if trend := self.trend:
             require(not targets.classifies and len(trend.slope) == targets.count, "trend")
             require(0 <= trend.position < encoding.n_numbers, "trend")
@@ -137,9 +149,11 @@ class EnsemblePredictor(Predictor):
         numbers = model.encoding.scaled(rows.numbers, np.dtype(float), quiet=False)
         per_row = len(networks.members) * networks.members[0].architecture.n_outputs
         chunk = max(1, min(_CHUNK_ROWS, _CHUNK_OUTPUTS // per_row))
+        logs = None if model.encoding.offset is None else model.encoding.log_exposures(rows)
         for start in range(0, len(numbers), chunk):
             some = slice(start, start + chunk)
-            parts = digest(self.outputs(numbers[some], rows.codes[some], model.options.n_jobs))
+            outputs = self.outputs(numbers[some], rows.codes[some], model.options.n_jobs)
+            parts = digest(outputs if logs is None else outputs + logs[some])
             results = results or [np.empty((len(numbers), *part.shape[1:])) for part in parts]
             for result, part in zip(results, parts, strict=True):
                 result[some] = part

@@ -9,7 +9,9 @@ from scipy.special import log_expit, log_softmax
 
 from nnstat._ensemble.selection import Candidate
 from nnstat._errors import warn
+from nnstat._families import Family
 from nnstat._families.categorical import CATEGORICAL, both_columns
+from nnstat._families.counts import warn_of_overdispersion
 from nnstat._families.mixture import MixtureFamily
 from nnstat._files.records import require, require_array, storable
 from nnstat._model.record import Model, Predictor
@@ -48,7 +50,7 @@ class NetworkPredictor(Predictor):
     network: Network
     penalties: Penalties
     dispersion: np.ndarray
-    """For each numeric target the noise's scaled deviation, or the factor on a mixture's scales."""
+    """For each numeric target the root of its dispersion, or the factor on a mixture's scales."""
     may_be_too_narrow: bool = False
     is_shape_stated: bool = True
     """Whether the user, and not "auto", chose the hidden layers."""
@@ -58,10 +60,15 @@ class NetworkPredictor(Predictor):
     history: History = field(default_factory=History)
     momentum: Momentum | None = None
     candidates: tuple[Candidate, ...] = ()
+    is_overdispersed: bool = False
+
+    @property
+    def family(self) -> Family:
+        return self.network.architecture.family
 
     @property
     def has_probabilities(self) -> bool:
-        return self.network.architecture.family.classifies
+        return self.family.classifies
 
     @property
     def has_distribution(self) -> bool:
@@ -69,8 +76,10 @@ class NetworkPredictor(Predictor):
 
     def outputs(self, model: Model, X: Any) -> np.ndarray:
         """The last layer's values."""
-        inputs = model.encoding.features(model.parse(X), self.network.parameters.dtype)
-        return prediction.outputs([self.network], inputs, model.options.n_jobs)[0]
+        encoding, rows = model.encoding, model.parse(X)
+        inputs = encoding.unexposed_features(rows, self.network.parameters.dtype)
+        outputs = prediction.outputs([self.network], inputs, model.options.n_jobs)[0]
+        return outputs if encoding.offset is None else outputs + encoding.log_exposures(rows)
 
     def hidden_activations(self, model: Model, X: Any) -> list[np.ndarray]:
         inputs = model.encoding.features(model.parse(X), self.network.parameters.dtype)
@@ -97,7 +106,9 @@ class NetworkPredictor(Predictor):
         return self._point(model, outputs), self.distribution_of(outputs, model.targets)
 
     def warn_if_too_narrow(self) -> None:
-        if self.may_be_too_narrow:
+        if self.is_overdispersed:
+            warn_of_overdispersion()
+        elif self.may_be_too_narrow:
             warn(
                 "This network's spread was not measured on held-out rows, and it is too flexible "
                 "to trust its residuals, so its distribution may be too narrow. Call "
@@ -109,6 +120,7 @@ class NetworkPredictor(Predictor):
         architecture, penalties = self.network.architecture, self.penalties
         require(not architecture.embeddings, "network")
         require(architecture.n_inputs == encoding.n_features, "number of inputs")
+        require(architecture.offset == encoding.offset, "exposure")
         require(architecture.family.suits(targets, architecture.head_shape), "number of outputs")
         require_array(self.dispersion, (0 if targets.classifies else targets.count,), "fd", "noise")
         require(len(penalties.alphas) == len(architecture.hidden) + 1, "alphas")

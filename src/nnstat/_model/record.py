@@ -8,7 +8,8 @@ import numpy as np
 
 from nnstat._ensemble.conformal import Conformal, check_level, surprise
 from nnstat._errors import InputError, warn
-from nnstat._files.records import UNSAVED, require_array, storable
+from nnstat._families import Family
+from nnstat._files.records import UNSAVED, require, require_array, storable
 from nnstat._streaming.dataset import Dataset
 from nnstat._streaming.refusal import refuse_large
 from nnstat._table.coding import CodedRows, Targets, refuse_outside
@@ -18,7 +19,12 @@ from nnstat._table.frames import Table, as_table
 from nnstat._table.parsed import Parsed
 from nnstat._table.targets import as_class_target, recode
 from nnstat.distributions._base import Distribution
-from nnstat.distributions._internal import conformal_interval, nonconformity
+from nnstat.distributions._internal import (
+    are_counts,
+    calibrated_as,
+    conformal_interval,
+    nonconformity,
+)
 
 P = TypeVar("P", bound="Predictor")
 
@@ -45,6 +51,11 @@ class Predictor:
 
     held_out: np.ndarray | None = None
     """Each training row's prediction by parts of the model that did not train on it, if any."""
+
+    @property
+    def family(self) -> Family | None:
+        """That of its networks' last layer, if it has any."""
+        return None
 
     @property
     def has_probabilities(self) -> bool:
@@ -138,7 +149,8 @@ class Model:
 
     def coded_as_in_training(self, data: Dataset) -> CodedRows:
         y, weights = self.targets.code(data.y, data.weights, "Pass the training target.")
-        return CodedRows(self.encoding.parse_as_in_training(data.table), y, weights, data.groups)
+        parsed = self.encoding.parse_as_in_training(data.table)
+        return CodedRows(parsed, y, self.encoding.exposed(parsed, y, weights), data.groups)
 
     def predict(self, X: Any) -> np.ndarray:
         return self._answer("predict", self.predictor.predict, X)
@@ -167,17 +179,28 @@ class Model:
 
     def interval_of(self, distribution: Distribution, level: float) -> np.ndarray:
         """Conformal if the model is calibrated, and otherwise the distribution's own."""
-        if self.conformal is not None:
-            return np.stack(conformal_interval(distribution, self.conformal.threshold(level)), -1)
+        if (conformal := self.conformal) is not None:
+            distribution = calibrated_as(distribution, conformal.of_counts)
+            return np.stack(conformal_interval(distribution, conformal.threshold(level)), -1)
         self.predictor.warn_if_too_narrow()
         return np.stack(distribution.interval(level), axis=-1)
 
-    def class_sets(self, X: Any, level: float) -> np.ndarray:
+    def class_sets(self, X: Any, level: float, per_class: bool = False) -> np.ndarray:
         """Conformal if the model is calibrated, and otherwise the fewest that reach `level`."""
         check_level(level)
         chances = self._exclusive_probabilities(X)
         order = np.argsort(-chances, axis=1, kind="stable")
-        if self.conformal is None:
+        if per_class:
+            if not (self.conformal and self.conformal.by_class):
+                raise InputError(
+                    "per_class=True needs each class's calibration, which this model lacks. Call "
+                    "conformalize on rows that it did not train on, or fit a TabularClassifier.",
+                    kind="not_calibrated",
+                )
+            chosen = surprise(chances) <= self.conformal.class_thresholds(
+                level, self.targets.classes
+            )
+        elif self.conformal is None:
             ranked, chosen = np.take_along_axis(chances, order, 1), np.empty(chances.shape, bool)
             np.put_along_axis(chosen, order, ranked.cumsum(axis=1) - ranked < level, 1)
         else:
@@ -193,8 +216,8 @@ class Model:
                 "coverage will fall short. Pass held-out rows.",
                 kind="training_rows",
             )
-        scores = (self._class_scores if self.targets.classifies else self._number_scores)(table, y)
-        return replace(self, conformal=Conformal.of(scores))
+        calibrate = self._on_classes if self.targets.classifies else self._on_numbers
+        return replace(self, conformal=calibrate(table, y))
 
     def check(self) -> None:
         """Raise ValueError unless the parts read from a file fit together."""
@@ -204,6 +227,7 @@ class Model:
         if self.conformal is not None:
             shape = len(self.conformal.scores), len(self.targets.scale.centre)
             require_array(self.conformal.scores, shape, "fd", "calibration scores")
+            require(len(self.conformal.by_class) in (0, len(self.targets.classes)), "calibration")
 
     def _answer(self, method: str, own: Callable[["Model", Any], np.ndarray], X: Any) -> np.ndarray:
         overrides = self.options.overrides
@@ -217,13 +241,18 @@ class Model:
             )
         return self.probabilities(X)
 
-    def _class_scores(self, table: Table, y: Any) -> np.ndarray:
+    def _on_classes(self, table: Table, y: Any) -> Conformal:
         chances, advice = self._exclusive_probabilities(table), "Train on every class first."
         codes = recode(as_class_target(y, table.n_rows), self.targets.classes, advice)
-        return surprise(np.take_along_axis(chances, codes[:, None], 1))
+        scores = surprise(np.take_along_axis(chances, codes[:, None], 1))
+        by_class = (np.sort(scores[codes == k, 0].astype(float)) for k in range(chances.shape[1]))
+        return Conformal(np.sort(scores, axis=0), by_class=tuple(by_class))
 
-    def _number_scores(self, table: Table, y: Any) -> np.ndarray:
-        distribution = self.distribution(table, quiet=True)
-        values = self.targets.numbers(y, table.n_rows)
+    def _on_numbers(self, table: Table, y: Any) -> Conformal:
+        rows, values = self.parse(table), self.targets.numbers(y, table.n_rows)
         refuse_outside(values, self.targets.bounds)
-        return nonconformity(distribution, values)
+        kept = self.encoding.exposed(rows, values, np.ones(table.n_rows)) > 0
+        distribution, values = self.distribution(rows, quiet=True)[kept], values[kept]
+        counts = are_counts(distribution, values)
+        scores = nonconformity(calibrated_as(distribution, counts), values)
+        return Conformal(np.sort(scores, axis=0), counts)

@@ -1,6 +1,6 @@
 """The shape of a network, and where each weight lies in its flat parameter vector."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -47,6 +47,10 @@ class Architecture:
     """A mixture head's least scale for each target; all equal if it is isotropic."""
     mean_pull: float = 0.0
     """The weight of the squared error of the mean in a mixture head's loss."""
+    head_parameters: tuple[float, ...] = ()
+    """`Family.parameters`."""
+    offset: int | None = None
+    """The input that is added to every output, and that no layer sees: the log of an exposure."""
     gains: tuple[float, ...] = field(default=(), metadata=UNSAVED)
     """Factors on the direct inputs during training, which set how freely their weights learn."""
 
@@ -55,16 +59,31 @@ class Architecture:
         require(all(type(width) is int and width > 0 for width in self.widths), "layer sizes")
         require(self.n_inputs >= 0, "layer sizes")
         require(self.activation in ACTIVATIONS and self.head in FAMILIES, "activation or head")
+        are_positive = all(0 < value < np.inf for value in self.head_parameters)
+        count = len(FAMILIES[self.head].parameters)
+        require(are_positive and len(self.head_parameters) == count, "last layer")
+        require(self.offset is None or 0 <= self.offset < self.n_inputs, "exposure")
         require(self.family.allows(self.head_shape), "last layer")
 
     @classmethod
-    def outline(cls, n_inputs: int, family: Family, shape: HeadShape) -> "Architecture":
+    def outline(
+        cls, n_inputs: int, family: Family, shape: HeadShape, offset: int | None = None
+    ) -> "Architecture":
         """A network with no hidden layer, and this head."""
-        return cls(n_inputs, (), shape.n_outputs, "identity", family.name, floors=shape.floors)
+        return cls(
+            n_inputs,
+            (),
+            shape.n_outputs,
+            "identity",
+            family.name,
+            offset=offset,
+            floors=shape.floors,
+            head_parameters=family.parameters,
+        )
 
     @property
     def family(self) -> Family:
-        return FAMILIES[self.head]
+        return FAMILIES[self.head].at(self.head_parameters)
 
     @cached_property
     def head_shape(self) -> HeadShape:
@@ -122,3 +141,8 @@ class Network:
     @property
     def layers(self) -> list[np.ndarray]:
         return self.architecture.layers(self.parameters)
+
+    def of_family(self, family: Family) -> "Network":
+        """With the same weights, under other parameters of its family."""
+        shape = replace(self.architecture, head_parameters=family.parameters)
+        return Network(shape, self.parameters)

@@ -1,10 +1,4 @@
-"""Full-batch fitting under a bound on the absolute sum of each output's weights.
-
-Projecting a quasi-Newton step does not reach the constrained optimum. So each output's weights are
-written v = bound·(p − q) / (Σp + Σq + s), with p, q and the slack s not negative. That maps the
-orthant onto the ball, and the KKT points of the one problem onto those of the other, so SciPy's
-L-BFGS-B solves it with exact zeros. A term ½(total − bound)² fixes the free scale, and ends at 0.
-"""
+"""Full-batch fitting under constraints on the weights, by SciPy's L-BFGS-B."""
 
 import contextvars
 import math
@@ -14,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from nnstat._network.monotone import limits
 from nnstat._network.objective import evaluate, full_batch
 from nnstat._network.problem import Problem
 from nnstat._network.quasi_newton import Search, overflowed
@@ -21,8 +16,8 @@ from nnstat._network.stopping import HeldOut, Patience
 from nnstat._schedule import finish
 
 
-class BoundedQuasiNewton:
-    """As `QuasiNewton`, with `output_bound`."""
+class BoxQuasiNewton:
+    """As `QuasiNewton`, within the limits that keep a network monotone."""
 
     def __init__(
         self, problem: Problem, settings: Search, start: np.ndarray, held_out: HeldOut | None = None
@@ -30,11 +25,8 @@ class BoundedQuasiNewton:
         self.problem, self.settings, self.held_out = problem, settings, held_out
         self.losses: list[float] = []
         self.converged = False
-        architecture = problem.architecture
-        self._work, self._bound = full_batch(problem), float(problem.penalties.output_bound or 0)
-        self.parameters = start * problem.penalties.free(architecture, np.dtype(float))
-        self._last = architecture.layers(np.arange(architecture.size))[-1]
-        self._others = np.setdiff1d(np.arange(architecture.size), self._last)
+        self._work = full_batch(problem)
+        self.parameters = start * problem.penalties.free(problem.architecture, np.dtype(float))
         self._patience = Patience(settings.patience, 0.0)
 
     def run(self) -> Iterator[float]:
@@ -71,17 +63,16 @@ class BoundedQuasiNewton:
                 raise StopIteration
 
         point = self._fold(self.parameters)
-        floor = np.where(np.arange(len(point)) < len(self._others), -np.inf, 0)
         iterations, evaluations = self.settings.iterations, min(self.settings.evaluations, 1e9)
-        limits = {"maxiter": iterations, "maxfun": evaluations}
+        budget = {"maxiter": iterations, "maxfun": evaluations}
         result = minimize(
             self._objective,
             point,
             jac=True,
             method="L-BFGS-B",
-            bounds=Bounds(floor, np.inf),
+            bounds=Bounds(*self._box(point)),
             callback=observe,
-            options={**limits, "gtol": self.settings.tol, "ftol": 0, "maxcor": 20, "maxls": 40},
+            options={**budget, "gtol": self.settings.tol, "ftol": 0, "maxcor": 20, "maxls": 40},
         )
         if not math.isfinite(result.fun):
             raise overflowed()
@@ -90,6 +81,41 @@ class BoundedQuasiNewton:
         best = self.held_out.best if self.held_out else None
         final = self._unfold(result.x) if best is None else best
         self.parameters = final.astype(self.problem.sample.dtype)
+
+    def _box(self, point: np.ndarray) -> tuple[Any, Any]:
+        return limits(self.problem.architecture, self.problem.penalties.directions, point.dtype)
+
+    def _fold(self, parameters: np.ndarray) -> np.ndarray:
+        """The point that the solver moves."""
+        return parameters.clip(*self._box(parameters))
+
+    def _unfold(self, point: np.ndarray) -> np.ndarray:
+        return point
+
+    def _objective(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        mass, value = self.problem.sample.mass, finish(evaluate(self._work, self._unfold(point)))
+        return value / mass, self._work.gradient.astype(float) / mass
+
+
+class BoundedQuasiNewton(BoxQuasiNewton):
+    """Under a bound on the absolute sum of each output's weights.
+
+    Projecting a quasi-Newton step does not reach the constrained optimum. So each output's weights
+    are written v = bound·(p − q) / (Σp + Σq + s), with p, q and the slack s not negative. That maps
+    the orthant onto the ball, and the KKT points of the one problem onto those of the other, so the
+    solution has exact zeros. A term ½(total − bound)² fixes the free scale, and ends at 0.
+    """
+
+    def __init__(
+        self, problem: Problem, settings: Search, start: np.ndarray, held_out: HeldOut | None = None
+    ) -> None:
+        super().__init__(problem, settings, start, held_out)
+        self._bound, places = float(problem.penalties.output_bound or 0), np.arange(len(start))
+        self._last = problem.architecture.layers(places)[-1]
+        self._others = np.setdiff1d(places, self._last)
+
+    def _box(self, point: np.ndarray) -> tuple[Any, Any]:
+        return np.where(np.arange(len(point)) < len(self._others), -np.inf, 0), np.inf
 
     def _parts(self, point: np.ndarray) -> np.ndarray:
         """A view of p above q above s, with one column for each output."""
@@ -110,9 +136,7 @@ class BoundedQuasiNewton:
         return parameters
 
     def _objective(self, point: np.ndarray) -> tuple[float, np.ndarray]:
-        mass, parameters = self.problem.sample.mass, self._unfold(point)
-        value = finish(evaluate(self._work, parameters)) / mass
-        gradient = self._work.gradient.astype(float) / mass
+        (value, gradient), parameters = super()._objective(point), self._unfold(point)
         totals = self._totals(self._parts(point))
         direct = gradient[self._last] * self._bound / totals
         drift = totals - self._bound

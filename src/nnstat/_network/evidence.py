@@ -85,7 +85,8 @@ def tune(
     free = problem.penalties.free(architecture, double) > 0
     numbered = problem.with_penalties(alphas=tuple(range(1, n_layers + 1))).penalties
     layer_of = numbered.decay(architecture, double)[free].astype(int)  # 0 marks the biases
-    noisy, n_values = architecture.family.is_least_squares, sample.mass * architecture.n_outputs
+    family = architecture.family
+    noisy, n_values = family.has_dispersion, family.noisy_mass(sample.targets, sample.weights) or 1
     alphas, noise, parameters = np.array(problem.penalties.alphas), 1.0, start
     rounds = []
     for turn in range(_ROUNDS):

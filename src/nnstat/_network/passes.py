@@ -124,6 +124,9 @@ def add_forward(
     add_product(tape, outputs, last, units[-1])
     if architecture.skip:
         add_product(tape, outputs, architecture.skip_edges(parameters), units[0], ADD)
+    if (offset := architecture.offset) is not None:
+        add_gather(tape, logs := tape.buffer(1), inputs, order, range(offset, offset + 1))
+        add_product(tape, outputs, np.ones((1, architecture.n_outputs), tape.dtype), logs, ADD)
     return Forward(units, slopes, outputs, places)
 
 
@@ -139,6 +142,8 @@ def _add_inputs(
         factors = tape.buffer(n_direct)
         factors[:] = np.array(architecture.gains)[:, None]
         tape.add(restrict, lines, factors, factors.size)
+    if architecture.offset is not None:
+        tape.add(restrict, lines[architecture.offset], tape.buffer(1), tape.stride)
     if not n_embedded:
         return lines, None
     shares, widest = tape.buffer(n_embedded), max(each.size for each in architecture.embeddings)
@@ -169,7 +174,8 @@ def add_loss(
     add_gather(tape, lines, truth, order)
     loss = Loss(tape.buffer(2 * n_outputs), lines[-1], tape.buffer(1), aligned(1, np.float64))
     step = losses.score(architecture.family.loss)
-    settings = np.array([architecture.mean_pull, *architecture.floors], float)
+    own = *architecture.floors, *architecture.head_parameters
+    settings = np.array([architecture.mean_pull, *own], float)
     tape.add(step, forward.outputs, loss.delta, lines, n_outputs, n_targets, settings, *loss[2:])
     return loss
 

@@ -86,6 +86,8 @@ class Penalties:
     masks: tuple[np.ndarray, ...] | None = None
     output_bound: float | None = None
     """The most that each output's weights and bias may add up to, in absolute value."""
+    directions: tuple[int, ...] = field(default=(), metadata=UNSAVED)
+    """Empty, or for each column of the inputs 1 or −1 if the mean is monotone in it, or else 0."""
 
     def decay(self, architecture: Architecture, dtype: np.dtype) -> np.ndarray:
         """Each parameter's alpha."""

@@ -24,7 +24,7 @@ def falls_short(plan: Plan, fit: Fit) -> bool:
         return False
     better = finish(train(plan._replace(settings=_PROBE), fit.network.parameters, 0))
     dispersion = 1.0
-    if architecture.family.is_least_squares:
+    if architecture.family.has_dispersion:
         dispersion = max(float(fit.errors.mean()), _LEAST_DISPERSION)
     if plan.validation is None:
         fall, mass = fit.objective - better.objective, plan.problem.sample.mass

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nnstat._kernels.network.activations import ACTIVATIONS
+from nnstat._network.monotone import reflected
 from nnstat._network.problem import Problem
 
 
@@ -34,4 +35,10 @@ def starting_point(problem: Problem, start: Start, generator: np.random.Generato
     if start.kind == "auto":
         resting = architecture.family.resting
         layers[-1][-1] = resting(sample.targets, sample.weights, architecture.head_shape)
+    if (offset := architecture.offset) is not None:
+        exposures = np.exp(sample.inputs[sample.rows, offset], dtype=float)
+        layers[0][offset] = 0
+        layers[-1][-1] -= np.log(np.average(exposures, weights=sample.weights))
+    if directions := problem.penalties.directions:
+        return reflected(flat, architecture, directions)
     return flat

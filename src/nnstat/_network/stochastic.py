@@ -11,6 +11,7 @@ from nnstat._files.checkpoint import present_snapshot
 from nnstat._files.records import require, require_array, storable
 from nnstat._kernels.network import rows, steps
 from nnstat._kernels.network.tape import AFTER_BATCH, BEFORE_EPOCH, EPOCH, ROWS, STEP, Tape, aligned
+from nnstat._network.monotone import limits
 from nnstat._network.objective import evaluate, full_batch, write_objective
 from nnstat._network.passes import Dropout
 from nnstat._network.problem import Feed, Problem
@@ -92,6 +93,8 @@ class Descent:
         self._snapshot = present_snapshot()
         self._write_tape()
         start = start * problem.penalties.free(problem.architecture, start.dtype)
+        if directions := problem.penalties.directions:
+            start = start.clip(*limits(problem.architecture, directions, start.dtype))
         self._work.parameters[:] = self.parameters[:] = start
         if resume:
             self._resume(resume)
@@ -122,8 +125,11 @@ class Descent:
             second[:] = 1
         if (bound := self.problem.penalties.output_bound) is not None:
             last, metric = (self.problem.architecture.layers(a)[-1] for a in (state[0], second))
-            limits = np.array(last.shape, np.int64), np.array([bound], float)
-            tape.add(steps.project, last, metric, *limits, dials, when=AFTER_BATCH)
+            ball = np.array(last.shape, np.int64), np.array([bound], float)
+            tape.add(steps.project, last, metric, *ball, dials, when=AFTER_BATCH)
+        if directions := self.problem.penalties.directions:
+            box = limits(self.problem.architecture, directions, tape.dtype)
+            tape.add(steps.confine, work.parameters, *box, size, when=AFTER_BATCH)
         self.parameters = aligned(size, tape.dtype) if settings.averaging else work.parameters
         if settings.averaging:
             tape.add(steps.average, self.parameters, work.parameters, size, dials, when=AFTER_BATCH)

@@ -11,7 +11,7 @@ from nnstat._cluster.executors import Call
 from nnstat._files.checkpoint import run_resumably
 from nnstat._files.records import storable
 from nnstat._network.architecture import Architecture, Network
-from nnstat._network.bounded import BoundedQuasiNewton
+from nnstat._network.bounded import BoundedQuasiNewton, BoxQuasiNewton
 from nnstat._network.objective import evaluate, full_batch
 from nnstat._network.passes import add_collect
 from nnstat._network.problem import Problem, Sample
@@ -47,7 +47,7 @@ class Fit(NamedTuple):
     converged: bool
     momentum: Momentum | None
     errors: np.ndarray
-    """Each target's mean squared residual; empty for classes."""
+    """Each target's `Family.dispersion`; empty for classes."""
     held_out_errors: np.ndarray | None
 
 
@@ -56,9 +56,11 @@ def train(
 ) -> Generator[float, None, Fit]:
     problem, settings, validation = plan
     held_out = ScoredHeldOut(problem.architecture, validation) if validation else None
-    solver: Descent | QuasiNewton | BoundedQuasiNewton
+    solver: Descent | QuasiNewton | BoxQuasiNewton
     if isinstance(settings, Steps):
         solver = Descent(problem, settings, start, seed, held_out, resume)
+    elif problem.penalties.directions:
+        solver = BoxQuasiNewton(problem, settings, start, held_out)
     elif problem.penalties.output_bound is None:
         solver = QuasiNewton(problem, settings, start, held_out)
     else:
@@ -84,8 +86,8 @@ def train(
 def _errors(architecture: Architecture, outputs: np.ndarray, sample: Sample) -> np.ndarray:
     if architecture.family.classifies:
         return np.empty(0)
-    residuals = architecture.mean(outputs.astype(float)) - sample.targets
-    return np.einsum("i,ik,ik->k", sample.weights, residuals, residuals) / sample.mass
+    means = architecture.mean(outputs.astype(float))
+    return architecture.family.dispersion(sample.targets, means, sample.weights)
 
 
 def train_starts(

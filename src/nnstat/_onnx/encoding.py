@@ -16,6 +16,7 @@ from nnstat._table.zones import clock_changes
 
 _MEANINGS = {
     "number": "A number, in the units of the training table. NaN is a missing value.",
+    "exposure": "The exposure, which multiplies the prediction. It must not be negative or NaN.",
     "boolean": "1 for true and 0 for false. NaN is a missing value.",
     "date": "Seconds since 1970-01-01 00:00 UTC. NaN is a missing value.",
 }
@@ -30,6 +31,13 @@ class Encoded(NamedTuple):
     """The scaled numbers, then the flags of missing ones."""
     codes: list[Tensor]
     """(rows, 1) for each category, with the number of levels for one that is unseen."""
+    exposure: Tensor | None = None
+
+    def exposed(self, means: Tensor) -> Tensor:
+        """A graph cannot refuse a negative exposure, and gives NaN for it."""
+        if self.exposure is None:
+            return means
+        return means * (self.exposure < 0).choose(math.nan, self.exposure)
 
 
 def encode(graph: Graph, encoding: Encoding, names: Mapping[str, str]) -> Encoded:
@@ -37,7 +45,7 @@ def encode(graph: Graph, encoding: Encoding, names: Mapping[str, str]) -> Encode
     if not encoding.required:
         raise no_usable_column(encoding.columns)
     numbers: list[Tensor | None] = []
-    codes = []
+    codes, exposure = [], None
     for column in encoding.columns:
         if not column.used:
             numbers += [None] * len(column.number_names)
@@ -50,7 +58,8 @@ def encode(graph: Graph, encoding: Encoding, names: Mapping[str, str]) -> Encode
         elif column.levels:
             codes.append(_codes(graph, column, names[column.name]))
         else:
-            given = graph.input(names[column.name], REAL, _MEANINGS[column.kind])
+            given = graph.input(names[column.name], REAL, _MEANINGS[column.shown_kind])
+            exposure = given if column.is_exposure else exposure
             numbers += _calendar(given, column) if column.kind == "date" else [given]
     if not numbers:
         return Encoded(None, codes)
@@ -64,7 +73,7 @@ def encode(graph: Graph, encoding: Encoding, names: Mapping[str, str]) -> Encode
     parts = [(missing.choose(scaling.mean, values) - scaling.centre) * scaling.factor]
     if len(flagged := encoding.flagged):
         parts.append(missing.cast(REAL).take(flagged, axis=1))
-    return Encoded(join(parts), codes)
+    return Encoded(join(parts), codes, exposure)
 
 
 def features(encoded: Encoded, encoding: Encoding) -> Tensor:

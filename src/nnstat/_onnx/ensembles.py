@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nnstat._ensemble.groups import NetworkGroup
+from nnstat._ensemble.groups import NetworkGroup, RateGroup
 from nnstat._ensemble.preparation import Preparation
 from nnstat._families.mixture import DIAGONAL
 from nnstat._model.ensemble import EnsemblePredictor
@@ -41,6 +41,8 @@ def answer(model: Model, encoded: Encoded) -> Answer:
         logits = blended([join([0 * a, a]) if len(targets.classes) == 2 else a, *others])
         chances = softmax(group.prior + group.sharpening * (logits - group.prior))
         return Answer(chances.argmax(axis=1), 1, chances)
+    if isinstance(group, RateGroup):
+        return Answer(encoded.exposed((_sum(outputs) / len(outputs)).apply("Exp")), targets.count)
     pooled = _pooled(group, outputs)
     if others:  # Only the mean is wanted, so all components may move alike.
         own = pooled.mix(pooled.means)

@@ -40,5 +40,5 @@ def answer(model: Model, encoded: Encoded) -> Answer:
         return Answer((a > 0).cast(WHOLE), n_outputs, mean(a))
     if targets.classifies:
         return Answer(likeliest(a, n_outputs), 1, mean(join([-a, a]) if n_outputs == 1 else a))
-    means = mean(a) * targets.scale.spread + targets.scale.centre
+    means = encoded.exposed(mean(a)) * targets.scale.spread + targets.scale.centre
     return Answer(targets.bounded(means), targets.count)

@@ -159,8 +159,7 @@ def _baselines(inputs: ReportInputs) -> Baselines:
         categorical = [
             at for at, column in enumerate(columns) if column.levels and not column.basis
         ]
-    text = [at for at, column in enumerate(columns) if column.basis and column.used]
-    return Baselines(inputs.examples, categorical, inputs.seed, text)
+    return Baselines(inputs.model, inputs.examples, categorical, inputs.seed)
 
 
 def _is_count(value: Any) -> bool:

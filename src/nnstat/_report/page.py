@@ -13,6 +13,7 @@ from nnstat._report.sections.columns import columns
 from nnstat._report.sections.drivers import drivers
 from nnstat._report.sections.errors import coverage, errors
 from nnstat._report.sections.inference import inference
+from nnstat._report.sections.lift import lift
 from nnstat._report.sections.stability import stability
 from nnstat._report.sections.verdict import verdict
 from nnstat._report.wording import in_words
@@ -29,7 +30,7 @@ def render(inputs: ReportInputs, held_out: HeldOutResults) -> str:
             verdict(inputs, held_out, found),
             columns(inputs),
             PageSection("warnings", "Warnings", found or [_NO_WARNINGS]),
-            errors(inputs, held_out),
+            (lift if held_out.rows.family and held_out.answers else errors)(inputs, held_out),
             coverage(inputs, assessment),
             *drivers(inputs, assessment),
             inference(inputs),

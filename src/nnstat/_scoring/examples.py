@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations, product
 
 import numpy as np
 import polars as pl
@@ -17,8 +18,11 @@ from nnstat._errors import (
     suggestion,
     warn,
 )
+from nnstat._families.log_link import LogLinkFamily
+from nnstat._model.record import Model
 from nnstat._reading import Reading
 from nnstat._scoring.targets import Target, sole
+from nnstat._table.frames import as_table
 from nnstat._table.names import matching
 
 _FAULTS = {
@@ -40,17 +44,23 @@ class Roles:
     group: Sequence[str] = ()
     time: Sequence[str] = ()
     text: Sequence[str] = ()
+    exposure: Sequence[str] = ()
+    increasing: Sequence[str] = ()
+    decreasing: Sequence[str] = ()
 
     def found_in(self, columns: list[str]) -> "Roles":
         """The same roles under the table's own spelling of the names."""
         found = {
             flag: find_columns(names, columns, f"--{flag}") for flag, names in vars(self).items()
         }
-        for flag in ("drop", "categorical", "weight", "group", "time", "text"):
-            if both := [name for name in found[flag] if name in found["target"]]:
+        bound = "exposure", "increasing", "decreasing"
+        clashes = [("target", flag) for flag in found if flag != "target"]
+        clashes += [*product(("drop", "weight", "group"), bound), *combinations(bound, 2)]
+        for first, flag in clashes:
+            if both := [name for name in found[flag] if name in found[first]]:
                 advice = "Use --task for the target." if flag == "categorical" else "Choose one."
                 raise InputError(
-                    f"{listing(both)} is given to both --target and --{flag}. {advice}",
+                    f"{listing(both)} is given to both --{first} and --{flag}. {advice}",
                     column=sole(both),
                 )
         return Roles(**found)
@@ -81,13 +91,28 @@ class Examples:
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
     moments: np.ndarray | None = None
+    family: LogLinkFamily | None = None
+    """Of counts or amounts, by which they are then scored. It comes with their `exposures`."""
+    exposures: np.ndarray | None = None
+
+    def scored_as(self, model: Model) -> "Examples":
+        """With what the scores of this model's family need."""
+        if not (isinstance(family := model.predictor.family, LogLinkFamily) and len(self)):
+            return self
+        family.check(truth := self.truth(), model.targets)
+        exposures = np.ones(len(self))
+        if model.encoding.offset is not None:
+            rows = model.encoding.parse(as_table(self.inputs), quiet=True)
+            model.encoding.exposed(rows, truth, self.frequencies)
+            exposures = model.encoding.exposures(rows)
+        return replace(self, family=family, exposures=exposures)
 
     def __len__(self) -> int:
         return self.cells.height
 
     def __getitem__(self, rows: np.ndarray) -> "Examples":
-        parts = {k: v[rows] for k, v in vars(self).items() if v is not None and k != "targets"}
-        return replace(self, **parts)
+        by_row = {k: v for k, v in vars(self).items() if k not in ("targets", "family")}
+        return replace(self, **{k: v[rows] for k, v in by_row.items() if v is not None})
 
     @property
     def frequencies(self) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from nnstat._errors import InputError, filters_lock
 from nnstat._scoring.examples import Examples
 from nnstat._scoring.forecasts import Forecast
+from nnstat._scoring.rates import rate_metrics
 from nnstat._scoring.targets import UNKNOWN_CLASS
 from nnstat._sums import SquaredErrors
 
@@ -24,7 +25,7 @@ def metrics_by_target(examples: Examples, forecasts: Sequence[Forecast]) -> dict
     return {
         target.name: _class_metrics(truth.astype(int), answer, shares, target.positive)
         if target.classes
-        else _amount_metrics(truth, answer, shares)
+        else _rate_metrics(examples, truth, answer, shares) | _amount_metrics(truth, answer, shares)
         for target, truth, answer in zip(
             examples.targets, examples.truth().T, forecasts, strict=True
         )
@@ -35,6 +36,14 @@ def no_weight_to_score() -> InputError:
     return InputError(
         "All the rows to be scored have weight 0. Give some a positive weight.", kind="zero_weights"
     )
+
+
+def _rate_metrics(
+    examples: Examples, truth: np.ndarray, answer: Forecast, shares: np.ndarray
+) -> Metrics:
+    if examples.family is None or examples.exposures is None:
+        return {}
+    return rate_metrics(examples.family, truth, answer.point, examples.exposures, shares)
 
 
 def _amount_metrics(truth: np.ndarray, answer: Forecast, shares: np.ndarray) -> Metrics:

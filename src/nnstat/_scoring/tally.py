@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 from nnstat._scoring.examples import Examples
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.metrics import Metrics, metrics_by_target, no_weight_to_score, ranking_metrics
+from nnstat._scoring.rates import Totals, gini, ratio_of
 from nnstat._sums import SquaredErrors
 
 _MOST_CHANCES = 500_000
@@ -26,7 +27,12 @@ class _Column:
     sums: SquaredErrors | None
     """None for classes."""
     chances: np.ndarray
-    """Rows of a probability, and the weight of the events and of the others that were given it."""
+    """Rows of a probability, and the weight of the events and of the others that were given it.
+
+    For counts and amounts, they are as `Totals.ranked` gives them.
+    """
+    expected: float | None = None
+    """The predicted total of counts or amounts."""
 
     def joined(self, other: "_Column", share: float) -> "_Column":
         """`share` is the other's, of the weight of both."""
@@ -35,10 +41,14 @@ class _Column:
             ours, theirs = math.sqrt(1 - share), math.sqrt(share)
             rmse = math.hypot(ours * self.metrics["rmse"], theirs * other.metrics["rmse"])
             metrics |= {"rmse": rmse, "r2": float(sums.r_squared()[0])}
-        return _Column(metrics, sums, _tied(np.vstack([self.chances, other.chances])))
+        expected = None if self.expected is None else self.expected + (other.expected or 0)
+        return _Column(metrics, sums, _tied(np.vstack([self.chances, other.chances])), expected)
 
     def ranked(self) -> Metrics:
         chance, events, others = self.chances.T
+        if self.expected is not None:
+            ratio = ratio_of(events.sum(), self.expected)
+            return self.metrics | {"actual_over_expected": ratio, "gini": gini(self.chances)}
         happened, mass = np.arange(2 * len(chance)) < len(chance), np.concatenate([events, others])
         return self.metrics | ranking_metrics(happened, np.tile(chance, 2), mass)
 
@@ -63,14 +73,17 @@ class Tally:
             metrics |= extra
         truths = examples.truth().T
         for target, truth, answer in zip(examples.targets, truths, forecasts, strict=True):
-            chances = np.empty((0, 3))
+            chances, expected = np.empty((0, 3)), None
+            if examples.exposures is not None:
+                totals = Totals.of(truth, answer.point, examples.exposures, weights)
+                chances, expected = totals.ranked(), float(totals.expected.sum())
             if "roc_auc" in each[target.name] and answer.probabilities is not None:
                 events = weights * (truth == target.positive)
                 chance = answer.probabilities[:, target.positive]
                 chances = np.column_stack([chance, events, weights - events])
             pair = truth[:, None], answer.point[:, None]
             sums = None if target.classes else SquaredErrors.of(*pair, weights)
-            columns[target.name] = _Column(each[target.name], sums, chances)
+            columns[target.name] = _Column(each[target.name], sums, chances, expected)
         return cls(len(examples), float(weights.sum()), columns)
 
     def __add__(self, other: "Tally") -> "Tally":

@@ -48,7 +48,7 @@ class RowEncoder:
             y = y_of(table[list(layout.targets)])
             coded, weights = self.targets.code(y, layout.weights_in(table))
             self.family.check(coded, self.targets)
-            truth = np.column_stack([coded, weights])
+            truth = np.column_stack([coded, encoding.exposed(parsed, coded, weights)])
         return EncodedPiece(lambda rows: self.inputs_of(parsed.take(rows)), truth, mark)
 
 

@@ -60,11 +60,25 @@ class Column:
     """None if that text left no such choice."""
     basis: TextBasis | None = None
     """Of free text that was asked for."""
+    is_exposure: bool = False
+    """Whether it multiplies the mean. It is then needed, but its feature is 0."""
+    direction: int = 0
+    """1 if predictions never fall as it rises, and −1 if they never rise."""
 
     def __post_init__(self) -> None:
         require(len(set(self.levels)) == len(self.levels) == len(self.shares), "column")
         require(isinstance(self.name, str) and set(self.cycles) <= set(DAYS_IN), "column")
         require(self.most_indicators > 1 and (not self.zone or is_zone(self.zone)), "column")
+        require(self.direction in (-1, 0, 1), "column")
+        require(not self.is_exposure or (self.used and self.kind == "number"), "exposure")
+
+    @property
+    def is_input(self) -> bool:
+        return self.used and not self.is_exposure
+
+    @property
+    def shown_kind(self) -> str:
+        return "exposure" if self.is_exposure else self.kind
 
     @property
     def ranks(self) -> np.ndarray:

@@ -20,12 +20,20 @@ from nnstat._table.frames import Table
 from nnstat._table.indicators import indicator_names, is_pooled, warn_of_pooling, write_indicators
 from nnstat._table.locating import locate_columns, locate_labels
 from nnstat._table.parsed import Parsed
+from nnstat._table.roles import (
+    NO_ROLES,
+    ColumnRoles,
+    checked_exposures,
+    exposed_weights,
+    read_exposures,
+)
 from nnstat._table.scaling import Scaling, learn_scaling, refuse_sparse_missing
 from nnstat._table.schema import describe_columns
 from nnstat._table.units import LEAST_ROWS, UsualSizes
 
 MOST_LINEAR_FEATURES = 2000
 _MOST_LINEAR_CELLS = 2**26
+_LEAST_EXPOSURE = 1e-30
 _DENSE_CELLS = 2**25
 """A sparse matrix of up to this many cells is made dense for standardising."""
 _NO_SCALING = Scaling.identity(0)
@@ -83,6 +91,49 @@ class Encoding:
         return tuple(np.flatnonzero(are_text).tolist())
 
     @cached_property
+    def roles(self) -> ColumnRoles:
+        columns = self._described
+        exposure = next((j for j, column in enumerate(columns) if column.is_exposure), None)
+        return ColumnRoles(exposure, {j: c.direction for j, c in enumerate(columns) if c.direction})
+
+    @cached_property
+    def offset(self) -> int | None:
+        """The exposure's place among the numbers, and among the features."""
+        return None if self.roles.exposure is None else self.first_numbers[self.roles.exposure]
+
+    def directions(self, width: int) -> tuple[int, ...]:
+        """For the first `width` features, or empty if no column has one."""
+        if not self.roles.directions:
+            return ()
+        found = {self.first_numbers[j]: sign for j, sign in self.roles.directions.items()}
+        return tuple(found.get(at, 0) for at in range(width))
+
+    def exposures(self, parsed: Parsed) -> np.ndarray:
+        """Ones, if the model has no exposure."""
+        if (at := self.offset) is None:
+            return np.ones(len(parsed.codes))
+        values = parsed.numbers[:, [at]]
+        values = values if isinstance(values, np.ndarray) else values.toarray()
+        return checked_exposures(values[:, 0].astype(float), self.number_names[at])
+
+    def exposed(self, parsed: Parsed, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The weights, with 0 for the rows that have no exposure."""
+        if self.offset is None:
+            return weights
+        return exposed_weights(self.exposures(parsed), y, weights, self.number_names[self.offset])
+
+    def with_offsets(self, inputs: Any, parsed: Parsed) -> Any:
+        """Put the log of any exposure in its place among a network's inputs."""
+        if self.offset is not None:
+            inputs[:, self.offset] = np.log(self.exposures(parsed).clip(_LEAST_EXPOSURE))
+        return inputs
+
+    def log_exposures(self, parsed: Parsed) -> np.ndarray:
+        """As a column. Added to outputs, they keep more digits than `with_offsets` would."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.exposures(parsed))[:, None]
+
+    @cached_property
     def flagged(self) -> np.ndarray:
         """The numbers that get a flag: one for each used column that had missing values."""
         if not np.count_nonzero(self.scaling.has_missing):
@@ -126,13 +177,13 @@ class Encoding:
 
     @cached_property
     def _usual_sizes(self) -> UsualSizes:
-        measured = [c.kind == "number" for c in self._described for _ in c.number_names]
+        measured = [c.shown_kind == "number" for c in self._described for _ in c.number_names]
         typical = None if self.background is None else self.background.numbers
         return UsualSizes(self.scaling.low, self.scaling.high, typical, np.array(measured or True))
 
     def continuous(self) -> np.ndarray:
         """Which features are numbers or dates, as against indicators."""
-        kinds = [column.kind for column in self.columns for _ in column.number_names]
+        kinds = [column.shown_kind for column in self.columns for _ in column.number_names]
         marks = np.zeros(self.n_features, bool)
         marks[: len(kinds)] = np.isin(kinds, ("number", "date"))
         return marks
@@ -178,9 +229,13 @@ class Encoding:
         return parsed
 
     def features(self, parsed: Parsed, dtype: np.dtype, quiet: bool = False) -> Any:
-        """The full matrix of features: C-ordered, or CSR."""
+        """As a network is trained on them."""
+        return self.with_offsets(self.unexposed_features(parsed, dtype, quiet), parsed)
+
+    def unexposed_features(self, parsed: Parsed, dtype: np.dtype, quiet: bool = False) -> Any:
+        """The full matrix of features, at an exposure of 1: C-ordered, or CSR."""
         values, scaling = parsed.numbers, self.scaling
-        is_sparse = not isinstance(values, np.ndarray)
+        is_sparse = not isinstance(values, np.ndarray) and self.offset is None
         if is_sparse and not (scaling.centre.any() or scaling.has_missing.any()):
             refuse_sparse_missing(values, self.number_names)
             scaled = (values.data * scaling.factor[values.indices]).astype(dtype, copy=False)
@@ -245,6 +300,8 @@ class Encoding:
             require(column.kind == "date" or not column.cycles, "calendar")
             require(column.kind == "text" or not column.basis, "text")
         require(len(self.number_names) == self.n_numbers, "encoding")
+        require(sum(column.is_exposure for column in self._described) < 2, "exposure")
+        require(self.offset is None or not self.scaling.factor[self.offset], "exposure")
         if self.background is not None:
             self.background.check(self.n_numbers, self.shares)
 
@@ -256,24 +313,31 @@ def learn_encoding(
     standardize: bool,
     keep_constant: bool = False,
     text: Any = None,
+    roles: ColumnRoles = NO_ROLES,
 ) -> tuple[Encoding, Parsed]:
-    """Also returns the table's values. Rows of weight 0 teach nothing.
+    """Also returns the table's values. Rows of weight 0, or of no exposure, teach nothing.
 
     `keep_constant` is for a first batch, in which a column may be constant by chance.
     """
-    columns = describe_columns(table, weights, categorical, text)
-    if not any(column.used for column in columns):
+    if roles.exposure is not None:
+        weights = weights * (read_exposures(table, roles.exposure, weights) > 0)
+    columns = describe_columns(table, weights, categorical, text, roles)
+    if not any(column.is_input for column in columns):
         raise no_usable_column(columns)
     facts = bool(standardize), table.names is not None, table.is_pandas
     unscaled = Encoding(columns, _NO_SCALING, *facts)
     parsed = unscaled.parse_as_in_training(table)
-    numbers, names, derived = parsed.numbers, unscaled.number_names, unscaled.text_numbers
-    scaling = learn_scaling(numbers, weights, names, standardize, keep_constant, derived)
+    numbers, names = parsed.numbers, unscaled.number_names
+    # Reading an absurd value as the mean would break a constraint, or change an exposure.
+    literal = {*unscaled.text_numbers, *(unscaled.first_numbers[j] for j in roles.positions)}
+    scaling = learn_scaling(numbers, weights, names, standardize, keep_constant, literal)
     if scaling.has_missing.all() and not parsed.codes.size and np.isnan(numbers).all():
         raise no_usable_column(replace(c, reason=c.reason or "no values") for c in columns)
     silent = (scaling.factor == 0) & ~scaling.has_missing
     if silent.any() and not scipy.sparse.issparse(numbers):
         columns = _retired(unscaled, silent)
+    if unscaled.offset is not None:
+        scaling.factor[unscaled.offset] = 0
     draft = Encoding(columns, scaling, *facts)
     usual = scaling.without_absurd(numbers)
     background = summarize(usual, parsed.codes, weights, scaling, draft.shares)
@@ -282,7 +346,9 @@ def learn_encoding(
 
 
 def no_usable_column(columns: Iterable[Column]) -> InputError:
-    why = "; ".join(f"{column.name!r}: {column.reason}" for column in islice(columns, 5))
+    why = "; ".join(
+        f"{column.name!r}: {column.reason or 'the exposure'}" for column in islice(columns, 5)
+    )
     return InputError(
         f"No column of X can be used ({why}). Add columns that vary.", kind="no_usable_column"
     )
@@ -320,7 +386,10 @@ def _retired(encoding: Encoding, silent: np.ndarray) -> tuple[Column, ...] | Num
         return Numbered(len(silent), tuple(np.flatnonzero(silent).tolist()))
     return tuple(
         replace(column, used=False, reason="constant")
-        if column.used and not column.levels and column.number_names and silent[first]
+        if column.used
+        and column.number_names
+        and silent[first]
+        and not (column.levels or column.is_exposure)
         else column
         for column, first in zip(encoding.columns, encoding.first_numbers, strict=True)
     )

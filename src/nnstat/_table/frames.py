@@ -72,7 +72,7 @@ class Table:
 
         A period is the moment at which it starts, or with `as_levels` its name.
         """
-        name, cells = self._name(position), self._cells(position)
+        name, cells = self.name_of(position), self._cells(position)
         if as_levels and _holds_periods(cells):
             cells = cells.astype(object)
         elif not as_levels and _holds_period_objects(cells):
@@ -86,7 +86,7 @@ class Table:
 
     def text(self, position: int) -> pl.Series:
         """A column that should be free text, whose digits stay as they were written."""
-        return as_series(self._cells(position), self._name(position))
+        return as_series(self._cells(position), self.name_of(position))
 
     def times(self, position: int) -> tuple[pl.Series, np.ndarray | None]:
         """A column that should be dates, and the seconds by which each is ahead of UTC.
@@ -120,7 +120,7 @@ class Table:
             return None
         return _pandas_levels(kind, "").to_list() if kind.ordered else []
 
-    def _name(self, position: int) -> str:
+    def name_of(self, position: int) -> str:
         return self.names[position] if self.names else f"x{position}"
 
     def _cells(self, position: int) -> Any:
@@ -131,6 +131,21 @@ class Table:
         if self.is_sparse:
             return self.source[:, [position]].toarray().ravel()
         return self.source[:, position]
+
+    def position_of(self, item: Any, parameter: str) -> int:
+        """Of a column that a parameter gives by its name or its position."""
+        count = self.n_columns
+        if isinstance(item, str):
+            names = tuple(map(self.name_of, range(count)))
+            (position,), advice = Table(None, names).positions([item]), suggestion(item, names)
+        else:
+            whole = isinstance(item, int | np.integer) and not isinstance(item, bool)
+            position = int(item) % count if whole and -count <= item < count else None
+            advice = f"Positions run from 0 to {count - 1}."
+        if position is None:
+            cause = f"{parameter} has {item!r}, no column of X. {advice}"
+            raise InputError(cause, kind="unknown_column", column=str(item))
+        return position
 
     def positions(self, wanted: Sequence[str]) -> list[int | None]:
         """Where each name is: exactly, or else ignoring case and surrounding spaces."""

@@ -128,12 +128,12 @@ def learn_scaling(
     names: Sequence[str],
     standardize: bool,
     keep_constant: bool,
-    derived: Container[int] = (),
+    literal: Container[int] = (),
 ) -> Scaling:
     """Sparse columns are scaled but not centred, which would fill them in.
 
     `keep_constant` takes the values as they come: none is called constant, and none absurd. Nor is
-    any value absurd in the `derived` numbers, which no one typed.
+    any value absurd in the `literal` numbers.
     """
     sparse, width, limits = scipy.sparse.issparse(numbers), numbers.shape[1], None
     what = f"A table of {width:,} columns"
@@ -144,7 +144,7 @@ def learn_scaling(
     else:
         low, high, missing, mean, spread = summarize_columns(numbers, weights)
         if standardize and not keep_constant:
-            limits = _limits(numbers, weights, low, high, derived)
+            limits = _limits(numbers, weights, low, high, literal)
         if limits is not None:
             usual = np.where(_beyond(numbers, limits), np.nan, numbers)
             low, high, _, mean, spread = summarize_columns(usual, weights)
@@ -176,9 +176,9 @@ def _limits(
     weights: np.ndarray,
     low: np.ndarray,
     high: np.ndarray,
-    derived: Container[int],
+    literal: Container[int],
 ) -> np.ndarray | None:
-    found = find_extremes(numbers, weights, low, high, derived)
+    found = find_extremes(numbers, weights, low, high, literal)
     if not (absurd := {j: each.limits for j, each in found.items() if each.absurd}):
         return None
     limits = np.repeat([[-np.inf], [np.inf]], len(low), axis=1)

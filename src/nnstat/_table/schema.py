@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nnstat._errors import InputError, about_column, listing, suggestion, warn
+from nnstat._errors import InputError, about_column, listing, warn
 from nnstat._table.columns import COUNTS_ROWS, DAYS_IN, Column, Numbered, why_identifier
 from nnstat._table.date_text import find_dates, order_shown
 from nnstat._table.forks import require_polars_threads
 from nnstat._table.frames import Table, as_labels
+from nnstat._table.roles import ColumnRoles
 from nnstat._table.spellings import find_variants
 from nnstat._table.text import learn_text_basis
 from nnstat._table.zones import FROM_OFFSETS, days_of, zone_of, zone_with
@@ -26,7 +27,7 @@ _LEARN = (
 
 
 def describe_columns(
-    table: Table, weights: np.ndarray, categorical: Any, text: Any = None
+    table: Table, weights: np.ndarray, categorical: Any, text: Any, roles: ColumnRoles
 ) -> tuple[Column, ...] | Numbered:
     """`categorical` and `text` are the estimators' `categorical_features` and `text_features`."""
     declared = _declared(categorical, table, "categorical_features")
@@ -34,7 +35,7 @@ def describe_columns(
     if both := declared & worded:
         what = "is in both text_features (--text) and categorical_features (--categorical)."
         raise InputError(about_column(table.text(min(both)).name, what + " Choose one."))
-    if table.is_numeric and not (declared or worded):
+    if table.is_numeric and not (declared or worded or roles.positions):
         return Numbered(table.n_columns)
     require_polars_threads()
     present = weights > 0
@@ -69,13 +70,13 @@ def describe_columns(
             offsets = table.offsets(j) if zone_of(series) == FROM_OFFSETS else None
             return _describe_moments(series, None if offsets is None else offsets[present])
         reason = why_identifier(series) if table.names is not None and table.n_columns > 1 else ""
-        if reason and (reason != COUNTS_ROWS or has_others()):
+        if reason and j not in roles.positions and (reason != COUNTS_ROWS or has_others()):
             advice = "To use it, make it a float (--dtypes COL=number)."
             warn(about_column(name, f"is left out: it {reason}. {advice}"), kind="identifier")
             return Column(name, "identifier", False, reason)
         return Column(name, "boolean" if series.dtype == pl.Boolean else "number")
 
-    return tuple(map(described, range(table.n_columns)))
+    return tuple(roles.given_to(described(j), j) for j in range(table.n_columns))
 
 
 def has_usable_column(table: Table, declared: Container[int], present: np.ndarray) -> bool:
@@ -197,18 +198,4 @@ def _declared(given: Any, table: Table, parameter: str) -> set[int]:
     items: list[Any] = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
     if len(items) == table.n_columns and all(isinstance(i, bool | np.bool_) for i in items):
         return {j for j, chosen in enumerate(items) if chosen}
-    names = table.names or tuple(f"x{j}" for j in range(table.n_columns))
-    declared = set()
-    for item in items:
-        if isinstance(item, str):
-            (position,) = replace(table, names=names).positions([item])
-            advice = suggestion(item, names)
-        else:
-            whole = isinstance(item, int | np.integer) and not isinstance(item, bool)
-            position = item % len(names) if whole and -len(names) <= item < len(names) else None
-            advice = f"Positions run from 0 to {len(names) - 1}."
-        if position is None:
-            cause = f"{parameter} has {item!r}, no column of X. {advice}"
-            raise InputError(cause, kind="unknown_column", column=str(item))
-        declared.add(position)
-    return declared
+    return {table.position_of(item, parameter) for item in items}

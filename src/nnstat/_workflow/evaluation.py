@@ -12,6 +12,7 @@ from nnstat._model.record import Model
 from nnstat._reading import Reading
 from nnstat._reading.options import Options
 from nnstat._reading.sources.pieces import joined_fingerprints
+from nnstat._scoring.decisions import check_threshold, decision_shares, with_counts
 from nnstat._scoring.examples import Examples, Roles
 from nnstat._scoring.forecasts import forecast, from_output
 from nnstat._scoring.tally import Tally
@@ -20,27 +21,39 @@ from nnstat._table.frames import as_table
 from nnstat._workflow.loading import columns_named, examples_for, inputs_in, targets_by_elimination
 from nnstat._workflow.piecewise import over_pieces
 from nnstat._workflow.provenance import Provenance
+from nnstat._workflow.responses import Response
 from nnstat.distributions._internal import marginal
 
 SCORED_LEVEL = 0.9
 
 
-def evaluation(model: Model, path: str, options: Options) -> tuple[dict[str, Any], bool]:
+def evaluation(
+    model: Model, path: str, options: Options, threshold: float | None = None
+) -> tuple[dict[str, Any], bool]:
     """What --json prints, and whether the rows had weights."""
     provenance = Provenance.of_model(model)
-    pieces = _over_scored_rows(path, options, provenance, Call(_scored, model, provenance, path))
+    if threshold is not None:
+        check_threshold(threshold, model, provenance.targets)
+    score = Call(_scored, model, provenance, path, threshold)
     total, seen, is_weighted = Tally(), "", False
-    for tally, own, has_weights in pieces:
+    for tally, own, has_weights in _over_scored_rows(path, options, provenance, score):
         total, seen, is_weighted = total + tally, joined_fingerprints(seen, own), has_weights
     if not total.rows:
         raise _no_rows_to_score(provenance)
     description = {"task": task_of(provenance.targets), "rows": total.rows, **total.scores()}
+    if threshold is not None:
+        description["metrics"] = with_counts(description["metrics"], total.mass)
+        description["threshold"] = threshold
     return description | {"training_rows": seen == model.encoding.fingerprint}, is_weighted
 
 
-def test_pieces(path: str, options: Options, provenance: Provenance) -> Iterator[Examples]:
+def test_pieces(
+    path: str, options: Options, provenance: Provenance, response: Response
+) -> Iterator[Examples]:
     """The rows of --test. The first are read at once, so that a mistake costs no training."""
-    found = _over_scored_rows(path, options, provenance, Call(_examples, path, provenance, True))
+    found = _over_scored_rows(
+        path, options, provenance, Call(_examples, path, provenance, True, response)
+    )
     pieces = (examples for examples in found if len(examples))
     if (first := next(pieces, None)) is None:
         raise _no_rows_to_score(provenance)
@@ -61,7 +74,9 @@ def _no_rows_to_score(provenance: Provenance) -> InputError:
     )
 
 
-def _examples(path: str, provenance: Provenance, are_named: bool, reading: Reading) -> Examples:
+def _examples(
+    path: str, provenance: Provenance, are_named: bool, response: Response, reading: Reading
+) -> Examples:
     """The rows, if any, of a file or of a piece of it on which a model can be scored.
 
     `are_named` tells whether the model's targets had names of their own.
@@ -84,29 +99,33 @@ def _examples(path: str, provenance: Provenance, are_named: bool, reading: Readi
         )
         weights = []
     columns = inputs_in(reading, provenance, targets)
+    response.check(reading.table, targets)
     roles = Roles(targets, weight=weights)
     return examples_for(reading, provenance, roles, columns, may_be_empty=True)
 
 
 def _scored(
-    model: Model, provenance: Provenance, path: str, reading: Reading
+    model: Model, provenance: Provenance, path: str, threshold: float | None, reading: Reading
 ) -> tuple[Tally, str, bool]:
     """A piece's scores, its fingerprint, and whether it has weights."""
-    examples, own = _examples(path, provenance, bool(model.targets.names), reading), ""
-    tally = _tally(model, examples)
+    are_named, response = bool(model.targets.names), Response.of_model(model)
+    examples, own = _examples(path, provenance, are_named, response, reading), ""
+    tally = _tally(model, examples.scored_as(model), threshold)
     if len(examples):
         parsed = model.encoding.parse(as_table(examples.inputs), quiet=True)
         own = model.encoding.fingerprint_of(parsed)
     return tally, own, examples.weights is not None
 
 
-def _tally(model: Model, examples: Examples) -> Tally:
+def _tally(model: Model, examples: Examples, threshold: float | None) -> Tally:
     """A distribution adds `nll`, `crps`, and the `coverage` and `width` of its 90% interval."""
     weights = examples.frequencies
     if not weights.any():
         return Tally(len(examples))
     if not model.predictor.has_distribution:
-        return Tally.of(examples, forecast(model, examples.inputs, examples.targets))
+        answers = forecast(model, examples.inputs, examples.targets)
+        decided = [] if threshold is None else [decision_shares(examples, answers[0], threshold)]
+        return Tally.of(examples, answers, decided)
     point, distribution = model.predict_with_distribution(examples.inputs)
     model.predictor.warn_if_too_narrow()
     bounds = model.interval_of(distribution, SCORED_LEVEL).reshape(len(examples), -1, 2)

@@ -18,7 +18,7 @@ from nnstat._workflow.provenance import Provenance
 def _describe_columns(model: Model, set_aside: Mapping[str, str]) -> list[dict[str, Any]]:
     """The model's columns, and after them those that flags kept from it."""
     fields = ("variable", "kind", "used", "reason")
-    rows = [(c.name, c.kind, c.used, c.reason) for c in model.encoding.columns]
+    rows = [(c.name, c.shown_kind, c.used, c.reason) for c in model.encoding.columns]
     aside = [(name, None, False, flag) for name, flag in set_aside.items()]
     return [dict(zip(fields, row, strict=True)) for row in (*rows, *aside)]
 

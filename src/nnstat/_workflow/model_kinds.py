@@ -35,6 +35,11 @@ MODEL_KINDS = {
 }
 
 _FLAGS = {"effort": "--effort", "time_limit": "--time-limit", "checkpoint": "--checkpoint"}
+_NETWORK_FLAGS = {
+    "loss": "--loss",
+    "exposure": "--exposure",
+    "monotonic_cst": "--increasing or --decreasing",
+}
 
 
 def kind_named(name: str) -> ModelKind:
@@ -68,6 +73,15 @@ def build(name: str, job: str, flags: Mapping[str, Any], settings: Mapping[str, 
             "or leave --text out.",
             kind="unsupported_model",
         )
+    for parameter in sorted(given.keys() & _NETWORK_FLAGS.keys() - known.keys()):
+        flag, remedy = _NETWORK_FLAGS[parameter], "--model auto or mlp"
+        remedy = f"--task regression with {remedy}" if parameter != "monotonic_cst" else remedy
+        raise InputError(
+            f"{class_name} cannot heed {flag}. Use {remedy}, or leave it out.",
+            kind="unsupported_model",
+        )
+    if "loss" in given and "exposure" not in known:
+        raise InputError(f"--loss is for networks. For {class_name}, use --set loss=.")
     for parameter in given.keys() & _FLAGS.keys() - known.keys():
         warn(f"{_FLAGS[parameter]} has no effect on {class_name}.", kind="unused_argument")
     usable = {key: value for key, value in {**kind.defaults, **given}.items() if key in known}

@@ -22,8 +22,8 @@ from nnstat._scoring.examples import Examples, Roles, examples_in, warn_about_re
 from nnstat._scoring.folds import FOLDS, ONE_SPLIT_ROWS, Fold, describe_holdout, folds_for
 from nnstat._scoring.refits import HeldOutResults, OutOfFold
 from nnstat._scoring.tally import Tally
-from nnstat._scoring.targets import UNKNOWN_CLASS, Target, learn_targets, task_of
-from nnstat._scoring.tasks import CLASSIFICATION
+from nnstat._scoring.targets import UNKNOWN_CLASS, Target, learn_targets, sole, task_of
+from nnstat._scoring.tasks import CLASSIFICATION, REGRESSION
 from nnstat._streaming.buckets import Layout
 from nnstat._streaming.stream import Stream
 from nnstat._table.names import matching
@@ -87,17 +87,26 @@ class Training:
         self._categorical = [name for name in roles.categorical if name in inputs]
         task = task_of(targets)
         job = "multi_label" if task == CLASSIFICATION and len(targets) > 1 else task
-        flags = {"random_state": request.seed, "categorical_features": self._categorical or None}
+        flags: dict[str, Any] = {"random_state": request.seed}
+        flags["categorical_features"] = self._categorical or None
         flags["text_features"] = [name for name in roles.text if name in inputs] or None
+        flags["exposure"] = sole(roles.exposure) if roles.exposure else None
+        # The flags speak of the positive class, and the parameter of the second.
+        sign = (
+            -1
+            if len(targets) == 1 and len(targets[0].classes) == 2 and not targets[0].positive
+            else 1
+        )
+        directions = dict.fromkeys(roles.increasing, sign) | dict.fromkeys(roles.decreasing, -sign)
+        flags["monotonic_cst"] = directions or None
         self.estimator = build(request.model, job, {**request.flags, **flags}, request.settings)
 
     def run(self, test: Iterable[Examples] | None = None) -> dict[str, Any]:
         """Fit to all rows, score on `test`'s pieces or on held-out rows, and describe it all."""
-        with logging_to(self._checked):
+        with logging_to(self._checked), placing(None if self._stream else self._checked.row_number):
             model, output = self._fit_all_rows()
         check_seed(self._seed)  # The model has not, if --set gave it a random_state.
-        text = [column.name for column in model.encoding.columns if column.basis and column.used]
-        baselines = Baselines(self.examples, self._categorical, self._seed, text)
+        baselines = Baselines(model, self.examples, self._categorical, self._seed)
         pieces: Iterable[HeldOutResults]
         if test is None:
             pieces = [baselines.beside_folds(self._out_of_fold(model, output), self._method)]
@@ -182,6 +191,8 @@ def _with_targets(examples: Examples, reading: Reading, request: FitRequest) -> 
             count=len(examples),
         )
     asked = request.task or kind_named(request.model).only_task
+    if request.roles.exposure or request.flags.get("loss") or "loss" in request.settings:
+        asked = asked or REGRESSION  # Counts of few values would be taken for classes.
     cells, targets = learn_targets(examples.cells, asked, request.positive, reading.styles)
     return replace(examples, cells=cells, targets=targets)
 

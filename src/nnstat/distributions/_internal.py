@@ -3,6 +3,7 @@
 import numpy as np
 
 from nnstat.distributions._base import Distribution
+from nnstat.distributions._skewed import Counts, Roots
 
 
 def marginal(distribution: Distribution, target: int) -> Distribution:
@@ -29,3 +30,14 @@ def conformal_interval(
     wide = wide[:, 0] if len(reach) == 1 else wide
     lower, upper = (distribution._over(type(distribution)._end, side * wide) for side in (-1, 1))
     return np.minimum(lower, upper), upper
+
+
+def are_counts(distribution: Distribution, y: np.ndarray) -> bool:
+    """Whether y can be calibrated on its randomised CDF, with whole numbers for bounds."""
+    return isinstance(distribution, Counts) and not (y % 1).any()
+
+
+def calibrated_as(distribution: Distribution, counts: bool) -> Distribution:
+    """What `nonconformity` and `conformal_interval` take, given `are_counts`."""
+    is_mismatched = isinstance(distribution, Counts) and not counts
+    return Roots(distribution._moments()[0]) if is_mismatched else distribution

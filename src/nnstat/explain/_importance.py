@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nnstat._errors import InputError, counted, warn
+from nnstat._families.links import TINY
+from nnstat._families.log_link import LogLinkFamily
 from nnstat._progress import listener, showing_progress
 from nnstat._table.frames import Table, as_frame
 from nnstat._table.parsed import Parsed
@@ -53,8 +55,9 @@ class Importances(NamedTuple):
 def importance(model: Any, X: Any, y: Any, *, sample_weight: Any = None, output: Any = None) -> Any:
     """The rise in mean loss when each variable is shuffled among the rows. Give it held-out rows.
 
-    The loss is the squared error, the log loss, or for a classifier without probabilities the error
-    rate. Variables that can stand in for each other each look less important for it.
+    The loss is the squared error, the deviance of counts and amounts, the log loss, or for a
+    classifier without probabilities the error rate. Variables that can stand in for each other each
+    look less important for it. An exposure is no input, and gets 0.
 
     Parameters
     ----------
@@ -144,7 +147,7 @@ def measure(
     clusters = None if groups is None else groups[kept]
     for at, variable in enumerate(subject.variables):
         listener().progress("Shuffling each column", at / len(subject.variables))
-        if variable.column.used and (rises := rises_for(variable)).any():
+        if variable.column.is_input and (rises := rises_for(variable)).any():
             results[:, at] = _mean_and_error(rises, donors, weights, clusters)
     names = [variable.name for variable in subject.variables]
     return Importances(names, results[0], results[1], loss_name)
@@ -208,6 +211,9 @@ def _loss_of(subject: Subject, all_classes: bool) -> tuple[Loss, str]:
             return predicted != model.targets.classes[truth]
         return (predicted == model.targets.classes[event]) != (truth == event)
 
+    if isinstance(family := model.predictor.family, LogLinkFamily):
+        deviance = family.deviance
+        return lambda rows, y: deviance(y, subject.score(rows).clip(TINY)), f"deviance of {phrase}"
     if not subject.classifies:
         return squared_error, f"squared error of {phrase}"
     about = "over all classes" if all_classes else f"of {phrase}"

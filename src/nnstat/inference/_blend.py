@@ -36,7 +36,7 @@ def reference_of(terms: Terms, predictors: Sequence[Smooth]) -> Linearised:
 
     def expand(rows: Parsed) -> tuple[np.ndarray, np.ndarray]:
         features = terms.values(rows, chosen)
-        return features @ fit.coefficients[:, 0], features
+        return features @ fit.coefficients[:, 0] + study.offsets(rows), features
 
     return Linearised(study, expand, np.append(fit.precisions, 0.0)[terms.term_of[fit.columns]])
 

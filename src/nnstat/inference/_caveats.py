@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nnstat._families.log_link import LogLinkFamily
 from nnstat._model.record import Model
 from nnstat.inference._laplace import is_linear_by_choice
 from nnstat.inference._study import Study
@@ -37,9 +38,10 @@ def beyond_validation(model: Model, study: Study) -> str:
         rarer = min(study.frequencies @ study.y, study.frequencies @ (1 - study.y))
         if rarer < LEAST_EVENTS:
             found.append(f"{rarer:.0f} rows in a class (validated: {LEAST_EVENTS} or more)")
-    elif not study.family.is_least_squares:
-        loss = study.family.name.capitalize()
-        found.append(f"a {loss} loss (validated: squared error, and two classes)")
+    elif isinstance(study.family, LogLinkFamily):
+        found.append(f"a {study.family.title} loss (validated: squared error, and two classes)")
+    if model.encoding.roles.directions:
+        found.append("monotone constraints")
     if not found:
         return ""
     cases = "; ".join(found)

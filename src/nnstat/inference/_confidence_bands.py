@@ -49,5 +49,4 @@ def bands_for(model: Model, parsed: Parsed, position: int) -> Bands | None:
     # The model keeps the error of a new row, which is the noise and the fit's own error together.
     surface.dispersion = 1.0
     noise = model.predictor_as(NetworkPredictor).dispersion[0] * model.targets.scale.spread[0]
-    variance = family.variance(surface.fitted).mean()  # E(y − μ)² is the dispersion times this.
-    return Bands(surface, float(noise / np.sqrt(variance)) / (1 + share) ** 0.5)
+    return Bands(surface, float(noise) / (1 + share) ** 0.5)

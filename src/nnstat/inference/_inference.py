@@ -126,7 +126,8 @@ class Inference:
         ----------
         level : float, default=0.95
         scale : {"response", "link"}, default="response"
-            "link" gives a classifier's effects in log-odds.
+            "link" gives a classifier's effects in log-odds, and those on counts and amounts in logs
+            of ratios.
         reference : dict, optional
             From a column to its reference level. By default that is the first in sorted order.
 
@@ -224,7 +225,7 @@ class Inference:
             results.append(
                 self._analysis.test(used.index(variable))
                 if variable in used
-                else (None, None, f"not used: {variable.column.reason}")
+                else (None, None, f"not used: {variable.column.reason or 'it is the exposure'}")
             )
         listener().progress("Testing variables", 1.0)
         statistics, p_values, notes = ([result[k] for result in results] for k in range(3))

@@ -25,7 +25,8 @@ def is_linear_by_choice(model: Model) -> bool:
     if not isinstance(predictor := model.predictor, NetworkPredictor):
         return False
     architecture = predictor.network.architecture
-    return predictor.is_shape_stated and architecture.n_outputs == 1 and not architecture.hidden
+    is_free = predictor.is_shape_stated and not model.encoding.roles.directions
+    return is_free and architecture.n_outputs == 1 and not architecture.hidden
 
 
 def can_linearise(model: Model, n_rows: int) -> bool:
@@ -34,6 +35,7 @@ def can_linearise(model: Model, n_rows: int) -> bool:
         return False
     architecture, penalties = predictor.network.architecture, predictor.penalties
     plain = not (predictor.run.early_stopping or penalties.curvature or penalties.output_bound)
+    plain &= not model.encoding.roles.directions
     work = (n_rows + architecture.size) * architecture.size**2
     is_small = architecture.n_outputs == 1 and work <= 5e9
     return plain and predictor.solver == "lbfgs" and is_small
@@ -72,7 +74,7 @@ def linearise(model: Model, study: Study, exactly: bool = False) -> Linearised:
         network.parameters[free] = _optimum(study, features, precision, network.parameters[free])
     elif network.architecture.hidden:
         # As in the evidence, each bias has a prior of unit variance.
-        noise = float(predictor.dispersion[0]) ** 2 if study.family.is_least_squares else 1.0
+        noise = float(predictor.dispersion[0]) ** 2 if study.family.has_dispersion else 1.0
         precision[is_bias(network.architecture)[free]] = noise
     return Linearised(study, expand, precision)
 
@@ -85,10 +87,11 @@ def _optimum(
     Under the canonical link that is Newton's method. Under another it converges only linearly.
     """
     weights, family, y = start, study.family, study.coded.targets.ravel()
-    mean = family.link.mean(features @ weights)
+    offsets = study.offsets(study.parsed)
+    mean = family.link.mean(features @ weights + offsets)
     is_canonical = np.array_equal(family.link.slope(mean), family.variance(mean))
     for _ in range(_NEWTON_STEPS if is_canonical else _SCORING_STEPS):
-        mean = family.link.mean(features @ weights)
+        mean = family.link.mean(features @ weights + offsets)
         root = inverse_root(features, study.weights * family.information(mean), precision)
         gradient = features.T @ (study.weights * family.score(y, mean)) - precision * weights
         step = root @ (root.T @ gradient)

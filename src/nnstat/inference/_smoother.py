@@ -10,7 +10,7 @@ import numpy as np
 import scipy.linalg
 
 from nnstat._families import ExponentialFamily
-from nnstat._families.links import IDENTITY
+from nnstat._families.links import IDENTITY, LOG
 from nnstat.inference._terms import LINE, Terms
 
 _ROUNDS, _UPDATES, _ENTRANTS = 16, 5, 8
@@ -83,8 +83,12 @@ class _Fit:
         self._terms, self._family, self._weights = terms, family, terms.study.weights
         self._targets = targets.reshape(len(targets), -1)
         mean = np.average(self._targets, axis=0, weights=self._weights)
-        self._offset = family.link.inverse(mean)
-        self._predictor = np.tile(self._offset, (len(targets), 1))
+        # Only the target has an exposure, and no regression of a column has its link.
+        is_exposed = family.link is LOG
+        self._exposed = terms.study.offsets(terms.study.parsed)[:, None] * is_exposed
+        self._level = family.link.inverse(mean / terms.study.mean_exposure**is_exposed)
+        self._offset = self._level + self._exposed
+        self._predictor = self._offset.copy()
         unit = family.variance(mean) if family.has_dispersion else 1.0
         squares = np.average((self._targets - mean) ** 2, 0, self._weights)
         self._least_noise = 1e-14 * squares / unit + 1e-300
@@ -151,8 +155,8 @@ class _Fit:
             if self._change < 1e-4:
                 break
         coefficients = self._coefficients.copy()
-        coefficients[0] += self._offset
-        predictor = self._features @ coefficients
+        coefficients[0] += self._level
+        predictor = self._features @ coefficients + self._exposed
         return Smooth(precisions, self._columns, coefficients, predictor, self._root)
 
     def _by_term(self, values: np.ndarray, columns: np.ndarray | slice = slice(None)) -> np.ndarray:

@@ -7,9 +7,9 @@ import numpy as np
 
 from nnstat._errors import InputError, counted
 from nnstat._estimators.base import fitted_if_own
-from nnstat._families import BERNOULLI, GAUSSIAN, ExponentialFamily
+from nnstat._families import GAUSSIAN, ExponentialFamily
+from nnstat._families.links import LOG
 from nnstat._model.ensemble import EnsemblePredictor
-from nnstat._model.network import NetworkPredictor
 from nnstat._model.outputs import Output
 from nnstat._model.record import Model
 from nnstat._schedule import cached_property
@@ -39,6 +39,14 @@ class Study:
     """The rows' positions in the user's table."""
     position: int
     """Of the class or the target, among the model's."""
+    offset: int | None = None
+    """`Encoding.offset`."""
+
+    def offsets(self, rows: Parsed) -> np.ndarray:
+        """The log of each row's exposure, which is added to a linear predictor."""
+        if self.offset is None:
+            return np.zeros(len(rows.codes))
+        return LOG.inverse(rows.numbers[:, self.offset])
 
     @property
     def parsed(self) -> Parsed:
@@ -56,6 +64,10 @@ class Study:
     @cached_property
     def size(self) -> float:
         return float(self.frequencies.sum())
+
+    @cached_property
+    def mean_exposure(self) -> float:
+        return float(np.average(np.exp(self.offsets(self.parsed)), weights=self.weights))
 
     @cached_property
     def clusters(self) -> list[np.ndarray]:
@@ -90,11 +102,9 @@ class Origin(NamedTuple):
 
 def family_of(model: Model) -> ExponentialFamily | None:
     """That of one target or class, or None for a model that has no inference."""
-    if isinstance(model.predictor, NetworkPredictor):
-        return model.predictor.network.architecture.family.marginal
-    if isinstance(model.predictor, EnsemblePredictor):
-        return BERNOULLI if model.targets.classifies else GAUSSIAN
-    return None
+    if (family := model.predictor.family) is None:
+        return None
+    return family.marginal or (GAUSSIAN if isinstance(model.predictor, EnsemblePredictor) else None)
 
 
 def model_for_inference(estimator: object) -> Model:
@@ -126,11 +136,11 @@ def study_of(model: Model, data: Dataset, output: Output, robust: bool) -> tuple
     else:
         y = as_numeric_target(data.y, len(data.weights))[:, output.position]
     assert family is not None
-    used = tuple(variable for variable in variables_of(model.encoding) if variable.column.used)
+    used = tuple(variable for variable in variables_of(model.encoding) if variable.column.is_input)
     usual = model.encoding.scaling.without_absurd(dense(rows.parsed).numbers)
     rows = rows._replace(parsed=rows.parsed._replace(numbers=usual))
     study = Study(rows, y, data.weights, family, robust, used, np.arange(len(y)), output.position)
-    study = study.take(np.flatnonzero(rows.weights > 0))
+    study = replace(study, offset=model.encoding.offset).take(np.flatnonzero(rows.weights > 0))
     if np.ptp(study.y) == 0:
         raise InputError(
             f"The target ({output.phrase}) is the same in every row: nothing varies.",

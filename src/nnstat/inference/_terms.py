@@ -176,7 +176,8 @@ class Terms:
         lines = self.values(study.parsed, range(count))
         weighted = lines.T * study.weights
         ridge = weighted @ lines + 0.01 * np.eye(len(weighted))
-        centred = study.y - np.average(study.y, weights=study.weights)
+        exposures = np.exp(study.offsets(study.parsed)) / study.mean_exposure
+        centred = study.y - exposures * np.average(study.y, weights=study.weights)
         scores = study.weights * (centred - lines @ np.linalg.solve(ridge, weighted @ centred))
         scores /= np.abs(scores).max() or 1
         plain = np.hstack([basis.features(PLAIN, study.parsed) for basis in self.bases])

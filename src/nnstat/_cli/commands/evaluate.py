@@ -1,7 +1,9 @@
 """nnstat evaluate"""
 
+from typing import Annotated
+
 from nnstat._cli import console, wording
-from nnstat._cli.flags import AsJson, Data, ModelFile, Options, Scheduler, reads_a_table
+from nnstat._cli.flags import AsJson, Data, ModelFile, Options, Scheduler, flag, reads_a_table
 from nnstat._cli.startup import load_model
 from nnstat._errors import counted
 
@@ -11,6 +13,9 @@ def evaluate(
     model_file: ModelFile,
     data: Data,
     as_json: AsJson = False,
+    threshold: Annotated[
+        float | None, flag("P", "Also score calling rows positive from P up.")
+    ] = None,
     scheduler: Scheduler = None,
     *,
     options: Options,
@@ -21,7 +26,7 @@ def evaluate(
 
     model = load_model(model_file)
     with connected(scheduler):
-        description, is_weighted = evaluation(model, data, options)
+        description, is_weighted = evaluation(model, data, options, threshold)
     if description["training_rows"]:
         console.note(
             "These are the model's training rows, so the scores are optimistic. Use other rows, "
@@ -34,4 +39,4 @@ def evaluate(
         level = f" (coverage and width of the {SCORED_LEVEL:.0%} interval)"
         level = level if model.predictor.has_distribution else ""
         title = f"Scores on {counted(description['rows'], 'row')}{weighted}{level}:"
-        console.say(f"{title}\n{wording.score_table(description)}")
+        console.say(f"{title}\n{wording.score_table(description)}", wording.decisions(description))

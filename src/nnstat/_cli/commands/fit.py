@@ -29,6 +29,10 @@ def fit(
     group: Annotated[Names, flag("COL", "Hold related rows out together.")] = None,
     time: Annotated[Names, flag("COL", "Score later rows from earlier ones.")] = None,
     positive: Annotated[Text, flag("LABEL", "Which of two classes is the event.")] = None,
+    loss: Annotated[Text, flag("NAME", "poisson, negative_binomial, gamma or tweedie.")] = None,
+    exposure: Annotated[Text, flag("COL", "It multiplies the mean. Needs --loss.")] = None,
+    increasing: Annotated[Names, flag("COL", "Never fall as it rises. Repeatable.")] = None,
+    decreasing: Annotated[Names, flag("COL", "Never rise as it rises. Repeatable.")] = None,
     settings: Annotated[Names, flag("NAME=VALUE", "Set a parameter. Repeatable.", "--set")] = None,
     effort: Annotated[Text, flag("fast|balanced|best", "How hard to try.")] = None,
     time_limit: Annotated[float | None, flag("S", "Stop training after S seconds.")] = None,
@@ -49,6 +53,7 @@ def fit(
     from nnstat._workflow.evaluation import test_pieces
     from nnstat._workflow.fit_tables import refusal_to_stream, table_to_fit
     from nnstat._workflow.piecewise import reopenable
+    from nnstat._workflow.responses import Response
     from nnstat._workflow.table_description import describe_table
     from nnstat._workflow.training import FitRequest, Training
 
@@ -56,9 +61,25 @@ def fit(
     limit = checked_limit(parameters.get("memory_limit", memory_limit), "--memory-limit")
     if not kind_named(model).streams and limit is not None:
         raise refusal_to_stream(model)
-    columns = (drop, categorical, weight, group, time, text)
+    columns = (
+        drop,
+        categorical,
+        weight,
+        group,
+        time,
+        text,
+        exposure and [exposure],
+        increasing,
+        decreasing,
+    )
     roles = Roles(target, *(names or () for names in columns))
-    flags = {"effort": effort, "time_limit": time_limit, "n_jobs": jobs, "checkpoint": checkpoint}
+    flags = {
+        "effort": effort,
+        "time_limit": time_limit,
+        "n_jobs": jobs,
+        "checkpoint": checkpoint,
+        "loss": loss,
+    }
     request = FitRequest(roles, model, task, positive, seed, flags, parameters, limit)
     if not output:
         output = f"{'model' if data == '-' else plain_name(os.path.abspath(data)).stem}.nnstat"
@@ -71,7 +92,8 @@ def fit(
     with connected(scheduler), reopenable(data) as file:
         reading, stream = table_to_fit(data, file, options, request)
         training = Training(reading, request, stream)
-        pieces = None if test is None else test_pieces(test, options, training.provenance)
+        expected = training.provenance, Response.of_parameters(training.estimator.get_params())
+        pieces = None if test is None else test_pieces(test, options, *expected)
         if not as_json:
             table = describe_table(reading) | ({"rows": stream.survey.n_read} if stream else {})
             is_streamed = stream is not None and not stream.is_whole

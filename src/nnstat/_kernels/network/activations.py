@@ -67,6 +67,7 @@ class Activation(NamedTuple):
     """The variance of the starting weights, as a multiple of Glorot's."""
     rectifies: bool = False
     """Marks max(a, 0), which the products can apply themselves, in both directions."""
+    never_falls: bool = True
 
 
 ACTIVATIONS = {
@@ -76,5 +77,5 @@ ACTIVATIONS = {
     "relu": Activation(relu, smooth=False, rectifies=True),
     "leaky_relu": Activation(leaky_relu, smooth=False),
     "gaussian_cdf": Activation(gaussian_cdf, gain=2.0),
-    "silu": Activation(silu),
+    "silu": Activation(silu, never_falls=False),
 }

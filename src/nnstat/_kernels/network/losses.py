@@ -1,13 +1,14 @@
 """The heads' losses. Each takes one vector of rows, returns their loss and writes w·∂loss/∂a.
 
 Line k of `a`, `delta` and `y` begins at element k·stride. `delta` has as many lines again, for
-scratch. `shape` is (outputs, targets, stride, the head's own settings).
+scratch. `shape` is (outputs, targets, stride, the head's own settings). A family's parameters
+are the settings from the second on.
 """
 
 import functools
 
 from nnstat._kernels.compiling import Function, inline, operation
-from nnstat._kernels.elementary import exp, log
+from nnstat._kernels.elementary import exp, expm1, log
 from nnstat._kernels.network.tape import STRIDE, WIDTH
 from nnstat._kernels.simd import (
     Pointer,
@@ -16,6 +17,7 @@ from nnstat._kernels.simd import (
     lanes,
     load,
     maximum,
+    minimum,
     shifted,
     store,
     total,
@@ -23,6 +25,9 @@ from nnstat._kernels.simd import (
 )
 
 Shape = tuple[int, int, int, Pointer]
+
+_TINY, _MOST_LOG = 1e-37, 60.0
+"""They keep float32 finite, also in the lanes beyond the last row."""
 
 
 @inline
@@ -87,6 +92,51 @@ def poisson(a: Pointer, delta: Pointer, y: Pointer, w: Vector, shape: Shape) -> 
         store(delta, k * stride, w * (mean - count))
         loss += mean - count * log_mean
     return loss
+
+
+@inline
+def negative_binomial(a: Pointer, delta: Pointer, y: Pointer, w: Vector, shape: Shape) -> Vector:
+    n_outputs, _, stride, settings = shape
+    loss, theta = full(a, 0), full(a, settings[1])
+    for k in range(n_outputs):
+        log_mean, count = load(a, k * stride), load(y, k * stride)
+        mean = exp(minimum(log_mean, _MOST_LOG))
+        odds = mean / theta
+        store(delta, k * stride, w * (mean - count) / (1 + odds))
+        # log(1 + odds), which for a large θ must keep the digits that the sum loses.
+        rounded = (1 + odds) - 1
+        growth = log(1 + odds) + (odds - rounded) / (1 + odds)
+        loss += (count + theta) * growth - count * minimum(log_mean, _MOST_LOG)
+    return loss
+
+
+@inline
+def gamma(a: Pointer, delta: Pointer, y: Pointer, w: Vector, shape: Shape) -> Vector:
+    """Half the deviance, as the evidence needs of a family with a dispersion."""
+    n_outputs, _, stride, _ = shape
+    loss = full(a, 0)
+    for k in range(n_outputs):
+        log_ratio = log(maximum(load(y, k * stride), _TINY)) - load(a, k * stride)
+        excess = expm1(minimum(log_ratio, _MOST_LOG))
+        store(delta, k * stride, 0 - w * excess)
+        loss += excess - log_ratio
+    return loss
+
+
+@inline
+def tweedie(a: Pointer, delta: Pointer, y: Pointer, w: Vector, shape: Shape) -> Vector:
+    """Half the deviance, over the factor on the variance."""
+    n_outputs, _, stride, settings = shape
+    low, high = full(a, 1 - settings[1]), full(a, 2 - settings[1])
+    loss, unit = full(a, 0), full(a, 1 / settings[2])
+    for k in range(n_outputs):
+        log_mean, amount = load(a, k * stride), load(y, k * stride)
+        own = where(amount > 0, exp(high * log(maximum(amount, _TINY))), 0)
+        cross = amount * exp(minimum(low * log_mean, _MOST_LOG))
+        fitted = exp(minimum(high * log_mean, _MOST_LOG))
+        store(delta, k * stride, w * unit * (fitted - cross))
+        loss += own / (low * high) - cross / low + fitted / high
+    return unit * loss
 
 
 @functools.cache

@@ -9,7 +9,7 @@ import math
 
 from nnstat._kernels.compiling import inline, operation
 from nnstat._kernels.network.tape import IN_BATCH, ROWS, STEP
-from nnstat._kernels.simd import Pointer, full, lanes, load, sqrt, store, total
+from nnstat._kernels.simd import Pointer, full, lanes, load, maximum, minimum, sqrt, store, total
 
 # The dials, a float64 array that Python may turn between two plays of the tape.
 (
@@ -62,6 +62,12 @@ def restrict(cursor: Pointer, gradient: Pointer, mask: Pointer, size: int) -> No
     """Removed edges start at zero and get no gradient, so they stay there."""
     for i in range(0, size, lanes(gradient)):
         store(gradient, i, load(gradient, i) * load(mask, i))
+
+
+@operation
+def confine(cursor: Pointer, parameters: Pointer, low: Pointer, high: Pointer, size: int) -> None:
+    for i in range(0, size, lanes(parameters)):
+        store(parameters, i, minimum(maximum(load(parameters, i), load(low, i)), load(high, i)))
 
 
 @operation

@@ -80,7 +80,7 @@ def _variable_row(inputs: ReportInputs, variable: Variable) -> list[str]:
     else:
         known = values[~np.isnan(values)]
         missing, text = len(values) - len(known), _known_values(column.kind, known)
-    return [column.name, column.kind, f"{missing:,}" if missing else "", text]
+    return [column.name, column.shown_kind, f"{missing:,}" if missing else "", text]
 
 
 def _known_values(kind: str, values: np.ndarray) -> str:

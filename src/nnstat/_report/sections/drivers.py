@@ -40,10 +40,10 @@ def importances_in(inputs: ReportInputs, assessment: Assessment) -> Importances:
         )
         sizes.append(weights.sum())
     shares = np.array(sizes) / sum(sizes)
-    used = np.flatnonzero([variable.column.used for variable in inputs.subject.variables])
+    used = np.flatnonzero([variable.column.is_input for variable in inputs.subject.variables])
     rises = shares @ np.array([part.rises[used] for part in parts])
     errors = np.hypot.reduce(shares[:, None] * np.array([part.errors[used] for part in parts]))
-    names = [variable.name for variable in inputs.subject.used]
+    names = [inputs.subject.variables[at].name for at in used]
     return Importances(names, rises, errors, parts[0].loss).ranked()
 
 
@@ -89,7 +89,7 @@ def _importance(ranked: Importances, assessment: Assessment) -> PageSection:
 
 def _effects(inputs: ReportInputs, curves: list[Curve]) -> PageSection:
     texts = [variable.name for variable in inputs.subject.used if variable.column.basis]
-    used, about_text = len(inputs.subject.used) - len(texts), []
+    used, about_text = sum(v.column.is_input for v in inputs.subject.used) - len(texts), []
     if texts:
         about_text = [f"Free text ({in_words(texts)}) has no order, so it has no curve."]
     if texts and not curves:

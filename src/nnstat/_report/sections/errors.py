@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nnstat._families.log_link import LogLinkFamily
 from nnstat._report.assessment import Assessment
 from nnstat._report.blocks import Aside, Block, Gallery, PageSection, TableBlock
 from nnstat._report.inputs import ReportInputs
@@ -134,6 +135,8 @@ def coverage(inputs: ReportInputs, assessment: Assessment) -> PageSection:
     text = f"The 90% interval holds {name} in {percent(curve.observed[at], 1)} of {len(truth):,} "
     text += f"held-out rows, which is {judged}." if assessment.is_held_out else "training rows."
     method = assessment.description
+    if isinstance(family := inputs.model.predictor.family, LogLinkFamily) and family.allows_zero:
+        method += " Bounds cannot split the rows that share a value, such as 0, so they cover more."
     if inputs.model.conformal is not None and assessment.fits[0].model.conformal is None:
         method += " The copies lack the calibration that conformalize gave the model itself."
     drawn = picture(lambda ax: draw_coverage(ax, curve, name), "Coverage at each level")

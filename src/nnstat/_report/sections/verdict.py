@@ -13,10 +13,14 @@ from nnstat._report.inputs import ReportInputs
 from nnstat._report.wording import amount, in_words, percent
 from nnstat._scoring.forecasts import Forecast
 from nnstat._scoring.metrics import Metrics, log_losses, metrics_by_target
+from nnstat._scoring.rates import deviances
 from nnstat._scoring.refits import HeldOutResults
 
 _RIVALS = {"model": "This model", "linear": "Linear model", "constant": "Constant"}
 _METRICS = {
+    "deviance": "Deviance",
+    "actual_over_expected": "Actual over expected",
+    "gini": "Gini",
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
@@ -27,8 +31,9 @@ _METRICS = {
     "brier": "Brier score",
 }
 _MOST_TARGETS = 12
-_SLIGHT = 0.01
-"""A smaller share of the loss is no clear gain, however many rows show it."""
+_SLIGHT, _SLIGHT_DEVIANCE = 0.01, 0.001
+"""A smaller share of the loss is no clear gain, however many rows show it. Rare events leave
+nearly all of a deviance to chance."""
 
 
 class Gain(NamedTuple):
@@ -36,10 +41,11 @@ class Gain(NamedTuple):
 
     share: float
     margin: float
+    slight: float = _SLIGHT
 
     @property
     def sign(self) -> int:
-        return int(np.sign(self.share)) if abs(self.share) > max(self.margin, _SLIGHT) else 0
+        return int(np.sign(self.share)) if abs(self.share) > max(self.margin, self.slight) else 0
 
     def in_words(self, rival: str) -> str:
         if not math.isfinite(self.share):
@@ -73,13 +79,17 @@ def verdict(
     weighted = "" if held_out.rows.weights is None else " Rows count by their weights."
     constant = "the classes' shares" if inputs.target.classes else "the mean"
     linear = "logistic" if inputs.target.classes else "ridge"
+    most = "10,000"
+    if family := held_out.rows.family:
+        constant = "one rate for all rows" if inputs.model.encoding.offset is not None else constant
+        linear, most = family.title, "100,000"
     units = "groups" if inputs.is_grouped and held_out.rows.groups is not None else "rows"
     blocks += [
         Tiles(_tiles(own, gains, loss)),
         _table(inputs, each),
         Aside(
             f"Held-out scores: {held_out.method}.{weighted} The constant is {constant}, and the "
-            f"linear model is {linear} regression on the same columns, fitted to at most 10,000 "
+            f"linear model is {linear} regression on the same columns, fitted to at most {most} "
             f"rows. Each ± is a 95% interval for the choice of scored {units}, taken as "
             "independent."
         ),
@@ -90,7 +100,8 @@ def verdict(
 def _gains(inputs: ReportInputs, held_out: HeldOutResults) -> tuple[str, dict[str, Gain]]:
     truth = held_out.rows.truth()[:, inputs.at]
     answers = {name: answer[inputs.at] for name, answer in held_out.answers.items()}
-    name = "squared error"
+    family = held_out.rows.family
+    name = "deviance" if family else "squared error"
     if inputs.target.classes:
         name = "error rate" if answers["model"].probabilities is None else "log loss"
 
@@ -99,6 +110,8 @@ def _gains(inputs: ReportInputs, held_out: HeldOutResults) -> tuple[str, dict[st
             return log_losses(truth.astype(int), answer.probabilities)
         if inputs.target.classes:
             return (answer.point != truth).astype(float)
+        if family:
+            return deviances(family, truth, answer.point, held_out.rows.frequencies)
         return ((answer.point - truth) / (np.abs(truth).max() or 1)) ** 2
 
     own = losses(answers.pop("model"))
@@ -117,7 +130,8 @@ def _gain(own: np.ndarray, theirs: np.ndarray, held_out: HeldOutResults) -> Gain
     if (units := len(influence)) < 2:
         return Gain(1 - ratio, math.inf)
     error = math.sqrt(influence @ influence * units / (units - 1))
-    return Gain(1 - ratio, float(stdtrit(units - 1, 0.975)) * error)
+    slight = _SLIGHT_DEVIANCE if held_out.rows.family else _SLIGHT
+    return Gain(1 - ratio, float(stdtrit(units - 1, 0.975)) * error, slight)
 
 
 def _judgement(gains: dict[str, Gain]) -> str:
@@ -137,12 +151,18 @@ def _plainly(inputs: ReportInputs, own: Metrics) -> str:
     name = inputs.target.name
     if inputs.target.classes:
         return f"it gets {name} right {percent(own['accuracy'])} of the time."
+    if "gini" in own:
+        ratio, gini = (_spelt(metric, own[metric]) for metric in ("actual_over_expected", "gini"))
+        return (
+            f"the total of {name} is {ratio} times the predicted one, and the Gini index is {gini}."
+        )
     miss, share = amount(own["mae"]), percent(own["r2"]) if own["r2"] > 0 else "none"
     return f"it is off by {miss} on average, and explains {share} of the variance of {name}."
 
 
 def _tiles(own: Metrics, gains: dict[str, Gain], loss: str) -> list[tuple[str, str]]:
-    names = [name for name in ("r2", "rmse", "accuracy", "roc_auc", "log_loss") if name in own]
+    first = "deviance", "gini", "r2", "rmse", "accuracy", "roc_auc", "log_loss"
+    names = [name for name in first if name in own]
     tiles = [(_spelt(name, own[name]), f"held-out {_in_a_sentence(name)}") for name in names[:2]]
     for rival, title in (("constant", "a constant"), ("linear", "a linear model")):
         if math.isfinite(share := gains[rival].share):
@@ -166,10 +186,11 @@ def _table(inputs: ReportInputs, each: dict[str, dict[str, Metrics]]) -> TableBl
 
 
 def _in_a_sentence(metric: str) -> str:
-    return _METRICS[metric] if _METRICS[metric].isupper() else _METRICS[metric].lower()
+    title = _METRICS[metric]
+    return title if title.isupper() or metric == "gini" else title.lower()
 
 
 def _spelt(metric: str, value: float) -> str:
-    if metric in ("rmse", "mae") or not abs(value) < 100:
+    if metric in ("rmse", "mae", "deviance") or not abs(value) < 100:
         return amount(value, 4)
     return f"{100 * value:.1f}%" if metric == "accuracy" else f"{value:.3f}".replace("-", "−")

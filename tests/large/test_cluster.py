@@ -9,6 +9,7 @@ import time
 import joblib
 import numpy as np
 import pytest
+from rates.policies import policies
 from sklearn.base import clone
 from store.specimens import every_machine
 
@@ -60,6 +61,20 @@ def test_the_clusters_model_is_the_local_one(client, sales, no_training_here, mo
     no_training_here()
     with on(client):
         np.testing.assert_array_equal(model.fit(table, "amount").predict(table), expected)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [nnstat.TabularRegressor(effort="fast", cv=2), nnstat.MLPRegressor(3, n_init=2, alpha=1)],
+)
+def test_the_workers_heed_a_family_an_exposure_and_a_constraint(client, no_training_here, model):
+    X, y, _ = policies("negative_binomial", 80)
+    roles = {"exposure": "years", "monotonic_cst": {"age": -1}}
+    model = clone(model).set_params(loss="negative_binomial", random_state=0, **roles)
+    expected = clone(model).fit(X, y).predict(X)
+    no_training_here()
+    with on(client):
+        np.testing.assert_array_equal(model.fit(X, y).predict(X), expected)
 
 
 def test_the_workers_train_the_kernel_machines(client, sales, monkeypatch):

@@ -217,3 +217,12 @@ def test_a_streamed_fit_heeds_the_exposure(kind, tmp_path, monkeypatch):
     model = KINDS[kind](loss="negative_binomial", exposure="years")
     model.fit(pl.scan_parquet(tmp_path / "t.parquet"), "claims")
     assert np.median(np.abs(np.log(model.predict(X) / means))) < 0.06
+
+
+@BOTH
+def test_a_checkpoint_is_not_taken_for_that_of_another_power_or_direction(kind, tmp_path):
+    (X, y, _), shared = policies("tweedie", 80), {"loss": "tweedie", "exposure": "years"}
+    for power, sign in ((1.5, 1), (1.5, -1), (1.2, -1), (1.2, -1)):
+        model = KINDS[kind](**shared, tweedie_power=power, monotonic_cst={"age": sign})
+        expected = model.fit(X, y).predict(X)
+        assert_array_equal(model.set_params(checkpoint=tmp_path).fit(X, y).predict(X), expected)

@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from rates.policies import LOSSES, policies
 from scipy.sparse import csr_matrix
@@ -226,3 +227,11 @@ def test_a_checkpoint_is_not_taken_for_that_of_another_power_or_direction(kind, 
         model = KINDS[kind](**shared, tweedie_power=power, monotonic_cst={"age": sign})
         expected = model.fit(X, y).predict(X)
         assert_array_equal(model.set_params(checkpoint=tmp_path).fit(X, y).predict(X), expected)
+
+
+def test_the_plot_of_counts_shows_their_probabilities():
+    model, X, _ = fitted_on("network", "negative_binomial")
+    counts, heights = (
+        nnstat.plot.density(model, X[:1], ax=Figure().add_subplot()).lines[0].get_data()
+    )
+    assert_allclose(heights, model.predict_distribution(X[:1]).pdf(counts), 1e-6)

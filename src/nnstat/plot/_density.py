@@ -13,6 +13,7 @@ from nnstat._model.record import Model
 from nnstat._table.frames import Table, as_table
 from nnstat._table.targets import as_numeric_target, separate_target
 from nnstat.distributions._internal import marginal
+from nnstat.distributions._skewed import Counts
 from nnstat.explain._importance import truth_for
 from nnstat.explain._subject import Subject
 from nnstat.plot._canvas import ORANGE, canvas, colours, literal
@@ -52,7 +53,7 @@ def density(
     ax, column = canvas(ax), _only_number(record, table)
     if column is None or table.n_rows <= _MOST_CURVES:
         _curves(ax, marginal(distribution[:_MOST_CURVES], k), seen)
-        ax.set(xlabel=name, ylabel="density")
+        ax.set(xlabel=name, ylabel="probability" if isinstance(distribution, Counts) else "density")
         if table.n_rows > _MOST_CURVES:
             ax.set_title(f"The first {_MOST_CURVES} of {table.n_rows:,} rows", fontsize=10)
         return ax
@@ -86,10 +87,16 @@ def _only_number(model: Model, table: Table) -> pl.Series | None:
 
 
 def _heights(distribution: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The mean density in each of many narrow bins, so that mass on a bound or a count shows."""
+    """The mean density in each of many narrow bins, so that mass on a bound shows.
+
+    A bin of counts has whole numbers, so its height is the probability of one of them.
+    """
     low, high = distribution.ppf(0.002).min(), distribution.ppf(0.998).max()
     pad = 0.05 * (high - low) or 0.5
     edges = np.linspace(low - pad, high + pad, 401)
+    if isinstance(distribution, Counts):
+        step = 1 + (high - low) // 400
+        edges = np.arange(low, high + 3 * step, step) - 0.5
     masses = np.diff(distribution.cdf(edges[:, None]), axis=0)
     return (edges[1:] + edges[:-1]) / 2, masses / (edges[1] - edges[0])
 
@@ -97,7 +104,8 @@ def _heights(distribution: Any) -> tuple[np.ndarray, np.ndarray]:
 def _curves(ax: Axes, distribution: Any, seen: np.ndarray | None) -> None:
     values, heights = _heights(distribution)
     for row, shade in enumerate(colours(len(distribution))):
-        ax.plot(values, heights[:, row], color=shade, label=f"row {row + 1}")
+        marker = "." if isinstance(distribution, Counts) and len(values) < 80 else ""
+        ax.plot(values, heights[:, row], marker=marker, color=shade, label=f"row {row + 1}")
         ax.fill_between(values, heights[:, row], color=shade, alpha=0.12, linewidth=0)
         if seen is not None:
             ax.axvline(seen[row], color=shade, linestyle="dotted")

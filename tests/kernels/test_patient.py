@@ -51,5 +51,6 @@ def test_python_and_the_compiled_loops_agree(dtype, data, n_rows, is_ordered):
 def test_a_loop_is_compiled_once_it_has_had_enough_work(monkeypatch):
     monkeypatch.setattr(compiling, "kernel", lambda _: lambda cells: "compiled")
     loop = compiling.patient_kernel(lambda cells: "interpreted")
-    found = [loop(np.zeros(size)) for size in (9000, 9000, 9000, 1)]
+    found = [loop(np.zeros((900, width))) for width in (10, 10, 10, 1)]
     assert found == ["interpreted", "interpreted", "compiled", "compiled"]
+    assert compiling.patient_kernel(lambda cells: "interpreted")(np.zeros(1001)) == "compiled"

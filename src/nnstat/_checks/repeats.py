@@ -53,6 +53,15 @@ def repeat_by_chance(
     blocks: list[np.ndarray], rows: np.ndarray, counts: np.ndarray, n_targets: int
 ) -> bool:
     """Whether separate cases could give these different `rows`, each `counts` times."""
+    # How many others a row equals. A mean would be ruled by one common row.
+    repeated = counts[counts > 1]
+    needed = max(repeated.sum() / counts.sum(), np.median(counts) - 1) / (_MARGIN * counts.sum())
+    firsts = first_equal(blocks[:-1], rows)[0] if blocks[1:] else np.zeros(len(rows), np.int64)
+    needed /= _chance_of_equal_targets(firsts, blocks[-1][rows, 0].astype(float))
+    # Rows that differ in their targets alone show directly how often inputs are equal.
+    pairs = _pairs(np.bincount(firsts))
+    if pairs >= _FEWEST_PAIRS and pairs / _pairs(np.array([len(rows)])) > needed:
+        return True
     distinct = np.concatenate([block.take(rows, axis=0) for block in blocks], axis=1, dtype=float)
     n_inputs, words = distinct.shape[1] - n_targets, _words(distinct)
     inputs = np.arange(n_inputs)
@@ -61,14 +70,10 @@ def repeat_by_chance(
     # Chance that makes rows equal also makes them equal in all but one coarse column, and copying
     # does not.
     coarse = inputs[(distinct[1:] == distinct[:-1]).any(axis=0)[inputs]]
-    repeated = counts[counts > 1]
     if n_inputs > 1 and are_near(words, _factors(words.shape[1]), coarse, len(repeated) // 2):
         return True
-    chance = _chance_of_equal_inputs(distinct, inputs[_are_free(distinct[:_SAMPLE, inputs])])
-    chance *= _chance_of_equal_targets(distinct[:, :n_inputs], distinct[:, n_inputs])
-    # How many others a row equals. A mean would be ruled by one common row.
-    seen = max(repeated.sum() / counts.sum(), np.median(counts) - 1)
-    return bool(_MARGIN * counts.sum() * chance > seen)
+    free = inputs[_are_free(distinct[:_SAMPLE, inputs])]
+    return bool(_chance_of_equal_inputs(distinct, free) > needed)
 
 
 def _are_free(columns: np.ndarray) -> np.ndarray:
@@ -99,9 +104,8 @@ def _chance_of_equal_inputs(distinct: np.ndarray, inputs: np.ndarray) -> float:
     return chance
 
 
-def _chance_of_equal_targets(inputs: np.ndarray, target: np.ndarray) -> float:
-    """Between rows with equal inputs. If none such differ, the inputs may fix the target."""
-    firsts, _ = first_equal([inputs], np.arange(len(target))) if inputs.size else (0, 0)
+def _chance_of_equal_targets(firsts: np.ndarray, target: np.ndarray) -> float:
+    """Between rows whose inputs equal the same `firsts`. If none differ, the inputs may fix it."""
     gaps = np.abs(target - target[firsts])
     if not len(gaps := gaps[gaps > 0]):
         return 1.0

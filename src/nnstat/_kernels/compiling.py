@@ -7,6 +7,7 @@ can mix up the entries of one file when two processes write to it at once.
 
 import functools
 import hashlib
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import FunctionType
@@ -23,8 +24,8 @@ from nnstat._progress import listener
 
 Function = Callable[..., Any]
 
-_INTERPRETED_CELLS = 20_000
-"""Of first arguments in all. They take about as long as loading a kernel from the cache."""
+_INTERPRETED_ROWS, _INTERPRETED_CELLS = 1000, 20_000
+"""Of one call, and of all. Those cells take about as long as loading a kernel from the cache."""
 
 
 def inline(function: Function) -> Function:
@@ -58,13 +59,13 @@ def patient_kernel(function: Function) -> Function:
 
     So a small table's first fit need not wait for it. It must give the same bits either way.
     """
-    compiled, cells_left = kernel(function), _INTERPRETED_CELLS
+    compiled, cells_left = kernel(function), float(_INTERPRETED_CELLS)
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
         nonlocal cells_left
         if cells_left >= 0:
-            cells_left -= arguments[0].size
+            cells_left -= arguments[0].size if len(arguments[0]) <= _INTERPRETED_ROWS else math.inf
         if cells_left < 0:
             return compiled(*arguments)
         with np.errstate(all="ignore"):

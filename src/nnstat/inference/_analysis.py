@@ -52,8 +52,7 @@ class Analysis:
             return contrasts.read(surface, self.basis, on_link, straight=self._linear)
 
         blend = self.blend
-        with one_blas_thread():
-            own, blended, spread = blend.estimates(read, closely=True)
+        own, blended, spread = blend.estimates(read, closely=True)
         if not self._stated:
             return blended, spread
         error = np.hypot(spread.error, own - blended)
@@ -82,8 +81,7 @@ class Analysis:
             if note := self._determined(j, linearly=False):
                 self._tests[j] = None, None, note
             else:
-                with one_blas_thread():
-                    statistic, p_value = covariance_test(self._terms, j, self._probes[j])
+                statistic, p_value = covariance_test(self._terms, j, self._probes[j])
                 explained = self._probes[j].explained
                 weak = p_value > 0.05 and explained > _MOSTLY
                 note = f"little power: the others explain {min(explained, 0.99):.0%} of it" * weak

@@ -15,7 +15,7 @@ from nnstat._model.network import NetworkPredictor
 from nnstat._model.outputs import Output, choose_output
 from nnstat._model.record import Model
 from nnstat._progress import listener, showing_progress
-from nnstat._schedule import cached_property
+from nnstat._schedule import cached_property, one_blas_thread
 from nnstat._streaming.dataset import Dataset
 from nnstat._table.frames import as_frame
 from nnstat._table.variables import dense, find_variables, variables_of
@@ -185,6 +185,7 @@ class Inference:
         return criteria_of(self._model, self._study)
 
     @showing_progress()
+    @one_blas_thread()
     def _effects(
         self, level: float = 0.95, scale: str = "response", reference: Any = None
     ) -> Columns:
@@ -215,6 +216,7 @@ class Inference:
         ]
 
     @showing_progress()
+    @one_blas_thread()
     def _tests(self, variables: Any = None) -> Columns:
         used = self._study.variables
         every = variables_of(self._model.encoding)

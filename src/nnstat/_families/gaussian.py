@@ -14,6 +14,13 @@ class GaussianFamily(ExponentialFamily):
     scales_target = is_least_squares = has_dispersion = True
     loss = staticmethod(losses.squared_error)
 
+    def score(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        """Without the factors of 1, since inference asks for this thousands of times."""
+        return y - mean
+
+    def information(self, mean: np.ndarray) -> np.ndarray:
+        return np.ones(mean.shape)
+
     def log_likelihood(self, y: np.ndarray, a: np.ndarray, shape: HeadShape) -> np.ndarray:
         return -0.5 * ((y - a) ** 2 + np.log(2 * np.pi)).sum(axis=1)
 

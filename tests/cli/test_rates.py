@@ -135,3 +135,13 @@ def test_a_threshold_gives_precision_recall_and_the_four_counts(cli, positive):
 def test_a_threshold_needs_two_classes(cli):
     cli("fit flats.csv --target rent QUICK")
     assert "two classes" in cli("evaluate flats.nnstat new.csv --threshold 0.5", status=2).err
+
+
+def test_evaluate_accepts_the_rows_without_weight_that_fit_does(cli, claims):
+    row = claims["claims"].arg_max()
+    weights = pl.Series("w", np.ones(800)).scatter(row, 0)
+    claims.with_columns(weights, claims["years"].scatter(row, 0)).write_csv("p.csv")
+    fit = cli(f"{FIT} QUICK --weight w --test p.csv --json").json
+    found = cli("evaluate p.nnstat p.csv --json").json["metrics"]
+    assert found["deviance"] == pytest.approx(fit["metrics"]["deviance"])
+    assert np.isfinite(list(found.values())).all()

@@ -211,13 +211,17 @@ def test_training_goes_on_with_the_same_family_and_exposure(loss):
 
 
 @BOTH
-def test_a_streamed_fit_heeds_the_exposure(kind, tmp_path, monkeypatch):
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_streamed_fit_heeds_the_exposure_and_is_calibrated(kind, loss, tmp_path, monkeypatch):
     monkeypatch.setattr("nnstat._fitting.intake.fits", lambda *_: False)
-    X, y, means = policies("negative_binomial", 30_000)
+    X, y, means = policies(loss, 30_000)
     X.with_columns(y).write_parquet(tmp_path / "t.parquet")
-    model = KINDS[kind](loss="negative_binomial", exposure="years")
+    model = KINDS[kind](loss=loss, exposure="years")
     model.fit(pl.scan_parquet(tmp_path / "t.parquet"), "claims")
     assert np.median(np.abs(np.log(model.predict(X) / means))) < 0.06
+    X, y, _ = policies(loss, 3000, seed=1)
+    lower, upper = model.predict_interval(X, 0.9).T
+    assert 0.88 < np.mean((lower <= y.to_numpy()) & (y.to_numpy() <= upper)) < 0.985
 
 
 @BOTH

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
 from typing import Any
 
 from nnstat._cli.console import aligned
@@ -14,6 +13,10 @@ Description = Mapping[str, Any]
 _MOST_LINES = 12
 _MOST_RANKED = 30
 _MOST_VALUES = 7
+_RATES = ("precision", "recall")
+_OF_POSITIVES = ("true_positives", "false_negatives")
+_OF_NEGATIVES = ("false_positives", "true_negatives")
+_OF_DECISIONS = _RATES + _OF_POSITIVES + _OF_NEGATIVES
 
 
 def how_read(source: str, table: Description, is_streamed: bool = False) -> str:
@@ -111,7 +114,7 @@ def score_table(description: Description) -> str:
     rows = [("this model", description["metrics"])]
     rows += [(f"  {name}", own) for name, own in description.get("metrics_by_target", {}).items()]
     rows += description.get("baselines", {}).items()
-    names = list(takewhile(lambda name: name != "precision", description["metrics"]))
+    names = [name for name in description["metrics"] if name not in _OF_DECISIONS]
     cells = [[title, *(_score(name, metrics[name]) for name in names)] for title, metrics in rows]
     return aligned([["", *names], *cells], right=range(1, len(names) + 1))
 
@@ -120,13 +123,11 @@ def decisions(description: Description) -> str:
     if "threshold" not in description:
         return ""
     metrics = description["metrics"]
-    rates = " and ".join(
-        f"{name} {_score(name, metrics[name])}" for name in ("precision", "recall")
-    )
+    rates = " and ".join(f"{name} {_score(name, metrics[name])}" for name in _RATES)
     rows = [
         ["", "called positive", "called negative"],
-        ["positive", *(f"{metrics[name]:,}" for name in ("true_positives", "false_negatives"))],
-        ["negative", *(f"{metrics[name]:,}" for name in ("false_positives", "true_negatives"))],
+        ["positive", *(f"{metrics[name]:,}" for name in _OF_POSITIVES)],
+        ["negative", *(f"{metrics[name]:,}" for name in _OF_NEGATIVES)],
     ]
     title = f"From a probability of {description['threshold']:g} up, {rates}:"
     return f"{title}\n{aligned(rows, right=(1, 2))}"

@@ -8,8 +8,6 @@ from nnstat._families.log_link import LogLinkFamily
 from nnstat._kernels.network import losses
 from nnstat.distributions._base import Distribution
 
-_LEAST_DISPERSION = 1e-10
-
 
 class GammaFamily(LogLinkFamily):
     name = option = title = "gamma"
@@ -25,7 +23,7 @@ class GammaFamily(LogLinkFamily):
     def around(self, means: np.ndarray, dispersion: np.ndarray) -> Distribution:
         from nnstat.distributions._amounts import Gamma  # brings in the slow scipy.optimize
 
-        return Gamma(means, dispersion.clip(_LEAST_DISPERSION))
+        return Gamma(means, dispersion)
 
 
 class TweedieFamily(LogLinkFamily):
@@ -62,7 +60,7 @@ class TweedieFamily(LogLinkFamily):
         from nnstat.distributions._amounts import Tweedie
 
         power, factor = self.parameters
-        return Tweedie(means, factor * dispersion.clip(_LEAST_DISPERSION), power)
+        return Tweedie(means, factor * dispersion, power)
 
 
 GAMMA, TWEEDIE = GammaFamily(), TweedieFamily()

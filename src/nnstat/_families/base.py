@@ -82,7 +82,7 @@ class Family:
 
     def variance(self, mean: np.ndarray) -> np.ndarray:
         """At a dispersion of 1. It is never 0."""
-        return np.ones_like(mean)
+        raise NotImplementedError
 
     def noisy_mass(self, y: np.ndarray, weights: np.ndarray) -> float:
         """The weight of the values whose density has the factor 1/√dispersion."""

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import gammaln, pdtr, pdtrc, xlog1py, xlogy
 
 from nnstat._errors import warn
-from nnstat._families.base import Family, HeadShape
+from nnstat._families.base import HeadShape
 from nnstat._families.links import TINY
 from nnstat._families.log_link import LogLinkFamily
 from nnstat._kernels.network import losses
@@ -84,10 +84,8 @@ def _in_theta(y: np.ndarray, mean: np.ndarray, theta: float) -> np.ndarray:
 POISSON, NEGATIVE_BINOMIAL = PoissonFamily(), NegativeBinomialFamily()
 
 
-def is_overdispersed(family: Family, y: np.ndarray, means: np.ndarray, weights: np.ndarray) -> bool:
+def is_overdispersed(y: np.ndarray, means: np.ndarray, weights: np.ndarray) -> bool:
     """Whether Poisson's central 90% intervals clearly miss over 12% of these counts."""
-    if family is not POISSON:
-        return False
     counts = np.ceil(y)
     is_missed = (pdtr(counts, means) < 0.05) | ((y >= 1) & (pdtrc(y.clip(1) - 1, means) < 0.05))
     shares = weights / weights.sum()

@@ -14,6 +14,9 @@ class GaussianFamily(ExponentialFamily):
     scales_target = is_least_squares = has_dispersion = True
     loss = staticmethod(losses.squared_error)
 
+    def variance(self, mean: np.ndarray) -> np.ndarray:
+        return np.ones_like(mean)
+
     def score(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
         """Without the factors of 1, since inference asks for this thousands of times."""
         return y - mean

@@ -8,6 +8,9 @@ from nnstat._families.links import LOG, TINY
 from nnstat._table.coding import Targets
 from nnstat.distributions._base import Distribution
 
+LEAST_DISPERSION = 1e-10
+"""That of a perfect fit, whose distribution still needs a width."""
+
 
 class LogLinkFamily(ExponentialFamily):
     link, needs_positive_target, resting_range = LOG, True, (TINY, np.inf)
@@ -57,9 +60,14 @@ class LogLinkFamily(ExponentialFamily):
     def distribution(
         self, a: np.ndarray, shape: HeadShape, dispersion: np.ndarray, targets: Targets
     ) -> Distribution:
-        return self.around(self.mean(a, shape), dispersion**2)
+        return self.around(self.mean(a, shape), (dispersion**2).clip(LEAST_DISPERSION))
+
+
+def constant_rate(y: np.ndarray, exposures: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each target's total, over that of the exposures."""
+    return np.asarray(weights @ y / (weights @ exposures or 1))
 
 
 def constant_means(y: np.ndarray, exposures: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each row's, if all have the same rate."""
-    return np.outer(exposures, weights @ y / (weights @ exposures))
+    return np.outer(exposures, constant_rate(y, exposures, weights))

@@ -69,6 +69,10 @@ class MixtureFamily(Family):
         """Which of the outputs are the means: (components, targets)."""
         return self._split(np.arange(shape.n_outputs)[None], shape)[1][0]
 
+    def variance(self, mean: np.ndarray) -> np.ndarray:
+        """A mixture's own does not follow from its mean, so its dispersion is the squared error."""
+        return np.ones_like(mean)
+
     def output_directions(self, shape: HeadShape) -> np.ndarray:
         """Means that rise give a mean that rises only if their weights stay as they are."""
         directions = np.full(shape.n_outputs, np.nan)

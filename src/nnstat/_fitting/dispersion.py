@@ -55,4 +55,4 @@ def outgrows_poisson(network: Network, sample: Sample) -> bool:
         return False
     rows = sample.rows[:: 1 + len(sample.rows) // _JUDGED_ROWS]
     means = network.architecture.mean(prediction.outputs([network], sample.inputs[rows])[0])
-    return is_overdispersed(POISSON, sample.truth[rows, :-1], means, sample.truth[rows, -1])
+    return is_overdispersed(sample.truth[rows, :-1], means, sample.truth[rows, -1])

@@ -9,8 +9,8 @@ from nnstat._ensemble import calibration
 from nnstat._ensemble.calibration import HeldOutOutputs
 from nnstat._ensemble.conformal import Conformal
 from nnstat._ensemble.groups import NetworkGroup, RateGroup
-from nnstat._families.counts import is_overdispersed
-from nnstat._families.log_link import LogLinkFamily
+from nnstat._families.counts import POISSON, is_overdispersed
+from nnstat._families.log_link import LEAST_DISPERSION, LogLinkFamily
 from nnstat._fitting.heaps import Heaps
 from nnstat._network.problem import Sample
 from nnstat._streaming.feed import StreamedSample
@@ -18,7 +18,7 @@ from nnstat._table.coding import CodedRows, Targets
 from nnstat.distributions._gaussian import GaussianMixture
 from nnstat.distributions._internal import are_counts, calibrated_as, nonconformity
 
-_CHUNK_ROWS, _LEAST_DISPERSION = 50_000, 1e-10
+_CHUNK_ROWS = 50_000
 
 
 def calibrated_numbers(
@@ -78,7 +78,7 @@ def calibrated_rates(
         member.layers[-1][-1] += shift
     means = np.exp(held_out.outputs.mean(axis=0, dtype=float) + shift)
     seen = y[held_out.rows], means, held_out.weights
-    dispersion = family.dispersion(*seen).clip(_LEAST_DISPERSION)
+    dispersion = family.dispersion(*seen).clip(LEAST_DISPERSION)
     members = tuple(each.of_family(family.with_dispersion(dispersion)) for each in raw.members)
     group = RateGroup(
         raw.preparation,
@@ -86,7 +86,7 @@ def calibrated_rates(
         raw.sharpening,
         held_share=raw.held_share,
         dispersion=dispersion,
-        is_overdispersed=is_overdispersed(family, *seen),
+        is_overdispersed=family is POISSON and is_overdispersed(*seen),
     )
     some = held_out.sampled()
     distribution = family.around(np.exp(group.answer(some.outputs) + shift), dispersion)

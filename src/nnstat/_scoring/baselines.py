@@ -8,11 +8,12 @@ import scipy.sparse
 from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from nnstat._errors import all_silenced, filters_lock
+from nnstat._families.log_link import constant_rate
 from nnstat._model.record import Model
 from nnstat._progress import listener
 from nnstat._scoring.examples import Examples
 from nnstat._scoring.forecasts import Forecast, forecast, joined
-from nnstat._scoring.rate_baselines import constant_rate, linear_rates
+from nnstat._scoring.rate_baselines import linear_rates
 from nnstat._scoring.refits import HeldOutFit, HeldOutResults, OutOfFold
 from nnstat._scoring.targets import Target
 from nnstat._table.encoding import learn_encoding

@@ -17,11 +17,10 @@ COUNTS = ("true_positives", "false_positives", "false_negatives", "true_negative
 
 def check_threshold(threshold: float, model: Model, targets: Sequence[Target]) -> None:
     if not 0 <= threshold <= 1:
-        raise InputError(f"--threshold is a probability from 0 to 1, and not {threshold:g}.")
-    if len(targets) > 1 or len(targets[0].classes) != 2:
+        raise InputError(f"--threshold is a probability, from 0 to 1, and not {threshold:g}.")
+    if any(len(target.classes) != 2 for target in targets):
         raise InputError(
-            "--threshold decides between the two classes of one target, which this model does not "
-            "have. Leave it out.",
+            "--threshold needs a model that gives the probabilities of two classes. Leave it out.",
             kind="unsupported_model",
         )
     if not model.predictor.has_probabilities:

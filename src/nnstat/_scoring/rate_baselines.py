@@ -7,13 +7,9 @@ import numpy as np
 import scipy.sparse
 
 from nnstat._families.links import LOG
-from nnstat._families.log_link import LogLinkFamily
+from nnstat._families.log_link import LogLinkFamily, constant_rate
 
 _STEPS, _SETTLED, _LONGEST = 50, 1e-4, 2.0
-
-
-def constant_rate(truth: np.ndarray, exposures: np.ndarray, weights: np.ndarray) -> float:
-    return float(weights @ truth / (weights @ exposures or 1))
 
 
 def linear_rates(
@@ -24,7 +20,7 @@ def linear_rates(
     weights: np.ndarray,
 ) -> Callable[[Any], np.ndarray]:
     """By Fisher scoring. A standard normal prior on the slopes keeps all of them finite."""
-    level = LOG.inverse(np.array(constant_rate(truth, exposures, weights)))
+    level = LOG.inverse(constant_rate(truth, exposures, weights))
     design, offsets = _with_ones(features), LOG.inverse(exposures) + level
     slopes, weights = np.zeros(design.shape[1]), weights / (weights.mean() or 1)
     prior = np.append(1e-6, np.ones(len(slopes) - 1))

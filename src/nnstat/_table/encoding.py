@@ -112,9 +112,7 @@ class Encoding:
         """Ones, if the model has no exposure."""
         if (at := self.offset) is None:
             return np.ones(len(parsed.codes))
-        values = parsed.numbers[:, [at]]
-        values = values if isinstance(values, np.ndarray) else values.toarray()
-        return checked_exposures(values[:, 0].astype(float), self.number_names[at])
+        return checked_exposures(parsed.number(at), self.number_names[at])
 
     def exposed(self, parsed: Parsed, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The weights, with 0 for the rows that have no exposure."""

@@ -13,3 +13,8 @@ class Parsed(NamedTuple):
 
     def take(self, rows: np.ndarray | slice) -> "Parsed":
         return Parsed(self.numbers[rows], self.codes[rows])
+
+    def number(self, position: int) -> np.ndarray:
+        """One column of the numbers, which may be sparse or of single precision, as float64."""
+        values = self.numbers[:, [position]]
+        return (values if isinstance(values, np.ndarray) else values.toarray())[:, 0].astype(float)

@@ -36,7 +36,7 @@ class Variable:
         """
         if self.code is not None:
             return parsed.codes[:, self.code]
-        return parsed.numbers[:, self.numbers.start]
+        return parsed.number(self.numbers.start)
 
     def replaced(self, parsed: Parsed, values: Any) -> Parsed:
         """A copy in which this variable has `values`: one for all rows, or one for each."""
@@ -86,15 +86,6 @@ def find_variables(variables: Sequence[Variable], wanted: Any, argument: str) ->
 
 
 def dense(parsed: Parsed) -> Parsed:
-    """With the numbers as a float64 array, which `Variable` needs."""
+    """With the numbers as a float64 array, which `Variable.replaced` needs."""
     numbers = parsed.numbers.toarray() if scipy.sparse.issparse(parsed.numbers) else parsed.numbers
     return parsed._replace(numbers=np.asarray(numbers, float))
-
-
-def values_of(variable: Variable, parsed: Parsed) -> np.ndarray:
-    """`Variable.values`, of rows that may be sparse or of single precision."""
-    if variable.code is not None:
-        return variable.values(parsed)
-    if scipy.sparse.issparse(parsed.numbers):
-        return parsed.numbers[:, variable.numbers.start].toarray().ravel().astype(float)
-    return variable.values(parsed).astype(float)

@@ -34,6 +34,12 @@ def evaluation(
     provenance = Provenance.of_model(model)
     if threshold is not None:
         check_threshold(threshold, model, provenance.targets)
+        if len(provenance.targets) > 1:
+            raise InputError(
+                "--threshold counts the decisions on one target, and this model has several. "
+                "Leave it out, or use nnstat predict.",
+                kind="unsupported_model",
+            )
     score = Call(_scored, model, provenance, path, threshold)
     total, seen, is_weighted = Tally(), "", False
     for tally, own, has_weights in _over_scored_rows(path, options, provenance, score):
@@ -99,8 +105,7 @@ def _examples(
         )
         weights = []
     columns = inputs_in(reading, provenance, targets)
-    response.check(reading.table, targets)
-    roles = Roles(targets, weight=weights)
+    response.check(reading.table, roles := Roles(targets, weight=weights))
     return examples_for(reading, provenance, roles, columns, may_be_empty=True)
 
 

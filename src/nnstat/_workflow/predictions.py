@@ -10,6 +10,7 @@ import polars as pl
 from nnstat._errors import InputError
 from nnstat._model.record import Model
 from nnstat._reading import Reading
+from nnstat._scoring.decisions import check_threshold
 from nnstat._scoring.examples import find_columns, warn_about_reading
 from nnstat._scoring.forecasts import Forecast, forecast, from_output
 from nnstat._scoring.targets import Target
@@ -36,7 +37,7 @@ class PredictionRequest:
         self.targets = self.provenance.targets
         self._levels = _quantile_levels(self.model, self.interval, self.quantiles)
         if self.threshold is not None:
-            _check_threshold(self.model, self.targets, self.threshold)
+            check_threshold(self.threshold, self.model, self.targets)
         if self.reasons is not None:
             from nnstat._workflow.reasons import check_reasons
 
@@ -114,16 +115,6 @@ def _quantile_levels(
             f"--quantiles takes levels between 0 and 1, such as 0.05,0.5,0.95, not {quantiles!r}."
         )
     return {f"q_{text}": level for text, level in zip(typed, levels, strict=True)}
-
-
-def _check_threshold(model: Model, targets: Sequence[Target], threshold: float) -> None:
-    if not 0 <= threshold <= 1:
-        raise InputError(f"--threshold is a probability, from 0 to 1, and not {threshold:g}.")
-    if not model.predictor.has_probabilities or any(len(t.classes) != 2 for t in targets):
-        raise InputError(
-            "--threshold needs a model that gives the probabilities of two classes. Leave it out.",
-            kind="unsupported_model",
-        )
 
 
 def _class_columns(target: Target, answer: Forecast, threshold: float | None) -> Columns:

@@ -19,7 +19,7 @@ from nnstat._table.columns import DAYS_IN
 from nnstat._table.frames import as_frame, as_table
 from nnstat._table.parsed import Parsed
 from nnstat._table.targets import as_weights, warn_if_misaligned
-from nnstat._table.variables import Variable, dense, find_variables, values_of
+from nnstat._table.variables import Variable, dense, find_variables
 from nnstat.explain._mixing import sampled
 from nnstat.explain._subject import Subject, explainable
 
@@ -134,7 +134,7 @@ class Effects:
     def curve(self, variable: Variable, level: float = 0.95) -> Curve:
         variable.refuse_if_text()
         usual = self._subject.model.encoding.scaling.without_absurd(self._parsed.numbers)
-        values = values_of(variable, self._parsed._replace(numbers=usual))
+        values = variable.values(self._parsed._replace(numbers=usual))
         known = values >= 0 if variable.code is not None else ~np.isnan(values)
         if not len(present := np.flatnonzero(known & (self._weights > 0))):
             raise InputError(

@@ -13,7 +13,7 @@ from nnstat._report.wording import in_words, percent
 from nnstat._scoring.refits import HeldOutResults
 from nnstat._scoring.tally import Tally
 from nnstat._table.columns import _IDENTIFIER_NAME
-from nnstat._table.variables import Variable, dense, values_of
+from nnstat._table.variables import Variable, dense
 from nnstat.explain._mixing import sampled
 
 _GIVEAWAY = 0.95
@@ -93,7 +93,7 @@ def _identifiers(inputs: ReportInputs) -> Iterator[Caution]:
     if used := [
         variable.name
         for variable in inputs.subject.used[:_MOST_CHECKED]
-        if _is_serial(variable, values_of(variable, inputs.parsed))
+        if _is_serial(variable, variable.values(inputs.parsed))
     ]:
         yield Caution(
             "An identifier column",

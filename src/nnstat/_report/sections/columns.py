@@ -6,7 +6,7 @@ from nnstat._errors import counted
 from nnstat._report.blocks import Aside, Block, PageSection, TableBlock
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.wording import amount, in_words, percent
-from nnstat._table.variables import Variable, values_of
+from nnstat._table.variables import Variable
 
 _MOST_LISTED = 60
 
@@ -68,7 +68,7 @@ def _variable_row(inputs: ReportInputs, variable: Variable) -> list[str]:
     column = variable.column
     if not column.used:
         return [column.name, column.kind, "", f"left out: {column.reason}"]
-    values = values_of(variable, inputs.parsed)
+    values = variable.values(inputs.parsed)
     if column.basis:
         missing = np.isnan(inputs.parsed.numbers[:, variable.numbers.start]).sum()
         text = f"words, reduced to {counted(column.basis.size, 'number')}"

@@ -8,7 +8,7 @@ from nnstat._report.pictures import picture
 from nnstat._report.wording import amount
 from nnstat._scoring.rates import Totals, equal_parts
 from nnstat._scoring.refits import HeldOutResults
-from nnstat._table.variables import Variable, values_of, variables_of
+from nnstat._table.variables import Variable, variables_of
 from nnstat.plot._totals import draw_totals
 
 _PARTS, _MOST_LEVELS, _MOST_VARIABLES = 10, 12, 12
@@ -33,7 +33,7 @@ def lift(inputs: ReportInputs, held_out: HeldOutResults) -> PageSection:
         f"in the lowest part, and of {amount(high)} in the highest.",
         Gallery([chart]),
         Heading("Actual against expected, by variable"),
-        Gallery([_by(v, values_of(v, parsed), totals, up) for v in variables[:_MOST_VARIABLES]]),
+        Gallery([_by(v, v.values(parsed), totals, up) for v in variables[:_MOST_VARIABLES]]),
         Aside(
             "The lines on the actual rates are 95% intervals, with rows taken as independent. An "
             f"expected rate outside them shows bias. The grey bars are the shares of the {mass}."

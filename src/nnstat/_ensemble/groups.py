@@ -54,19 +54,19 @@ class NetworkGroup:
         return np.asarray(sum(map(architecture.mean, outputs))) / len(outputs)
 
     def shifted(self, outputs: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-        """With `shifts` added to each member's answer.
-
-        A component moves in proportion to its scale, so that one on a heap of rows stays there.
-        """
+        """With `shifts` added to each member's answer. A mixture's components all move alike."""
         architecture, outputs = self.members[0].architecture, outputs.astype(float)
         if architecture.family.classifies:
             return outputs + (np.diff(shifts) if outputs.shape[2] == 1 else shifts)
-        shape, flat = architecture.head_shape, outputs.reshape(-1, outputs.shape[2])
-        weights, _, scales = DIAGONAL.components(flat, shape)
-        paces = scales / np.einsum("ij,ijk->ik", weights, scales)[:, None]
-        moves = paces.reshape(*outputs.shape[:2], *paces.shape[1:]) * shifts[:, None]
-        outputs[..., DIAGONAL.mean_places(shape)] += moves
+        DIAGONAL.means_in(outputs, architecture.head_shape)[...] += shifts[:, None]
         return outputs
+
+    def tilted(self, outputs: np.ndarray, shifts: np.ndarray | None) -> np.ndarray:
+        """Mixtures that were `shifted`, with the same means and their modes back in place."""
+        if shifts is None or self.members[0].architecture.family is not DIAGONAL:
+            return outputs
+        shape = self.members[0].architecture.head_shape
+        return np.stack([DIAGONAL.tilted(each, shape, shifts) for each in outputs])
 
     def mean(self, outputs: np.ndarray, targets: Targets) -> np.ndarray:
         if targets.takes_censored_mean:

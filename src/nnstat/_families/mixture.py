@@ -13,6 +13,8 @@ from nnstat.distributions._gaussian import Bounds, GaussianMixture, OpenMixture
 from nnstat.distributions._shifting import pulled, shifted_means
 
 _EM_ROWS, _EM_STEPS = 1000, 10
+_TILTS, _STIFFNESS = 3, 3.0
+"""The second counts the variance within components, so that weights move only between modes."""
 
 
 class Components(NamedTuple):
@@ -69,6 +71,11 @@ class MixtureFamily(Family):
         """Which of the outputs are the means: (components, targets)."""
         return self._split(np.arange(shape.n_outputs)[None], shape)[1][0]
 
+    def means_in(self, a: np.ndarray, shape: HeadShape) -> np.ndarray:
+        """A view of the means, (..., components, targets), of outputs with any leading axes."""
+        count, n_targets = self.n_components(shape), len(shape.floors)
+        return a[..., count : count * (1 + n_targets)].reshape(*a.shape[:-1], count, n_targets)
+
     def variance(self, mean: np.ndarray) -> np.ndarray:
         """A mixture's own does not follow from its mean, so its dispersion is the squared error."""
         return np.ones_like(mean)
@@ -104,6 +111,25 @@ class MixtureFamily(Family):
         scales = np.sqrt(self.components(a, shape).scales ** 2 + added)
         np.log((scales - shape.floors).clip(1e-30), out=logs, where=added > 0)
         return a.reshape(whole)
+
+    def tilted(self, a: np.ndarray, shape: HeadShape, shifts: np.ndarray) -> np.ndarray:
+        """Take back `shifts` of all components, and reach the same mean by their weights instead.
+
+        Exponential tilting is the least change that gives a distribution another mean. Each of
+        Newton's steps towards it is capped, so that a faint and distant component cannot take over.
+        The rest of the way, components move in proportion to their scales, which spares heaps.
+        """
+        (weights, means, scales), a = self.components(a, shape), a.astype(float)
+        wanted, logits = _mixed(weights, means), self._split(a, shape)[0]
+        means = means - shifts[:, None]
+        for _ in range(_TILTS):
+            apart = means - (mean := _mixed(weights, means))
+            slopes = (wanted - mean) / _mixed(weights, apart**2 + _STIFFNESS * scales**2)
+            logits += (slopes * apart).mean(axis=2).clip(-1, 1)
+            weights = _shares(logits)
+        paces = scales / _mixed(weights, scales)
+        self.means_in(a, shape)[:] = means + paces * (wanted - _mixed(weights, means))
+        return a
 
     def root(self, a: np.ndarray, shape: HeadShape) -> np.ndarray:
         """A root of the Fisher information that a row would carry if its component were known."""
@@ -151,10 +177,14 @@ class MixtureFamily(Family):
         return OpenMixture(*parts.restored(targets.scale).shifted(targets), targets.bounds)
 
     def _split(self, a: np.ndarray, shape: HeadShape) -> tuple[np.ndarray, ...]:
-        count, n_targets = self.n_components(shape), len(shape.floors)
-        cut = count * (1 + n_targets)
-        means = a[:, count:cut].reshape(len(a), count, n_targets)
+        count, means = self.n_components(shape), self.means_in(a, shape)
+        cut = count * (1 + len(shape.floors))
         return a[:, :count], means, a[:, cut:].reshape(len(a), count, (a.shape[1] - cut) // count)
+
+
+def _mixed(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The mean over the components, whose axis is kept."""
+    return np.einsum("ij,ijk->ik", weights, values)[:, None]
 
 
 def _shares(logits: np.ndarray) -> np.ndarray:

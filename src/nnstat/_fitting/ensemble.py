@@ -138,11 +138,14 @@ def fit_ensemble(
     if machines and may_blend:
         evidence = evidence_of(group, outputs, level)
         kernel = machines.members(evidence, len(folds) // menu.repeats, deadline)
-    if kernel.shifts is not None:
-        shifted = group.shifted(outputs.outputs, kernel.shifts[outputs.rows])
-        outputs = outputs._replace(outputs=shifted, share=kernel.weights[0])
+    shifts = None if kernel.shifts is None else kernel.shifts[outputs.rows]
+    if shifts is not None:
+        outputs = outputs._replace(outputs=group.shifted(outputs.outputs, shifts))
     if series and trend:
         outputs = with_trend(outputs, series, trend, folds, outline.head_shape)
+    outputs = outputs._replace(
+        outputs=group.tilted(outputs.outputs, shifts), share=kernel.weights[0]
+    )
     if settings.verbose:
         sizes = listing(dict.fromkeys(network.architecture.hidden for network in networks))
         others = f" and {counted(len(kernel.groups), 'kernel machine')}" if kernel.groups else ""

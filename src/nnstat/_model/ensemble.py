@@ -19,6 +19,8 @@ from nnstat.distributions._base import Distribution
 _CHUNK_ROWS, _CHUNK_OUTPUTS = 8192, 2**21
 """The most rows, and the most of all members' outputs, that are held at a time."""
 
+Digest = Callable[[np.ndarray, np.ndarray | None], Sequence[np.ndarray]]
+
 
 @storable("ensemble_predictor")
 @dataclass(frozen=True, eq=False)
@@ -69,24 +71,25 @@ class EnsemblePredictor(Predictor):
     def predict(self, model: Model, X: Any) -> np.ndarray:
         if model.targets.classifies:
             return model.targets.classes[model.probabilities(X).argmax(axis=1)]
-        return self._digested(model, X, lambda a: [self.networks.mean(a, model.targets)])[0]
+        return self._digested(model, X, lambda a, _: [self.networks.mean(a, model.targets)])[0]
 
     def probabilities(self, model: Model, X: Any) -> np.ndarray:
         return np.exp(model.log_probabilities(X))
 
     def log_probabilities(self, model: Model, X: Any) -> np.ndarray:
-        return self._digested(model, X, lambda a: [self.networks.log_probabilities(a)])[0]
+        return self._digested(model, X, lambda a, _: [self.networks.log_probabilities(a)])[0]
 
     def distribution(self, model: Model, X: Any) -> Distribution:
-        targets, networks = model.targets, self.networks
-        parameters = self._digested(model, X, lambda a: networks.parameters(a, targets))
-        return networks.distribution(parameters, targets)
+        return self.predict_with_distribution(model, X)[1]
 
     def predict_with_distribution(self, model: Model, X: Any) -> tuple[np.ndarray, Distribution]:
         targets, networks = model.targets, self.networks
-        point, *parameters = self._digested(
-            model, X, lambda a: [networks.mean(a, targets), *networks.parameters(a, targets)]
-        )
+
+        def digest(outputs: np.ndarray, shifts: np.ndarray | None) -> list[np.ndarray]:
+            parameters = networks.parameters(networks.tilted(outputs, shifts), targets)
+            return [networks.mean(outputs, targets), *parameters]
+
+        point, *parameters = self._digested(model, X, digest)
         return point, networks.distribution(parameters, targets)
 
     def warn_if_too_narrow(self) -> None:
@@ -103,7 +106,7 @@ class EnsemblePredictor(Predictor):
             return networks.mean(outputs, targets).reshape(outputs.shape[1], -1)[:, position]
 
         return self._digested(
-            model, X, lambda a: [np.column_stack([read(a), *map(read, a[:, None])])]
+            model, X, lambda a, _: [np.column_stack([read(a), *map(read, a[:, None])])]
         )[0]
 
     def check(self, encoding: Encoding, targets: Targets) -> None:
@@ -123,27 +126,23 @@ class EnsemblePredictor(Predictor):
         if self.importances is not None:
             require_array(self.importances, (len(encoding.columns),), "d", "importances")
 
-    def outputs(self, numbers: np.ndarray, codes: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        """The networks', shifted to the blend and along the trend."""
-        networks, trend = self.networks, self.trend
+    def outputs(
+        self, numbers: np.ndarray, codes: np.ndarray, n_jobs: int | None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """The networks', shifted to the blend and along the trend; and the shifts to the blend."""
+        networks, trend, shifts = self.networks, self.trend, None
         inputs = networks.preparation.inputs(trend.held(numbers) if trend else numbers, codes)
-        outputs, shape = self._blended(inputs, n_jobs), networks.members[0].architecture.head_shape
-        return trend.applied(outputs, numbers, shape) if trend else outputs
-
-    def _blended(self, inputs: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        outputs = self.networks.outputs(inputs, n_jobs)
-        if len(self.groups) == 1:
-            return outputs
-        own, pairs = (
-            self.networks.answer(outputs),
-            zip(self.weights[1:], self.machines, strict=True),
+        outputs, shape = (
+            networks.outputs(inputs, n_jobs),
+            networks.members[0].architecture.head_shape,
         )
-        shifts = sum(weight * (each.answer(inputs, n_jobs) - own) for weight, each in pairs)
-        return self.networks.shifted(outputs, np.asarray(shifts))
+        if self.machines:
+            own, pairs = networks.answer(outputs), zip(self.weights[1:], self.machines, strict=True)
+            shifts = np.asarray(sum(w * (each.answer(inputs, n_jobs) - own) for w, each in pairs))
+            outputs = networks.shifted(outputs, shifts)
+        return trend.applied(outputs, numbers, shape) if trend else outputs, shifts
 
-    def _digested(
-        self, model: Model, X: Any, digest: Callable[[np.ndarray], Sequence[np.ndarray]]
-    ) -> list[np.ndarray]:
+    def _digested(self, model: Model, X: Any, digest: Digest) -> list[np.ndarray]:
         """What `digest` makes of the `outputs`, chunk by chunk."""
         rows, networks, results = model.parse(X), self.networks, list[np.ndarray]()
         numbers = model.encoding.scaled(rows.numbers, np.dtype(float), quiet=False)
@@ -152,8 +151,8 @@ class EnsemblePredictor(Predictor):
         logs = None if model.encoding.offset is None else model.encoding.log_exposures(rows)
         for start in range(0, len(numbers), chunk):
             some = slice(start, start + chunk)
-            outputs = self.outputs(numbers[some], rows.codes[some], model.options.n_jobs)
-            parts = digest(outputs if logs is None else outputs + logs[some])
+            outputs, shifts = self.outputs(numbers[some], rows.codes[some], model.options.n_jobs)
+            parts = digest(outputs if logs is None else outputs + logs[some], shifts)
             results = results or [np.empty((len(numbers), *part.shape[1:])) for part in parts]
             for result, part in zip(results, parts, strict=True):
                 result[some] = part

@@ -4,6 +4,8 @@ Points are rows. Centres are columns, padded to a multiple of `PANEL`, so that e
 itself and a point's result does not depend on the points that come with it. They are float32.
 """
 
+from typing import Any
+
 import numpy as np
 
 from nnstat._kernels.compiling import inline, kernel
@@ -24,46 +26,97 @@ from nnstat._kernels.simd import (
 )
 
 PANEL = 64
-"""Four of the widest vectors."""
+"""Four of the widest vectors; and how many points share them while they are in a cache."""
 
-_POINTS = 16
-"""How many share a panel of centres while it is in the nearest cache."""
 _NEAREST = 3e-3
 """The L2 norm has no gradient at zero, and shorter distances are lost in rounding."""
+
+
+@inline
+def _two_lines(x: Pointer, y: Pointer, panel: Pointer, depth: int, stride: int, norm: int) -> Any:
+    """From two points to four vectors of centres. The L2 norm's distances are squared."""
+    a = b = c = d = e = f = g = h = full(panel, 0)
+    step = lanes(panel)
+    if norm == 1:
+        for j in range(depth):
+            u, v, (p, q, r, s) = full(x, x[j]), full(y, y[j]), _four(panel, j * stride, step)
+            a, b, c, d = a + abs(p - u), b + abs(q - u), c + abs(r - u), d + abs(s - u)
+            e, f, g, h = e + abs(p - v), f + abs(q - v), g + abs(r - v), h + abs(s - v)
+        return a, b, c, d, e, f, g, h
+    for j in range(depth):
+        u, v, (p, q, r, s) = full(x, x[j]), full(y, y[j]), _four(panel, j * stride, step)
+        k, m, n, o, p, q, r, s = p - u, q - u, r - u, s - u, p - v, q - v, r - v, s - v
+        a, b, c, d = a + k * k, b + m * m, c + n * n, d + o * o
+        e, f, g, h = e + p * p, f + q * q, g + r * r, h + s * s
+    return a, b, c, d, e, f, g, h
+
+
+@inline
+def _four(line: Pointer, at: int, step: int) -> Any:
+    return (
+        load(line, at),
+        load(line, at + step),
+        load(line, at + 2 * step),
+        load(line, at + 3 * step),
+    )
 
 
 @inline
 def _fill(
     points: Pointer, count: int, centres: Pointer, shape: tuple[int, int], norm: int, out: Pointer
 ) -> None:
+    """A panel is copied together first: a wide matrix's lines compete for one place in a cache."""
     (depth, width), step = shape, lanes(out)
+    packed = np.empty(depth * 4 * step + step, np.float32)
+    start = -np.int64(packed.ctypes.data) // 4 % step  # where a whole vector is aligned
     for lane in range(0, width, 4 * step):
-        for i in range(count):
-            a = b = c = d = full(out, 0)
+        panel, stride = shifted(centres, lane), width
+        if count > 2:
+            panel, stride = shifted(packed, start), 4 * step
             for j in range(depth):
-                x, at = full(out, points[i * depth + j]), j * width + lane
-                p, q = load(centres, at) - x, load(centres, at + step) - x
-                r, s = load(centres, at + 2 * step) - x, load(centres, at + 3 * step) - x
-                if norm == 1:
-                    a, b, c, d = a + abs(p), b + abs(q), c + abs(r), d + abs(s)
-                else:
-                    a, b, c, d = a + p * p, b + q * q, c + r * r, d + s * s
-            if norm == 2:
-                a, b, c, d = sqrt(a), sqrt(b), sqrt(c), sqrt(d)
-            at = i * width + lane
-            store(out, at, exp(-a))
-            store(out, at + step, exp(-b))
-            store(out, at + 2 * step, exp(-c))
-            store(out, at + 3 * step, exp(-d))
+                for k in range(0, stride, step):
+                    store(panel, j * stride + k, load(centres, j * width + lane + k))
+        for i in range(0, count, 2):
+            other = min(i + 1, count - 1)
+            x, y = shifted(points, i * depth), shifted(points, other * depth)
+            found = _two_lines(x, y, panel, depth, stride, norm)
+            for k in range(4):
+                store(out, i * width + lane + k * step, found[k])
+                store(out, other * width + lane + k * step, found[4 + k])
+    for at in range(0, count * width, step):
+        sums = load(out, at)
+        store(out, at, exp(-(sums if norm == 1 else sqrt(sums))))
+
+
+@inline
+def _sum_lines(
+    lines: Pointer, count: int, coef: Pointer, n_targets: int, width: int, out: Pointer
+) -> None:
+    """out = lines·coefᵀ, for four lines and two targets at a time, since widening is dear."""
+    last = count - 1
+    for i in range(0, count, 4):
+        rows = i, min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        for t in range(0, n_targets, 2):
+            other = min(t + 1, n_targets - 1)
+            a = b = c = d = e = f = g = h = full(out, 0)
+            for k in range(0, width, lanes(out)):
+                u, v = load_wide(coef, t * width + k), load_wide(coef, other * width + k)
+                p, q = load_wide(lines, rows[0] * width + k), load_wide(lines, rows[1] * width + k)
+                r, s = load_wide(lines, rows[2] * width + k), load_wide(lines, rows[3] * width + k)
+                a, b, c, d = a + p * u, b + q * u, c + r * u, d + s * u
+                e, f, g, h = e + p * v, f + q * v, g + r * v, h + s * v
+            found = a, b, c, d, e, f, g, h
+            for k in range(8):
+                out[rows[k % 4] * n_targets + (t if k < 4 else other)] = total(found[k])
 
 
 @kernel
 def tabulate(points: np.ndarray, centres: np.ndarray, norm: int, out: np.ndarray) -> None:
     """out[i, k] = the kernel of point i and centre k."""
     mode, (depth, width) = flush_denormals(), centres.shape
-    for first in range(0, len(points), _POINTS):
+    for first in range(0, len(points), PANEL):
         some, lines = shifted(points, first * depth), shifted(out, first * width)
-        count = min(_POINTS, len(points) - first)
+        count = min(PANEL, len(points) - first)
         _fill(some, count, shifted(centres, 0), centres.shape, norm, lines)
     restore_denormals(mode)
 
@@ -87,21 +140,12 @@ def expand(
     first = 0
     while first < len(points):
         leaf, count = leaves[first], 1
-        while count < min(_POINTS, len(points) - first) and leaves[first + count] == leaf:
+        while count < min(PANEL, len(points) - first) and leaves[first + count] == leaf:
             count += 1
         some, own = shifted(points, first * depth), shifted(centres, leaf * depth * width)
         _fill(some, count, own, (depth, width), norm, shifted(scratch, 0))
-        for i in range(count):
-            for t in range(n_targets):
-                factors = shifted(coef, (leaf * n_targets + t) * width)
-                line, step = shifted(scratch, i * width), lanes(out)
-                a = b = c = d = full(out, 0)
-                for k in range(0, width, 4 * step):
-                    a += load_wide(line, k) * load_wide(factors, k)
-                    b += load_wide(line, k + step) * load_wide(factors, k + step)
-                    c += load_wide(line, k + 2 * step) * load_wide(factors, k + 2 * step)
-                    d += load_wide(line, k + 3 * step) * load_wide(factors, k + 3 * step)
-                out[first + i, t] = total((a + b) + (c + d))
+        own, sums = shifted(coef, leaf * n_targets * width), shifted(out, first * n_targets)
+        _sum_lines(shifted(scratch, 0), count, own, n_targets, width, sums)
         first += count
     restore_denormals(mode)
 

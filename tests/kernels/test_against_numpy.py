@@ -221,7 +221,8 @@ def test_a_few_rows_get_the_bits_of_a_batch_on_any_thread_and_follow_the_weights
 
 both_norms = pytest.mark.parametrize("norm", [1, 2])
 odd_shapes = pytest.mark.parametrize(
-    ("n_points", "n_centres", "depth"), [(1, 1, 1), (16, 64, 3), (37, 65, 7), (5, 200, 41)]
+    ("n_points", "n_centres", "depth"),
+    [(1, 1, 1), (16, 64, 3), (37, 65, 7), (5, 200, 41), (131, 70, 2)],
 )
 
 

@@ -143,16 +143,10 @@ def fit_ensemble(
         outputs = outputs._replace(outputs=group.shifted(outputs.outputs, shifts))
     if series and trend:
         outputs = with_trend(outputs, series, trend, folds, outline.head_shape)
-    outputs = outputs._replace(
-        outputs=group.tilted(outputs.outputs, shifts), share=kernel.weights[0]
-    )
+    tilted = group.tilted(outputs.outputs, shifts)
+    outputs = outputs._replace(outputs=tilted, share=kernel.weights[0])
     if settings.verbose:
-        sizes = listing(dict.fromkeys(network.architecture.hidden for network in networks))
-        others = f" and {counted(len(kernel.groups), 'kernel machine')}" if kernel.groups else ""
-        listener().note(
-            f"Trained {counted(len(members), 'network')} with hidden layers {sizes}{others} on "
-            f"{counted(sample.n_rows, 'row')} in {time.monotonic() - began:.1f} s."
-        )
+        _tell_of_members(group, kernel, sample.n_rows, time.monotonic() - began)
     if targets.classifies:
         group, conformal, answers = calibrated_classes(group, outputs, targets, rows, data.weights)
     elif isinstance(family, LogLinkFamily):
@@ -172,6 +166,17 @@ def fit_ensemble(
     predictor = with_importances(predictor, held, sample, encoding, scaled, settings.n_jobs)
     encoding, circumstances = identified(encoding, data, rows, caches)
     return Model(encoding, targets, predictor, conformal, circumstances), held_out
+
+
+def _tell_of_members(
+    group: NetworkGroup, kernel: KernelMembers, n_rows: int, seconds: float
+) -> None:
+    sizes = listing(dict.fromkeys(network.architecture.hidden for network in group.members))
+    others = f" and {counted(len(kernel.groups), 'kernel machine')}" if kernel.groups else ""
+    listener().note(
+        f"Trained {counted(len(group.members), 'network')} with hidden layers {sizes}{others} on "
+        f"{counted(n_rows, 'row')} in {seconds:.1f} s."
+    )
 
 
 def _folds(

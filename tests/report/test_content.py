@@ -12,6 +12,8 @@ from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 import nnstat
 from nnstat._errors import InputError
+from nnstat._report.sections.drivers import reliance
+from nnstat.explain._importance import Importances
 
 rng = np.random.default_rng(0)
 X = pl.DataFrame({"a": rng.uniform(-2, 2, 400), "b": rng.normal(size=400)})
@@ -212,3 +214,11 @@ def test_a_splitter_that_lacks_its_groups_is_passed_over(report):
     model = nnstat.TabularRegressor(effort="fast", cv=GroupKFold(2), random_state=0)
     model.fit(X[:60], BOWL[:60], groups=np.arange(60) // 5)
     assert "fitted with groups" in report(model, X[:60], BOWL[:60]).section("warnings")
+
+
+def test_an_uncertain_column_that_leads_is_not_called_needless():
+    ranked = Importances(["a", "b", "c"], np.array([3, 2, 0.1]), np.array([2, 0.5, 1]), "loss")
+    assert reliance(ranked, "training") == (
+        "On training rows, the model clearly relies on b. It may rely as much on a, but that is "
+        "less certain. It does not clearly need c, given the others."
+    )

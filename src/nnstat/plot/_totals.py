@@ -30,5 +30,5 @@ def draw_totals(
     ax.set_xticks(places, labels, rotation=40 * is_slanted, ha="right" if is_slanted else "center")
     ax.set(xlabel=literal(across), ylabel=literal(up), xlim=(-0.6, len(labels) - 0.4))
     ax.set_ylim(bottom=0)
-    ax.legend(frameon=False, fontsize=8)
+    ax.legend(frameon=False, fontsize=8, ncols=2, loc="lower right", bbox_to_anchor=(1, 0.98))
     return ax

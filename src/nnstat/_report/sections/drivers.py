@@ -64,16 +64,25 @@ def _can_afford_bands(inputs: ReportInputs) -> bool:
     return isinstance(inputs.model.predictor, EnsemblePredictor) or inputs.can_afford_inference
 
 
+def reliance(ranked: Importances, where: str) -> str:
+    """A column that outranks one that clearly matters is not called needless."""
+    names, is_clear = np.array(ranked.names, object), ranked.rises > 2 * ranked.errors
+    if not is_clear.any():
+        return f"On {where} rows, no column clearly matters: shuffling any one changes little."
+    leading = np.flatnonzero(is_clear)[:3]
+    is_ahead = ~is_clear & (np.arange(len(names)) < leading[-1])
+    most = "clearly relies" if is_ahead.any() else "relies most"
+    text = f"On {where} rows, the model {most} on {in_words(names[leading].tolist())}."
+    if ahead := names[is_ahead].tolist():
+        text += f" It may rely as much on {in_words(ahead)}, but that is less certain."
+    if rest := names[~is_clear & ~is_ahead].tolist():
+        text += f" It does not clearly need {in_words(rest)}, given the others."
+    return text
+
+
 def _importance(ranked: Importances, assessment: Assessment) -> PageSection:
     names, rises, errors = ranked.names[:MOST_BARS], ranked.rises, ranked.errors
-    clear = [name for at, name in enumerate(ranked.names) if rises[at] > 2 * errors[at]]
-    where = "held-out" if assessment.is_held_out else "training"
-    text = f"On {where} rows, no column clearly matters: shuffling any one changes little."
-    if clear:
-        text = f"On {where} rows, the model relies most on {in_words(clear[:3])}."
-    if 0 < len(clear) < len(ranked.names):
-        rest = [name for at, name in enumerate(ranked.names) if rises[at] <= 2 * errors[at]]
-        text += f" It does not clearly need {in_words(rest)}, given the others."
+    text = reliance(ranked, "held-out" if assessment.is_held_out else "training")
     rows = [[name, amount(rises[at]), amount(errors[at], 2)] for at, name in enumerate(names)]
     drawn = picture(
         lambda ax: draw_importance(ax, ranked), "Importance of each column", 0.9 + 0.27 * len(names)

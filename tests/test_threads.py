@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import matplotlib
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -81,6 +82,17 @@ def two_blas_threads():
 def test_blas_has_one_thread_until_the_last_caller_leaves(two_blas_threads):
     assert overlap(one_blas_thread, blas_threads) <= {1}
     assert blas_threads() == two_blas_threads
+
+
+@pytest.mark.filterwarnings("ignore:The fit stopped")
+@pytest.mark.parametrize("constraint", [{"monotonic_cst": {0: 1}}, {"output_bound": 2}])
+def test_a_constrained_fit_does_not_depend_on_the_threads_of_blas(two_blas_threads, constraint):
+    X = np.random.default_rng(0).normal(size=(300, 30))
+    y = X[:, 0] + X[:, 1] ** 2
+    model = MLPRegressor(3, alpha=1, max_iter=100, random_state=0, **constraint)
+    with one_blas_thread():
+        expected = model.fit(X, y).predict(X)
+    np.testing.assert_array_equal(model.fit(X, y).predict(X), expected)
 
 
 forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="There is no fork here.")

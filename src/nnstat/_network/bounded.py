@@ -13,7 +13,7 @@ from nnstat._network.objective import evaluate, full_batch
 from nnstat._network.problem import Problem
 from nnstat._network.quasi_newton import Search, overflowed
 from nnstat._network.stopping import HeldOut, Patience
-from nnstat._schedule import finish
+from nnstat._schedule import finish, one_blas_thread
 
 
 class BoxQuasiNewton:
@@ -51,6 +51,7 @@ class BoxQuasiNewton:
         if errors:
             raise errors[0]
 
+    @one_blas_thread()
     def _solve(self, abandoned: threading.Event) -> None:
         from scipy.optimize import Bounds, minimize  # slow to import, and not needed to predict
 

@@ -83,7 +83,7 @@ PLAIN = Recipe((32, 32), number_size=1, gain=0.15, roughness=0.1, shrinkage=0.3,
 def machines_for(effort: str, n_rows: int) -> tuple[MachineRecipe, ...]:
     """The L2 norm suits smooth functions of many columns, and the L1 norm steps in single ones."""
     norms, steps, most_growth, batch, leaf_rows, most_rows = {
-        "fast": ((2,), 12, 4, 192, 1024, 30_000),
+        "fast": ((2,), 12, 4, 160, 1024, 20_000),
         "balanced": ((2, 1), 24, 9, 320, 2048, 100_000),
         "best": ((2, 1), 40, 9, 640, 4096, 300_000),
     }[effort]
@@ -104,7 +104,7 @@ def menu_for(effort: str, n_rows: int, n_columns: int) -> Menu:
     if effort == "fast":
         quick = Recipe((64, 64), number_size=min(size, 2), gain=0.5, roughness=0.4, dropout=0.03)
         haste = float(np.clip(n_rows / 1000, 1, 4)) ** 0.5  # Fewer epochs, in longer steps.
-        return Menu((replace(quick, length=0.5 / haste, rate=quick.rate * haste**0.6),))
+        return Menu((replace(quick, length=0.4 / haste, rate=0.011 * haste**0.6),))
     scarce = (linear,) if n_rows <= 1000 else ()
     if effort == "balanced":
         return Menu((sharp, smooth, *scarce), most_kept=2 if n_rows <= 8000 else 1)

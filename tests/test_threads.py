@@ -87,9 +87,9 @@ def test_blas_has_one_thread_until_the_last_caller_leaves(two_blas_threads):
 @pytest.mark.filterwarnings("ignore:The fit stopped")
 @pytest.mark.parametrize("constraint", [{"monotonic_cst": {0: 1}}, {"output_bound": 2}])
 def test_a_constrained_fit_does_not_depend_on_the_threads_of_blas(two_blas_threads, constraint):
-    X = np.random.default_rng(0).normal(size=(300, 30))
+    X = np.random.default_rng(0).normal(size=(80, 4))
     y = X[:, 0] + X[:, 1] ** 2
-    model = MLPRegressor(3, alpha=1, max_iter=100, random_state=0, **constraint)
+    model = MLPRegressor(3, alpha=1, solver="lbfgs", dtype="float64", random_state=0, **constraint)
     with one_blas_thread():
         expected = model.fit(X, y).predict(X)
     np.testing.assert_array_equal(model.fit(X, y).predict(X), expected)

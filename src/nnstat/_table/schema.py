@@ -105,10 +105,10 @@ def _describe_text(cells: pl.Series, weights: np.ndarray) -> Column:
         raise InputError(about_column(cells.name, what), kind="wrong_type")
     column = Column(cells.name, "text", basis=learn_text_basis(cells, weights))
     labels = as_labels(cells).filter(weights > 0)
-    count = labels.drop_nulls().n_unique()
-    if not 1 < count <= MAX_LEVELS or _is_crowded(count, labels.count()):
+    distinct = _distinct(labels)
+    if not 1 < len(distinct) <= MAX_LEVELS or _is_crowded(len(distinct), labels.count()):
         return column
-    category = _category(labels, weights[weights > 0], _levels_of(labels))
+    category = _category(labels, weights[weights > 0], _levels(distinct, labels))
     return replace(column, levels=category.levels, shares=category.shares)
 
 
@@ -138,15 +138,15 @@ def _is_crowded(n_distinct: int, n_rows: int) -> bool:
 
 
 def _describe_labels(labels: pl.Series, weights: np.ndarray, declared: bool) -> Column:
-    name, present = labels.name, labels.drop_nulls()
-    distinct = present.unique().sort()
+    name, n_present = labels.name, labels.count()
+    distinct = _distinct(labels)
     if distinct.is_empty():
         return Column(name, "empty", False, "no values")
     hint = "" if declared else _hint_if_numbers(distinct)
-    if _is_crowded(len(distinct), len(present)) and not declared:
+    if _is_crowded(len(distinct), n_present) and not declared:
         wordy = distinct.str.contains(" ", literal=True).sum() > len(distinct) / 2
         kind, guess = ("text", "free text") if wordy else ("identifier", "an identifier")
-        reason = f"looks like {guess}, with {len(distinct):,} values in {len(present):,} rows"
+        reason = f"looks like {guess}, with {len(distinct):,} values in {n_present:,} rows"
         what = f"is left out: it {reason}. {hint or (_LEARN if wordy else _KEEP)}"
         warn(about_column(name, what), kind="free_text" if wordy else kind)
         return Column(name, kind, False, reason)
@@ -159,7 +159,7 @@ def _describe_labels(labels: pl.Series, weights: np.ndarray, declared: bool) -> 
             "or leave the column out (--drop)."
         )
         raise InputError(about_column(name, what), kind="too_many_levels")
-    column = _category(labels, weights, _levels_of(labels))
+    column = _category(labels, weights, _levels(distinct, labels))
     shares = zip(distinct, column.shares, strict=False)
     if declared or not (variants := find_variants(name, dict(shares))):
         return column
@@ -167,8 +167,13 @@ def _describe_labels(labels: pl.Series, weights: np.ndarray, declared: bool) -> 
     return replace(_category(labels, weights, kept), variants=tuple(variants))
 
 
-def _levels_of(labels: pl.Series) -> tuple[str | None, ...]:
-    return tuple(labels.unique().sort(nulls_last=True))
+def _distinct(labels: pl.Series) -> pl.Series:
+    return labels.unique().drop_nulls().sort()
+
+
+def _levels(distinct: pl.Series, labels: pl.Series) -> tuple[str | None, ...]:
+    """Missing values are the last level."""
+    return (*distinct, None) if labels.has_nulls() else tuple(distinct)
 
 
 def _category(labels: pl.Series, weights: np.ndarray, levels: tuple[str | None, ...]) -> Column:

@@ -135,7 +135,7 @@ def growth(folder: Path, rows: int) -> None:
     print_table(["rows", "seconds a pass", "ns a row", "peak MB"], lines)
 
 
-def workers(folder: Path, rows: int) -> None:
+def workers(folder: Path, rows: int, effort: str) -> None:
     import distributed
     import joblib
     import psutil
@@ -153,14 +153,14 @@ def workers(folder: Path, rows: int) -> None:
             for name, table in tables.items():
                 began, sent = time.perf_counter(), psutil.net_io_counters(True)["lo"].bytes_sent
                 with joblib.parallel_config(backend="dask"), distributed.get_task_stream() as tasks:
-                    nnstat.TabularRegressor(effort="fast", random_state=0).fit(table, "y")
+                    nnstat.TabularRegressor(effort=effort, random_state=0).fit(table, "y")
                 seconds = time.perf_counter() - began
                 moved = psutil.net_io_counters(True)["lo"].bytes_sent - sent
                 work = [task for task in tasks.data if task["key"].startswith("nnstat-work")]
                 spans = [s["stop"] - s["start"] for t in work for s in t["startstops"][-1:]]
-                figures = seconds, np.median(spans), max(spans), moved / 1e6
+                figures = seconds, sum(spans), max(spans), moved / 1e6
                 lines.append([name, count, len(work), *(f"{figure:.1f}" for figure in figures)])
-    titles = ["table", "workers", "tasks", "seconds", "median task", "longest task", "MB moved"]
+    titles = ["table", "workers", "tasks", "seconds", "in all tasks", "longest task", "MB moved"]
     print_table(titles, sorted(lines, key=lambda line: line[:2]))
 
 
@@ -180,7 +180,7 @@ def tables(folder: Path, data: Path) -> None:
         ("flights_large", "arr_delay", "rmse"),
         ("skin_large", "skin", "log_loss"),
     ):
-        table = nnstat.read_table(data / f"{name}.csv.gz")
+        table = nnstat.read_table(data / "tabular" / f"{name}.csv.gz")
         held = np.random.default_rng(0).random(table.height) < 0.2
         table.filter(~held).write_csv(train := folder / "train.csv")
         table.filter(held).write_csv(test := folder / "test.csv")
@@ -199,8 +199,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=[*MODELS, "growth", "workers", "tables"])
     parser.add_argument("--folder", type=Path, required=True, help="for the generated files")
-    parser.add_argument("--data", type=Path, help="has flights_large and skin_large, as .csv.gz")
+    parser.add_argument("--data", type=Path, help="holds tabular/flights_large.csv.gz")
     parser.add_argument("--rows", type=int, help="default: 20,000,000, or 120,000 for workers")
+    parser.add_argument("--effort", default="balanced", help="of the ensemble, for workers")
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
     print(machine())
@@ -209,7 +210,7 @@ def main() -> None:
     elif given.part == "growth":
         growth(given.folder, given.rows or 20_000_000)
     elif given.part == "workers":
-        workers(given.folder, given.rows or 120_000)
+        workers(given.folder, given.rows or 120_000, given.effort)
     else:
         tables(given.folder, given.data)
 

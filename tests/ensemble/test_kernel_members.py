@@ -15,8 +15,13 @@ from store.specimens import every_machine
 import nnstat
 from nnstat._ensemble import kernel_race, machines
 from nnstat._ensemble.blend import Evidence, earning, honest_shifts, learn_blend
+from nnstat._ensemble.recipe import machines_for
 from nnstat._estimators.base import fitted
 from nnstat._files.container import read_container
+from nnstat._margin.least_squares import TrainingPoints
+from nnstat._margin.metric import learn_metric
+from nnstat._margin.screening import screened
+from nnstat._schedule import finish
 from nnstat._store import FORMAT_VERSION
 
 (X, Y), (NEW, NEW_Y) = smooth(150), smooth(1000, seed=1)
@@ -53,6 +58,17 @@ def test_a_machine_that_helps_joins_the_blend(rng):
     assert networks.members_.rows() == [("networks", 1.0)]
     assert model.score(x[150:], y[150:]) > networks.score(x[150:], y[150:])
     assert r2_score(y[:150], model.oof_prediction_) > r2_score(y[:150], networks.oof_prediction_)
+
+
+@pytest.mark.parametrize(("n_useful", "n_kept"), [(3, range(3, 13)), (40, [40])])
+def test_screening_drops_useless_columns_and_only_those(n_useful, n_kept, rng):
+    points = rng.normal(size=(400, 40)).astype(np.float32)
+    y = points[:, :n_useful].sum(axis=1) + points[:, 0] * points[:, 1] + rng.normal(0, 0.5, 400)
+    examples = TrainingPoints(points, (y[:, None] / y.std()).astype(np.float32), np.ones(400), None)
+    how = 2, machines_for("balanced", 400)[0].schedule, rng
+    found = finish(screened(examples, finish(learn_metric(examples, *how)), *how))
+    kept = found.logs[:40] != -5
+    assert kept[:n_useful].all() and kept.sum() in n_kept
 
 
 def test_the_members_come_as_the_table_came():

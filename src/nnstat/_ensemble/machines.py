@@ -16,6 +16,7 @@ from nnstat._ensemble.preparation import Preparation
 from nnstat._ensemble.recipe import MachineRecipe
 from nnstat._margin.least_squares import LeastSquaresMachine, TrainingPoints, solve
 from nnstat._margin.metric import Hyperparameters, learn_metric
+from nnstat._margin.screening import screened
 from nnstat._schedule import spanning
 
 T = TypeVar("T")
@@ -46,7 +47,7 @@ class FoldMetric(NamedTuple):
     logs: np.ndarray | None = None
     turn: np.ndarray | None = None
     relevance: np.ndarray | None = None
-    """For each input; about 1 for those that matter most."""
+    """(2, inputs): before and after any screening. It is about 1 for those that matter most."""
 
 
 class FoldValues(NamedTuple):
@@ -64,13 +65,20 @@ def metric_on_fold(
 ) -> Generator[float, None, FoldMetric]:
     generator = np.random.default_rng(seed)
     coordinates, examples, _ = _examples(recipe, rows, fold[0], generator)
-    learning = learn_metric(examples, recipe.norm, recipe.schedule, generator)
-    if (found := (yield from _in_time(learning, seconds))) is None:
-        return FoldMetric()
-    lengths = coordinates.by_input(found.metric.lengths, rows.inputs.shape[1])
-    squares = np.square(lengths) + 1e-30
-    typical = np.sqrt(squares @ squares / squares.sum())
-    return FoldMetric(*found, np.maximum(lengths / typical, _LEAST_RELEVANCE))
+    how = recipe.norm, recipe.schedule, generator
+
+    def relevance(found: Hyperparameters) -> np.ndarray:
+        lengths = coordinates.by_input(found.metric.lengths, rows.inputs.shape[1])
+        squares = np.square(lengths) + 1e-30
+        return np.maximum(lengths / np.sqrt(squares @ squares / squares.sum()), _LEAST_RELEVANCE)
+
+    def job() -> Generator[float, None, FoldMetric]:
+        first = last = yield from spanning(0, 0.7, learn_metric(examples, *how))
+        if recipe.screens:
+            last = yield from spanning(0.7, 1, screened(examples, first, *how))
+        return FoldMetric(*last, np.array([relevance(first), relevance(last)]))
+
+    return (yield from _in_time(job(), seconds)) or FoldMetric()
 
 
 def values_on_fold(

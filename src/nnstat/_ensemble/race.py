@@ -41,7 +41,7 @@ class Race:
     n_jobs: int | None
     deadline: float
     relevances: Sequence[np.ndarray] = ()
-    """Of the inputs, as learned without each fold; or none."""
+    """The `FoldMetric.relevance` of each fold; or none."""
     directions: tuple[int, ...] = ()
     """As `Penalties` has them."""
 
@@ -93,7 +93,7 @@ class Race:
         for k in recipes:
             recipe, share = self.menu.recipes[k], shares[k] if shares else 1.0
             architecture = self._architecture(recipe)
-            guides = self.relevances if recipe.is_guided else ()
+            guides = [each[int(recipe.is_screened)] for each in self.relevances if recipe.is_guided]
             for at, fold in enumerate(folds, first):
                 relevance = guides[at % len(guides)] if guides else None
                 seed = self.seed, k, at

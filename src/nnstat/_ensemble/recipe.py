@@ -25,6 +25,8 @@ class Recipe:
     """A factor on the epochs."""
     is_guided: bool = True
     """Whether the inputs are scaled by the metric, which also mutes minor columns."""
+    is_screened: bool = True
+    """Whether that is the metric after screening, which drops weak columns with useless ones."""
 
     def steps(self, n_rows: int) -> Steps:
         batch = int(np.clip(n_rows // 8, 16, 256))
@@ -57,6 +59,7 @@ class MachineRecipe:
     leaf_rows: int
     most_rows: int
     """It learns from a sample of a larger table."""
+    screens: bool = False
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,11 @@ def machines_for(effort: str, n_rows: int) -> tuple[MachineRecipe, ...]:
     }[effort]
     # More rows can tell a finer metric.
     schedule = Schedule(round(steps * np.clip(n_rows / 1000, 0.35, most_growth) ** 0.5), batch)
-    return tuple(MachineRecipe(norm, schedule, leaf_rows, most_rows) for norm in norms)
+    # One machine and one recipe keep every column, for the held-out rows to choose.
+    return tuple(
+        MachineRecipe(norm, schedule, leaf_rows, most_rows, screens=norm == 2 and 1 in norms)
+        for norm in norms
+    )
 
 
 def menu_for(effort: str, n_rows: int, n_columns: int) -> Menu:
@@ -97,14 +104,13 @@ def menu_for(effort: str, n_rows: int, n_columns: int) -> Menu:
     size = 4 if n_columns <= 24 else 2 if n_columns <= 200 else 1
     hidden = (128, 128) if n_rows > 1000 or effort == "best" else (64, 64)
     sharp = Recipe(number_size=size, gain=1.5, roughness=0.6, dropout=0.0, is_guided=size < 4)
-    smooth = Recipe(
-        hidden, number_size=size, gain=0.15, roughness=0.3, dropout=0.1 if n_rows > 2500 else 0.2
-    )
+    smooth = Recipe(hidden, size, gain=0.15, roughness=0.3, is_screened=False)
+    smooth = replace(smooth, dropout=0.1 if n_rows > 2500 else 0.2)
     linear = Recipe((), number_size=size, gain=0.03, roughness=0.1, shrinkage=1.0, length=0.5)
     if effort == "fast":
-        quick = Recipe((64, 64), number_size=min(size, 2), gain=0.5, roughness=0.4, dropout=0.03)
         haste = float(np.clip(n_rows / 1000, 1, 4)) ** 0.5  # Fewer epochs, in longer steps.
-        return Menu((replace(quick, length=0.4 / haste, rate=0.011 * haste**0.6),))
+        rate, length = 0.011 * haste**0.6, 0.4 / haste
+        return Menu((Recipe((64, 64), min(size, 2), 0.5, 0.4, rate, dropout=0.03, length=length),))
     scarce = (linear,) if n_rows <= 1000 else ()
     if effort == "balanced":
         return Menu((sharp, smooth, *scarce), most_kept=2 if n_rows <= 8000 else 1)

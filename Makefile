@@ -5,7 +5,7 @@ OLDEST := $(VENV)-oldest
 WINDOWS := $(VENV)-windows
 INSTALL ?= $(BIN)/pip install -q --no-compile
 TESTS ?= -n auto --dist worksteal
-CALIBRATION ?= --only tabular:300
+CALIBRATION ?= --only fast:300
 WINDOWS_TESTS ?= $(addprefix tests/,cli kernels/test_against_numpy.py kernels/test_cache.py \
 	large/test_commands.py reading report/test_commands.py store table)
 

@@ -71,6 +71,19 @@ def test_rows_of_weight_zero_count_for_nothing(cli, table):
     assert max(result["metrics"]["rmse"], result["baselines"]["linear"]["rmse"]) < 36
 
 
+def test_a_surveys_weights_are_scaled_for_the_fit_and_remembered_for_inference(cli, table, rng):
+    table.with_columns(
+        w=rng.uniform(500, 1100, len(table)), noise=rng.normal(size=len(table))
+    ).write_csv("t.csv")
+    fitted = cli("fit t.csv --target rent --drop dear --weight w --weight-type sampling QUICK")
+    assert "are frequencies" not in fitted.err
+    effects = cli("explain t.nnstat t.csv --json").json["inference"]["average_effects"]
+    assert [each["p_value"] > 0.01 for each in effects if each["variable"] == "noise"] == [True]
+    assert (
+        "'frequency' or 'sampling'" in cli("explain t.nnstat t.csv --weight-type x", status=2).err
+    )
+
+
 def test_a_test_table_gives_the_scores_of_evaluate(cli):
     fitted = cli("fit flats.csv --target dear --test new.csv --positive NO --json QUICK").json
     assert fitted["metrics"] == cli("evaluate flats.nnstat new.csv --json").json["metrics"]

@@ -94,7 +94,8 @@ def test_a_linear_model_is_least_squares_with_the_wrong_sign_at_zero(rng):
     model = nnstat.MLPRegressor((), alpha=0, tol=1e-9, monotonic_cst=[1, -1, 0]).fit(X, y)
     design = np.column_stack([np.ones(200), X[:, ::2]])
     assert_allclose(model.predict(X), design @ np.linalg.lstsq(design, y)[0], atol=1e-6)
-    assert nnstat.infer(model, X, y).average_effects()["estimate"][1] == 0
+    against = nnstat.infer(model, X, y).average_effects().row(1, named=True)
+    assert abs(against["model_estimate"]) < 1e-12 and against["lower"] < 2 < against["upper"]
 
 
 def test_a_constraint_holds_past_an_absurd_value_and_along_a_date(rng):

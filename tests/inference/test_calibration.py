@@ -8,8 +8,8 @@ from scipy.stats import binom
 from statsmodels.stats.multitest import multipletests
 
 import nnstat
-from benchmarks.inference import AIMS, finds, misses, trial
-from benchmarks.inference_designs import DESIGNS, FAINT, USELESS
+from benchmarks.inference import AIMS, POOLED, RUNS, finds, measured, misses, trial
+from benchmarks.inference_designs import FAINT, USELESS
 from nnstat.inference._relevance import holm
 
 FALSE_ALARM = 0.001
@@ -20,41 +20,39 @@ def most_errors(chances: int) -> float:
     return binom.isf(FALSE_ALARM, chances, 0.05) / chances
 
 
-@pytest.mark.parametrize(("kind", "seeds"), [("mlp", 4), ("tabular", 10)])
+@pytest.mark.parametrize(("kind", "seeds"), [("mlp", 1), ("fast", 3), ("linear", 4)])
 def test_tests_intervals_and_bands_err_no_more_often_than_they_promise(kind, seeds):
     """Each variable of each table is one chance to err. A factor's contrasts count as one."""
-    trials = [trial(kind, name, 300, seed) for name in DESIGNS for seed in range(seeds)]
-    rate = {title: np.mean([each[title] for each in trials]) for title in trials[0]}
-    assert rate["rejects any kind"] <= most_errors(len(USELESS) * len(trials))
-    for variable in USELESS:
-        assert rate[f"rejects {variable}"] <= most_errors(len(trials)), variable
-    assert 1 - rate["covers useless"] <= most_errors(len(USELESS) * len(trials))
-    assert 1 - rate["covers useful"] <= most_errors(2 * len(trials))
-    # A band is judged on 200 rows of each table, so its mean has a standard error under 0.01.
+    designs = RUNS[f"{kind}:300"].designs
+    trials = {name: [trial(kind, name, 300, seed) for seed in range(seeds)] for name in designs}
+    rate, count = (
+        {title: np.mean(measured(trials, title)[POOLED]) for title in AIMS},
+        seeds * len(designs),
+    )
+    assert rate["rejects"] <= most_errors(len(USELESS) * count)
+    assert 1 - rate["covers useless"] <= most_errors(len(USELESS) * count)
+    assert 1 - rate["covers useful"] <= most_errors(2 * count)
+    # A band is judged on 200 rows of each table, so its mean has a standard error near 0.01.
     assert rate["band covers"] >= 0.92
-    assert rate["band width"] <= 3
+    assert np.mean(measured(trials, "width")[POOLED] or 1) <= 1.5
 
 
 def test_the_long_run_names_each_rate_that_misses_its_aim():
     def design(wrong):
-        right = dict.fromkeys(AIMS, 0.95) | {f"rejects {variable}": 0 for variable in USELESS}
-        return [right | {"rejects twin": at < wrong} for at in range(50)]
+        return [dict.fromkeys(AIMS, 0.95) | {"rejects": at < wrong} for at in range(50)]
 
     def missed(*counts):
         found = misses({f"design {at}": design(count) for at, count in enumerate(counts)})
         return [line.split(":")[0] for line in found]
 
     assert missed(5, 1, 1) == []
-    assert missed(4, 4, 4) == ["**pooled**, rejects twin"]
-    assert missed(9, 0, 0) == ["design 0, rejects twin"]
+    assert missed(4, 4, 4) == [f"{POOLED}, rejects"]
+    assert missed(9, 0, 0) == ["design 0, rejects"]
 
 
 @pytest.mark.filterwarnings("ignore:These are the model's training rows")
 def test_an_ensembles_own_band_spans_its_variation_over_samples(rng):
-    """On the designs above the smoother takes most of the blend, and hides the members' jackknife.
-
-    Random starts add to the members' spread, so this band errs on the wide side.
-    """
+    """Random starts add to the members' spread, so this band errs on the wide side."""
     X, curves = rng.uniform(-2, 2, (200, 2)), []
     for seed in range(20):
         y = np.sin(X[:, 0]) + X[:, 1] + rng.normal(size=len(X))
@@ -68,7 +66,7 @@ def test_an_ensembles_own_band_spans_its_variation_over_samples(rng):
 
 @pytest.mark.parametrize("name", FAINT)
 def test_a_faint_effect_of_each_kind_is_found(name):
-    assert np.mean([finds(name, seed) for seed in range(10)]) >= 0.8
+    assert np.mean([finds(name, 300, seed) for seed in range(10)]) >= 0.8
 
 
 @settings(derandomize=True, max_examples=10, deadline=None)

@@ -75,9 +75,8 @@ def test_counts_give_poisson_regression():
     X, mean, random = sample()
     y = random.poisson(np.exp(mean / 2))
     poisson = smf.poisson(FORMULA, X.assign(y=y)).fit(disp=0)
-    with pytest.warns(nnstat.NnstatWarning, match="not validated for a Poisson"):
-        model = nnstat.MLPRegressor(**LINEAR, loss="poisson")
-        effects = effects_of(model, X, y, "link", cov_type="model")
+    model = nnstat.MLPRegressor(**LINEAR, loss="poisson")
+    effects = effects_of(model, X, y, "link", cov_type="model")
     np.testing.assert_allclose(effects.std_error, poisson.bse[TERMS], 1e-5)
 
 

@@ -6,8 +6,6 @@ import statsmodels.api as sm
 
 import nnstat
 
-pytestmark = pytest.mark.filterwarnings("ignore:Intervals and p-values were not validated")
-
 
 def as_gamma(X, y):
     return nnstat.MLPRegressor((), alpha=0.0, loss="gamma", random_state=0).fit(X, y)
@@ -24,6 +22,7 @@ def glm(X, y, **options):
     return sm.GLM(y, sm.add_constant(X), family).fit(tol=1e-14, maxiter=1000, **options)
 
 
+@pytest.mark.filterwarnings("ignore:Intervals and p-values were not validated for 30 rows")
 @pytest.mark.parametrize(("n", "shape"), [(300, 4.0), (30, 0.5)])
 def test_effects_and_intervals_are_those_of_gamma_regression(n, shape):
     X, y = sample(n, shape)

@@ -71,7 +71,7 @@ def test_a_networks_effect_is_its_own_mean_slope_in_the_users_units():
     model = small().fit(X, y)
     up, down = (model.predict(X.with_columns(pl.col("a") + step)) for step in (1e-4, -1e-4))
     effects = nnstat.infer(model, X, y).average_effects()
-    assert effects["estimate"][0] == pytest.approx((up - down).mean() / 2e-4, rel=1e-3)
+    assert effects["model_estimate"][0] == pytest.approx((up - down).mean() / 2e-4, rel=1e-3)
     rescaled = inferred(X.with_columns(pl.col("a") * 1000 + 1e6), y * 1e-8).average_effects()
     for column in ("estimate", "std_error"):
         assert rescaled[column][0] == pytest.approx(effects[column][0] * 1e-11, rel=0.02)
@@ -134,7 +134,7 @@ def test_other_rows_targets_weights_and_groups_are_refused(ensemble):
 
 def test_few_rows_get_a_warning_and_fewer_than_variables_a_refusal():
     X, y, random = table(30)
-    with pytest.warns(NnstatWarning, match=r"30 rows \(validated: 80 to 2,000\)"):
+    with pytest.warns(NnstatWarning, match=r"30 rows \(validated: 100 to 100,000\)"):
         assert "not validated for 30 rows" in inferred(X, y).summary()
     with pytest.raises(ValueError, match="more rows than variables"):
         inferred(random.normal(size=(30, 40)), y)
@@ -236,7 +236,8 @@ def test_a_level_without_events_is_no_discovery():
     for _ in range(8):
         X = pl.DataFrame({"site": random.choice(list("abcdefghijkl"), 600)})
         y = random.permutation(np.arange(600) < 24)
-        tests = inferred(X, y, nnstat.MLPClassifier((), alpha=1.0)).variable_tests()
+        with pytest.warns(NnstatWarning, match="24 rows in a class"):
+            tests = inferred(X, y, nnstat.MLPClassifier((), alpha=1.0)).variable_tests()
         rejections += tests["p_value"][0] < 0.05
     assert rejections <= 1
 
@@ -278,5 +279,5 @@ def test_refits_that_memorise_copied_noise_show_no_skill_on_held_out_rows(rng):
     model = nnstat.MLPRegressor(20, solver="lbfgs", alpha=1e-3, max_iter=200, random_state=0)
     with pytest.warns(NnstatWarning, match="repeat an earlier row"):
         model.fit(X, y)
-    held_out = nnstat.infer(model, X, y)._analysis.blend.surfaces[0].held_out
+    held_out = nnstat.infer(model, X, y)._analysis._members.held_out[:, 0]
     assert model.score(X, y) > 0.99 and np.mean((y - held_out) ** 2) > y.var()

@@ -91,6 +91,17 @@ def test_losses_through_wide_layers(dtype, head):
     close(oracle.by_engine(problem, parameters)[0], oracle.objective(problem, parameters), dtype)
 
 
+@both_dtypes
+@pytest.mark.parametrize("head", ["regression", "softmax"])
+def test_a_linear_model_reads_sparse_rows_in_place(dtype, head):
+    problem, parameters = oracle.random_problem(head, hidden=(), rows=301, inputs=21, dtype=dtype)
+    problem.sample.inputs[problem.sample.inputs < 0.5] = 0
+    rows = replace(problem.sample, inputs=scipy.sparse.csr_matrix(problem.sample.inputs))
+    value, gradient = oracle.by_engine(replace(problem, sample=rows), parameters)
+    close(value, oracle.objective(problem, parameters), dtype)
+    close(gradient, oracle.by_engine(problem, parameters)[1], dtype)
+
+
 @pytest.mark.parametrize("head", oracle.LOSSES)
 def test_float32_gradient_is_the_float64_one(head):
     single, parameters = oracle.random_problem(head, "silu", (131, 7), rows=301, dtype=np.float32)

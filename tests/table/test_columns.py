@@ -120,9 +120,9 @@ def test_contrasts_follow_the_declared_order_from_the_first_sorted_level():
     np.testing.assert_allclose(effects["estimate"], [-3, -2, -1], atol=0.02)
 
 
-def test_a_linear_model_has_a_feature_for_each_level_as_far_as_there_is_room():
+def test_a_streamed_linear_model_has_a_feature_for_each_level_as_far_as_there_is_room():
     table = as_table(np.arange(6000)[:, None] % [3000, 300])
     encoding, _ = learn_encoding(table, np.ones(6000), [0, 1], True)
     with pytest.warns(nnstat.NnstatWarning, match="'x0' has 3,000 levels") as caught:
-        assert for_indicators(encoding, 6000, is_linear=True).n_features == 256 + 300
+        assert for_indicators(encoding, True, streamed_rows=6000).n_features == 256 + 300
     assert [each.message.kind for each in caught] == ["pooled_levels"]

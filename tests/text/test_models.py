@@ -88,7 +88,8 @@ def test_text_is_one_variable_in_explanations(model):
 
 
 def test_text_has_a_test_but_no_effect(model):
-    found = nnstat.infer(model, adverts(300), "rent")
+    with pytest.warns(nnstat.NnstatWarning, match="not validated for free text"):
+        found = nnstat.infer(model, adverts(300), "rent")
     assert found.average_effects()["variable"].to_list() == ["area"]
     assert found.variable_tests("note")["p_value"][0] < 1e-6
     assert "no average effect: note" in found.summary()

@@ -28,6 +28,9 @@ Data = Annotated[
 ]
 ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A saved model.")]
 Scheduler = Annotated[str | None, flag("ADDRESS", "Work on the Dask cluster at this address.")]
+WeightType = Annotated[
+    Text, flag("frequency|sampling", "Whether weights count rows or are a survey's.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 
 _READING = {

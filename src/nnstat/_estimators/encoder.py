@@ -60,7 +60,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             table, weights, self.categorical_features, self.standardize
         )
         check_columns(encoding, parsed.numbers, weights)
-        return self._keep_record(for_indicators(encoding, table.n_rows, is_linear=False))
+        return self._keep_record(for_indicators(encoding, is_linear=False))
 
     def transform(self, X: Any) -> Any:
         """The features of each row, as float64. Sparse input stays sparse where it can."""

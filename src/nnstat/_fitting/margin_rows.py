@@ -38,7 +38,7 @@ class Features:
         encoding, parsed = learn_encoding(
             data.table, data.weights, categorical, standardize, first_batch
         )
-        encoding = for_indicators(encoding, data.table.n_rows, is_linear)
+        encoding = for_indicators(encoding, is_linear)
         values, has_missing = parsed.numbers, encoding.scaling.has_missing.any()
         is_ready = values.dtype == FLOAT and not (standardize or has_missing or parsed.codes.size)
         if not (is_ready and data.weights.all()):

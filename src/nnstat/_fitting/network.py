@@ -124,8 +124,8 @@ def _learn_encoding(
     encoding, parsed = learn_encoding(
         data.table, data.weights, categorical, settings.standardize, partial, roles=roles
     )
-    n_rows = data.stream.survey.n_rows if data.stream else data.table.n_rows
-    encoding = for_indicators(encoding, n_rows, is_linear=stated_hidden(settings) == ())
+    streamed_rows = data.stream.survey.n_rows if data.stream else 0
+    encoding = for_indicators(encoding, stated_hidden(settings) == (), streamed_rows)
     if partial and (constant := encoding.constant):
         warn(
             f"The first batch fixes the encoding, and {listing(constant)} did not vary in "

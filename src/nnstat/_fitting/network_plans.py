@@ -163,15 +163,17 @@ class Planner:
         small = evidence_is_cheap(typical, self.n_rows) and self.caches.stream is None
         stated = given is not None and not is_auto(settings.alpha)
         light = small or (stated and self.n_rows * typical.size <= 5e6)
-        if self._is_rate_model and not light:
-            light = has_room_to_search(typical, self.n_rows * typical.n_inputs)
+        if self._is_regression and not light:
+            width = self.encoding.n_numbers if self.encoding.keeps_every_level else typical.n_inputs
+            light = has_room_to_search(typical, self.n_rows * width)
         return small, self.needs_steps() or (settings.solver == "auto" and not light)
 
     @property
-    def _is_rate_model(self) -> bool:
-        """A generalised linear model of counts or amounts, whose users compare its digits."""
+    def _is_regression(self) -> bool:
+        """A linear model of counts, amounts or fixed effects, whose users compare its digits."""
         is_stated = stated_hidden(self.settings) == () and not is_auto(self.settings.alpha)
-        return is_stated and isinstance(self.outline.family, LogLinkFamily)
+        has_rates = isinstance(self.outline.family, LogLinkFamily)
+        return is_stated and (has_rates or self.encoding.keeps_every_level)
 
     def needs_steps(self) -> bool:
         """Whether the settings, or a streamed table, call for a stochastic solver."""
@@ -230,7 +232,7 @@ class Planner:
             split = self._split(sample, architecture)
             sample, held = (sample.take(sample.rows[side]) for side in split)
         solver = steps_for(settings, sample.n_rows) if stochastic else search_for(settings)
-        if isinstance(solver, Search) and self._is_rate_model:  # Rare events have small gradients.
+        if isinstance(solver, Search) and self._is_regression:  # What is rare has small gradients.
             solver = replace(solver, tol=_FINER * solver.tol)
         left_to_us = is_auto(settings.solver) and is_auto(settings.max_iter)
         if isinstance(solver, Steps) and stops and left_to_us:

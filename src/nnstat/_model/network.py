@@ -77,7 +77,7 @@ class NetworkPredictor(Predictor):
     def outputs(self, model: Model, X: Any) -> np.ndarray:
         """The last layer's values."""
         encoding, rows = model.encoding, model.parse(X)
-        inputs = encoding.unexposed_features(rows, self.network.parameters.dtype)
+        inputs = encoding.features(rows, self.network.parameters.dtype, with_offsets=False)
         outputs = prediction.outputs([self.network], inputs, model.options.n_jobs)[0]
         return outputs if encoding.offset is None else outputs + encoding.log_exposures(rows)
 

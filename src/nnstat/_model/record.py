@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import polars as pl
 
 from nnstat._ensemble.conformal import Conformal, check_level, surprise
 from nnstat._errors import InputError, warn
@@ -142,6 +143,18 @@ class Model:
         if not isinstance(X, np.ndarray):
             refuse_large(X, self.name)
         return self.predictor.parse(self, as_table(X))
+
+    def own_columns(self, X: Any) -> Any:
+        """Just the training table's columns, in its order, so that a refit sees only those."""
+        table = as_table(X)
+        positions = self.encoding.locate(table, self.name)
+        if table.is_numeric and not self.encoding.has_names:
+            return table.source
+        absent = pl.Series(np.full(table.n_rows, np.nan))
+        pairs = zip(self.encoding.columns, positions, strict=True)
+        return pl.DataFrame(
+            {c.name: absent if at is None else table.series(at, bool(c.levels)) for c, at in pairs}
+        )
 
     def trained_on(self, X: Any) -> bool:
         """Whether these are the training rows, in any order."""

@@ -37,12 +37,22 @@ def write_objective(
     architecture, sample, penalties = problem.architecture, problem.sample, problem.penalties
     parameters, gradient = (aligned(architecture.size, tape.dtype) for _ in range(2))
     slopes = backward and needs_slopes(architecture, noise)
-    forward = add_forward(tape, architecture, parameters, sample.inputs, order, noise, slopes)
+    forward = add_forward(
+        tape,
+        architecture,
+        parameters,
+        sample.inputs,
+        order,
+        noise,
+        slopes,
+        bool(penalties.curvature),
+    )
     loss = add_loss(tape, architecture, forward, sample.truth, order)
     if backward:
         add_backward(tape, architecture, parameters, gradient, forward, loss.delta)
-    step_seed = noise.seed if noise else None
-    add_curvature(tape, problem, parameters, gradient, forward.units[0], loss, step_seed)
+    if penalties.curvature:
+        step_seed = noise.seed if noise else None
+        add_curvature(tape, problem, parameters, gradient, forward.units[0], loss, step_seed)
     if penalties.masks is not None:
         free = penalties.free(architecture, tape.dtype)
         tape.add(steps.restrict, gradient, free, architecture.size, when=AFTER_BATCH)

@@ -10,6 +10,7 @@ from nnstat._kernels.network import lookups, losses, rows
 from nnstat._kernels.network.activations import ACTIVATIONS
 from nnstat._kernels.network.layers import PACKED_WIDTH, hidden_layer
 from nnstat._kernels.network.products import ADD, GATE, MULTIPLY, REPLACE, combine, correlate
+from nnstat._kernels.network.sparse import combine_sparse, correlate_sparse
 from nnstat._kernels.network.steps import restrict
 from nnstat._kernels.network.tape import AFTER_BATCH, BEFORE_BATCH, Tape, aligned
 from nnstat._network.architecture import Architecture
@@ -35,6 +36,8 @@ class Forward(NamedTuple):
     """h'(a) of each hidden layer, which backpropagation turns into its δ; if they were kept."""
     outputs: np.ndarray
     places: Places | None
+    sparse: tuple[Any, ...] = ()
+    """The rows and sizes of a linear model that reads them in place, and so has no `units`."""
 
 
 class Loss(NamedTuple):
@@ -106,8 +109,18 @@ def add_forward(
     order: np.ndarray,
     dropout: Dropout | None = None,
     keep_slopes: bool = False,
+    keep_inputs: bool = False,
 ) -> Forward:
     *hidden, last = architecture.layers(parameters)
+    is_plain = not (hidden or architecture.skip or architecture.gains or architecture.embeddings)
+    if is_plain and not keep_inputs and scipy.sparse.issparse(inputs):
+        require(inputs.shape[1] == architecture.n_inputs and inputs.dtype == tape.dtype, "inputs")
+        skipped = -1 if architecture.offset is None else architecture.offset
+        sizes = architecture.n_inputs, architecture.n_outputs, skipped
+        sparse = inputs.data, inputs.indices, inputs.indptr, order, *sizes
+        tape.add(combine_sparse, outputs := tape.buffer(architecture.n_outputs), last, *sparse)
+        _add_offsets(tape, architecture, outputs, inputs, order)
+        return Forward([], [], outputs, None, sparse)
     first, places = _add_inputs(tape, architecture, parameters, inputs, order)
     units, slopes = [first], []
     rate, seed = dropout or Dropout()
@@ -124,10 +137,19 @@ def add_forward(
     add_product(tape, outputs, last, units[-1])
     if architecture.skip:
         add_product(tape, outputs, architecture.skip_edges(parameters), units[0], ADD)
-    if (offset := architecture.offset) is not None:
-        add_gather(tape, logs := tape.buffer(1), inputs, order, range(offset, offset + 1))
-        add_product(tape, outputs, np.ones((1, architecture.n_outputs), tape.dtype), logs, ADD)
+    _add_offsets(tape, architecture, outputs, inputs, order)
     return Forward(units, slopes, outputs, places)
+
+
+def _add_offsets(
+    tape: Tape, architecture: Architecture, outputs: np.ndarray, inputs: Any, order: np.ndarray
+) -> None:
+    if (at := architecture.offset) is None:
+        return
+    if scipy.sparse.issparse(inputs):
+        inputs, at = inputs[:, [at]].toarray(), 0
+    add_gather(tape, logs := tape.buffer(1), inputs, order, range(at, at + 1))
+    add_product(tape, outputs, np.ones((1, architecture.n_outputs), tape.dtype), logs, ADD)
 
 
 def _add_inputs(
@@ -188,6 +210,9 @@ def add_backward(
     forward: Forward,
     delta: np.ndarray,
 ) -> None:
+    if forward.sparse:
+        tape.add(correlate_sparse, gradient, delta, *forward.sparse)
+        return
     if architecture.skip:
         add_gradient(tape, architecture.skip_edges(gradient), forward.units[0], delta)
     layers, gradients = architecture.layers(parameters), architecture.layers(gradient)

@@ -76,7 +76,7 @@ class Trace(NamedTuple):
 
 def trace(network: Network, inputs: Any, rows: np.ndarray) -> Trace:
     """All that the forward pass computes."""
-    tape, forward = _forward(network, inputs, rows, keep_slopes=True)
+    tape, forward = _forward(network, inputs, rows, keep_all=True)
     groups = (forward.units, forward.slopes, [forward.outputs])
     tables = [[add_collect(tape, lines, len(rows)) for lines in group] for group in groups]
     tape.play_through()
@@ -85,9 +85,9 @@ def trace(network: Network, inputs: Any, rows: np.ndarray) -> Trace:
 
 
 def _forward(
-    network: Network, inputs: Any, rows: np.ndarray, keep_slopes: bool = False
+    network: Network, inputs: Any, rows: np.ndarray, keep_all: bool = False
 ) -> tuple[Tape, Forward]:
     tape = Tape(network.parameters.dtype, len(rows), max(1, len(rows)), block=128)
     return tape, add_forward(
-        tape, network.architecture, network.parameters, inputs, rows, None, keep_slopes
+        tape, network.architecture, network.parameters, inputs, rows, None, keep_all, keep_all
     )

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from nnstat._kernels.network.activations import ACTIVATIONS
 from nnstat._network.monotone import reflected
@@ -36,7 +37,8 @@ def starting_point(problem: Problem, start: Start, generator: np.random.Generato
         resting = architecture.family.resting
         layers[-1][-1] = resting(sample.targets, sample.weights, architecture.head_shape)
     if (offset := architecture.offset) is not None:
-        exposures = np.exp(sample.inputs[sample.rows, offset], dtype=float)
+        logs = csr_array(sample.inputs[sample.rows[:, None], [offset]])
+        exposures = np.exp(logs.toarray()[:, 0], dtype=float)
         layers[0][offset] = 0
         layers[-1][-1] -= np.log(np.average(exposures, weights=sample.weights))
     if directions := problem.penalties.directions:

@@ -11,6 +11,7 @@ from nnstat._report.held_out import held_out_results
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.page import render, write
 from nnstat._table.forks import require_polars_threads
+from nnstat._table.targets import checked_weight_type
 from nnstat.explain._subject import explainable
 
 
@@ -26,6 +27,7 @@ def report(
     sample_weight: Any = None,
     groups: Any = None,
     output: Any = None,
+    weight_type: str = "frequency",
 ) -> None:
     """Write a report on a fitted model, as one HTML file that needs no network.
 
@@ -46,7 +48,10 @@ def report(
     output : optional
         The class or target that is explained. By default the second of two classes, the commonest
         of more, or the first target.
+    weight_type : {"frequency", "sampling"}, default="frequency"
+        For inference: whether a weight counts observations, or is a survey's.
     """
+    checked_weight_type(weight_type)
     record, model = explainable(model), as_fitted(model)
     check_writable(path)
     require_polars_threads()
@@ -58,8 +63,9 @@ def report(
         raise InputError("X_test and y_test go together. Pass both, or neither.")
     test = None if X_test is None else examples_from(record, X_test, y_test)
     passed = [name for name, value in given.items() if value is not None]
-    command = python_call(model, path, repr(y) if isinstance(y, str) else "y", passed, output)
-    inputs = ReportInputs(model, examples, command, output)
+    stated = {"output": output, "weight_type": None if weight_type == "frequency" else weight_type}
+    command = python_call(model, path, repr(y) if isinstance(y, str) else "y", passed, stated)
+    inputs = ReportInputs(model, examples, command, output, weight_type=weight_type)
     write(render(inputs, held_out_results(inputs, test)), path)
 
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from nnstat._errors import InputError, counted
@@ -15,7 +14,6 @@ from nnstat._scoring.examples import Examples
 from nnstat._scoring.forecasts import targets_of
 from nnstat._scoring.refits import takes_groups
 from nnstat._streaming.dataset import Dataset
-from nnstat._table.frames import as_table
 from nnstat._table.targets import as_class_target, as_numeric_target
 
 _LONGEST_VALUE = 200
@@ -40,24 +38,11 @@ def examples_from(
         own = data.target_names if set(data.target_names) == set(names) else names
         answers = pl.DataFrame([pl.Series(name, values[:, own.index(name)]) for name in names])
     weights = None if sample_weight is None else data.weights
-    return Examples(own_columns(model, data.table), answers, targets, weights, data.groups)
-
-
-def own_columns(model: Model, X: Any) -> Any:
-    """Just the training table's columns, in its order, so that no baseline sees more than those."""
-    table = as_table(X)
-    positions = model.encoding.locate(table, model.name)
-    if table.is_numeric and not model.encoding.has_names:
-        return table.source
-    absent = pl.Series(np.full(table.n_rows, np.nan))
-    pairs = zip(model.encoding.columns, positions, strict=True)
-    return pl.DataFrame(
-        {c.name: absent if at is None else table.series(at, bool(c.levels)) for c, at in pairs}
-    )
+    return Examples(model.own_columns(data.table), answers, targets, weights, data.groups)
 
 
 def python_call(
-    estimator: TableEstimator, path: PathLike, y: str, given: Sequence[str], output: Any
+    estimator: TableEstimator, path: PathLike, y: str, given: Sequence[str], stated: dict[str, Any]
 ) -> str:
     defaults = type(estimator)().get_params()
     values = {name: repr(value) for name, value in estimator.get_params().items()}
@@ -69,7 +54,7 @@ def python_call(
     for_fit = {"sample_weight", *(["groups"] if takes_groups(estimator) else [])}
     fitted = "".join(f", {name}={name}" for name in given if name in for_fit)
     passed = "".join(f", {name}={name}" for name in given)
-    passed += "" if output is None else f", output={output!r}"
+    passed += "".join(f", {name}={value!r}" for name, value in stated.items() if value is not None)
     return (
         f"import nnstat\n\nmodel = nnstat.{type(estimator).__name__}({', '.join(settings)})\n"
         f"model.fit(X, {y}{fitted})\n"

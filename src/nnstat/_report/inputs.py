@@ -50,6 +50,7 @@ class ReportInputs:
     """The file's columns that are no inputs, with the flag that made them so."""
     sampled_from: int = 0
     """The number of training rows, if the examples are only a sample of them."""
+    weight_type: str = "frequency"
 
     def __post_init__(self) -> None:
         self.estimator = as_fitted(self.estimator)
@@ -128,6 +129,7 @@ class ReportInputs:
     def _inferred(self) -> Findings:
         rows, output = self.examples, self.subject.output.label
         given: dict[str, Any] = {"sample_weight": rows.weights, "groups": rows.groups}
+        given["weight_type"] = self.weight_type
         with all_silenced():  # The notes repeat them.
             result = infer(self.estimator, rows.inputs, rows.y(), output=output, **given)
             effects, tests = result.average_effects().to_dicts(), result.variable_tests().to_dicts()

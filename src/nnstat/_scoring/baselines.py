@@ -125,7 +125,7 @@ class Baselines:
         return self._parsed.take(rows)
 
     def _features(self, parsed: Parsed) -> Any:
-        features = self._encoding.unexposed_features(parsed, np.dtype(float), quiet=True)
+        features = self._encoding.features(parsed, np.dtype(float), True, with_offsets=False)
         values = features.data if scipy.sparse.issparse(features) else features
         np.clip(values, -_CLIP, _CLIP, out=values)
         return features

@@ -14,10 +14,16 @@ from nnstat._files.records import require, storable
 from nnstat._memory import has_room, require_memory
 from nnstat._schedule import cached_property
 from nnstat._table.background import Background, summarize
-from nnstat._table.columns import Column, Numbered, NumberedNames
+from nnstat._table.columns import MOST_INDICATORS, Column, Numbered, NumberedNames
 from nnstat._table.fingerprint import fingerprint
 from nnstat._table.frames import Table
-from nnstat._table.indicators import indicator_names, is_pooled, warn_of_pooling, write_indicators
+from nnstat._table.indicators import (
+    indicator_names,
+    is_pooled,
+    sparse_indicators,
+    warn_of_pooling,
+    write_indicators,
+)
 from nnstat._table.locating import locate_columns, locate_labels
 from nnstat._table.parsed import Parsed
 from nnstat._table.roles import (
@@ -31,8 +37,8 @@ from nnstat._table.scaling import Scaling, learn_scaling, refuse_sparse_missing
 from nnstat._table.schema import describe_columns
 from nnstat._table.units import LEAST_ROWS, UsualSizes
 
-MOST_LINEAR_FEATURES = 2000
-_MOST_LINEAR_CELLS = 2**26
+_MOST_DENSE_FEATURES, _MOST_DENSE_CELLS = 2000, 2**26
+"""Beyond either, the features of a model that keeps every level are sparse."""
 _LEAST_EXPOSURE = 1e-30
 _DENSE_CELLS = 2**25
 """A sparse matrix of up to this many cells is made dense for standardising."""
@@ -158,6 +164,11 @@ class Encoding:
         indicators = sum(len(indicator_names(column)) for column in self.categories)
         return self.n_numbers + len(self.flagged) + indicators
 
+    @cached_property
+    def keeps_every_level(self) -> bool:
+        """Of some category that other models would pool."""
+        return any(column.most_indicators > MOST_INDICATORS for column in self.categories)
+
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
@@ -226,23 +237,27 @@ class Encoding:
             return parsed._replace(numbers=parsed.numbers.toarray())
         return parsed
 
-    def features(self, parsed: Parsed, dtype: np.dtype, quiet: bool = False) -> Any:
-        """As a network is trained on them."""
-        return self.with_offsets(self.unexposed_features(parsed, dtype, quiet), parsed)
-
-    def unexposed_features(self, parsed: Parsed, dtype: np.dtype, quiet: bool = False) -> Any:
-        """The full matrix of features, at an exposure of 1: C-ordered, or CSR."""
+    def features(
+        self, parsed: Parsed, dtype: np.dtype, quiet: bool = False, with_offsets: bool = True
+    ) -> Any:
+        """The full matrix: C-ordered, or CSR. Without offsets, it is at an exposure of 1."""
         values, scaling = parsed.numbers, self.scaling
         is_sparse = not isinstance(values, np.ndarray) and self.offset is None
         if is_sparse and not (scaling.centre.any() or scaling.has_missing.any()):
             refuse_sparse_missing(values, self.number_names)
             scaled = (values.data * scaling.factor[values.indices]).astype(dtype, copy=False)
             return scipy.sparse.csr_matrix((scaled, values.indices, values.indptr), values.shape)
+        if self.keeps_every_level and self.n_features > _widest_dense(len(parsed.codes)):
+            blocks = [self.scaled(values, dtype, quiet)]
+            if with_offsets:
+                self.with_offsets(blocks[0], parsed)
+            blocks += map(sparse_indicators, self.categories, parsed.codes.T)
+            return scipy.sparse.csr_matrix(scipy.sparse.hstack(blocks, "csr", dtype))
         first = self.n_numbers + len(self.flagged)
         out = self.scaled(values, dtype, quiet, self.n_features - first)
         for at, column in enumerate(self.categories):
             first = write_indicators(column, parsed.codes[:, at], out, first)
-        return out
+        return self.with_offsets(out, parsed) if with_offsets else out
 
     def scaled(self, values: Any, dtype: np.dtype, quiet: bool, room: int = 0) -> np.ndarray:
         """The scaled numbers, then the flags of missing ones, then `room` columns of zeros."""
@@ -352,15 +367,20 @@ def no_usable_column(columns: Iterable[Column]) -> InputError:
     )
 
 
-def for_indicators(encoding: Encoding, n_rows: int, is_linear: bool) -> Encoding:
+def _widest_dense(n_rows: int) -> int:
+    return min(_MOST_DENSE_FEATURES, _MOST_DENSE_CELLS // max(n_rows, 1))
+
+
+def for_indicators(encoding: Encoding, is_linear: bool, streamed_rows: int = 0) -> Encoding:
     """For a model that learns from `Encoding.features`. It warns of levels that share a feature.
 
-    In a linear model the levels are fixed effects, so each gets its own as far as there is room.
+    In a linear model the levels are fixed effects, so each gets its own. A stream's rows are kept
+    dense, so there that holds only as far as there is room.
     """
     crowded = [column for column in encoding.categories if is_pooled(column)]
     if not crowded:
         return encoding
-    widest = min(MOST_LINEAR_FEATURES, _MOST_LINEAR_CELLS // n_rows)
+    widest = _widest_dense(streamed_rows) if streamed_rows else np.inf
     room, widened = widest - encoding.n_features if is_linear else 0, {}
     for column in sorted(crowded, key=lambda each: len(each.levels)):
         if (more := len(column.levels) - column.most_indicators) <= room:

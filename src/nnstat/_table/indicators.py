@@ -1,6 +1,7 @@
 """A category as 0/1 features, one for each level."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from nnstat._errors import about_column, warn
 from nnstat._table.columns import UNSEEN, Column
@@ -50,6 +51,14 @@ def write_indicators(column: Column, codes: np.ndarray, out: np.ndarray, first: 
     if (unseen := codes == UNSEEN).any():
         out[unseen, first : first + width] = np.bincount(places, column.shares, width)
     return first + width
+
+
+def sparse_indicators(column: Column, codes: np.ndarray) -> csr_array:
+    """The columns that `write_indicators` fills."""
+    places, unseen = indicator_places(column), codes == UNSEEN
+    average = np.bincount(places, column.shares)
+    own = csr_array((~unseen, places[codes], np.arange(len(codes) + 1)), (len(codes), len(average)))
+    return own + csr_array(unseen[:, None]) @ csr_array(average[None])
 
 
 def _commonest(column: Column) -> np.ndarray:

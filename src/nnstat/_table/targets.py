@@ -161,6 +161,18 @@ def recode(labels: Labels, classes: np.ndarray, advice: str) -> np.ndarray:
     return np.array([known[label] for label in labels.classes.tolist()])[labels.codes]
 
 
+def checked_weight_type(weight_type: str, name: str = "weight_type") -> str:
+    if weight_type not in ("frequency", "sampling"):
+        raise InputError(f"{name} must be 'frequency' or 'sampling'. Got {weight_type!r}.")
+    return weight_type
+
+
+def with_mean_one(weights: np.ndarray) -> np.ndarray:
+    """A survey's weights as a fit needs them. The result does not depend on the rows' order."""
+    scaled = weights / (weights.max() or 1)
+    return scaled * (np.count_nonzero(scaled) / (math.fsum(scaled) or 1))
+
+
 def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     """Frequencies: finite, not negative and not all zero."""
     if sample_weight is None:

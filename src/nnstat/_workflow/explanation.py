@@ -13,7 +13,6 @@ from nnstat._model.record import Model
 from nnstat._reading import Reading
 from nnstat._reading.options import Options
 from nnstat._reading.source import label
-from nnstat._report.arguments import own_columns
 from nnstat._report.assessment import Assessment
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.sections.drivers import curves_of, importances_in
@@ -42,9 +41,10 @@ def inputs_from_file(
     given: Roles,
     chosen_class: str | None,
     command: str,
+    weight_type: str | None = None,
 ) -> ReportInputs:
     """`given` holds the flags: the target to explain, and any weights and groups."""
-    provenance = Provenance.of_model(model := explainable(estimator))
+    provenance = Provenance.of_model(model := explainable(estimator)).with_weight_type(weight_type)
     output = _output(provenance.targets, given.target, chosen_class)
     recalled = [*provenance.target_names, *provenance.weight, *provenance.group, *provenance.time]
     reading = read_data(path, options, provenance.precedent_for(recalled))
@@ -61,10 +61,10 @@ def inputs_from_file(
                 kind="overflow",
                 column=sole(roles.weight),
             )
-    inputs = own_columns(model, examples.inputs)
+    inputs = model.own_columns(examples.inputs)
     examples = replace(examples, inputs=inputs, cells=_as_in_training(examples))
     origin = label(path).strip("'"), describe_table(reading), roles.set_aside()
-    return ReportInputs(estimator, examples, command, output, *origin)
+    return ReportInputs(estimator, examples, command, output, *origin, 0, provenance.weight_type)
 
 
 def _output(targets: Sequence[Target], names: Sequence[str], chosen_class: str | None) -> Any:

@@ -13,6 +13,7 @@ from nnstat._scoring.examples import Roles
 from nnstat._scoring.forecasts import targets_of
 from nnstat._scoring.targets import Target
 from nnstat._table.names import matching
+from nnstat._table.targets import checked_weight_type
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Provenance:
     summary: dict[str, Any] = field(default_factory=dict)
     group: tuple[str, ...] = ()
     time: tuple[str, ...] = ()
+    weight_type: str = "frequency"
 
     @classmethod
     def of_training(cls, reading: Reading, roles: Roles, targets: Sequence[Target]) -> "Provenance":
@@ -53,11 +55,17 @@ class Provenance:
             targets = tuple(_record(Target, target) for target in kept["targets"])
             weight, summary = tuple(kept["weight"]), dict(kept["summary"])
             group, time = tuple(kept.get("group", ())), tuple(kept.get("time", ()))
-            return cls(targets, inputs, precedent, weight, summary, group, time)
+            found = cls(targets, inputs, precedent, weight, summary, group, time)
+            return found.with_weight_type(kept.get("weight_type"))
         except (LookupError, TypeError, AttributeError) as error:
             raise InputError(
                 "The model's record of its table is damaged. Fit it again.", kind="damaged_file"
             ) from error
+
+    def with_weight_type(self, stated: str | None) -> "Provenance":
+        if stated is None:
+            return self
+        return replace(self, weight_type=checked_weight_type(stated, "--weight-type"))
 
     @property
     def target_names(self) -> list[str]:
@@ -68,6 +76,7 @@ class Provenance:
             "targets": [asdict(target) for target in self.targets],
             "reading": asdict(self.precedent),
             "weight": self.weight,
+            "weight_type": self.weight_type,
             "group": self.group,
             "time": self.time,
             "summary": self.summary,

@@ -21,6 +21,7 @@ def fit_report(training: Training, reading: Reading, source: str, command: str) 
         reading=describe_table(reading),
         set_aside=training.roles.set_aside(),
         sampled_from=summary["rows"] if summary["rows"] > len(training.examples) else 0,
+        weight_type=training.provenance.weight_type,
     )
     if held_out.method == TEST_TABLE:
         if overlap(inputs, held_out.rows).any():

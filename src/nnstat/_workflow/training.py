@@ -27,6 +27,7 @@ from nnstat._scoring.tasks import CLASSIFICATION, REGRESSION
 from nnstat._streaming.buckets import Layout
 from nnstat._streaming.stream import Stream
 from nnstat._table.names import matching
+from nnstat._table.targets import with_mean_one
 from nnstat._workflow.model_description import describe_fit
 from nnstat._workflow.model_kinds import build, kind_named
 from nnstat._workflow.provenance import Provenance
@@ -47,6 +48,7 @@ class FitRequest:
     flags: Mapping[str, Any] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
     memory_limit: float | None = None
+    weight_type: str | None = None
 
 
 class Training:
@@ -80,9 +82,12 @@ class Training:
             self.examples = replace(
                 self.examples, weights=stream.weights, groups=groups, moments=moments
             )
+        elif request.weight_type == "sampling" and examples.weights is not None:
+            self.examples = replace(self.examples, weights=with_mean_one(examples.weights))
         self.held_out: HeldOutResults
         """Set by `run`. Of a test table, only the first piece."""
-        self.provenance = Provenance.of_training(reading, roles, targets)
+        provenance = Provenance.of_training(reading, roles, targets)
+        self.provenance = provenance.with_weight_type(request.weight_type)
         self._seed = request.seed
         self._categorical = [name for name in roles.categorical if name in inputs]
         task = task_of(targets)

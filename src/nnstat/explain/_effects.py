@@ -1,10 +1,10 @@
 """Accumulated local effects (Apley and Zhu): how the prediction moves along one variable.
 
 The variable's values are knots on a line. The step between two neighbours is measured only on rows
-that lie there, so no row is taken far from where it is. The steps are then added up.
+that lie there, so no row is taken far from where it is. The steps are then added up. Levels have no
+neighbours, so they are compared on all rows, as the average effects of inference compare them.
 """
 
-import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -145,7 +145,7 @@ class Effects:
         if variable.code is None:
             line = _number_line(variable, values, present, self._weights)
         else:
-            line = self._level_line(variable, values, present)
+            line = _level_line(values, present, self._weights)
         effects, half_widths = self._along(variable, line, level)
         order = np.argsort(
             line.knots if variable.code is None else variable.column.ranks[line.knots]
@@ -176,7 +176,10 @@ class Effects:
             return np.zeros(1), None
         subject = self._subject
         most = max(_LEAST_ROWS_PER_STEP, subject.most_rows(_MOST_ROWS) // len(line.steps))
-        samples = [sampled(self._weights[members], most) for members in line.steps]
+        if variable.code is None:
+            samples = [sampled(self._weights[members], most) for members in line.steps]
+        else:
+            samples = [sampled(self._weights[line.steps[0]], most)] * len(line.steps)
         own = np.concatenate([rows[at] for rows, (at, _) in zip(line.steps, samples, strict=True)])
         shares = np.concatenate([weights / weights.sum() for _, weights in samples])
         step = np.repeat(np.arange(len(samples)), [len(at) for at, _ in samples])
@@ -197,38 +200,11 @@ class Effects:
             return effects, None
         return effects, self._bands.half_widths(rows, accumulated(differences.toarray()), level)
 
-    def _level_line(self, variable: Variable, codes: np.ndarray, present: np.ndarray) -> Line:
-        """Levels whose rows are alike in the other variables are neighbours."""
-        ordered = present[np.argsort(codes[present], kind="stable")]
-        levels, starts = np.unique(codes[ordered], return_index=True)
-        members = np.split(ordered, starts[1:])
-        order = self._by_likeness(variable, members) if len(levels) > 2 else np.arange(len(levels))
-        members = [members[at] for at in order]
-        mass = np.array([self._weights[rows].sum() for rows in members])
-        steps = [np.concatenate(pair) for pair in itertools.pairwise(members)]
-        return Line(levels[order], mass / mass.sum(), steps)
 
-    def _by_likeness(self, variable: Variable, members: list[np.ndarray]) -> np.ndarray:
-        """The order of the levels' mean features along their first principal axis."""
-        encoding = self._subject.model.encoding
-        most = max(_LEAST_ROWS_PER_STEP, self._subject.most_rows(_MOST_ROWS) // len(members))
-        scaling = encoding.scaling
-        spans = np.where(scaling.high > scaling.low, scaling.high - scaling.low, 1)
-        sizes = [min(len(c.levels), _USUAL_STEPS) for c in encoding.categories]
-        centres = []
-        for rows in members:
-            at, weights = sampled(self._weights[rows], most)
-            own, shares = dense(self._parsed.take(rows[at])), weights / weights.sum()
-            places = np.nan_to_num((own.numbers - scaling.mean) / spans, posinf=0, neginf=0)
-            mixes = [
-                np.bincount(own.codes[:, code] % size, shares, size) / 4
-                for code, size in enumerate(sizes)
-                if code != variable.code
-            ]
-            centres.append(np.concatenate([shares @ places, *mixes, [0.0]]))
-        centred = np.array(centres) - np.mean(centres, axis=0)
-        axis = np.linalg.svd(centred, full_matrices=False)[0][:, 0]
-        return np.argsort(axis.round(9), kind="stable")
+def _level_line(codes: np.ndarray, present: np.ndarray, weights: np.ndarray) -> Line:
+    levels, which = np.unique(codes[present], return_inverse=True)
+    mass = np.bincount(which, weights[present])
+    return Line(levels, mass / mass.sum(), [present] * (len(levels) - 1))
 
 
 def _number_line(

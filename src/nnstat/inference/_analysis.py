@@ -1,133 +1,174 @@
 """Which method serves a model, and the fits that its confidence bands, effects and tests share."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from nnstat._families import GAUSSIAN, ExponentialFamily
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.record import Model
 from nnstat._progress import listener
-from nnstat._schedule import cached_property, one_blas_thread
-from nnstat.inference._blend import SurfaceBlend, reference_of
-from nnstat.inference._cost import MOST_ROWS
-from nnstat.inference._dependence import Collinearity, Probe, determined_by, probe, sources
-from nnstat.inference._effects import Contrasts
-from nnstat.inference._laplace import MOST_DETERMINED, can_linearise, is_linear_by_choice, linearise
-from nnstat.inference._linearised import Linearised
-from nnstat.inference._members import of_ensemble, of_refits
-from nnstat.inference._relevance import covariance_test
-from nnstat.inference._study import Origin, Study
-from nnstat.inference._surface import StandardErrors, Surface
+from nnstat._schedule import cached_property
+from nnstat.inference._correction import Corrected, granted
+from nnstat.inference._dependence import Collinearity, Probe, determined_by, lacking, probe, sources
+from nnstat.inference._effects import FEW_VALUES, Contrasts, Estimates, contrasts_of
+from nnstat.inference._laplace import (
+    MOST_DETERMINED,
+    Linearised,
+    can_linearise,
+    is_linear_by_choice,
+)
+from nnstat.inference._members import Members, of_ensemble, of_refits, own_means
+from nnstat.inference._regression import TermRegression, Working
+from nnstat.inference._relevance import Tests
+from nnstat.inference._study import MANY_LEVELS, Origin, Study
+from nnstat.inference._surface import Surface
 from nnstat.inference._terms import LINE, Terms
 
 _MOSTLY = 0.85
+GROUPING = "names the groups, so it has no clustered error"
+
+
+class Subgroups(NamedTuple):
+    by: int | None
+    """The variable that divides the rows."""
+    places: np.ndarray
 
 
 class Analysis:
     def __init__(self, model: Model, study: Study, origin: Origin) -> None:
-        self._model, self._origin = model, origin
-        self._linear, predictor = is_linear_by_choice(model), model.predictor
-        self._stated = isinstance(predictor, NetworkPredictor) and predictor.is_shape_stated
-        self.sample = study.sampled(MOST_ROWS, origin.seed)
-        self.basis = study if self._linear else self.sample
-        """The rows that estimates rest on."""
-        self._whole = len(self.sample.y) == len(study.y)
+        self._model, self._study, self._origin = model, study, origin
+        self._linear = is_linear_by_choice(model)
+        self.everyone = Subgroups(None, np.zeros(len(study.y), int))
+        self._surfaces: dict[tuple[ExponentialFamily, int | None], Surface] = {}
+        self._effects: dict[tuple[object, ...], Estimates] = {}
         self._tests: dict[int, tuple[float | None, float | None, str]] = {}
 
-    @cached_property
-    def blend(self) -> SurfaceBlend:
-        own = self._own()
-        if self._linear or not self.basis.robust:
-            return SurfaceBlend((own,))
-        with one_blas_thread():
-            reference = reference_of(self._terms, [each.fit for each in self._probes])
-        return SurfaceBlend.of(self.basis, own, reference)
+    def surface(self, on_link: bool, by: int | None = None) -> Surface:
+        """Effects on probabilities are corrected as probabilities, with equal weights for all."""
+        study, is_corrected = self._study, self._study.robust and not self._linear
+        family = (
+            GAUSSIAN if is_corrected and study.family.classifies and not on_link else study.family
+        )
+        if (key := (family, by if is_corrected else None)) not in self._surfaces:
+            self._surfaces[key] = self._corrected(*key) if is_corrected else self._uncorrected()
+        return self._surfaces[key]
 
-    def effects(self, contrasts: Contrasts, on_link: bool) -> tuple[np.ndarray, StandardErrors]:
-        """A network of a stated shape keeps its own effects, and their errors count its bias.
-
-        A model that chose its own shape gets the corrected ones.
-        """
-
-        def read(surface: Surface) -> np.ndarray:
-            return contrasts.read(surface, self.basis, on_link, straight=self._linear)
-
-        blend = self.blend
-        own, blended, spread = blend.estimates(read, closely=True)
-        if not self._stated:
-            return blended, spread
-        error = np.hypot(spread.error, own - blended)
-        growth = np.divide(error, spread.error, out=np.ones(len(own)), where=spread.error > 0)
-        return own, StandardErrors(error, spread.freedom * np.minimum(growth, 100) ** 4)
+    def effects(self, contrasts: Contrasts, on_link: bool, subgroups: Subgroups) -> Estimates:
+        on_link &= not self._study.family.is_least_squares
+        if (
+            key := (contrasts.variable, *contrasts.names, on_link, subgroups.by)
+        ) not in self._effects:
+            surface, places = self.surface(on_link, subgroups.by), subgroups.places
+            self._effects[key] = contrasts.estimates(
+                surface, self._study, places, on_link, self._linear
+            )
+        return self._effects[key]
 
     def obstacles(self, j: int, contrasts: Contrasts) -> list[str]:
         """For each contrast, why the rows cannot tell it apart from other variables, or ""."""
-        variable, count = contrasts.variable, len(contrasts.names)
         if note := self._determined(j, linearly=self._linear):
-            return [note] * count
+            return [note] * len(contrasts.names)
         if not self._linear and contrasts.levels is None:
             for k, found in enumerate(self._sources):
                 if j in found and self._is_continuous(k) and self._is_continuous(j):
-                    name = self.sample.variables[k].name
+                    name = self._study.variables[k].name
                     return [f"cannot vary alone, as {name!r} is determined by it"]
-        settings = contrasts.settings(self.basis)
-        rows = variable.replaced(self.sample.parsed.take(np.zeros(len(settings), int)), settings)
-        lines = self._terms.bases[j].features(LINE, rows)
-        if contrasts.levels is None:
-            lines[:, 1:] = 0
-        return [self._collinearity.blocks(j, line - lines[0]) for line in lines[1:]]
+        return self._collinearity.blocks(j, contrasts.settings(self._study))
+
+    def lacking(self, j: int, contrasts: Contrasts, subgroups: Subgroups) -> np.ndarray:
+        """(contrasts, subgroups): the share of the rows that have no match at one of two levels."""
+        study, places = self._study, subgroups.places
+        shares = np.zeros((len(contrasts.names) + 1, places.max() + 1))
+        if contrasts.levels is not None and (found := self._probes[j]):
+            lines = self._terms.bases[j].features(LINE, contrasts.settings(study))
+            values = np.nan_to_num(contrasts.variable.values(study.parsed), nan=np.inf)
+            pairs = zip(
+                np.nan_to_num(contrasts.levels, nan=np.inf),
+                found.propensities(lines).T,
+                strict=True,
+            )
+            for at, (level, scores) in enumerate(pairs):
+                for k in range(shares.shape[1]):
+                    is_absent = subgroups.by != j and not (values[places == k] == level).any()
+                    shares[at, k] = is_absent or lacking(
+                        scores, values == level, study.shares * (places == k)
+                    )
+        return np.maximum(shares[1:], shares[0])
 
     def test(self, j: int) -> tuple[float | None, float | None, str]:
         if j not in self._tests:
-            if note := self._determined(j, linearly=False):
-                self._tests[j] = None, None, note
-            else:
-                statistic, p_value = covariance_test(self._terms, j, self._probes[j])
-                explained = self._probes[j].explained
-                weak = p_value > 0.05 and explained > _MOSTLY
-                note = f"little power: the others explain {min(explained, 0.99):.0%} of it" * weak
-                self._tests[j] = statistic, p_value, note
+            note = GROUPING if j in self._study.grouping else self._determined(j, linearly=False)
+            self._tests[j] = (None, None, note) if note else self._test(j)
         return self._tests[j]
 
-    def methods(self) -> list[str]:
-        blend, study = self.blend, self.basis
-        if not isinstance(blend.surfaces[0], Linearised):
-            method = "the jackknife over networks that each left out a fold"
-        elif study.robust:
-            method = "the delta method, with a sandwich covariance corrected for leverage"
-            method += " and clustered by group" * (study.groups is not None)
-        else:
-            method = "the delta method, with the Laplace covariance of the weights (equal noise)"
-        text = f"Method for effects and confidence bands: {method}."
-        if len(blend.surfaces) > 1:
-            whose = "Effects are the blend's."
-            if self._stated:
-                whose = "Effects are the network's, and their errors count how far the blend is."
-            text += (
-                " To allow for bias, the model is blended with a smoother of single columns and "
-                f"pairs; by held-out error its own share is {blend.shares[0]:.0%}. {whose}"
+    def method(self) -> str:
+        study, surface = self._study, self.surface(on_link=False)
+        sandwich = "a sandwich covariance, corrected for leverage"
+        sandwich += " and clustered by group" * (study.groups is not None)
+        if not study.robust:
+            how = "the Laplace covariance of the weights, with equal noise"
+            if isinstance(surface, Members):
+                how = "the jackknife over networks that each left out a fold"
+            return f"The model is taken as true, and is not corrected. Errors are from {how}."
+        if self._linear:
+            how = "The model is taken as linear, and is corrected for its decay"
+        elif self._members is None:
+            how = (
+                "No group can be held out from its own level, so the estimates are those of a "
+                "regression on the columns, their curves and their pairs"
             )
         else:
-            text += " The model's form is taken as true."
-        return [
-            text,
-            "Method for tests: the weighted generalised covariance measure, which looks for a "
-            "slope, a curve or an interaction. Holm's p-values allow for the number of tests.",
-        ]
+            how = (
+                "The model's effects are corrected by its held-out residuals, weighted to balance "
+                "the other columns, their curves and their pairs"
+            )
+        return f"{how}. Errors are from {sandwich}."
 
-    def _own(self) -> Surface:
-        model, study, origin = self._model, self.basis, self._origin
-        if isinstance(model.predictor, EnsemblePredictor):
-            return of_ensemble(model, study, origin)
-        if self._linear or (self._whole and can_linearise(model, len(study.y))):
-            with one_blas_thread():
-                surface = linearise(model, study, exactly=self._linear)
-            if self._linear or surface.n_determined <= MOST_DETERMINED * study.size:
-                hidden = model.predictor_as(NetworkPredictor).network.architecture.hidden
-                if hidden and study.robust:
-                    # From leverage, a nonlinear network's held-out error is far too optimistic.
-                    surface.held_out = of_refits(model, study, origin).held_out
+    def _test(self, j: int) -> tuple[float, float, str]:
+        contrasts, found, p_values = self._usual_contrasts[j], self._probes[j], np.empty(0)
+        has_effects = contrasts.names and not contrasts.variable.column.basis
+        if has_effects and any(is_clear := [not note for note in self.obstacles(j, contrasts)]):
+            estimates, _, errors = self.effects(contrasts, False, self.everyone)
+            p_values = errors.p_values(estimates)[is_clear, 0]
+        statistic, p_value = self._tester.of(j, found, p_values)
+        if found and p_value > 0.05 and found.explained > _MOSTLY:
+            share = min(found.explained, 0.99)
+            return statistic, p_value, f"little power: the others explain {share:.0%} of it"
+        return statistic, p_value, ""
+
+    def _corrected(self, family: ExponentialFamily, by: int | None) -> Surface:
+        study, terms = self._study, self._terms
+        if by is None and family is study.family:
+            regression, pilot = self._regression, self._pilot
+        else:
+            terms = terms if by is None else terms.within_subgroups(by)
+            regression = TermRegression(
+                terms, family, study.ys if family is GAUSSIAN else study.y[:, None]
+            )
+            pilot = regression.pilot()
+        grants = granted(terms, [each.fit.precisions for each in self._probes if each])
+        return Corrected.of(
+            regression, pilot, own_means(self._model, study.position), self._members, grants
+        )
+
+    def _uncorrected(self) -> Surface:
+        model, study = self._model, self._study
+        if self._linear:
+            is_free = not any(model.predictor_as(NetworkPredictor).penalties.alphas)
+            is_alone = model.targets.count == 1 and not study.robust
+            if study.ys.shape[1] > 1 or (is_alone and not is_free):
+                return Linearised(model, study, exactly=True)
+            if study.robust or is_free:
+                own = own_means(model, study.position) if study.robust else None
+                return Corrected.of_linear(self._regression, own, is_free)
+        if can_linearise(model, len(study.y)):
+            surface = Linearised(model, study)
+            if surface.covariance.n_determined <= MOST_DETERMINED * study.size:
                 return surface
-        return of_refits(model, study, origin)
+        assert self._members is not None
+        return self._members
 
     def _determined(self, j: int, linearly: bool) -> str:
         note = self._collinearity.determine(j)
@@ -136,26 +177,50 @@ class Analysis:
         return determined_by(self._terms, self._sources[j])
 
     def _is_continuous(self, j: int) -> bool:
-        return len(getattr(self._terms.bases[j], "distinct", ())) > 20
+        return not self._study.n_levels[j] and len(self._terms.bases[j].distinct) > FEW_VALUES
+
+    @cached_property
+    def _members(self) -> Members | None:
+        """None if a row that is held out with its group has a level that the model never saw."""
+        if any(self._study.n_levels[j] for j in self._study.grouping):
+            return None
+        of_model = (
+            of_ensemble if isinstance(self._model.predictor, EnsemblePredictor) else of_refits
+        )
+        return of_model(self._model, self._study, self._origin)
 
     @cached_property
     def _terms(self) -> Terms:
-        with one_blas_thread():
-            return Terms(self.sample)
+        return Terms(self._study)
+
+    @cached_property
+    def _regression(self) -> TermRegression:
+        return TermRegression(self._terms, self._study.family, self._study.y[:, None])
+
+    @cached_property
+    def _pilot(self) -> tuple[Working, np.ndarray]:
+        return self._regression.pilot()
+
+    @cached_property
+    def _tester(self) -> Tests:
+        return Tests(self._regression, self._pilot[0])
+
+    @cached_property
+    def _usual_contrasts(self) -> list[Contrasts]:
+        return contrasts_of(self._study, None)
 
     @cached_property
     def _collinearity(self) -> Collinearity:
         return Collinearity(self._terms)
 
     @cached_property
-    def _probes(self) -> list[Probe]:
-        found, count = [], len(self.sample.variables)
-        with one_blas_thread():
-            for j in range(count):
-                found.append(probe(self._terms, j))
-                listener().progress("Relating the columns", (j + 1) / count)
+    def _probes(self) -> list[Probe | None]:
+        found, counts = [], self._study.n_levels
+        for j, count in enumerate(counts):
+            found.append(probe(self._terms, j) if count <= MANY_LEVELS else None)
+            listener().progress("Relating the columns", (j + 1) / len(counts))
         return found
 
     @cached_property
     def _sources(self) -> list[list[int]]:
-        return [sources(self._terms, j, found) for j, found in enumerate(self._probes)]
+        return [sources(found) if found else [] for found in self._probes]

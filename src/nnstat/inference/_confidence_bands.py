@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.record import Model
 from nnstat._table.coding import CodedRows
 from nnstat._table.parsed import Parsed
-from nnstat.inference._laplace import MOST_DETERMINED, can_linearise, linearise
+from nnstat.inference._laplace import MOST_DETERMINED, Linearised, can_linearise
 from nnstat.inference._members import own_members
 from nnstat.inference._study import Study, family_of
-from nnstat.inference._surface import Surface, combined
+from nnstat.inference._surface import Points, Surface, chunks
 
 
 @dataclass
@@ -22,8 +23,9 @@ class Bands:
 
     def half_widths(self, rows: Parsed, combination: np.ndarray, level: float) -> np.ndarray:
         """For each row of `combination` @ the predicted means or probabilities."""
-        readings = combined(self.surface, rows, combination, on_link=False)
-        return self.factor * self.surface.spread(readings).half_width(level)
+        weights, parts = csc_array(combination), chunks(len(rows.codes))
+        readings = sum(self.surface.read(Points(rows.take(s)), weights[:, s], False) for s in parts)
+        return self.factor * self.surface.spread(np.asarray(readings)).half_width(level)
 
 
 def bands_for(model: Model, parsed: Parsed, position: int) -> Bands | None:
@@ -40,13 +42,13 @@ def bands_for(model: Model, parsed: Parsed, position: int) -> Bands | None:
         return None
     ones = np.ones(n_rows)
     rows = CodedRows(parsed, ones, ones)
-    study = Study(rows, 0 * ones, ones, family, False, (), np.arange(n_rows), position)
-    surface = linearise(model, study)
-    if (share := surface.n_determined / n_rows) > MOST_DETERMINED:
+    study = Study(rows, 0 * ones[:, None], ones, family, False, (), np.arange(n_rows), position)
+    surface = Linearised(model, study)
+    if (share := surface.covariance.n_determined / n_rows) > MOST_DETERMINED:
         return None
     if not family.has_dispersion:
         return Bands(surface)
     # The model keeps the error of a new row, which is the noise and the fit's own error together.
-    surface.dispersion = 1.0
+    surface.covariance.dispersion = 1.0
     noise = model.predictor_as(NetworkPredictor).dispersion[0] * model.targets.scale.spread[0]
     return Bands(surface, float(noise) / (1 + share) ** 0.5)

@@ -26,8 +26,8 @@ class Criteria(NamedTuple):
 
 
 def criteria_of(model: Model, study: Study) -> Criteria | None:
-    """In the target's own units. None for an ensemble, or a network too large for the curvature."""
-    if not isinstance(model.predictor, NetworkPredictor):
+    """In the target's own units. None for an ensemble, a survey, or a very large network."""
+    if not isinstance(model.predictor, NetworkPredictor) or study.is_sampled:
         return None
     network, penalties = in_double(model.predictor.network), model.predictor.penalties
     architecture, size = network.architecture, network.architecture.size

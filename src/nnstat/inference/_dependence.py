@@ -5,101 +5,145 @@ from typing import NamedTuple
 import numpy as np
 
 from nnstat._errors import listing
-from nnstat._families import GAUSSIAN
-from nnstat.inference._smoother import Smooth, smooth
+from nnstat._table.parsed import Parsed
+from nnstat.inference._design import Design
+from nnstat.inference._selection import Selected, Selector
 from nnstat.inference._terms import BEND, CURVE, LINE, Terms
 
 _PROBE_CURVES = 5
 _EXACT = 1e-10
 """A share of variance this small is rounding."""
-_FEW_PLACES = 10
+_FEW_PLACES, _SUSPECTS = 10, 6
 _LEAST_ROWS = 20
 """Among fewer, two columns may follow each other's order by chance."""
+_STRAYS, _ROWS_PER_STRAY, _LEAST_LACKING, _LEAST_EXPECTED = 0.002, 20, 0.05, 8
 
 
 class Probe(NamedTuple):
-    """A variable's features, and their regression on the others."""
+    """The regression of a variable's features on the other variables."""
 
-    features: np.ndarray
+    terms: Terms
+    j: int
+    design: Design
+    fit: Selected
     n_lines: int
     """The first features are its straight lines. Then come its parabola and its curves."""
-    fit: Smooth
+    explained: float
+    """The share of the variable's variance that the others account for."""
 
-    @property
     def residuals(self) -> np.ndarray:
-        return self.features - self.fit.predictor
+        return self.design.residuals(_features(self.terms, self.j), self.fit.coefficients)
 
-    @property
-    def explained(self) -> float:
-        """The share of the variable's variance that the others account for."""
-        left, whole = (each[:, : self.n_lines] for each in (self.residuals, self.features))
-        return float(1 - (left**2).sum() / max((whole**2).sum(), 1e-300))
+    def propensities(self, lines: np.ndarray) -> np.ndarray:
+        """For the levels that have these `lines`: scores that rise with each row's chance of them.
+
+        A row's own pull on its score is taken out.
+        """
+        own, left = _features(self.terms, self.j), self.residuals()
+        fitted = own - left / max(1 - self.fit.n_determined / len(own), 0.1)
+        return fitted[:, : self.n_lines] @ np.linalg.pinv(lines - lines.mean(axis=0), rcond=1e-9)
+
+
+def _features(terms: Terms, j: int) -> np.ndarray:
+    basis, rows = terms.bases[j], terms.study.parsed
+    curves = [basis.features(kind, rows) for kind in (BEND, CURVE) if kind in basis.kinds]
+    return np.hstack([basis.features(LINE, rows), *(each[:, :_PROBE_CURVES] for each in curves)])
 
 
 def probe(terms: Terms, j: int) -> Probe:
-    basis, rows = terms.bases[j], terms.study.parsed
-    blocks = [basis.features(kind, rows) for kind in (LINE, BEND) if kind in basis.kinds]
-    if CURVE in basis.kinds:
-        blocks.append(basis.features(CURVE, rows)[:, :_PROBE_CURVES])
-    features = np.hstack(blocks)
-    return Probe(features, blocks[0].shape[1], smooth(terms, features, GAUSSIAN, without=j))
+    features, n_lines, design = _features(terms, j), terms.bases[j].width(LINE), terms.design
+    fit, lines = Selector(terms, design, without=j).select(features), features[:, :n_lines]
+    left = design.residuals(lines, fit.coefficients[:, :n_lines])
+    squares = [(design.curvature @ each**2).sum() for each in (left, lines)]
+    return Probe(terms, j, design, fit, n_lines, 1 - squares[0] / max(squares[1], 1e-300))
+
+
+def lacking(scores: np.ndarray, is_level: np.ndarray, shares: np.ndarray) -> float:
+    """The share of some rows that are less like a level than all its own rows, if it is marked."""
+    beyond = float(shares @ (scores < np.quantile(scores[is_level], _STRAYS) - 1e-9) / shares.sum())
+    count = beyond * np.count_nonzero(shares)
+    is_marked = beyond > _LEAST_LACKING and count * is_level.mean() > _LEAST_EXPECTED
+    # The strays of a very common level are enough to compare a few rows with.
+    return beyond if is_marked and count > _ROWS_PER_STRAY * _STRAYS * is_level.sum() else 0.0
 
 
 class Collinearity:
     """The exact linear relations among the variables' straight lines and indicators."""
 
     def __init__(self, terms: Terms) -> None:
-        self._terms, count = terms, len(terms.bases)
-        columns = np.flatnonzero((terms.term_of >= 0) & (terms.term_of < count))
-        self.owners = terms.term_of[columns]
-        self._gram = terms.gram[np.ix_(columns, columns)] / terms.study.weights.sum()
-        values, vectors = np.linalg.eigh(self._gram)
+        self._terms, count, design = terms, terms.n_lines, terms.design
+        self._owners, mass = terms.term_of[:count], terms.study.weights.sum()
+        self._means, self._gram = (
+            design.means[:, :count],
+            design.pooled().gram[:count, :count] / mass,
+        )
+        values, vectors = np.linalg.eigh(design.gram[:count, :count] / mass)
         self._null = vectors[:, values < _EXACT]
 
-    def blocks(self, j: int, change: np.ndarray) -> str:
-        """A note if this change in variable j's lines, all else fixed, leaves the rows' span."""
-        relation = self._null @ (change @ self._null[self.owners == j])
-        if np.abs(relation).max(initial=0) < 1e-6 * np.abs(change).max():
-            return ""
-        return determined_by(self._terms, [k for k in self._involved(relation) if k != j])
+    def blocks(self, j: int, settings: Parsed) -> list[str]:
+        """For each later setting of variable j, a note if its change leaves the rows' span."""
+        if j == self._terms.study.absorbed:
+            lines, null = self._means[self._terms.levels_of(settings)], self._null
+        else:
+            lines, null = (
+                self._terms.bases[j].features(LINE, settings),
+                self._null[self._owners == j],
+            )
+        changes = lines[1:] - lines[0]
+        parts, sizes = changes @ null, np.abs(changes).max(axis=1, initial=1e-3)
+        is_blocked = np.abs(parts).max(axis=1, initial=0) > 1e-6 * sizes
+        note = (
+            self._note(j, np.cos(np.arange(len(parts))) * is_blocked @ parts)
+            if is_blocked.any()
+            else ""
+        )
+        return [note * blocked for blocked in is_blocked.tolist()]
 
     def determine(self, j: int) -> str:
         """A note if variable j adds nothing to the span of the others."""
-        own = self.owners == j
+        own = self._owners == j
         values, vectors = np.linalg.eigh(self._gram[np.ix_(own, own)])
-        varying = vectors[:, values >= _EXACT]
-        seen = varying.T @ self._null[own]
-        if not seen.size or np.linalg.matrix_rank(seen, tol=1e-6) < varying.shape[1]:
+        seen = vectors[:, values >= _EXACT].T @ self._null[own]
+        if not seen.size or np.linalg.matrix_rank(seen, tol=1e-6) < len(seen):
             return ""
-        return self.blocks(j, varying @ np.cos(np.arange(varying.shape[1])))
+        return self._note(j, np.cos(np.arange(len(seen))) @ seen)
 
-    def _involved(self, relation: np.ndarray) -> list[int]:
-        parts = [relation * (self.owners == k) for k in range(len(self._terms.bases))]
-        sizes = np.array([part @ self._gram @ part for part in parts])
-        return np.flatnonzero(sizes > 1e-8 * sizes.max()).tolist()
+    def _note(self, j: int, mixture: np.ndarray) -> str:
+        relation, absorbed = self._null @ mixture, self._terms.study.absorbed
+        sizes = np.zeros(len(self._terms.bases))
+        for k in range(len(sizes)):
+            part = relation if k == absorbed else relation * (self._owners == k)
+            sizes[k] = part @ self._gram @ part
+        involved = np.flatnonzero(sizes > 1e-8 * sizes.max()).tolist()
+        return determined_by(self._terms, [k for k in involved if k != j])
 
 
-def sources(terms: Terms, j: int, found: Probe) -> list[int]:
-    """The variables that variable j is a function of, linear or not, if there are any."""
-    study = terms.study
-    values = [variable.values(study.parsed) for variable in study.variables]
-    numeric = [variable.code is None for variable in study.variables]
-    for k in range(len(values)):
-        if k != j and _follows(values[j], values[k], numeric[j], numeric[k]):
+def sources(found: Probe) -> list[int]:
+    """The variables that the probe's is a function of, linear or not, if there are any."""
+    terms, j, design = found.terms, found.j, found.design
+    if found.explained < 0.5:
+        return []
+    study, coefficients = terms.study, found.fit.coefficients[:, : found.n_lines]
+    alike = design.gram * (terms.term_of[:, None] == terms.term_of)
+    strengths = terms.by_term((coefficients * (alike @ coefficients)).sum(1)) / study.weights.sum()
+    suspects = {k for t in np.argsort(-strengths)[:_SUSPECTS] for k in terms.terms[t].owners}
+    own = study.variables[j]
+    for k in sorted({*suspects, j if study.absorbed is None else study.absorbed} - {j}):
+        other, rows = study.variables[k], study.parsed
+        if _follows(own.values(rows), other.values(rows), own.code is None, other.code is None):
             return [k]
-    if not numeric[j] or found.n_lines > 1:
+    left, n_rows = 1 - found.explained, len(study.y)
+    if (
+        own.code is not None
+        or found.n_lines > 1
+        or left > 1e-3
+        or n_rows < 2 * found.fit.n_determined
+    ):
         return []
-    lines = (terms.term_of[found.fit.columns] < len(values)).nonzero()[0]
-    features, line = terms.matrix[:, found.fit.columns], found.features[:, 0]
-    left = np.mean(found.residuals[:, 0] ** 2)
-    if left > 1e-3 or len(line) < 2 * features.shape[1]:
-        return []
-    straight = features[:, lines] @ np.linalg.lstsq(features[:, lines], line, rcond=1e-9)[0]
-    if left > 0.01 * np.mean((line - straight) ** 2):  # A near copy still has noise of its own.
-        return []
-    term_of, parts = terms.term_of[found.fit.columns], features * found.fit.coefficients[:, 0]
-    strong = [t for t in np.unique(term_of[1:]) if parts[:, term_of == t].sum(axis=1).var() > 1e-3]
-    return sorted({k for t in strong for k in terms.terms[t].owners})
+    straight = Selector(terms, design, without=j).sizes[terms.term_of == j][0]
+    if left > 0.01 * straight / study.weights.sum():
+        return []  # A near copy still has noise of its own.
+    return sorted({k for t in np.flatnonzero(strengths > 1e-3) for k in terms.terms[t].owners})
 
 
 def _follows(ours: np.ndarray, theirs: np.ndarray, numeric: bool, ordered: bool) -> bool:

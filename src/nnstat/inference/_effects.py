@@ -1,21 +1,35 @@
 """Average effects: mean slopes, and mean differences between levels."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse
+from scipy.sparse import csc_array
 
 from nnstat._errors import InputError, listing
 from nnstat._table.parsed import Parsed
 from nnstat._table.variables import Variable, find_variables
-from nnstat.inference._study import Study
-from nnstat.inference._surface import Surface, combined
+from nnstat.inference._study import Study, adder
+from nnstat.inference._surface import Points, StandardErrors, Surface, chunks
 
-_FEW_VALUES = 20
+FEW_VALUES = 20
 """The slope in a column with no more values than this is taken between neighbouring ones."""
 _STEP = 0.05
 """Otherwise it is taken over this many standard deviations to each side."""
 _MISSING = "(missing)"
+_PASSES, _LEAST_POINTS, _FEWEST_ROWS = 12, 2**17, 32
+"""With more levels than passes over the rows, the effects are averaged over a sample of them."""
+_BATCH_POINTS, _MOST_CLOSELY = 8192, 200
+_REPLICATES = 32
+
+
+class Estimates(NamedTuple):
+    """Each is (contrasts, subgroups), and NaN where a subgroup has no value of the variable."""
+
+    corrected: np.ndarray
+    own: np.ndarray
+    errors: StandardErrors
 
 
 class Contrasts(NamedTuple):
@@ -25,36 +39,109 @@ class Contrasts(NamedTuple):
     names: list[str]
     levels: np.ndarray | None = None
 
-    def read(self, surface: Surface, study: Study, on_link: bool, straight: bool) -> np.ndarray:
-        """One reading for each name. `straight` asks for the derivative itself."""
+    def most_rows(self, n_rows: int) -> int:
+        """That each effect is averaged over."""
+        n_settings = 2 if self.levels is None else len(self.levels)
+        return max(_FEWEST_ROWS, max(_PASSES * n_rows, _LEAST_POINTS) // n_settings)
 
-        def mean(rows: Parsed, weights: np.ndarray) -> np.ndarray:
-            return combined(surface, rows, weights[None], on_link)
+    def estimates(
+        self, surface: Surface, study: Study, subgroups: np.ndarray, on_link: bool, straight: bool
+    ) -> Estimates:
+        """`subgroups` numbers each row's. `straight` asks for the derivative itself."""
+        values, count = self.variable.values(study.parsed), subgroups.max() + 1
+        rows = np.arange(len(values))[~np.isnan(values) | (self.levels is not None)]
+        most = max(_FEWEST_ROWS, self.most_rows(len(values)) // count)
+        if len(rows) > self.most_rows(len(values)):
+            rows = np.random.default_rng(0).permutation(rows)
+            rows = np.concatenate([rows[subgroups[rows] == k][:most] for k in range(count)])
+        shares = _averaging(study, rows, subgroups[rows], count)
+        sums, found = shares.sum(axis=1).reshape(-1, count), []
+        for batch in self._readings(surface, study, rows, shares, on_link, straight):
+            batch = batch.reshape(-1, *sums.shape, batch.shape[1])
+            readings = batch[:, 0].reshape(-1, batch.shape[3])
+            errors = surface.spread(readings, closely=len(self.names) <= _MOST_CLOSELY)
+            if study.is_sampled:  # Which rows were drawn moves an effect that differs among them.
+                apart = batch[:, 1:, :, 0] - sums[1:] * batch[:, :1, :, 0]
+                spread = np.sqrt((apart**2).mean(axis=1)).ravel()
+                errors = errors.beside(StandardErrors(spread, 0 * spread + _REPLICATES))
+            found.append([readings[:, 0], readings[:, 1], *errors])
+        figures = np.hstack(found).reshape(4, -1, count)
+        corrected, own, *rest = np.where(sums[0] > 0, figures, np.nan)
+        return Estimates(corrected, own, StandardErrors(*rest))
 
-        if self.levels is not None:
-            shares = study.frequencies / study.size
-            means = [mean(self.variable.replaced(study.parsed, v), shares) for v in self.levels]
-            return np.vstack(means[1:]) - means[0]
+    def settings(self, study: Study) -> Parsed:
+        """Rows whose differences from the first are the contrasts."""
         values = self.variable.values(study.parsed)
-        known = np.flatnonzero(~np.isnan(values))
-        rows, shares = study.parsed.take(known), study.frequencies[known]
-        ends = _around(values[known], shares, straight)
-        weights = shares / shares.sum() / (ends[1] - ends[0])
-        low, high = (mean(self._moved(rows, end), weights) for end in ends)
-        return high - low
+        settings = [np.nanmin(values), np.nanmax(values)] if self.levels is None else self.levels
+        return self._moved(study.parsed.take(np.zeros(len(settings), int)), np.array(settings))
+
+    def _readings(
+        self,
+        surface: Surface,
+        study: Study,
+        rows: np.ndarray,
+        shares: csc_array,
+        on_link: bool,
+        straight: bool,
+    ) -> Iterator[np.ndarray]:
+        """For some contrasts at a time: each row of `shares` under each."""
+        j = study.variables.index(self.variable)
+
+        def read(values: np.ndarray, weights: Any) -> np.ndarray:
+            origins, weights, total = np.resize(rows, len(values)), csc_array(weights), 0.0
+            for part in chunks(len(values), _BATCH_POINTS):
+                moved = self._moved(study.parsed.take(origins[part]), values[part])
+                total += surface.read(Points(moved, origins[part], j), weights[:, part], on_link)
+            return np.asarray(total)
+
+        if self.levels is None:
+            values = self.variable.values(study.parsed)[rows]
+            low, high = _around(values, study.shares[rows], straight)
+            slopes = shares / (high - low)
+            yield read(np.concatenate([low, high]), scipy.sparse.hstack([-slopes, slopes]))
+            return
+        reference = read(np.repeat(self.levels[:1], len(rows)), shares)
+        size = max(1, min(_BATCH_POINTS // len(rows), 256 // shares.shape[0]))
+        for part in chunks(len(self.names), size):
+            some = self.levels[1:][part]
+            weights = scipy.sparse.kron(scipy.sparse.eye_array(len(some)), shares, "csc")
+            yield read(np.repeat(some, len(rows)), weights) - np.tile(reference, (len(some), 1))
 
     def _moved(self, rows: Parsed, values: np.ndarray) -> Parsed:
         """A date keeps its season, so that its slope is the trend."""
+        if self.levels is not None:
+            return self.variable.replaced(rows, values)
         numbers = rows.numbers.copy()
         numbers[:, self.variable.numbers.start] = values
         return rows._replace(numbers=numbers)
 
-    def settings(self, study: Study) -> np.ndarray:
-        """Values of the variable whose differences from the first are the contrasts."""
-        if self.levels is not None:
-            return self.levels
-        values = self.variable.values(study.parsed)
-        return np.array([np.nanmin(values), np.nanmax(values)])
+
+def _averaging(study: Study, rows: np.ndarray, subgroups: np.ndarray, count: int) -> csc_array:
+    """Each subgroup's mean. For a survey, copies follow in which the units have random signs."""
+    shares = study.shares[rows]
+    means = adder(subgroups, shares / np.bincount(subgroups, shares)[subgroups], count)
+    size = _REPLICATES * study.is_sampled, len(study.unit_counts)
+    signs = 2 * np.random.default_rng(0).integers(2, size=size, dtype=np.int8) - 1
+    copies = [means * each[study.unit_of[rows]] for each in signs]
+    return csc_array(scipy.sparse.vstack([means, *copies]))
+
+
+def subgroups_of(study: Study, by: Any) -> tuple[int, list[Any], np.ndarray]:
+    """The variable's position, its values in order, and each row's place among them."""
+    if len(found := find_variables(study.variables, by, "by")) != 1:
+        raise InputError("by takes one column. For several, join them into one before the fit.")
+    variable = found[0]
+    variable.refuse_if_text()
+    values, places = np.unique(variable.values(study.parsed), return_inverse=True)
+    if len(values) > FEW_VALUES:
+        raise InputError(
+            f"by takes a column of at most {FEW_VALUES} values, and {variable.name!r} has "
+            f"{len(values):,}. Fit the model with that column cut into classes.",
+            column=variable.name,
+        )
+    order = np.argsort(values if variable.code is None else variable.column.ranks[values])
+    labels = [_label(variable, value) for value in values[order].tolist()]
+    return study.variables.index(variable), labels, np.argsort(order)[places]
 
 
 def _around(values: np.ndarray, weights: np.ndarray, straight: bool) -> list[np.ndarray]:
@@ -62,7 +149,7 @@ def _around(values: np.ndarray, weights: np.ndarray, straight: bool) -> list[np.
     spread = np.sqrt(np.average((values - np.average(values, None, weights)) ** 2, None, weights))
     if straight:
         return [values - 1e-3 * spread, values + 1e-3 * spread]
-    if len(distinct) <= _FEW_VALUES:
+    if len(distinct) <= FEW_VALUES:
         return [distinct[(places + side).clip(0, len(distinct) - 1)] for side in (-1, 1)]
     return [(values + side * _STEP * spread).clip(distinct[0], distinct[-1]) for side in (-1, 1)]
 
@@ -108,14 +195,21 @@ def _levels(variable: Variable, study: Study) -> dict[str, float]:
         return {}
     values = variable.values(study.parsed)
     distinct = np.unique(values[~np.isnan(values)]).tolist()
-    if variable.code is not None:
-        labels = variable.column.levels
-        return {_MISSING if labels[code] is None else labels[code]: code for code in distinct}
-    if len(distinct) > 2 or (variable.column.kind == "date" and len(distinct) == 2):
+    is_slope = len(distinct) > 2 or (variable.column.kind == "date" and len(distinct) == 2)
+    if variable.code is None and is_slope:
         return {}
-    spell = (lambda v: str(bool(v))) if variable.column.kind == "boolean" else "{:.15g}".format
-    levels = {spell(value): value for value in distinct}
-    return levels | ({_MISSING: np.nan} if len(distinct) == 1 and np.isnan(values).any() else {})
+    distinct += [np.nan] * int(len(distinct) == 1 and np.isnan(values).any())
+    return {_label(variable, value): value for value in distinct}
+
+
+def _label(variable: Variable, value: Any) -> str:
+    if variable.code is not None:
+        return _MISSING if (level := variable.column.levels[value]) is None else level
+    if np.isnan(value):
+        return _MISSING
+    if variable.column.kind == "date":
+        return str(np.datetime_as_string(np.datetime64(round(value * 86_400), "s"), "auto"))
+    return str(bool(value)) if variable.column.kind == "boolean" else f"{value:.15g}"
 
 
 def _place(level: Any, levels: Mapping[str, float]) -> int | None:

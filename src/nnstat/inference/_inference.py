@@ -1,10 +1,9 @@
 """`infer`, and the object that it returns."""
 
-from operator import methodcaller
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtr
+import scipy.sparse
 from sklearn.utils import check_random_state
 
 from nnstat._ensemble.conformal import check_level
@@ -18,17 +17,25 @@ from nnstat._progress import listener, showing_progress
 from nnstat._schedule import cached_property, one_blas_thread
 from nnstat._streaming.dataset import Dataset
 from nnstat._table.frames import as_frame
+from nnstat._table.targets import checked_weight_type
 from nnstat._table.variables import dense, find_variables, variables_of
 from nnstat.inference import _caveats as caveats
-from nnstat.inference._analysis import Analysis
+from nnstat.inference._analysis import GROUPING, Analysis, Subgroups
 from nnstat.inference._criteria import Criteria, criteria_of
-from nnstat.inference._effects import Contrasts, contrasts_of
+from nnstat.inference._effects import Contrasts, contrasts_of, subgroups_of
 from nnstat.inference._relevance import holm
-from nnstat.inference._study import Origin, Study, model_for_inference, study_of
-from nnstat.inference._summary import Columns, summary_of
-from nnstat.inference._surface import StandardErrors, chunks
+from nnstat.inference._study import (
+    Origin,
+    Study,
+    as_weighted_in_training,
+    model_for_inference,
+    study_of,
+)
+from nnstat.inference._summary import Columns, shortened, summary_of
+from nnstat.inference._surface import Points, chunks
 
-_EFFECTS = ("variable", "contrast", "estimate", "std_error", "lower", "upper", "p_value", "note")
+_FIGURES = ("estimate", "std_error", "lower", "upper", "p_value")
+_EFFECTS = ("variable", "contrast", *_FIGURES, "note", "model_estimate", "by")
 
 
 def infer(
@@ -40,6 +47,7 @@ def infer(
     groups: Any = None,
     output: Any = None,
     cov_type: str = "robust",
+    weight_type: str = "frequency",
     random_state: Any = None,
 ) -> "Inference":
     """Confidence bands, average effects and tests for a fitted ``MLP`` or ``Tabular`` model.
@@ -54,10 +62,12 @@ def infer(
     output : optional
         The class or the target. By default the second of two classes, or the only target.
     cov_type : {"robust", "model"}, default="robust"
-        "robust" allows for unequal noise, for groups and for the network's bias. "model" takes the
-        network's form as true and the noise as equal.
+        "robust" corrects the model's bias, and allows for unequal noise and for groups. "model"
+        takes the model as true and the noise as equal.
+    weight_type : {"frequency", "sampling"}, default="frequency"
+        Whether a weight counts observations, or is a survey's: one over the chance of being drawn.
     random_state : int, optional
-        For refits and for sampling a large table. None gives the same result each time.
+        For refits. None gives the same result each time.
 
     Returns
     -------
@@ -76,10 +86,14 @@ def infer(
         raise InputError(f"cov_type must be 'robust' or 'model'. Got {cov_type!r}.")
     record = model_for_inference(model)
     chosen, data = choose_output(record.targets, output), Dataset.of(X, y, sample_weight, groups)
-    study, in_order = study_of(record, data, chosen, cov_type == "robust")
+    robust, is_sampled = cov_type == "robust", checked_weight_type(weight_type) == "sampling"
+    data = as_weighted_in_training(record, data) if is_sampled else data
+    study, in_order = study_of(record, data, chosen, robust, is_sampled, groups)
     seed = 0 if random_state is None else int(check_random_state(random_state).randint(2**31))
     if caveat := caveats.beyond_validation(record, study):
         warn(caveat, kind="not_validated")
+    if caveats.looks_like_a_survey(study):
+        warn(caveats.about_frequencies(study), kind="survey_weights")
     return Inference(record, study, chosen, Origin(as_fitted(model), data, in_order, seed))
 
 
@@ -89,8 +103,8 @@ class Inference:
     Attributes
     ----------
     effective_parameters, log_evidence, aic, bic : float or None
-        Of a single network, in the target's units. None for an ensemble or a very large network,
-        and the evidence also without a decay.
+        Of a single network, in the target's units. None for an ensemble, a very large network or
+        sampling weights, and the evidence also without a decay.
     """
 
     def __init__(self, model: Model, study: Study, output: Output, origin: Origin) -> None:
@@ -99,6 +113,7 @@ class Inference:
         self._like_pandas = origin.data.table.is_pandas
 
     @showing_progress()
+    @one_blas_thread()
     def mean_interval(self, X: Any, level: float = 0.95) -> np.ndarray:
         """Bounds for the mean, or the probability, in each row: shape (rows, 2).
 
@@ -108,17 +123,20 @@ class Inference:
         check_level(level)
         rows, bounds = dense(self._model.parse(X)), []
         self._model.encoding.scaled(rows.numbers, np.dtype(float), quiet=False)  # warns
-        for part in chunks(len(rows.codes)):
-            read = methodcaller("read", rows.take(part), on_link=True)
-            own, centre, spread = self._analysis.blend.estimates(read)
-            reach = spread.half_width(level)
+        if caveat := caveats.about_bands(self._study):
+            warn(caveat, kind="not_validated")
+        surface = self._analysis.surface(on_link=True)
+        for part in map(rows.take, chunks(len(rows.codes), 1024)):
+            each = scipy.sparse.eye_array(len(part.codes), format="csc")
+            readings = surface.read(Points(part), each, on_link=True)
+            (centre, own), reach = readings.T[:2], surface.spread(readings).half_width(level)
             lower, upper = np.minimum(centre - reach, own), np.maximum(centre + reach, own)
             bounds.append(np.column_stack([lower, upper]))
         means = np.sort(self._study.family.link.mean(np.vstack(bounds)))  # A link may decrease.
         return means.clip(*self._model.targets.bounds)
 
     def average_effects(
-        self, level: float = 0.95, scale: str = "response", reference: Any = None
+        self, level: float = 0.95, scale: str = "response", reference: Any = None, *, by: Any = None
     ) -> Any:
         """Each number's mean slope, and each level's mean difference from a reference level.
 
@@ -130,13 +148,18 @@ class Inference:
             of ratios.
         reference : dict, optional
             From a column to its reference level. By default that is the first in sorted order.
+        by : column, optional
+            One of the model's, with at most 20 values. Each effect is averaged within each value.
+            A treatment's own column gives the effect on the treated and on the untreated.
 
         Returns
         -------
         DataFrame
-            ``variable, contrast, estimate, std_error, lower, upper, p_value, note``
+            ``variable, contrast, estimate, std_error, lower, upper, p_value, note,
+            model_estimate``, and ``by`` if it was given. ``model_estimate`` is the effect in the
+            model's own predictions, and ``estimate`` is that effect corrected for its bias.
         """
-        return as_frame(self._effects(level, scale, reference), self._like_pandas)
+        return as_frame(self._effects(level, scale, reference, by), self._like_pandas)
 
     def variable_tests(self, variables: Any = None) -> Any:
         """Whether each variable tells anything about the mean, given all the others.
@@ -150,15 +173,22 @@ class Inference:
         return as_frame(self._tests(variables), self._like_pandas)
 
     @showing_progress()
-    def summary(self) -> str:
-        """The fit, the effects, the tests and the method: text, or HTML in a notebook."""
-        quantity = "the probability of " * self._study.family.classifies + self._output.phrase
+    def summary(self, *, scale: str = "response") -> str:
+        """The fit, the effects, the tests and the method: text, or HTML in a notebook.
+
+        ``scale`` is as in `average_effects`.
+        """
+        family, effects = self._study.family, shortened(self._effects(scale=scale))
+        words = "the probability of " * family.classifies
+        if scale == "link" and not family.is_least_squares:
+            words = "the log-odds of " if family.classifies else "the log of the mean of "
         tables = {
-            f"Average effects on {quantity}, with 95% intervals": self._effects(),
+            f"Average effects on {words}{self._output.phrase}, with 95% intervals": effects,
             "Does each variable matter, given the others?": self._tests(),
         }
         title = f"{self._model.name}: inference for {self._output.phrase}"
-        return summary_of(title, self._facts(), tables, self._notes())
+        notes = [caveats.TWO_ESTIMATES] * self._study.robust + self._notes()
+        return summary_of(title, self._facts(), tables, notes)
 
     @property
     def effective_parameters(self) -> float | None:
@@ -187,33 +217,54 @@ class Inference:
     @showing_progress()
     @one_blas_thread()
     def _effects(
-        self, level: float = 0.95, scale: str = "response", reference: Any = None
+        self, level: float = 0.95, scale: str = "response", reference: Any = None, by: Any = None
     ) -> Columns:
         check_level(level)
         if scale not in ("response", "link"):
             raise InputError(f"scale must be 'response' or 'link'. Got {scale!r}.")
-        every, rows = contrasts_of(self._analysis.basis, reference), []
+        every, rows = contrasts_of(self._study, reference), []
+        subgroups, labels = self._analysis.everyone, [""]
+        if by is not None:
+            at, labels, places = subgroups_of(self._study, by)
+            subgroups = Subgroups(at, places)
         for j, contrasts in enumerate(every):
             listener().progress("Estimating effects", j / len(every))
             if not contrasts.variable.column.basis:
-                rows += self._rows_for(j, contrasts, level, scale == "link")
+                rows += self._rows_for(j, contrasts, level, scale == "link", subgroups, labels)
         listener().progress("Estimating effects", 1.0)
-        return {title: [row[at] for row in rows] for at, title in enumerate(_EFFECTS)}
+        titles = _EFFECTS[:-1] if by is None else _EFFECTS
+        return {title: [row[at] for row in rows] for at, title in enumerate(titles)}
 
-    def _rows_for(self, j: int, contrasts: Contrasts, level: float, on_link: bool) -> list[tuple]:
-        name, notes = contrasts.variable.name, self._analysis.obstacles(j, contrasts)
+    def _rows_for(
+        self,
+        j: int,
+        contrasts: Contrasts,
+        level: float,
+        on_link: bool,
+        subgroups: Subgroups,
+        labels: list[str],
+    ) -> list[tuple]:
+        name, analysis, rows = contrasts.variable.name, self._analysis, []
         if not contrasts.names:
-            return [(name, "", *[None] * 5, "constant in these rows")]
-        figures = np.empty((len(notes), 5))
-        if not all(notes):
-            estimates, spread = self._analysis.effects(contrasts, on_link)
-            reach, p_values = spread.half_width(level), _p_values(estimates, spread)
-            ends = (estimates - reach, estimates + reach)
-            figures = np.column_stack([estimates, spread.error, *ends, p_values])
-        return [
-            (name, contrast, *([None] * 5 if note else numbers.tolist()), note)
-            for contrast, numbers, note in zip(contrasts.names, figures, notes, strict=True)
-        ]
+            return [(name, "", *[None] * 5, "constant in these rows", None, None)]
+        obstacles = analysis.obstacles(j, contrasts)
+        figures = np.full((len(obstacles), len(labels), 6), np.nan)
+        if not all(obstacles):
+            estimates, own, errors = analysis.effects(contrasts, on_link, subgroups)
+            reach, p_values = errors.half_width(level), errors.p_values(estimates)
+            ends = estimates - reach, estimates + reach
+            figures = np.dstack([estimates, errors.error, *ends, p_values, own])
+            figures[[bool(note) for note in obstacles]] = np.nan
+        lacking = analysis.lacking(j, contrasts, subgroups)
+        for at, k in np.ndindex(lacking.shape):
+            note = obstacles[at] or "no values in these rows" * bool(np.isnan(figures[at, k, 0]))
+            if not note and j in self._study.grouping:
+                note, figures[at, k, 1:5] = GROUPING, np.nan
+            elif not note and lacking[at, k]:
+                note = f"comparable rows are lacking for {lacking[at, k]:.0%}, so it extrapolates"
+            *shown, model = (None if np.isnan(each) else each for each in figures[at, k].tolist())
+            rows.append((name, contrasts.names[at], *shown, note, model, labels[k]))
+        return rows
 
     @showing_progress()
     @one_blas_thread()
@@ -246,7 +297,7 @@ class Inference:
         facts["Variables"] = str(len(study.variables))
         facts["Covariance type"] = "robust" if study.robust else "model"
         if study.groups is not None:
-            facts["Covariance type"] = f"robust, {len(study.clusters):,} groups"
+            facts["Covariance type"] = f"robust, {len(study.unit_counts):,} groups"
         if isinstance(predictor, EnsemblePredictor):
             counts = {"Networks": predictor.networks.members, "Kernel machines": predictor.machines}
             return facts | {title: str(len(some)) for title, some in counts.items() if some}
@@ -266,12 +317,11 @@ class Inference:
 
     def _notes(self) -> list[str]:
         model, notes = self._model, [caveats.ASSOCIATION]
-        notes += [caveats.beyond_validation(model, self._study), *self._analysis.methods()]
-        notes += caveats.about_the_rows(model, self._study, len(self._analysis.sample.y))
+        notes += [caveats.beyond_validation(model, self._study), self._analysis.method()]
+        notes += [caveats.TESTS, *caveats.about_the_rows(self._study)]
         if isinstance(model.predictor, NetworkPredictor) and self._criteria is None:
-            notes.append(
-                "The network is too large for effective parameters, evidence, AIC and BIC."
-            )
+            why = "sampling weights" if self._study.is_sampled else "so large a network"
+            notes.append(f"There are no effective parameters, evidence, AIC or BIC for {why}.")
         if texts := [v.name for v in self._study.variables if v.column.basis]:
             notes.append(f"Free text has a test, but no average effect: {', '.join(texts)}.")
         if idle := [f"{c.name} ({c.reason})" for c in model.encoding.columns if not c.used]:
@@ -282,8 +332,3 @@ class Inference:
 def notes_of(inference: Inference) -> list[str]:
     """The caveats and the methods that `summary` ends with."""
     return inference._notes()  # noqa: SLF001
-
-
-def _p_values(estimates: np.ndarray, spread: StandardErrors) -> np.ndarray:
-    deviates = np.abs(estimates) / np.maximum(spread.error, 1e-150 * np.abs(estimates) + 1e-300)
-    return 2 * stdtr(np.minimum(spread.freedom, 1e9), -deviates)

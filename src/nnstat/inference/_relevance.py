@@ -5,105 +5,145 @@ feature of the variable, whatever function of the others that is weighted by. Th
 regressions enter only through their product, so neither has to be exact.
 """
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse
 from scipy.special import chdtrc, log_ndtr, ndtri_exp
 
 from nnstat.inference._dependence import Probe
-from nnstat.inference._smoother import smooth
-from nnstat.inference._terms import BEND, PLAIN, Terms, products
+from nnstat.inference._regression import TermRegression, Working
+from nnstat.inference._selection import Selector
+from nnstat.inference._study import Study, adder
+from nnstat.inference._terms import BEND, PLAIN
 
 _SHARES = {"line": 0.35, "bend": 0.15, "curve": 0.15, "pair": 0.27, "beyond": 0.08}
 """How the test's level is spent on the kinds of effect."""
+_FOR_EFFECTS = 0.15
+"""And on the average effects. They mostly reject along with the line, so they cost little."""
 _MOST_PAIRED, _MOST_WEIGHTINGS = 8, 300
 _SOFT_LIMIT = 3.0
 """In standard deviations. Clipping the features keeps a few rows from deciding a test."""
 
 
-def covariance_test(terms: Terms, j: int, probe: Probe) -> tuple[float, float]:
-    """The standard normal deviate with the same two-sided p-value, and that p-value."""
-    scores, residuals, n_lines = _Scores(terms, j), _softly_clipped(probe.residuals), probe.n_lines
-    logs = {"line": scores.jointly(residuals[:, :n_lines])}
-    if residuals.shape[1] > n_lines:
-        logs["bend"] = scores.singly(residuals[:, n_lines : n_lines + 1])
-    if residuals.shape[1] > n_lines + 1:
-        logs["curve"] = scores.jointly(residuals[:, n_lines + 1 :])
-    rows, others = terms.study.parsed, [b for k, b in enumerate(terms.bases) if k != j]
-    if others:
-        lines = residuals[:, : min(n_lines, _MOST_PAIRED)]
-        plain = _softly_clipped(np.hstack([basis.features(PLAIN, rows) for basis in others]))
-        each = [scores.singly(line[:, None] * plain) for line in lines.T]
-        logs["pair"] = _sidak(min(each), len(each))
-        wanted = [t.kind in (BEND, PLAIN) and j not in t.owners for t in terms.terms]
-        columns = np.flatnonzero(np.append(wanted, False)[terms.term_of])[:_MOST_WEIGHTINGS]
-        bent = products(residuals[:, n_lines : n_lines + 1], plain)
-        beyond = np.hstack([lines[:, :1] * _softly_clipped(terms.matrix[:, columns]), bent])
-        if beyond.size:
-            logs["beyond"] = scores.singly(beyond)
-    total = sum(_SHARES[kind] for kind in logs)
-    least = min(_sidak(log, total / _SHARES[kind]) for kind, log in logs.items())
-    return abs(float(ndtri_exp(least - np.log(2)))), float(np.exp(least))
+class Tests:
+    def __init__(self, regression: TermRegression, working: Working) -> None:
+        self._regression, self._working, terms = regression, working, regression.terms
+        selector = Selector(terms, working.design)
+        self._start = selector.select(working.responses, regression.noise).precisions
+        plain = [basis.features(PLAIN, terms.study.parsed) for basis in terms.bases]
+        self._plain = _softly_clipped(np.hstack(plain))
+        self._plain_owners = np.repeat(np.arange(len(plain)), [each.shape[1] for each in plain])
+        wanted = np.array([term.kind in (BEND, PLAIN) for term in terms.terms])
+        columns = np.flatnonzero(wanted[terms.term_of])[:_MOST_WEIGHTINGS]
+        self._bent, self._bent_terms = (
+            _softly_clipped(terms.matrix[:, columns]),
+            terms.term_of[columns],
+        )
+
+    def of(self, j: int, probe: Probe | None, of_effects: np.ndarray) -> tuple[float, float]:
+        """The standard normal deviate with the same two-sided p-value, and that p-value.
+
+        A category of many levels has no probe. `of_effects` are its average effects' p-values.
+        """
+        scores, terms = self._scores(j), self._regression.terms
+        if probe is None:
+            codes = terms.study.variables[j].values(terms.study.parsed)
+            logs = {"line": scores.jointly(adder(codes, np.ones(len(codes))).T)}
+        else:
+            logs = self._by_kind(scores, probe)
+        total = sum(_SHARES[kind] for kind in logs)
+        least = min(_sidak(log, total / _SHARES[kind]) for kind, log in logs.items())
+        if len(of_effects):
+            log = np.log(max(of_effects.min(), 1e-300))
+            least = min(least, _sidak(log, len(of_effects) / _FOR_EFFECTS))
+        return abs(float(ndtri_exp(least - np.log(2)))), float(np.exp(least))
+
+    def _by_kind(self, scores: "_Scores", probe: Probe) -> dict[str, float]:
+        residuals, n_lines = _softly_clipped(probe.residuals()), probe.n_lines
+        lines, bend, curves = np.split(residuals, [n_lines, n_lines + 1], axis=1)
+        blocks = {"line": lines, "bend": bend, "curve": curves}
+        logs = {kind: scores.jointly(block) for kind, block in blocks.items() if block.size}
+        if (others := self._plain_owners != probe.j).any():
+            pairs = scores.weighted(np.hstack([lines[:, :_MOST_PAIRED], bend]), self._plain)[
+                :, others
+            ]
+            pairs, bent = np.split(pairs, [len(pairs) - bend.shape[1]])
+            apart = ~self._regression.terms.owned_by(probe.j)[self._bent_terms]
+            beyond = np.append(scores.weighted(lines[:, :1], self._bent)[:, apart], bent)
+            logs |= {
+                kind: _any_of(a) for kind, a in (("pair", pairs), ("beyond", beyond)) if a.size
+            }
+        return logs
+
+    def _scores(self, j: int) -> "_Scores":
+        regression, (design, responses) = self._regression, self._working
+        study, selector = regression.terms.study, Selector(regression.terms, design, without=j)
+        fit, design = selector.select(responses, regression.noise, self._start), selector.design
+        information = design.curvature / study.weights
+        residuals = information * design.residuals(responses, fit.coefficients)[:, 0]
+        unit = np.abs(residuals).max() or 1.0
+        residuals, left = residuals / unit, max(study.size - fit.n_determined, 1.0)
+        noise = np.average(residuals**2 / information, weights=study.weights) * study.size / left
+        # Levels that lie within groups take nothing from the groups' sums.
+        left += (len(design.masses) - 1) * (study.absorbed in study.grouping)
+        assumed = information * (unit**-2 if study.family.classifies else noise)
+        return _Scores(study, residuals, assumed, study.size / left)
 
 
 class _Scores:
-    """Log p-values for the covariance of features with the target's residual."""
+    """Covariances of features with the target's residuals, whose variances are about `assumed`."""
 
-    def __init__(self, terms: Terms, j: int) -> None:
-        self._study = study = terms.study
-        fit = smooth(terms, study.y, study.family, without=j)
-        mean = study.family.link.mean(fit.predictor[:, 0])
-        information = study.family.information(mean)
-        self._basis = terms.matrix[:, fit.columns] @ fit.root
-        self._curvature = study.weights * information
-        self._factor = study.weights / study.frequencies
-        leverage = (self._basis**2).sum(axis=1) * information * self._factor
-        residuals = study.family.score(study.y, mean)
-        unit = np.abs(residuals).max() or 1.0
-        self._residuals = residuals / unit
-        left = max(study.size - study.frequencies @ leverage, 1.0)
-        noise = study.weights @ (self._residuals**2 / information) / left
-        self._assumed = information * (unit**-2 if study.family.classifies else noise)
-        self._restored = self._residuals / np.sqrt(1 - np.minimum(leverage, 0.9))
-        if study.groups is not None:
-            places = (study.groups, np.arange(len(study.y)))
-            self._adder = scipy.sparse.csr_array((study.frequencies, places))
+    def __init__(
+        self, study: Study, residuals: np.ndarray, assumed: np.ndarray, growth: float
+    ) -> None:
+        """`growth` restores the variance that the fit took from the residuals."""
+        self._study, self._pulls = study, study.weights * residuals
+        self._assumed = assumed * study.weights**2 / study.frequencies
+        if study.robust:
+            self._units = scipy.sparse.csr_array(study.units * (residuals * growth**0.5))
+            self._counts = study.unit_counts
+        else:
+            self._units = scipy.sparse.diags_array(np.sqrt(self._assumed / study.frequencies))
+            self._counts = study.frequencies
 
-    def singly(self, features: np.ndarray) -> float:
-        """That any one of the features covaries."""
-        deviates = self._standardised(features)[0]
-        return _sidak(np.log(2) + log_ndtr(-np.abs(deviates).max()), len(deviates))
+    def weighted(self, features: np.ndarray, weightings: np.ndarray) -> np.ndarray:
+        """The deviates of each feature times each weighting."""
+        squares = features.T**2
+        if self._study.groups is None:
+            own = self._counts * self._units.diagonal() ** 2
+            both = np.vstack([squares * own, squares * self._assumed]) @ weightings**2
+            variance, assumed = np.split(both, 2)
+        else:
+            variance = np.array(
+                [(((self._units * f) @ weightings) ** 2).sum(0) for f in features.T]
+            )
+            assumed = (squares * self._assumed) @ weightings**2
+        return (features.T * self._pulls) @ weightings * _scale(variance, assumed)
 
-    def jointly(self, features: np.ndarray) -> float:
-        """By the sum of the squared deviates, matched to χ² in the moments of random signs."""
-        if features.shape[1] == 1:
-            return self.singly(features)
-        deviates, parts, counts = self._standardised(features)
+    def jointly(self, features: Any) -> float:
+        """A log p-value of the sum of squares, matched to χ² in the moments of random signs."""
+        parts, counts = self._units @ features, self._counts
+        scale = _scale(counts @ parts**2, self._assumed @ features**2)
+        deviates, parts = self._pulls @ features * scale, parts * scale
+        if (count := np.count_nonzero(scale)) < 2:
+            return _any_of(deviates[np.argsort(-scale)[:1]])
         correlation = (parts.T * counts) @ parts
-        np.fill_diagonal(correlation, 1)
-        count = len(deviates)
-        variance = 2 * max((correlation**2).sum() - counts @ (parts**2).sum(axis=1) ** 2, count / 2)
+        squares = (correlation**2).sum() - (correlation.diagonal() ** 2).sum() + count
+        variance = 2 * max(squares - counts @ (parts**2).sum(axis=1) ** 2, count / 2)
         scaled, freedom = deviates @ deviates * 2 * count / variance, 2 * count**2 / variance
         chance = chdtrc(freedom, scaled)
         return float(np.log(chance) if chance > 0 else (freedom - scaled) / 2)
 
-    def _standardised(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The deviates, each independent unit's part in them, and the units' frequencies."""
-        study, basis = self._study, self._basis
-        whole = self._curvature @ features**2
-        features = features - basis @ ((basis.T * self._curvature) @ features)
-        features[:, self._curvature @ features**2 < 1e-6 * whole] = 0
-        features *= self._factor[:, None]
-        variance = (study.frequencies * self._assumed) @ features**2
-        parts, counts = features * np.sqrt(self._assumed)[:, None], study.frequencies
-        if study.robust:
-            parts = features * self._restored[:, None]
-            if study.groups is not None:
-                parts = self._adder @ parts
-                counts = np.ones(len(parts))
-            # Few rows with small residuals, such as a level with no events, would feign precision.
-            variance = np.maximum(variance, counts @ parts**2)
-        scale = np.divide(1, np.sqrt(variance), out=np.zeros(len(variance)), where=variance > 0)
-        return (study.frequencies * self._residuals) @ features * scale, parts * scale, counts
+
+def _scale(variance: np.ndarray, assumed: np.ndarray) -> np.ndarray:
+    """Few rows with small residuals, such as a level with no events, would feign precision."""
+    variance = np.maximum(variance, assumed)
+    return np.divide(1, np.sqrt(variance), out=np.zeros(variance.shape), where=variance > 0)
+
+
+def _any_of(deviates: np.ndarray) -> float:
+    return _sidak(np.log(2) + log_ndtr(-np.abs(deviates).max()), deviates.size)
 
 
 def _softly_clipped(features: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from nnstat._errors import InputError, counted
 from nnstat._estimators.base import fitted_if_own
@@ -15,22 +16,25 @@ from nnstat._model.record import Model
 from nnstat._schedule import cached_property
 from nnstat._streaming.dataset import Dataset
 from nnstat._table.coding import CodedRows
-from nnstat._table.encoding import MOST_LINEAR_FEATURES
 from nnstat._table.fingerprint import Circumstances
 from nnstat._table.parsed import Parsed
-from nnstat._table.targets import as_numeric_target
+from nnstat._table.targets import as_numeric_target, with_mean_one
 from nnstat._table.variables import Variable, dense, variables_of
 
-MOST_FEATURES = MOST_LINEAR_FEATURES
+MOST_FEATURES, MOST_LEVELS = 2000, 20_000
+MANY_LEVELS = 50
+"""The largest category is absorbed if it has more."""
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Rows of positive weight. `y` is in the user's units, or 1 for the class and 0 for others."""
+    """Rows of positive weight."""
 
     coded: CodedRows
-    y: np.ndarray
-    frequencies: np.ndarray
+    ys: np.ndarray
+    """One target in the user's units, or 1 for a class and 0 for others: all of several classes."""
+    given: np.ndarray
+    """The user's weights."""
     family: ExponentialFamily
     robust: bool
     variables: tuple[Variable, ...]
@@ -41,6 +45,10 @@ class Study:
     """Of the class or the target, among the model's."""
     offset: int | None = None
     """`Encoding.offset`."""
+    is_sampled: bool = False
+    """Whether the weights are a survey's, and not frequencies."""
+    grouping: tuple[int, ...] = ()
+    """The variables that name the groups, or parts of them."""
 
     def offsets(self, rows: Parsed) -> np.ndarray:
         """The log of each row's exposure, which is added to a linear predictor."""
@@ -53,40 +61,67 @@ class Study:
         return self.coded.parsed
 
     @property
-    def weights(self) -> np.ndarray:
-        """The frequencies times any class weights."""
-        return self.coded.weights
+    def column(self) -> int:
+        """Of `y` in `ys`."""
+        return self.position if self.ys.shape[1] > 1 else 0
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.ys[:, self.column]
 
     @property
     def groups(self) -> np.ndarray | None:
         return self.coded.groups
 
     @cached_property
+    def frequencies(self) -> np.ndarray:
+        """How many observations each row is."""
+        return np.ones(len(self.given)) if self.is_sampled else self.given
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """Of the population."""
+        return self.given / self.given.sum()
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """With any class weights. A survey's add up to Kish's effective size."""
+        if not self.is_sampled:
+            return self.coded.weights
+        return self.coded.weights / self.given.sum() / (self.shares @ self.shares)
+
+    @cached_property
     def size(self) -> float:
         return float(self.frequencies.sum())
 
     @cached_property
-    def mean_exposure(self) -> float:
-        return float(np.average(np.exp(self.offsets(self.parsed)), weights=self.weights))
+    def unit_of(self) -> np.ndarray:
+        """Units are independent: the groups, or else the rows."""
+        return np.arange(len(self.given)) if self.groups is None else self.groups
 
     @cached_property
-    def clusters(self) -> list[np.ndarray]:
-        """The rows of each group."""
-        assert self.groups is not None
-        order = np.argsort(self.groups, kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(self.groups[order])) + 1)
+    def unit_counts(self) -> np.ndarray:
+        return self.frequencies if self.groups is None else np.ones(self.groups.max() + 1)
 
-    def take(self, rows: np.ndarray) -> "Study":
-        coded = self.coded.take(rows)
-        if coded.groups is not None:
-            coded = coded._replace(groups=np.unique(coded.groups, return_inverse=True)[1])
-        y, frequencies, positions = self.y[rows], self.frequencies[rows], self.rows[rows]
-        return replace(self, coded=coded, y=y, frequencies=frequencies, rows=positions)
+    @cached_property
+    def units(self) -> csr_array:
+        """Adds up the rows' weighted values within one copy of each unit."""
+        return adder(self.unit_of, self.weights / self.unit_counts[self.unit_of])
 
-    def sampled(self, most: int, seed: int) -> "Study":
-        if len(self.y) <= most:
-            return self
-        return self.take(np.sort(np.random.default_rng(seed).choice(len(self.y), most, False)))
+    @cached_property
+    def n_levels(self) -> list[int]:
+        """For each variable, or 0 if it is no category."""
+        return [0 if v.column.basis else len(v.column.levels) for v in self.variables]
+
+    @cached_property
+    def absorbed(self) -> int | None:
+        return int(np.argmax(self.n_levels)) if max(self.n_levels) > MANY_LEVELS else None
+
+
+def adder(places: np.ndarray, weights: np.ndarray, count: int | None = None) -> csr_array:
+    """The matrix that adds each row, times its weight, to its place."""
+    shape = places.max() + 1 if count is None else count, len(places)
+    return csr_array((weights, (places, np.arange(len(places)))), shape)
 
 
 class Origin(NamedTuple):
@@ -118,9 +153,20 @@ def model_for_inference(estimator: object) -> Model:
     return model
 
 
-def study_of(model: Model, data: Dataset, output: Output, robust: bool) -> tuple[Study, bool]:
-    """Also whether the rows are known to stand as they did in training."""
-    _check_size(model, data, robust)
+def as_weighted_in_training(model: Model, data: Dataset) -> Dataset:
+    """A survey's weights mean the same in any unit, and a fit may have had them at mean 1."""
+    kept, scaled = model.circumstances, replace(data, weights=with_mean_one(data.weights))
+    if kept is None or not model.trained_on(data.table):
+        return data
+    found = model.coded_as_in_training(scaled).circumstances(model.encoding)
+    return scaled if found.weights == kept.weights else data
+
+
+def study_of(
+    model: Model, data: Dataset, output: Output, robust: bool, is_sampled: bool, groups: Any
+) -> tuple[Study, bool]:
+    """Also whether the rows are known to stand as they did in training. `groups` are as given."""
+    _check_size(model, data, robust, is_sampled)
     if not model.trained_on(data.table):
         raise InputError(
             "X is not the table that the model was trained on, and the uncertainty of a fit "
@@ -130,17 +176,22 @@ def study_of(model: Model, data: Dataset, output: Output, robust: bool) -> tuple
     rows, kept, family = model.coded_as_in_training(data), model.circumstances, family_of(model)
     _check_circumstances(kept, found := rows.circumstances(model.encoding))
     if model.targets.is_multilabel:
-        y = rows.targets[:, output.position].astype(float)
-    elif model.targets.classifies:
-        y = (rows.targets == output.position).astype(float)
+        ys = rows.targets[:, [output.position]]
+    elif (n_classes := len(model.targets.classes)) and model.targets.classifies:
+        ys = rows.targets[:, None] == (np.arange(n_classes) if n_classes > 2 else [output.position])
     else:
-        y = as_numeric_target(data.y, len(data.weights))[:, output.position]
+        ys = as_numeric_target(data.y, len(data.weights))[:, [output.position]]
     assert family is not None
     used = tuple(variable for variable in variables_of(model.encoding) if variable.column.is_input)
     usual = model.encoding.scaling.without_absurd(dense(rows.parsed).numbers)
-    rows = rows._replace(parsed=rows.parsed._replace(numbers=usual))
-    study = Study(rows, y, data.weights, family, robust, used, np.arange(len(y)), output.position)
-    study = replace(study, offset=model.encoding.offset).take(np.flatnonzero(rows.weights > 0))
+    present = np.flatnonzero(rows.weights > 0)
+    rows, grouping = rows._replace(parsed=rows.parsed._replace(numbers=usual)).take(present), []
+    if rows.groups is not None:
+        rows = rows._replace(groups=np.unique(rows.groups, return_inverse=True)[1])
+        labels = np.asarray(groups).ravel()[present]
+        grouping = [j for j, each in enumerate(used) if _names_groups(each, rows, labels)]
+    facts = family, robust, used, present, output.position, model.encoding.offset, is_sampled
+    study = Study(rows, ys[present].astype(float), data.weights[present], *facts, tuple(grouping))
     if np.ptp(study.y) == 0:
         raise InputError(
             f"The target ({output.phrase}) is the same in every row: nothing varies.",
@@ -149,33 +200,47 @@ def study_of(model: Model, data: Dataset, output: Output, robust: bool) -> tuple
     return study, kept is not None and kept.order == found.order
 
 
-def _check_size(model: Model, data: Dataset, robust: bool) -> None:
+def _names_groups(variable: Variable, rows: CodedRows, labels: np.ndarray) -> bool:
+    """Whether it is the numbers that label the groups, or each of its levels is in one group."""
+    values = variable.values(rows.parsed)
+    if variable.code is None or variable.column.basis:
+        return labels.dtype.kind in "biuf" and np.array_equal(values, labels)
+    pairs = np.unique(np.column_stack([values, np.asarray(rows.groups)]), axis=0)
+    return len(pairs) == len(np.unique(values))
+
+
+def _check_size(model: Model, data: Dataset, robust: bool, is_sampled: bool) -> None:
     encoding, frequencies, groups = model.encoding, data.weights, data.groups
-    n_rows = int(np.count_nonzero(frequencies))
-    n_variables, n_features = len(encoding.required), encoding.n_features
-    n_free = n_features - len(encoding.categories)
+    n_rows, n_variables = int(np.count_nonzero(frequencies)), len(encoding.required)
+    levels = [len(column.levels) - 1 for column in encoding.categories if not column.basis]
+    n_free, most = encoding.n_numbers + len(encoding.flagged) + sum(levels), max(levels, default=0)
     if n_free + 1 >= n_rows:
-        levels = f" ({n_free:,}, counting levels)" if n_free != n_variables else ""
+        counting = f" ({n_free:,}, counting levels)" if n_free != n_variables else ""
         raise InputError(
             f"Inference needs more rows than variables, but there are {counted(n_rows, 'row')} "
-            f"and {counted(n_variables, 'variable')}{levels}. Add rows, or drop columns.",
+            f"and {counted(n_variables, 'variable')}{counting}. Add rows, or drop columns.",
             kind="too_few_rows",
             count=n_rows,
         )
-    if n_free + 1 >= frequencies.sum():
+    if n_free + 1 >= frequencies.sum() and not is_sampled:
         raise InputError(
             f"Weights count as frequencies, and these add up to {frequencies.sum():.3g} rows, too "
-            f"few for {counted(n_variables, 'variable')}. Scale them to a mean of 1 and fit again.",
+            f"few for {counted(n_variables, 'variable')}. For a survey's weights, pass "
+            "weight_type='sampling'.",
             kind="too_few_rows",
         )
-    if n_features > MOST_FEATURES:
+    if n_free - most > MOST_FEATURES or most >= MOST_LEVELS:
         raise InputError(
-            f"Inference takes at most {MOST_FEATURES:,} features, counting levels, and this table "
-            f"has {n_features:,}. Drop columns, or use nnstat.explain.",
+            f"Inference takes one category of up to {MOST_LEVELS:,} levels and {MOST_FEATURES:,} "
+            f"other features, counting levels, and this table has {most + 1:,} and "
+            f"{n_free - most:,}. Drop columns, or use nnstat.explain.",
             kind="too_many_columns",
         )
-    if groups is not None and not robust:
-        raise InputError("cov_type='model' takes rows as independent. With groups, use 'robust'.")
+    if (groups is not None or is_sampled) and not robust:
+        raise InputError(
+            "cov_type='model' takes rows as independent and equally likely to be drawn. With "
+            "groups or sampling weights, use 'robust'."
+        )
     if groups is not None and len(np.unique(groups[frequencies > 0])) < 3:
         raise InputError(
             "Errors clustered by group need three groups or more. Check groups.",

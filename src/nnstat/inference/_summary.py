@@ -2,6 +2,7 @@
 
 import html
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
@@ -9,7 +10,9 @@ from typing import Any
 Columns = dict[str, list[Any]]
 
 _WIDTH = 88
+_MOST_CONTRASTS, _FIRST_CONTRASTS = 30, 5
 _TITLES = {"std_error": "std err", "p_value": "P>|z|", "p_adjusted": "Holm", "statistic": "z"}
+_TITLES["model_estimate"] = "model"
 _TEXT_COLUMNS = ("variable", "contrast", "note")
 
 
@@ -30,6 +33,23 @@ class Summary(str):
         return self._html
 
 
+def shortened(effects: Columns) -> Columns:
+    """With the model's estimate beside the corrected one, and few of a column's many contrasts."""
+    names, counts, seen = effects["variable"], Counter(effects["variable"]), Counter[str]()
+    order = ["variable", "contrast", "model_estimate"]
+    shown: Columns = {title: [] for title in (*order, *effects)}
+    for at, name in enumerate(names):
+        seen[name] += 1
+        row = {title: values[at] for title, values in effects.items()}
+        if counts[name] > _MOST_CONTRASTS and seen[name] > _FIRST_CONTRASTS:
+            if seen[name] < counts[name]:
+                continue
+            row = {"variable": name, "contrast": f"{counts[name] - _FIRST_CONTRASTS:,} more"}
+        for title, values in shown.items():
+            values.append(row.get(title))
+    return shown
+
+
 def summary_of(
     title: str, facts: dict[str, str], sections: dict[str, Columns], notes: Sequence[str]
 ) -> Summary:
@@ -42,7 +62,7 @@ def summary_of(
         text += ["=" * width, name, head, "-" * width, *body]
     text += ["=" * width, "Notes:"]
     for number, note in enumerate(notes, 1):
-        text += textwrap.wrap(f"[{number}] {note}", width, subsequent_indent="    ")
+        text += textwrap.wrap(f"[{number}] {note}", _WIDTH, subsequent_indent="    ")
 
     page = [_html_table(title, [[name, value] for name, value in facts.items()], headed=False)]
     page += [_html_table(name, cells, headed=True) for name, cells in tables]

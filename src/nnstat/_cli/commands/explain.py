@@ -3,7 +3,17 @@
 from typing import Annotated
 
 from nnstat._cli import console, wording
-from nnstat._cli.flags import AsJson, Data, ModelFile, Names, Options, Text, flag, reads_a_table
+from nnstat._cli.flags import (
+    AsJson,
+    Data,
+    ModelFile,
+    Names,
+    Options,
+    Text,
+    WeightType,
+    flag,
+    reads_a_table,
+)
 from nnstat._cli.reporting import check_report, command_line, write_page
 from nnstat._cli.startup import load_estimator
 
@@ -17,6 +27,7 @@ def explain(
     label: Annotated[Text, flag("LABEL", "The class to explain.", "--class")] = None,
     target: Annotated[Text, flag("COL", "Which of several targets. Default: the first.")] = None,
     weight: Annotated[Names, flag("COL", "The rows' weights. Default: as in fit.")] = None,
+    weight_type: WeightType = None,
     group: Annotated[Names, flag("COL", "The rows' groups. Default: as in fit.")] = None,
     *,
     options: Options,
@@ -31,7 +42,7 @@ def explain(
     from nnstat._workflow.explanation import explanation, inputs_from_file
 
     given = Roles([] if target is None else [target], weight=weight or (), group=group or ())
-    inputs = inputs_from_file(estimator, data, options, given, label, command_line())
+    inputs = inputs_from_file(estimator, data, options, given, label, command_line(), weight_type)
     if inputs.may_be_training:
         console.note(
             f"These {'are' if inputs.is_training else 'may be'} the model's training rows, on "

@@ -4,7 +4,17 @@ import os
 from typing import Annotated
 
 from nnstat._cli import console, wording
-from nnstat._cli.flags import AsJson, Data, Names, Options, Scheduler, Text, flag, reads_a_table
+from nnstat._cli.flags import (
+    AsJson,
+    Data,
+    Names,
+    Options,
+    Scheduler,
+    Text,
+    WeightType,
+    flag,
+    reads_a_table,
+)
 from nnstat._cli.reporting import check_report, command_line, saving, write_page
 from nnstat._cli.settings import parse_settings
 from nnstat._errors import InputError
@@ -26,6 +36,7 @@ def fit(
     categorical: Annotated[Names, flag("COL", "A column that holds codes. Repeatable.")] = None,
     text: Annotated[Names, flag("COL", "Learn from a column's words. Repeatable.")] = None,
     weight: Annotated[Names, flag("COL", "How many times each row counts.")] = None,
+    weight_type: WeightType = None,
     group: Annotated[Names, flag("COL", "Hold related rows out together.")] = None,
     time: Annotated[Names, flag("COL", "Score later rows from earlier ones.")] = None,
     positive: Annotated[Text, flag("LABEL", "Which of two classes is the event.")] = None,
@@ -80,7 +91,7 @@ def fit(
         "checkpoint": checkpoint,
         "loss": loss,
     }
-    request = FitRequest(roles, model, task, positive, seed, flags, parameters, limit)
+    request = FitRequest(roles, model, task, positive, seed, flags, parameters, limit, weight_type)
     if not output:
         output = f"{'model' if data == '-' else plain_name(os.path.abspath(data)).stem}.nnstat"
     check_destination(output, filter(None, (data, test)))

@@ -116,8 +116,8 @@ def _effects(inputs: ReportInputs, curves: list[Curve]) -> PageSection:
     elif not _can_afford_bands(inputs):
         bands = "Confidence bands are left out, as they would take long on a table of this size."
     method = (
-        "Accumulated local effects: each step is measured only on rows that lie there. The marks "
-        f"under a line are quantiles. {bands}"
+        "Accumulated local effects: each step of a number is measured only on rows that lie there, "
+        f"and levels are compared on all rows. The marks under a line are quantiles. {bands}"
     )
     return PageSection("effects", "Effects", [*blocks, Aside(method)])
 

@@ -8,6 +8,7 @@ from typing import Any
 from nnstat._report.blocks import Aside, Block, Heading, PageSection, TableBlock
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.wording import amount
+from nnstat.inference._caveats import TWO_ESTIMATES
 
 _MOST_LINES, _MOST_LEVELS = 120, 12
 
@@ -32,9 +33,18 @@ def inference(inputs: ReportInputs) -> PageSection:
             "p_adjusted",
         ),
         Heading(f"Average effects on {inputs.subject.response_name}"),
-        "The mean change for one more unit of a number, or for a level against its reference.",
+        "The mean change for one more unit of a number, or for a level against its reference. "
+        + TWO_ESTIMATES,
         *_grid(
-            ["Column", "Contrast", "Estimate", "Standard error", "95% interval", "p"],
+            [
+                "Column",
+                "Contrast",
+                "Model's estimate",
+                "Estimate",
+                "Standard error",
+                "95% interval",
+                "p",
+            ],
             [_effect_line(effect) for effect in effects],
             effects,
             "p_value",
@@ -47,8 +57,8 @@ def inference(inputs: ReportInputs) -> PageSection:
 def _effect_line(effect: dict[str, Any]) -> list[str]:
     estimate, error = amount(effect["estimate"]), amount(effect["std_error"], 2)
     interval = f"{amount(effect['lower'])} to {amount(effect['upper'])}".replace("– to –", "–")
-    contrast = effect["contrast"] or ""
-    return [effect["variable"], contrast, estimate, error, interval, _p(effect["p_value"])]
+    contrast, own = effect["contrast"] or "", amount(effect["model_estimate"])
+    return [effect["variable"], contrast, own, estimate, error, interval, _p(effect["p_value"])]
 
 
 def _grid(

@@ -10,7 +10,6 @@ from nnstat._report.inputs import ReportInputs
 from nnstat._report.pictures import picture
 from nnstat._report.wording import amount, percent
 from nnstat.explain._mixing import sampled
-from nnstat.inference._members import ensemble_means
 from nnstat.plot._canvas import canvas, literal
 from nnstat.plot._residuals import scatter_sample
 
@@ -21,8 +20,8 @@ def stability(inputs: ReportInputs, assessment: Assessment) -> PageSection:
     kept, weights = sampled(inputs.examples.frequencies, inputs.subject.most_rows(_MOST_ROWS))
     copies = [fit.model for fit in assessment.fits]
     if isinstance(inputs.model.predictor, EnsemblePredictor):
-        means = ensemble_means(inputs.model, inputs.subject.output.position)
-        answers = means(inputs.parsed.take(kept))[:, 1:]
+        asked = inputs.model, inputs.parsed.take(kept), inputs.subject.output.position
+        answers = inputs.model.predictor.member_means(*asked)[:, 1:]
         who = f"The ensemble's {answers.shape[1]} networks"
         meaning = (
             "Each had its own start and its own part of the rows, and their average is steadier."

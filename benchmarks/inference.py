@@ -78,10 +78,10 @@ def least_squares_width(table: Table, name: str) -> float:
 
 
 def coverage(table: Table, effects: pl.DataFrame, on_link: bool = False) -> dict[str, float]:
-    """By variable: the share of its first contrasts' intervals that cover."""
+    """By variable: the share of its contrasts' intervals that cover. A truth but 0 is costly."""
     found = {}
     for (name,), own in effects.drop_nulls("lower").group_by("variable"):
-        rows = own.head(_MOST_CONTRASTS).to_dicts()
+        rows = (own if name in table.useless else own.head(_MOST_CONTRASTS)).to_dicts()
         truth = [table.effect(name, row["contrast"], row.get("by"), on_link) for row in rows]
         found[name] = np.mean(
             [row["lower"] <= each <= row["upper"] for row, each in zip(rows, truth, strict=True)]

@@ -160,6 +160,15 @@ def test_link_effects_on_exposures_are_the_logs_of_rate_ratios():
     assert "the log of the mean of" in inference.summary(scale="link")
 
 
+def test_a_small_level_with_no_counts_is_no_clear_effect(rng):
+    X = pl.DataFrame({"x": rng.normal(size=600), "region": ["c"] * 2 + ["a", "b"] * 299})
+    y = rng.poisson(np.exp(0.3 * X["x"].to_numpy())) * (X["region"] != "c").to_numpy()
+    inference = nnstat.infer(fast(loss="poisson").fit(X, y), X, y)
+    usual, rare = rows_of(inference.average_effects(), "region")
+    assert not usual["note"] and "few events" in rare["note"] and rare["p_value"] is None
+    assert inference.variable_tests("region")["p_value"][0] > 0.05
+
+
 @pytest.fixture(scope="module")
 def treated():
     table = draw("treatment", 1500, 0)

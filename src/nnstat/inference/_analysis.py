@@ -46,11 +46,7 @@ class Analysis:
         self._tests: dict[int, tuple[float | None, float | None, str]] = {}
 
     def surface(self, on_link: bool, by: int | None = None) -> Surface:
-        """Effects on probabilities are corrected as probabilities, with equal weights for all."""
-        study, is_corrected = self._study, self._study.robust and not self._linear
-        family = (
-            GAUSSIAN if is_corrected and study.family.classifies and not on_link else study.family
-        )
+        is_corrected, family = self._study.robust and not self._linear, self._family(on_link)
         if (key := (family, by if is_corrected else None)) not in self._surfaces:
             self._surfaces[key] = self._corrected(*key) if is_corrected else self._uncorrected()
         return self._surfaces[key]
@@ -77,13 +73,19 @@ class Analysis:
                     return [f"cannot vary alone, as {name!r} is determined by it"]
         return self._collinearity.blocks(j, contrasts.settings(self._study))
 
+    def scarce(self, contrasts: Contrasts, on_link: bool) -> np.ndarray:
+        """For each contrast, whether it has too few events for an interval under a link."""
+        if self._family(on_link).is_least_squares:
+            return np.zeros(len(contrasts.names), bool)
+        return contrasts.rest_on_few_events(self._study)
+
     def lacking(self, j: int, contrasts: Contrasts, subgroups: Subgroups) -> np.ndarray:
         """(contrasts, subgroups): the share of the rows that have no match at one of two levels."""
         study, places = self._study, subgroups.places
         shares = np.zeros((len(contrasts.names) + 1, places.max() + 1))
         if contrasts.levels is not None and (found := self._probes[j]):
             lines = self._terms.bases[j].features(LINE, contrasts.settings(study))
-            values = np.nan_to_num(contrasts.variable.values(study.parsed), nan=np.inf)
+            values = np.nan_to_num(contrasts.values(study), nan=np.inf)
             pairs = zip(
                 np.nan_to_num(contrasts.levels, nan=np.inf),
                 found.propensities(lines).T,
@@ -126,12 +128,20 @@ class Analysis:
             )
         return f"{how}. Errors are from {sandwich}."
 
+    def _family(self, on_link: bool) -> ExponentialFamily:
+        """Effects on probabilities are corrected as probabilities, with equal weights for all."""
+        study, is_corrected = self._study, self._study.robust and not self._linear
+        return (
+            GAUSSIAN if is_corrected and study.family.classifies and not on_link else study.family
+        )
+
     def _test(self, j: int) -> tuple[float, float, str]:
         contrasts, found, p_values = self._usual_contrasts[j], self._probes[j], np.empty(0)
         has_effects = contrasts.names and not contrasts.variable.column.basis
         if has_effects and any(is_clear := [not note for note in self.obstacles(j, contrasts)]):
             estimates, _, errors = self.effects(contrasts, False, self.everyone)
-            p_values = errors.p_values(estimates)[is_clear, 0]
+            is_sound = is_clear & ~self.scarce(contrasts, on_link=False)
+            p_values = errors.p_values(estimates)[is_sound, 0]
         statistic, p_value = self._tester.of(j, found, p_values)
         if found and p_value > 0.05 and found.explained > _MOSTLY:
             share = min(found.explained, 0.99)

@@ -60,6 +60,7 @@ class Corrected:
         """Without `own`, the fit is the model."""
         self._terms, self._link = regression.terms, regression.family.link
         self._own, self._members, self.trust = own, members if trust else None, trust
+        self._is_flexible = members is not None
         (design, responses), predictor = fit
         study, family, offsets = self._terms.study, regression.family, regression.offsets
         scores = family.score(regression.targets, family.link.mean(predictor + offsets))[:, 0]
@@ -135,8 +136,10 @@ class Corrected:
             own = self._own(rows) if self._own else value
         slopes = weights
         if not on_link and self._link is not IDENTITY:
-            value = self._link.mean(value)
-            slopes = csc_array(weights * self._link.slope(value))
+            slope = self._link.slope(value := self._link.mean(value))
+            if self._is_flexible:  # A count that is low by chance must not lower its own error.
+                slope = np.sqrt(slope * np.maximum(slope, self._link.slope(own)))
+            slopes = csc_array(weights * slope)
         if not self._own:
             own = value
         elif on_link:

@@ -21,7 +21,7 @@ _MISSING = "(missing)"
 _PASSES, _LEAST_POINTS, _FEWEST_ROWS = 12, 2**17, 32
 """With more levels than passes over the rows, the effects are averaged over a sample of them."""
 _BATCH_POINTS, _MOST_CLOSELY = 8192, 200
-_REPLICATES = 32
+_REPLICATES, _FEW_EVENTS = 32, 5
 
 
 class Estimates(NamedTuple):
@@ -48,7 +48,7 @@ class Contrasts(NamedTuple):
         self, surface: Surface, study: Study, subgroups: np.ndarray, on_link: bool, straight: bool
     ) -> Estimates:
         """`subgroups` numbers each row's. `straight` asks for the derivative itself."""
-        values, count = self.variable.values(study.parsed), subgroups.max() + 1
+        values, count = self.values(study), subgroups.max() + 1
         rows = np.arange(len(values))[~np.isnan(values) | (self.levels is not None)]
         most = max(_FEWEST_ROWS, self.most_rows(len(values)) // count)
         if len(rows) > self.most_rows(len(values)):
@@ -69,9 +69,24 @@ class Contrasts(NamedTuple):
         corrected, own, *rest = np.where(sums[0] > 0, figures, np.nan)
         return Estimates(corrected, own, StandardErrors(*rest))
 
+    def rest_on_few_events(self, study: Study) -> np.ndarray:
+        """For each: under a link, a level with hardly any events seems surer than it is."""
+        if self.levels is None:
+            return np.zeros(len(self.names), bool)
+        levels, values = (np.nan_to_num(a, nan=np.inf) for a in (self.levels, self.values(study)))
+        order = np.argsort(levels)
+        places = order[np.searchsorted(levels[order][:-1], values)]
+        kinds = (study.y > 0, study.y == 0)[: 1 + study.family.classifies]
+        counts = [np.bincount(places, kind * study.frequencies, len(levels)) for kind in kinds]
+        is_scarce = np.min(counts, axis=0) < _FEW_EVENTS
+        return is_scarce[1:] | is_scarce[0]
+
+    def values(self, study: Study) -> np.ndarray:
+        return self.variable.values(study.parsed)
+
     def settings(self, study: Study) -> Parsed:
         """Rows whose differences from the first are the contrasts."""
-        values = self.variable.values(study.parsed)
+        values = self.values(study)
         settings = [np.nanmin(values), np.nanmax(values)] if self.levels is None else self.levels
         return self._moved(study.parsed.take(np.zeros(len(settings), int)), np.array(settings))
 
@@ -95,7 +110,7 @@ class Contrasts(NamedTuple):
             return np.asarray(total)
 
         if self.levels is None:
-            values = self.variable.values(study.parsed)[rows]
+            values = self.values(study)[rows]
             low, high = _around(values, study.shares[rows], straight)
             slopes = shares / (high - low)
             yield read(np.concatenate([low, high]), scipy.sparse.hstack([-slopes, slopes]))

@@ -256,10 +256,15 @@ class Inference:
             figures = np.dstack([estimates, errors.error, *ends, p_values, own])
             figures[[bool(note) for note in obstacles]] = np.nan
         lacking = analysis.lacking(j, contrasts, subgroups)
+        is_scarce = analysis.scarce(contrasts, on_link)
         for at, k in np.ndindex(lacking.shape):
             note = obstacles[at] or "no values in these rows" * bool(np.isnan(figures[at, k, 0]))
             if not note and j in self._study.grouping:
                 note, figures[at, k, 1:5] = GROUPING, np.nan
+            elif not note and is_scarce[at]:
+                note = "a level has too few events for a valid interval"
+                if self._study.robust:  # Otherwise the textbook's figures are asked for.
+                    figures[at, k, 1:5] = np.nan
             elif not note and lacking[at, k]:
                 note = f"comparable rows are lacking for {lacking[at, k]:.0%}, so it extrapolates"
             *shown, model = (None if np.isnan(each) else each for each in figures[at, k].tolist())

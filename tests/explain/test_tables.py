@@ -11,7 +11,7 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy.special import logit
 from sklearn.base import is_classifier
-from sklearn.pipeline import make_pipeline
+from sklearn.linear_model import Ridge
 from store import specimens
 
 import nnstat
@@ -177,7 +177,7 @@ def test_a_saved_model_keeps_its_background(linear, tmp_path):
         (lambda m: explain.importance(m, TABLE[0], AMOUNT[:1]), "two or more"),
         (lambda m: explain.contributions(m, TABLE.drop("shop")), "missing 'shop'"),
         (lambda m: explain.contributions(m, TABLE.with_columns(size=np.inf)), "infinite"),
-        (lambda m: explain.contributions(make_pipeline(m), TABLE), "Pipeline"),
+        (lambda _: explain.contributions(Ridge(), TABLE), "Ridge"),
         (lambda _: explain.effect(nnstat.SVC().fit(SIZES[:, None], KIND), [[1]], 0), "output="),
         (
             lambda _: explain.contributions(

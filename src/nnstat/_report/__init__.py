@@ -3,7 +3,7 @@
 from typing import Any
 
 from nnstat._errors import InputError
-from nnstat._estimators.base import as_fitted
+from nnstat._estimators.base import TableEstimator, as_fitted
 from nnstat._files.atomic import PathLike, check_writable
 from nnstat._progress import showing_progress
 from nnstat._report.arguments import examples_from, python_call
@@ -52,6 +52,12 @@ def report(
         For inference: whether a weight counts observations, or is a survey's.
     """
     checked_weight_type(weight_type)
+    if not isinstance(model, TableEstimator):
+        raise InputError(
+            f"A report is of one of nnstat's own estimators, and this is a {type(model).__name__}. "
+            "For a pipeline or a search, pass the estimator inside it, and X as that receives it.",
+            kind="unsupported_model",
+        )
     record, model = explainable(model), as_fitted(model)
     check_writable(path)
     require_polars_threads()

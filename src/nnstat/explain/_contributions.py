@@ -5,17 +5,19 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from nnstat._errors import warn
+from nnstat._errors import InputError, warn
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.kernel import KernelPredictor
 from nnstat._model.planes import PlanePredictor
 from nnstat._progress import listener, showing_progress
+from nnstat._table.background import ROWS
 from nnstat._table.forks import may_lack_threads
 from nnstat._table.frames import as_frame, as_table
 from nnstat._table.parsed import Parsed
 from nnstat._table.variables import dense
 from nnstat.explain._coalitions import Coalitions, coalitions
 from nnstat.explain._mixing import row_marks, sampled
+from nnstat.explain._pipelines import PipelinePredictor
 from nnstat.explain._subject import Subject, explainable
 
 _MOST_BACKGROUND = 1000
@@ -33,11 +35,11 @@ def contributions(model: Any, X: Any, background: Any = None, *, output: Any = N
 
     Parameters
     ----------
-    model : fitted estimator
+    model : fitted estimator, pipeline or search
     X : table
     background : table, optional
         The rows that X is compared with. By default, a summary of the training table that the model
-        keeps. The time taken grows with their number.
+        keeps, or for a pipeline a sample of X. The time taken grows with their number.
     output : optional
         Which class or target. Needed with several targets or more than two classes.
 
@@ -53,7 +55,14 @@ def contributions(model: Any, X: Any, background: Any = None, *, output: Any = N
     >>> nnstat.explain.contributions(model, [[2, 5]], background=[[1, 1]]).row(0)
     (14.0, 3.0, 4.0)
     """
-    subject, table = Subject(explainable(model), output), as_table(X)
+    table, given = as_table(X), [] if background is None else [background]
+    subject = Subject(explainable(model, table, *given), output)
+    if isinstance(subject.model.predictor, PipelinePredictor) and not given and table.n_rows < ROWS:
+        raise InputError(
+            f"A pipeline keeps no training rows to compare with, and X has under {ROWS} of its "
+            "own. Pass some training rows as background.",
+            kind="too_few_rows",
+        )
     origins = None if background is None else _given_background(subject, background)
     baseline, values = shapley_values(subject, subject.read(table), origins)
     names = [variable.name for variable in subject.variables]
@@ -132,7 +141,7 @@ def _of_a_wide_plane(subject: Subject, parsed: Parsed, origins: Parsed) -> np.nd
         return None
     if parsed.codes.size or (subject.has_probabilities and len(planes.coef) > 1):
         return None
-    two_classes = len(planes.coef) == 1
+    two_classes = len(planes.coef) == 1 and subject.classifies
     slopes = planes.coef[0] * (2 * position - 1) if two_classes else planes.coef[position]
     if planes.sigmoids is not None:
         slopes = slopes * planes.sigmoids[0, 0]

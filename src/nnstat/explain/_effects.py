@@ -72,7 +72,7 @@ def effect(
 
     Parameters
     ----------
-    model : fitted estimator
+    model : fitted estimator, pipeline or search
     X : table
         The training rows, for a confidence band.
     variable : name or position
@@ -97,7 +97,7 @@ def effect(
     [-3.0, 3.0]
     """
     table = as_table(X)
-    curve = curve_on(explainable(model), table, variable, level, sample_weight, output)
+    curve = curve_on(explainable(model, table), table, variable, level, sample_weight, output)
     columns = curve.as_columns()
     return as_frame(columns, True) if table.is_pandas else pl.DataFrame(columns, nan_to_null=True)
 

@@ -61,7 +61,7 @@ def importance(model: Any, X: Any, y: Any, *, sample_weight: Any = None, output:
 
     Parameters
     ----------
-    model : fitted estimator
+    model : fitted estimator, pipeline or search
     X : table
         Of more than 5,000 rows, a seeded sample is used.
     y : array or column name
@@ -85,8 +85,8 @@ def importance(model: Any, X: Any, y: Any, *, sample_weight: Any = None, output:
     >>> nnstat.explain.importance(model, X, 2 * X[:, 1])["variable"].to_list()
     ['x1', 'x0']
     """
-    subject = Subject(explainable(model), output)
     table, y, _ = separate_target(X, y)
+    subject = Subject(explainable(model, table), output)
     found = measure_on(subject, table, y, sample_weight)
     if subject.model.trained_on(table):
         warn(

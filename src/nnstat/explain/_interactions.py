@@ -29,7 +29,7 @@ def interactions(model: Any, X: Any, variables: Any = None, *, output: Any = Non
 
     Parameters
     ----------
-    model : fitted estimator
+    model : fitted estimator, pipeline or search
     X : table
     variables : names or positions, optional
         Two or more. By default all that the model uses, or the 30 that move it most.
@@ -41,7 +41,7 @@ def interactions(model: Any, X: Any, variables: Any = None, *, output: Any = Non
     DataFrame
         ``first, second, strength``, with the strongest first.
     """
-    subject, table = Subject(explainable(model), output), as_table(X)
+    subject = Subject(explainable(model, table := as_table(X)), output)
     chosen = subject.used
     if variables is not None:
         chosen = find_variables(subject.variables, variables, "variables")

@@ -9,25 +9,24 @@ import scipy.sparse
 from scipy.special import expit, logsumexp
 
 from nnstat._errors import InputError, silenced
-from nnstat._estimators.base import fitted_if_own
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.outputs import choose_output
 from nnstat._model.record import Model
 from nnstat._table.parsed import Parsed
 from nnstat._table.variables import variables_of
+from nnstat.explain._pipelines import PipelinePredictor, record_if_own
 
 _CHUNK_CELLS = 2**21
 _CHUNK_ROWS = 2**15
 _HELD_CELLS = 2**24
 
 
-def explainable(estimator: object) -> Model:
-    """The record of an estimator that has columns to explain."""
-    if (model := fitted_if_own(estimator)) is None:
+def explainable(estimator: object, *tables: Any) -> Model:
+    """The record of an estimator that has columns to explain. A pipeline's are in `tables`."""
+    if (model := record_if_own(estimator, *tables)) is None:
         raise InputError(
-            "Only nnstat's own estimators can be explained, and this is a "
-            f"{type(estimator).__name__}. For a pipeline or a search, pass the estimator inside "
-            "it, and X as that receives it.",
+            "Only nnstat's own estimators can be explained, alone or at the end of a pipeline or a "
+            f"fitted search, and this is a {type(estimator).__name__}. Pass one of those.",
             kind="unsupported_model",
         )
     check_explainable(model)
@@ -89,7 +88,10 @@ class Subject:
         if not self.classifies:
             values = model.predict(rows)
         elif self.is_multilabel:
-            values = model.predictor_as(NetworkPredictor).outputs(model, rows)
+            given: Any = rows
+            if isinstance(pipeline := model.predictor, PipelinePredictor):
+                model, given = pipeline.last, pipeline.transformed(model, rows)
+            values = model.predictor_as(NetworkPredictor).outputs(model, given)
         elif model.predictor.has_decision_values:
             values = model.decision_values(rows)
             if values.ndim == 1:

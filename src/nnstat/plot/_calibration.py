@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from nnstat._errors import InputError
-from nnstat._estimators.base import fitted_if_own
 from nnstat._model.record import Model
 from nnstat._table.targets import as_class_target, recode, separate_target
 from nnstat.explain._importance import truth_for
+from nnstat.explain._pipelines import record_if_own
 from nnstat.explain._subject import Subject
 from nnstat.plot._canvas import BLUE, GREY, bins, canvas, flag_training_rows, literal
 from nnstat.plot._classifiers import as_classifier
@@ -47,7 +47,7 @@ def calibration(model: Any, X: Any, y: Any, *, output: Any = None, ax: Axes | No
         row's most probable class.
     """
     table, y, _ = separate_target(X, y)
-    if (record := fitted_if_own(model)) and record.predictor.has_distribution:
+    if (record := record_if_own(model, table)) and record.predictor.has_distribution:
         subject = Subject(record, output)
         observed, (position, _, name) = truth_for(subject, y, table.n_rows), subject.output
         found = coverage_of(intervals_of(record, table, position), observed, np.ones(table.n_rows))

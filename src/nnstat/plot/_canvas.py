@@ -8,10 +8,10 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from nnstat._errors import InputError, ProcessLock
-from nnstat._estimators.base import fitted_if_own
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.record import Model
 from nnstat._table.frames import Table
+from nnstat.explain._pipelines import unwrapped
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
@@ -59,7 +59,7 @@ def bins(values: np.ndarray, weights: np.ndarray, least: int) -> list[np.ndarray
 
 
 def one_network(estimator: object, figure: str) -> tuple[Model, NetworkPredictor]:
-    model = fitted_if_own(estimator)
+    model = unwrapped(estimator)[1]
     if model is None or not isinstance(model.predictor, NetworkPredictor):
         raise InputError(
             f"plot.{figure} draws one network (MLPRegressor, MLPClassifier or MDNRegressor), not a "

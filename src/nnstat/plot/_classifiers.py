@@ -7,16 +7,16 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from nnstat._estimators.base import fitted_if_own
 from nnstat._model.record import Model
 from nnstat._table.coding import CLASSES
+from nnstat.explain._pipelines import unwrapped
 
 Answering = Callable[[Any], np.ndarray]
 
 
 class Classifier(NamedTuple):
     model: Model | None
-    """None for a pipeline, a search, or another library's estimator."""
+    """None for a pipeline, or another library's estimator."""
     classes: np.ndarray
     predict: Answering
     probabilities: Answering | None
@@ -25,7 +25,8 @@ class Classifier(NamedTuple):
 
 def as_classifier(estimator: Any) -> Classifier | None:
     """None unless it gives each row one class."""
-    if (model := fitted_if_own(estimator)) is not None:
+    steps, model = unwrapped(estimator)
+    if model is not None and not steps:
         if model.targets.kind != CLASSES:
             return None
         classes, predictor = model.targets.classes, model.predictor

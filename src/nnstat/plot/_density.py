@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
 from nnstat._errors import InputError
-from nnstat._estimators.base import fitted_if_own
 from nnstat._model.record import Model
 from nnstat._table.frames import Table, as_table
 from nnstat._table.targets import as_numeric_target, separate_target
 from nnstat.distributions._internal import marginal
 from nnstat.distributions._skewed import Counts
 from nnstat.explain._importance import truth_for
+from nnstat.explain._pipelines import record_if_own
 from nnstat.explain._subject import Subject
 from nnstat.plot._canvas import ORANGE, canvas, colours, literal
 from nnstat.plot._fonts import legible
@@ -40,13 +40,13 @@ def density(
     output : name or position, optional
         Which of several targets.
     """
-    if (record := fitted_if_own(model)) is None or not record.predictor.has_distribution:
+    table, y, _ = (as_table(X), None, ()) if y is None else separate_target(X, y)
+    if (record := record_if_own(model, table)) is None or not record.predictor.has_distribution:
         raise InputError(
             f"plot.density needs a predictive distribution, which a {type(model).__name__} lacks. "
             "Use TabularRegressor, MLPRegressor or MDNRegressor.",
             kind="unsupported_model",
         )
-    table, y, _ = (as_table(X), None, ()) if y is None else separate_target(X, y)
     distribution, subject = record.distribution(table), Subject(record, output)
     k, name = subject.output.position, literal(subject.output.phrase)
     seen = None if y is None else _observed(subject, y, table.n_rows)

@@ -29,7 +29,8 @@ def effect(
 
     The marks under a line are quantiles: where they are far apart, there are few rows.
     """
-    return draw_effect(ax, curve_on(explainable(model), X, variable, level, sample_weight, output))
+    record = explainable(model, X)
+    return draw_effect(ax, curve_on(record, X, variable, level, sample_weight, output))
 
 
 def draw_effect(ax: Axes | None, curve: Curve) -> Axes:

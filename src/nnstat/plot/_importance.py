@@ -25,8 +25,8 @@ def importance(
     ax: Axes | None = None,
 ) -> Axes:
     """`explain.importance` as bars with 95% intervals, for the top 20. Give it held-out rows."""
-    subject = Subject(explainable(model), output)
     table, y, _ = separate_target(X, y)
+    subject = Subject(explainable(model, table), output)
     ax = draw_importance(ax, measure_on(subject, table, y, sample_weight))
     return flag_training_rows(ax, subject.model, table)
 

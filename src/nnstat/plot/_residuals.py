@@ -28,14 +28,14 @@ def residuals(model: Any, X: Any, y: Any, *, output: Any = None, ax: Axes | None
     output : name or position, optional
         Which of several targets.
     """
-    if (record := explainable(model)).targets.classifies:
+    table, y, _ = separate_target(X, y)
+    if (record := explainable(model, table)).targets.classifies:
         raise InputError(
             f"plot.residuals needs a regressor, not a {type(model).__name__}. For a classifier, "
             "use plot.calibration.",
             kind="unsupported_model",
         )
     subject = Subject(record, output)
-    table, y, _ = separate_target(X, y)
     observed, predicted = truth_for(subject, y, table.n_rows), subject.score(record.parse(table))
     ax = draw_residuals(ax, predicted, observed, np.ones(table.n_rows), subject.output.phrase)
     return flag_training_rows(ax, record, table)

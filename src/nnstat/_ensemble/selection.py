@@ -1,5 +1,6 @@
 """Choosing one network's size and decay: by the evidence, or by the loss on held-out rows."""
 
+import math
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -8,11 +9,13 @@ import numpy as np
 
 from nnstat._cluster.executors import Call, executor
 from nnstat._ensemble.folds import Fold, make_folds
+from nnstat._errors import InputError
 from nnstat._files.checkpoint import run_resumably
 from nnstat._files.records import storable
 from nnstat._network.evidence import Tuned, tune
 from nnstat._network.problem import Problem
-from nnstat._network.quasi_newton import QuasiNewton, Search
+from nnstat._network.quasi_newton import Search
+from nnstat._network.stochastic import Steps
 from nnstat._network.stopping import HeldOut
 from nnstat._network.training import Fit, Plan, train
 from nnstat._schedule import one_blas_thread
@@ -24,6 +27,8 @@ SMALL_SIZES: tuple[Hidden, ...] = ((), (4,), (8,), (16,), (8, 8))
 LARGE_SIZES: tuple[Hidden, ...] = ((), (128,), (256, 128))
 FIRST_ALPHA = 0.1
 """Where a search for alpha sets out, and its value where there is no search."""
+
+ON_FOLDS = "cross-validated loss"
 
 _STRONG_ALPHA = 4.0
 _OTHER_ALPHAS = (3.0, 0.003)
@@ -116,6 +121,22 @@ def by_held_out_loss(
     return Selection(candidates, fit=fits[best])
 
 
+def by_folds(
+    plans: Sequence[Plan], folds: Sequence[Fold], starter: Starter, seed: int, n_jobs: int | None
+) -> Selection:
+    """The first plan, unless another's cross-validated loss is clearly lower."""
+    losses = _cross_validated(plans, folds, starter, seed, n_jobs, "Choosing the network")
+    gains = losses[0] - losses
+    best = int(np.argmax(gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(losses.shape[1]) / 2))
+    problems, scores = (plan.problem for plan in plans), losses.mean(axis=1).tolist()
+    return Selection(
+        tuple(
+            Candidate(each.architecture.hidden, each.penalties.alphas, ON_FOLDS, score, k == best)
+            for k, (each, score) in enumerate(zip(problems, scores, strict=True))
+        )
+    )
+
+
 def by_likelihood(
     problems: Sequence[Problem],
     adapt: bool,
@@ -128,14 +149,11 @@ def by_likelihood(
     tuned = _tuned(problems, adapt, starter, n_jobs, "Choosing the components")
     rows = problems[0].sample.rows
     folds = make_folds(5, len(rows), groups=None if groups is None else groups[rows], seed=seed)
-
-    calls = [
-        Call(_held_out_losses, problem, found.alphas, fold, starter(_part(problem, fold[0])))
+    plans = [
+        Plan(problem.with_penalties(alphas=found.alphas), _FOLD_FIT)
         for problem, found in zip(problems, tuned, strict=True)
-        for fold in folds
     ]
-    losses = np.concatenate(executor().run(calls, n_jobs, "Choosing the components"))
-    losses = losses.reshape(len(problems), -1)
+    losses = _cross_validated(plans, folds, starter, seed, n_jobs, "Choosing the components")
     excess = losses - losses[losses.mean(axis=1).argmin()]
     return int(np.argmax(excess.mean(axis=1) <= excess.std(axis=1) / np.sqrt(len(rows))))
 
@@ -162,13 +180,36 @@ def _part(problem: Problem, side: np.ndarray) -> Problem:
     return replace(problem, sample=problem.sample.take(problem.sample.rows[side]))
 
 
+def _cross_validated(
+    plans: Sequence[Plan],
+    folds: Sequence[Fold],
+    starter: Starter,
+    seed: int,
+    n_jobs: int | None,
+    task: str,
+) -> np.ndarray:
+    """(plans, rows)"""
+    calls = [
+        Call(_held_out_losses, plan, fold, starter(_part(plan.problem, fold[0])), seed)
+        for plan in plans
+        for fold in folds
+    ]
+    return np.concatenate(executor().run(calls, n_jobs, task)).reshape(len(plans), -1)
+
+
 def _held_out_losses(
-    problem: Problem, alphas: tuple[float, ...], fold: Fold, start: np.ndarray
+    plan: Plan, fold: Fold, start: np.ndarray, seed: int
 ) -> Generator[float, None, np.ndarray]:
-    problem = problem.with_penalties(alphas=alphas)
-    testing = _part(problem, fold[1]).sample
-    solver = QuasiNewton(_part(problem, fold[0]), _FOLD_FIT, start)
+    (problem, settings, validation), testing = plan, _part(plan.problem, fold[1]).sample
+    if isinstance(settings, Steps):  # As many steps as on all rows.
+        batch = math.ceil(settings.batch * len(fold[0]) / len(problem.sample.rows))
+        settings = replace(settings, batch=batch)
+    else:
+        settings = replace(settings, iterations=min(settings.iterations, _FOLD_FIT.iterations))
     watch = HeldOut(problem.architecture, testing)
-    yield from solver.run()
-    yield from watch.look(solver.parameters, 1.0)
+    try:
+        fit = yield from train(Plan(_part(problem, fold[0]), settings, validation), start, seed)
+    except InputError:  # It diverged. If it is chosen all the same, the final fit says so.
+        return _WORST_LOSS * testing.weights
+    yield from watch.look(fit.network.parameters, 1.0)
     return np.minimum(watch.row_losses, _WORST_LOSS * testing.weights)

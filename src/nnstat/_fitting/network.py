@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from nnstat._checks import check, check_held_out
 from nnstat._checks.rows import CheckedRows
 from nnstat._cluster.executors import Call
+from nnstat._ensemble.selection import ON_FOLDS
 from nnstat._errors import InputError, counted, listing, warn
 from nnstat._families import Family, HeadShape
 from nnstat._files.checkpoint import run_resumably
@@ -24,6 +25,7 @@ from nnstat._fitting.seeds import draw_seed
 from nnstat._model.network import NetworkPredictor, Run
 from nnstat._model.record import Model
 from nnstat._network.architecture import Architecture, Network
+from nnstat._network.shortfall import was_still_learning
 from nnstat._network.spread import judge_spread
 from nnstat._network.stochastic import Steps
 from nnstat._network.training import Fit, History, train
@@ -232,7 +234,19 @@ def _report(
         for number, loss in enumerate(best.history.losses, first):
             print(f"Iteration {number}, loss = {loss:.8f}")
     annealed = isinstance(solver, Steps) and solver.schedule == "cosine"
-    if not (quiet or best.converged or (annealed and is_auto(settings.max_iter))):
+    has_ended = best.converged or (annealed and is_auto(settings.max_iter))
+    # A rival may have been chosen just because it stops early.
+    is_brief = is_auto(settings.max_iter) and any(
+        c.criterion == ON_FOLDS for c in result.candidates
+    )
+    if annealed and has_ended and not (quiet or is_brief) and was_still_learning(result.plan, best):
+        warn(
+            f"The loss was still falling when the learning rate ran out, after "
+            f"{counted(run.n_iter, 'epoch')}. Raise max_iter or learning_rate_init.",
+            ConvergenceWarning,
+            kind="not_converged",
+        )
+    if not (quiet or has_ended):
         spent = counted(run.n_iter, "epoch" if isinstance(solver, Steps) else "iteration")
         limit = "max_iter" if run.n_iter >= run.max_iter else "max_fun"
         warn(

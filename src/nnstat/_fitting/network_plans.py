@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from nnstat._checks.weights import require_representable
 from nnstat._cluster.executors import Call
 from nnstat._ensemble import selection
-from nnstat._ensemble.folds import Fold, hold_out, one_group
+from nnstat._ensemble.folds import Fold, hold_out, make_folds, one_group
 from nnstat._ensemble.selection import Candidate, Hidden, Selection
 from nnstat._errors import InputError, warn
 from nnstat._families.log_link import LogLinkFamily
@@ -27,6 +27,7 @@ from nnstat._fitting.network_settings import (
     suits_alpha,
     wants_steps,
 )
+from nnstat._fitting.rivals import rival_settings
 from nnstat._network.architecture import Architecture, Network
 from nnstat._network.evidence import evidence_is_cheap
 from nnstat._network.footprint import has_room_to_search, require_room
@@ -45,6 +46,7 @@ _TOO_FEW_TO_JUDGE = 10
 """Fewer rows than this are a truth table, not a sample: the evidence would only flatten the fit."""
 _SLIGHT_ALPHA, _FINER = 0.001, 1e-4
 _COMPONENT_COUNTS = (1, 2, 3, 5, 8)
+_FOLDS = 4
 _NO_SEARCH = Selection(())
 
 
@@ -113,7 +115,7 @@ class Planner:
         if self.n_rows < _TOO_FEW_TO_JUDGE:
             return self._train(self.plan(sizes[len(sizes) // 2], stochastic, stops, _SLIGHT_ALPHA))
         if not adapt and len(sizes) == 1:
-            return self._train(self.plan(sizes[0], stochastic, stops))
+            return self._train(*self._against_rivals(self.plan(sizes[0], stochastic, stops), small))
         if small:
             problems = [self.plan(hidden, False, False, double=True).problem for hidden in sizes]
             found = selection.by_evidence(problems, adapt, self.first_start, settings.n_jobs)
@@ -121,7 +123,27 @@ class Planner:
             plans = [self.plan(hidden, stochastic, True) for hidden in sizes]
             found = self._by_held_out_loss(plans, adapt)
         plan = self.plan(found.choice.hidden, stochastic, stops, found.choice.alphas)
-        return self._train(plan, found)
+        return self._train(*self._against_rivals(plan, small, found))
+
+    def _against_rivals(
+        self, plan: Plan, small: bool, found: Selection = _NO_SEARCH
+    ) -> tuple[Plan, Selection]:
+        plans, stops = [plan], plan.validation is not None
+        for settings in () if self.caches.stream else rival_settings(self.settings, plan, small):
+            outline = replace(self.outline, activation=settings.activation)
+            rival, hidden = (
+                replace(self, settings=settings, outline=outline),
+                stated_hidden(settings),
+            )
+            plans.append(rival.plan(hidden or (), settings.solver != "lbfgs", stops))
+        units = self.originals if self.rows.groups is None else self.rows.groups
+        units = None if units is None else units[plan.problem.sample.rows]
+        if len(plans) == 1 or (units is not None and len(np.unique(units)) < _FOLDS):
+            return plan, found
+        folds = make_folds(_FOLDS, len(plan.problem.sample.rows), groups=units, seed=self.seed)
+        raced = selection.by_folds(plans, folds, self.first_start, self.seed, self.settings.n_jobs)
+        best = raced.candidates.index(raced.choice)
+        return (plans[best], raced) if best else (plan, found)
 
     def choose_components(self) -> None:
         """Give the mixture in `outline` as many as the masks have, or else the likeliest number."""

@@ -1,14 +1,14 @@
-"""Whether stochastic steps have left a linear model short of its one optimum.
-
-They do for rare levels and for collinear columns, whose weights must travel far on little gradient.
-"""
+"""Whether stochastic steps have ended short of an optimum, though the loss had stopped moving."""
 
 from nnstat._network.footprint import has_room_to_search
 from nnstat._network.quasi_newton import Search
+from nnstat._network.stochastic import Steps
 from nnstat._network.training import Fit, Plan, train
 from nnstat._schedule import finish
 
 _PROBE = Search(iterations=30, patience=10)
+_LATE_GAIN = 0.04
+"""Of all that a fit gained. At an even pace it would be 0.18."""
 _BY_CHANCE = 10.0
 """The deviance by which some rows may favour either of two good fits."""
 _BY_NOISY_STEPS = 0.005
@@ -17,8 +17,21 @@ _LEAST_DISPERSION = 1e-4
 """Of a target without noise, beside which every error is large."""
 
 
+def was_still_learning(plan: Plan, fit: Fit) -> bool:
+    """Under a cosine every loss levels off. Its second half has only 18% of the rate, in all."""
+    losses, steps = fit.history.held_out_losses or fit.history.losses, plan.settings
+    if not isinstance(steps, Steps) or len(losses) <= steps.epochs // 2:
+        return False
+    middle = min(losses[: steps.epochs // 2 + 1])
+    return middle - min(losses) > _LATE_GAIN * abs(losses[0] - min(losses))
+
+
 def falls_short(plan: Plan, fit: Fit) -> bool:
-    """Whether a few iterations of L-BFGS from `fit` find a clearly better one."""
+    """Whether a few iterations of L-BFGS from `fit` find a clearly better one.
+
+    For a linear model they do where levels are rare or columns collinear, whose weights must travel
+    far on little gradient.
+    """
     architecture = plan.problem.architecture
     if not has_room_to_search(architecture):
         return False

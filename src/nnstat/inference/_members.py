@@ -27,6 +27,7 @@ from nnstat._model.network import NetworkPredictor
 from nnstat._model.record import Model
 from nnstat._network import prediction
 from nnstat._network.architecture import Network
+from nnstat._network.stochastic import Steps
 from nnstat._network.training import train
 from nnstat._schedule import run_for_results
 from nnstat._scoring.refits import copy_for_refit
@@ -125,6 +126,11 @@ def of_refits(model: Model, study: Study, origin: Origin) -> Members:
         rows, stochastic = study.coded.take(training), predictor.solver != "lbfgs"
         planner = Planner(origin.estimator, encoding, targets, shape, rows, seed)
         plan = planner.plan(shape.hidden, stochastic, stops, predictor.penalties.alphas)
+        if isinstance(steps := plan.settings, Steps) and predictor.run:
+            batch = min(predictor.run.batch_size, plan.problem.sample.n_rows)
+            plan = plan._replace(
+                settings=replace(steps, epochs=predictor.run.max_iter, batch=batch)
+            )
         jobs.append(train(plan, planner.first_start(plan.problem), seed))
     refits = [fit.network for fit in run_for_results(jobs, n_jobs, "Refitting on folds")]
 

@@ -9,7 +9,7 @@ CALIBRATION ?= --only fast:300
 WINDOWS_TESTS ?= $(addprefix tests/,cli kernels/test_against_numpy.py kernels/test_cache.py \
 	large/test_commands.py reading report/test_commands.py store table)
 
-.PHONY: demo test lint types style docs processors calibration install-check oldest windows bench clean
+.PHONY: demo test lint types style docs processors calibration conformance install-check oldest windows bench clean
 
 demo: $(VENV)/.base
 	$(BIN)/nnstat demo
@@ -36,6 +36,9 @@ processors: $(VENV)/.dev
 
 calibration: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.inference --check $(CALIBRATION)
+
+conformance: $(VENV)/.dev
+	$(BIN)/python scripts/conformance.py
 
 install-check: $(VENV)/.release
 	$(BIN)/python scripts/check_install.py

@@ -106,6 +106,33 @@ def kernel(options: argparse.Namespace) -> None:
     show_means(ratios)
 
 
+def nu(options: argparse.Namespace) -> None:
+    """At ν = 0.2 and 0.5, or a fifth and a half of the largest ν that the classes allow."""
+    heading("machine", "table", "ν", "fit, s", "× scikit-learn", "gap", "scikit-learn's spread")
+    ratios = {}
+    for name in options.tables:
+        split = load(options.data, name, options.rows, options.test_rows)
+        for kind in ("NuSVR" if name in REGRESSION else "NuSVC", "OneClassSVM"):
+            counts = np.unique(split.y, return_counts=True)[1]
+            most = 2 * counts.min() / (counts.min() + counts.max()) if kind == "NuSVC" else 1
+            for share in (0.2, 0.5):
+                settings = {"nu": share * most, "gamma": 1 / split.X.shape[1]}
+                settings |= {"decision_function_shape": "ovo"} if kind == "NuSVC" else {}
+                models = maker(nnstat, n_jobs=1)(kind, **settings), maker(svm)(kind, **settings)
+                fits = [partial(model.fit, split.X, split.y) for model in models]
+                fits[0]()
+                ours, theirs = race(dict(enumerate(fits))).values()
+                ratios.setdefault(kind, []).append(theirs / ours)
+                method = "predict" if kind == "NuSVR" else "decision_function"
+                values = [getattr(model, method)(split.X_test[:500]) for model in models]
+                gap, spread = np.median(np.abs(np.subtract(*values))), values[1].std()
+                show(kind, name, settings["nu"], ours, theirs / ours, gap, spread)
+    for kind, found in ratios.items():
+        print(
+            f"\n{kind}: geometric mean {np.exp(np.log(found).mean()):.3g}, least {min(found):.3g}"
+        )
+
+
 def threads(options: argparse.Namespace) -> None:
     makers = {"one": maker(nnstat, n_jobs=1), "two": maker(nnstat, n_jobs=2)}
     heading("table", "rows", "C", "fit on one thread, s", "gain from two", "gain in prediction")
@@ -175,7 +202,7 @@ def mixture(options: argparse.Namespace) -> None:
     print(f"\nMixture: test error {error:.3f}, Bayes error {bayes:.3f}")
 
 
-PARTS = {part.__name__: part for part in (memory, mixture, kernel, threads, linear, perceptron)}
+PARTS = {part.__name__: part for part in (memory, mixture, kernel, nu, threads, linear, perceptron)}
 
 
 def main() -> None:

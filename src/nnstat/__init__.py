@@ -15,11 +15,13 @@ if TYPE_CHECKING:
     from nnstat._estimators.encoder import TableEncoder
     from nnstat._estimators.files import load, save, to_onnx
     from nnstat._estimators.linear_svc import LinearSVC
+    from nnstat._estimators.linear_svr import LinearSVR
     from nnstat._estimators.mdn import MDNRegressor
     from nnstat._estimators.mlp import MLPClassifier, MLPRegressor
+    from nnstat._estimators.one_class import OneClassSVM
     from nnstat._estimators.perceptron import Perceptron
-    from nnstat._estimators.svc import SVC
-    from nnstat._estimators.svr import SVR
+    from nnstat._estimators.svc import SVC, NuSVC
+    from nnstat._estimators.svr import SVR, NuSVR
     from nnstat._estimators.tabular import TabularClassifier, TabularRegressor
     from nnstat._reading import read_table
     from nnstat._report import report
@@ -40,10 +42,14 @@ __all__ = [
     "SVC",
     "SVR",
     "LinearSVC",
+    "LinearSVR",
     "MDNRegressor",
     "MLPClassifier",
     "MLPRegressor",
     "NnstatWarning",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
     "Perceptron",
     "TableEncoder",
     "TabularClassifier",

@@ -11,7 +11,8 @@ from nnstat._margin.dual import Outcome, Settings
 from nnstat._margin.expansion import Expansion
 from nnstat._margin.gram import DOUBLE, SINGLE, FormulaGram, Gram, Scratch
 from nnstat._margin.kernels import Kernel
-from nnstat._margin.linear import LinearSettings, LinearSolver
+from nnstat._margin.linear import DualPlanes
+from nnstat._margin.planes import LinearSettings, PlaneProblem
 from nnstat._margin.rows import as_rows, scores
 from nnstat._margin.tasks import Regression, fit_task
 
@@ -91,7 +92,9 @@ def test_the_dual_solver_meets_the_kkt_conditions(tol, cache_size):
 def test_coordinate_descent_zeroes_the_gradient_of_the_squared_hinge(density):
     X = matrix(200, 21, density)
     y = np.sign(X[:, 0] + matrix(200, 1, seed=1)[:, 0] + 0.5)
-    plane = LinearSolver(X, np.ones(200), LinearSettings(True, True, 1e-10, 1000, 0)).solve(y)
+    plane = DualPlanes(X, np.ones(200), LinearSettings(True, True, 1e-10, 1000, 0)).solve(
+        PlaneProblem(y)
+    )
     pull = 2 * y * np.maximum(1 - y * (X @ plane.weights + plane.intercept), 0)
     np.testing.assert_allclose([*plane.weights, 0], [*(pull @ X), pull.sum()], atol=1e-7)
 

@@ -51,6 +51,10 @@ def fitted():
         nnstat.SVR(**scaled).fit(TABLE, AMOUNT),
         nnstat.LinearSVC(**scaled).fit(TABLE, KIND),
         nnstat.Perceptron(**scaled).fit(TABLE, AMOUNT > 12),
+        nnstat.NuSVC(nu=0.3, probability=True, **scaled).fit(TABLE, KIND),
+        nnstat.NuSVR(**scaled).fit(TABLE, AMOUNT),
+        nnstat.OneClassSVM(kernel="linear").fit(TABLE),
+        nnstat.LinearSVR(**scaled).fit(TABLE, AMOUNT),
     ]
 
 

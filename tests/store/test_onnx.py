@@ -102,6 +102,22 @@ def assert_agrees(session, model, rows=NEW, given=None):
                 assert values.tolist() == wanted.tolist()
 
 
+@pytest.mark.filterwarnings("ignore::nnstat.NnstatWarning")
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (nnstat.NuSVC(standardize=True, probability=True), CLASSES),
+        (nnstat.NuSVR(standardize=True), AMOUNT),
+        (nnstat.OneClassSVM(standardize=True), None),
+        (nnstat.OneClassSVM(standardize=True, kernel="linear"), None),
+        (nnstat.LinearSVR(standardize=True), AMOUNT),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+def test_the_nu_forms_and_the_linear_regression(export, model, y):
+    assert_agrees(export(model.fit(X, y)), model)
+
+
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_every_activation_has_its_form(export, activation):
     random = np.random.default_rng(0)

@@ -5,9 +5,13 @@ from typing import Any
 
 MODULES = {
     "LinearSVC": "linear_svc",
+    "LinearSVR": "linear_svr",
     "MDNRegressor": "mdn",
     "MLPClassifier": "mlp",
     "MLPRegressor": "mlp",
+    "NuSVC": "svc",
+    "NuSVR": "svr",
+    "OneClassSVM": "one_class",
     "Perceptron": "perceptron",
     "SVC": "svc",
     "SVR": "svr",

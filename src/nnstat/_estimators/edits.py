@@ -5,6 +5,8 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import scipy.sparse
+from sklearn.utils.validation import check_is_fitted
 
 from nnstat._errors import InputError
 from nnstat._estimators.encoder import encoding_of
@@ -15,11 +17,25 @@ _passed: WeakKeyDictionary[Model, tuple[Any, ...]] = WeakKeyDictionary()
 """For a kept record, the encoding and the shapes with which its edits last passed the check."""
 
 
+def sparsify(self: Any) -> Any:
+    """Hold `coef_` as a sparse matrix. Predictions stay as they are."""
+    check_is_fitted(self)
+    self.coef_ = scipy.sparse.csr_matrix(self.coef_)
+    return self
+
+
+def densify(self: Any) -> Any:
+    """Hold `coef_` as an array, as a fit does."""
+    self.coef_ = sparsify(self).coef_.toarray()
+    return self
+
+
 def assignable_attributes(model: Model) -> dict[str, Any]:
     """But for `encoder_`, which is an estimator."""
     attributes = {"classes_": model.targets.classes} if model.targets.classifies else {}
     if isinstance(planes := model.predictor, PlanePredictor):
-        attributes |= {"coef_": planes.coef, "intercept_": planes.intercept}
+        coef = planes.coef if model.targets.classifies else planes.coef[0]
+        attributes |= {"coef_": coef, "intercept_": planes.intercept}
     return attributes
 
 
@@ -35,7 +51,9 @@ def with_edits(model: Model, state: dict[str, Any]) -> Model:
     coef, intercept = state.get("coef_", planes.coef), state.get("intercept_", planes.intercept)
     if coef is planes.coef and intercept is planes.intercept:
         return model
+    coef = coef.toarray() if scipy.sparse.issparse(coef) else coef
     coef, intercept = np.asarray(coef, float, order="C"), np.array(intercept, float, ndmin=1)
+    coef = coef if targets.classifies else np.atleast_2d(coef)
     intercept = intercept.repeat(len(coef)) if intercept.size == 1 else intercept
     return replace(model, predictor=replace(planes, coef=coef, intercept=intercept))
 

@@ -1,13 +1,16 @@
-"""What SVC and SVR share: the kernel's parameters, and the fitted attributes."""
+"""What the kernel machines share: the kernel's parameters, and the fitted attributes."""
 
 import copy
 import math
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Number
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_outlier_detector, is_regressor
 
 from nnstat._estimators import rules
 from nnstat._estimators.base import TableEstimator
@@ -17,8 +20,9 @@ from nnstat._margin.kernels import KERNELS, is_precomputed
 from nnstat._model.kernel import KernelPredictor
 from nnstat._model.record import Model
 
+PRICE = rules.real("a positive number, inf", lambda v: v > 0) | one_of("cv")
+NU = rules.real("a number above 0, up to 1", lambda v: 0 < v <= 1)
 KERNEL_RULES = {
-    "C": rules.real("a positive number, inf", lambda v: v > 0) | one_of("cv"),
     "kernel": one_of(*KERNELS) | Rule("a function", callable),
     "degree": rules.machine_whole(0),
     "gamma": rules.NOT_NEGATIVE | one_of("scale", "auto", "cv"),
@@ -36,7 +40,6 @@ KERNEL_RULES = {
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class KernelMachine(TableEstimator):
-    C: Any = 1.0
     kernel: Any = "rbf"
     degree: int = 3
     gamma: Any = "scale"
@@ -93,8 +96,19 @@ class KernelMachine(TableEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = is_precomputed(self.kernel)
-        tags.input_tags.allow_nan = tags.input_tags.sparse = not tags.input_tags.pairwise
+        tags.input_tags.allow_nan = not tags.input_tags.pairwise
         return tags
+
+    def _fit_by(self, fit: Callable[..., Model], given: tuple[Any, Any, Any], *rest: Any) -> Self:
+        """`given` is X, y and the weights. A kernel on objects is fitted as its matrix."""
+        X, y, weights = given
+        if not (callable(self.kernel) and _are_objects(X)):
+            return self._keep_record(fit(self, self._dataset_of(X, y, weights), *rest))
+        twin, against = copy.copy(self), partial(_between, self.kernel, copy.copy(X))
+        twin.kernel = "precomputed"
+        model = fit(twin, self._dataset_of(against(X), y, weights), *rest)
+        machine = replace(model.predictor_as(KernelPredictor), on_objects=against)
+        return self._keep_record(replace(model, predictor=machine))
 
     def _fitted_predictor(self) -> KernelPredictor:
         return self._current_model().predictor_as(KernelPredictor)
@@ -108,16 +122,31 @@ class KernelMachine(TableEstimator):
 
     def _fitted_attributes(self, model: Model) -> dict[str, Any]:
         machine = model.predictor_as(KernelPredictor)
+        some = {"C_": machine.C} if "C" in self._rules else {}
+        factors = {} if machine.class_factors is None else {"class_weight_": machine.class_factors}
         return super()._fitted_attributes(model) | {
-            "C_": machine.C,
+            **some,
+            **factors,
             "shape_fit_": (machine.n_rows, len(model.encoding.columns)),
             "fit_status_": int(not machine.converged),
-            "n_iter_": machine.steps if model.targets.classifies else int(machine.steps[0]),
+            "n_iter_": machine.steps if is_classifier(self) else int(machine.steps[0]),
         }
 
     def _could_have_fitted(self, model: Model) -> bool:
-        is_machine = isinstance(model.predictor, KernelPredictor)
-        return is_machine and model.targets.classifies == is_classifier(self)
+        if not isinstance(machine := model.predictor, KernelPredictor):
+            return False
+        kind = model.targets.classifies, not machine.expansion.kernel.is_balanced, machine.nu > 0
+        return kind == (not is_regressor(self), is_outlier_detector(self), "nu" in self._rules)
+
+
+def _are_objects(X: Any) -> bool:
+    """Whether it is a flat sequence of things that are neither numbers nor rows of them."""
+    is_flat = isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
+    return is_flat and not isinstance(next(iter(X), 0), Number | list | tuple | np.ndarray)
+
+
+def _between(kernel: Callable[[Any, Any], Any], training: Any, X: Any) -> Any:
+    return kernel(X, training)
 
 
 def _read_only(array: Any) -> Any:

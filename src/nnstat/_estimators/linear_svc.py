@@ -1,17 +1,32 @@
 """The linear support vector classifier."""
 
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from nnstat._estimators import rules
+from nnstat._errors import InputError
+from nnstat._estimators import edits, rules
 from nnstat._estimators.base import fitting
 from nnstat._estimators.margins import SupportVectorClassifier
 from nnstat._estimators.rules import CLASS_WEIGHT, Rule
-from nnstat._fitting.linear_svc import LinearSVCSettings, fit_linear_svc
+from nnstat._fitting.linear import PlaneSettings, fit_linear_svc
 from nnstat._model.planes import PlanePredictor
 from nnstat._model.record import Model
 
+PLANE_RULES = {
+    "C": rules.real("a positive number (for a hard margin use SVC)", rules.POSITIVE.allows),
+    "tol": rules.POSITIVE,
+    "max_iter": rules.whole(1),
+    "fit_intercept": rules.BOOLEAN,
+    "intercept_scaling": rules.POSITIVE | rules.NONE,
+    "dual": rules.BOOLEAN | rules.AUTO,
+    "random_state": rules.SEED,
+    "verbose": rules.VERBOSITY,
+    "standardize": rules.BOOLEAN,
+}
 
-class LinearSVC(LinearSVCSettings, SupportVectorClassifier):
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class LinearSVC(PlaneSettings, SupportVectorClassifier):
     """A linear support vector classifier for many rows or sparse input.
 
     It minimises ``½‖w‖² + C Σ weight·loss``, as ``SVC(kernel="linear")`` does, in time that grows
@@ -22,12 +37,21 @@ class LinearSVC(LinearSVCSettings, SupportVectorClassifier):
     C : float, default=1.0
         The price of slack.
     loss : {"hinge", "squared_hinge"}, default="hinge"
+    penalty : {"l2", "l1"}, default="l2"
+        "l1" puts ``‖w‖₁`` in place of ``½‖w‖²``, which sets some weights to exactly 0. With the
+        plain hinge that is a linear programme, which is slow beyond some 10,000 rows.
+    dual : "auto" or bool, default="auto"
+        Whether to solve the dual, where there is a choice: under "l2" and "squared_hinge". The
+        optimum is the same. "auto" takes it unless `intercept_scaling` is set and rows are many.
+    multi_class : {"ovr"}, default="ovr"
     tol : float, default=1e-4
         The largest violation of the KKT conditions that is left.
     max_iter : int, default=1000
         The most passes over all rows. Each is followed by passes over those near the margin.
     fit_intercept : bool, default=True
-        The intercept is not penalised.
+    intercept_scaling : float, optional
+        None leaves the intercept free. With a number it is penalised, as in scikit-learn, like the
+        weight of a column that has this value in every row.
     class_weight : dict or "balanced", optional
         A factor on the weight of each class's rows.
     probability : bool, default=False
@@ -63,23 +87,34 @@ class LinearSVC(LinearSVCSettings, SupportVectorClassifier):
     (5.0, ['a'])
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {
-        "C": rules.real("a positive number (for a hard margin use SVC)", rules.POSITIVE.allows),
+    penalty: str = "l2"
+    multi_class: str = "ovr"
+    class_weight: Any = None
+    probability: bool = False
+
+    sparsify, densify = edits.sparsify, edits.densify
+
+    _rules: ClassVar[dict[str, Rule]] = PLANE_RULES | {
         "loss": rules.one_of("hinge", "squared_hinge"),
-        "tol": rules.POSITIVE,
-        "max_iter": rules.whole(1),
-        "fit_intercept": rules.BOOLEAN,
+        "penalty": rules.one_of("l2", "l1"),
+        "multi_class": rules.one_of("ovr", "crammer_singer"),
         "class_weight": CLASS_WEIGHT,
         "probability": rules.BOOLEAN,
-        "random_state": rules.SEED,
-        "verbose": rules.VERBOSITY,
-        "standardize": rules.BOOLEAN,
     }
 
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a table or a sparse matrix. Weights are frequencies."""
-        return self._keep_record(fit_linear_svc(self, self._dataset_of(X, y, sample_weight)))
+        if self.multi_class != "ovr":
+            raise InputError(
+                "multi_class='crammer_singer' is not offered. Leave multi_class out, which fits "
+                "each class against the rest, or use SVC(kernel='linear'), which fits each pair.",
+                kind="unsupported_model",
+            )
+        options = self.penalty == "l1", self.class_weight, self.probability
+        return self._keep_record(
+            fit_linear_svc(self, self._dataset_of(X, y, sample_weight), *options)
+        )
 
     def _fitted_attributes(self, model: Model) -> dict[str, Any]:
         n_iter = model.predictor_as(PlanePredictor).n_iter

@@ -6,12 +6,20 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from nnstat._errors import InputError
+from nnstat._estimators.rules import BOOLEAN, Rule, one_of
 from nnstat._estimators.uncertainty import Sets
 from nnstat._model.margin import Margin, MarginPredictor
 
+PROBABILITY = Rule(BOOLEAN.wanted, (BOOLEAN | one_of("deprecated")).allows)
+"""scikit-learn's own default is the word, which means False."""
+
+
+def wants_probabilities(estimator: Any) -> bool:
+    return not isinstance(estimator.probability, str) and bool(estimator.probability)
+
 
 def _gives_probabilities(estimator: Any) -> bool:
-    if not estimator.probability:
+    if not wants_probabilities(estimator):
         raise AttributeError("predict_proba is not available when probability=False.")
     return True
 

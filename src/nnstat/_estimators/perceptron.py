@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from nnstat._errors import InputError, listing
-from nnstat._estimators import rules
+from nnstat._estimators import edits, rules
 from nnstat._estimators.base import TableEstimator, fitting, scoring
 from nnstat._estimators.rules import CLASS_WEIGHT, Rule
 from nnstat._fitting.perceptron import PerceptronSettings, fit_perceptron, pass_once
@@ -40,11 +40,29 @@ class Perceptron(PerceptronSettings, ClassifierMixin, TableEstimator):
     warm_start : bool, default=False
         Let `fit` go on from the present weights, with the present encoding and classes.
     random_state : int or RandomState, optional
-        Seeds `shuffle`.
+        Seeds `shuffle` and `early_stopping`.
     standardize : bool, default=False
         Bring numeric columns to mean 0 and variance 1. `coef_` is then in those units.
     categorical_features : list of str or int, optional
         Names or positions of columns whose numbers are codes.
+    penalty : {"l2", "l1", "elasticnet"}, optional
+        Shrink the weights at every row. The last weights are then kept, and not the best.
+    alpha : float, default=0.0001
+        The penalty's strength.
+    l1_ratio : float, default=0.15
+        The share of "l1" in "elasticnet".
+    tol : float, optional
+        Also stop, with the last weights, once `n_iter_no_change` passes in a row fail to lower the
+        mean loss by this much.
+    early_stopping : bool, default=False
+        Apply `tol`, or 0.001, to the accuracy on rows that are held out instead.
+    validation_fraction : float, default=0.1
+        The share of each class that is held out.
+    n_iter_no_change : int, default=5
+    verbose : bool or int, default=0
+        Print a summary of the fit to standard error.
+    n_jobs : int, optional
+        Has no effect.
 
     Attributes
     ----------
@@ -72,6 +90,8 @@ class Perceptron(PerceptronSettings, ClassifierMixin, TableEstimator):
 
     score = scoring(ClassifierMixin.score)
 
+    sparsify, densify = edits.sparsify, edits.densify
+
     _rules: ClassVar[dict[str, Rule]] = {
         "max_iter": rules.whole(1),
         "eta0": rules.POSITIVE,
@@ -82,6 +102,15 @@ class Perceptron(PerceptronSettings, ClassifierMixin, TableEstimator):
         "warm_start": rules.BOOLEAN,
         "random_state": rules.SEED,
         "standardize": rules.BOOLEAN,
+        "penalty": rules.one_of("l2", "l1", "elasticnet") | rules.NONE,
+        "alpha": rules.NOT_NEGATIVE,
+        "l1_ratio": rules.real("a number from 0 to 1", lambda v: 0 <= v <= 1),
+        "tol": rules.NOT_NEGATIVE | rules.NONE,
+        "early_stopping": rules.BOOLEAN,
+        "validation_fraction": rules.real("a number between 0 and 1", lambda v: 0 < v < 1),
+        "n_iter_no_change": rules.whole(1),
+        "verbose": rules.VERBOSITY,
+        "n_jobs": rules.JOBS,
     }
 
     @fitting
@@ -99,6 +128,8 @@ class Perceptron(PerceptronSettings, ClassifierMixin, TableEstimator):
             raise InputError(
                 "class_weight='balanced' needs all rows at once. Give partial_fit a dict."
             )
+        if self.early_stopping:
+            raise InputError("early_stopping needs all rows at once. Use fit, or pass False.")
         data = self._dataset_of(X, y, sample_weight)
         given = None if classes is None else as_class_target(classes, len(classes)).classes
         if not self.__sklearn_is_fitted__():
@@ -128,4 +159,4 @@ class Perceptron(PerceptronSettings, ClassifierMixin, TableEstimator):
         }
 
     def _could_have_fitted(self, model: Model) -> bool:
-        return isinstance(model.predictor, PlanePredictor) and model.predictor.margin is None
+        return isinstance(model.predictor, PlanePredictor) and bool(model.predictor.perceptron)

@@ -1,4 +1,4 @@
-"""The support vector classifier."""
+"""The support vector classifiers, with C or with ν."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -7,12 +7,18 @@ import numpy as np
 
 from nnstat._estimators import rules
 from nnstat._estimators.base import fitting
-from nnstat._estimators.kernel_machine import KERNEL_RULES, KernelMachine
-from nnstat._estimators.margins import SupportVectorClassifier
+from nnstat._estimators.kernel_machine import KERNEL_RULES, NU, PRICE, KernelMachine
+from nnstat._estimators.margins import PROBABILITY, SupportVectorClassifier, wants_probabilities
 from nnstat._estimators.rules import CLASS_WEIGHT, Rule
-from nnstat._fitting.kernel import fit_svc
-from nnstat._model.kernel import KernelPredictor
-from nnstat._model.record import CallOptions, Model
+from nnstat._fitting.kernel import Price, fit_svc
+from nnstat._model.record import CallOptions
+
+_RULES = KERNEL_RULES | {
+    "probability": PROBABILITY,
+    "class_weight": CLASS_WEIGHT,
+    "decision_function_shape": rules.one_of("ovr", "ovo"),
+    "break_ties": rules.BOOLEAN,
+}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -27,7 +33,8 @@ class SVC(SupportVectorClassifier, KernelMachine):
         The price of slack. ``inf`` is the hard margin, which raises ValueError if the classes are
         not separable. "cv" chooses by cross-validation, on a sample of a large table.
     kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable, default="rbf"
-        A callable takes two matrices of rows and returns the matrix of their kernel values.
+        A callable takes two matrices of rows, or two lists if X is a list of objects such as
+        strings, and returns the matrix of their kernel values.
     degree : int, default=3
         Of the polynomial kernel.
     gamma : float, "scale", "auto" or "cv", default="scale"
@@ -90,23 +97,19 @@ class SVC(SupportVectorClassifier, KernelMachine):
     (5.0, [0, 1])
     """
 
-    probability: bool = False
+    C: Any = 1.0
+    probability: Any = False
     class_weight: Any = None
     decision_function_shape: str = "ovr"
     break_ties: bool = False
 
-    _rules: ClassVar[dict[str, Rule]] = KERNEL_RULES | {
-        "probability": rules.BOOLEAN,
-        "class_weight": CLASS_WEIGHT,
-        "decision_function_shape": rules.one_of("ovr", "ovo"),
-        "break_ties": rules.BOOLEAN,
-    }
+    _rules: ClassVar[dict[str, Rule]] = {"C": PRICE} | _RULES
 
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a table, or to a kernel matrix. Weights are frequencies."""
-        data = self._dataset_of(X, y, sample_weight)
-        return self._keep_record(fit_svc(self, data, self.class_weight, self.probability))
+        options = Price(self.C), self.class_weight, wants_probabilities(self)
+        return self._fit_by(fit_svc, (X, y, sample_weight), *options)
 
     @property
     def dual_objective_(self) -> float | None:
@@ -132,6 +135,48 @@ class SVC(SupportVectorClassifier, KernelMachine):
         by_pairs = self.decision_function_shape == "ovo"
         return CallOptions(type(self).__name__, self.n_jobs, "mean", self.break_ties, by_pairs)
 
-    def _fitted_attributes(self, model: Model) -> dict[str, Any]:
-        factors = model.predictor_as(KernelPredictor).class_factors
-        return super()._fitted_attributes(model) | {"class_weight_": factors}
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class NuSVC(SupportVectorClassifier, KernelMachine):
+    """A support vector classifier in which ν takes the place of C.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At least this share of the rows are support vectors, and at most this share lie inside the
+        margin. It can be no more than twice the smaller class's share of any pair.
+    kernel, degree, gamma, coef0, shrinking, probability, tol, cache_size, verbose, max_iter
+        As in `SVC`.
+    class_weight : dict or "balanced", optional
+        A factor on the weights of each class's rows. Under "balanced" every ν is feasible.
+    decision_function_shape, break_ties, random_state, standardize, categorical_features, n_jobs
+        As in `SVC`.
+
+    Attributes
+    ----------
+    classes_, support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_, margin_
+        As in `SVC`, like all its others but ``C_``.
+
+    Examples
+    --------
+    >>> from nnstat import NuSVC
+    >>> NuSVC(kernel="linear").fit([[0], [1], [5], [6]], [0, 0, 1, 1]).predict([[4]]).tolist()
+    [1]
+    """
+
+    nu: float = 0.5
+    probability: Any = False
+    class_weight: Any = None
+    decision_function_shape: str = "ovr"
+    break_ties: bool = False
+
+    _rules: ClassVar[dict[str, Rule]] = {"nu": NU} | _RULES
+
+    @fitting
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to a table, or to a kernel matrix. Weights are frequencies."""
+        options = Price(nu=float(self.nu)), self.class_weight, wants_probabilities(self)
+        return self._fit_by(fit_svc, (X, y, sample_weight), *options)
+
+    dual_objective_, probA_, probB_ = SVC.dual_objective_, SVC.probA_, SVC.probB_
+    _call_options: ClassVar[Any] = vars(SVC)["_call_options"]

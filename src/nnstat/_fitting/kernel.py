@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from nnstat._checks import check_columns
 from nnstat._errors import InputError, counted, warn
-from nnstat._fitting.margin_rows import Features, WeightedClasses
+from nnstat._fitting.margin_rows import Features, ScaledTarget, WeightedClasses
 from nnstat._fitting.seeds import draw_seed
 from nnstat._margin.calibration import FEWEST_TO_HOLD_OUT, fit_sigmoid
 from nnstat._margin.dual import Outcome, Settings, Solution
@@ -19,16 +20,15 @@ from nnstat._margin.gram import FormulaGram, gram_of
 from nnstat._margin.kernels import Kernel, Moments, is_precomputed
 from nnstat._margin.rows import require_computable
 from nnstat._margin.search import search
-from nnstat._margin.tasks import Classification, KernelFit, Regression, Task, fit_task
+from nnstat._margin.tasks import Classification, KernelFit, OneClass, Regression, Task, fit_task
 from nnstat._model.kernel import KernelPredictor, kernel_matrix
 from nnstat._model.margin import Margin
 from nnstat._model.record import Model
 from nnstat._progress import listener
 from nnstat._schedule import thread_count
 from nnstat._streaming.dataset import Dataset
-from nnstat._table.coding import NUMBERS, Targets
+from nnstat._table.coding import CLASSES, Targets
 from nnstat._table.encoding import Encoding
-from nnstat._table.targets import as_numeric_target
 
 _OFFSETS_DOMINATE = 50
 """The ratio of the pooled variance to the columns' own at which gamma="scale" is called off."""
@@ -37,7 +37,6 @@ _OFFSETS_DOMINATE = 50
 class KernelSettings(Protocol):
     """The estimator's parameters."""
 
-    C: Any
     kernel: Any
     degree: int
     gamma: Any
@@ -52,13 +51,32 @@ class KernelSettings(Protocol):
     n_jobs: int | None
 
 
-def fit_svc(settings: KernelSettings, data: Dataset, class_weight: Any, probability: bool) -> Model:
+class Price(NamedTuple):
+    """What limits the slack. With a positive ν there is no ε, and a classifier's C is 1."""
+
+    C: Any = 1.0
+    epsilon: float = 0.0
+    nu: float = 0.0
+
+
+def fit_svc(
+    settings: KernelSettings, data: Dataset, price: Price, class_weight: Any, probability: bool
+) -> Model:
     features = _features(settings, data)
     targets, codes, weights, factors = WeightedClasses.learn(data, class_weight)
     features.check(data, targets, codes)
     require_pairs(len(targets.classes), len(weights))
-    task, is_binary = Classification(codes, weights, len(targets.classes)), len(factors) == 2
-    expansion, fit = _solve(settings, features, task, data.weights, is_binary or probability)
+    task, is_binary = Classification(codes, weights, len(factors), price.nu), len(factors) == 2
+    if price.nu and price.nu > (most := task.largest_nu()) * (1 + 1e-12):
+        scale = 10 ** (3 - math.floor(math.log10(most)))
+        raise InputError(
+            f"The specified nu is infeasible: nu={price.nu:g}, but these classes' sizes allow at "
+            f"most {math.floor(most * scale + 1e-9) / scale:g}. Lower nu, or pass "
+            "class_weight='balanced'.",
+            kind="infeasible_nu",
+        )
+    keep_arrays = is_binary or probability
+    expansion, fit = _solve(settings, features, task, price.C, data.weights, keep_arrays)
     first = fit.solutions[0]
     slack = _slack(expansion, features.matrix, task, first, settings.n_jobs) if is_binary else None
     machine = KernelPredictor(
@@ -69,28 +87,37 @@ def fit_svc(settings: KernelSettings, data: Dataset, class_weight: Any, probabil
         fit.converged,
         dual_objective=first.objective,
         class_factors=factors,
+        nu=price.nu,
         margin=Margin(math.sqrt(max(first.squared_norm, 0)), slack),
         sigmoids=_calibrate(settings, features.matrix, task, fit) if probability else None,
     )
     return Model(features.encoding, targets, machine)
 
 
-def fit_svr(settings: KernelSettings, data: Dataset, epsilon: float) -> Model:
+def fit_svr(settings: KernelSettings, data: Dataset, price: Price) -> Model:
     features = _features(settings, data)
-    target = as_numeric_target(data.y, data.table.n_rows, several=False)[:, 0]
-    if not np.abs(target).max() < 1e100:
-        raise InputError(
-            "The target has values too large to compute with. Rescale it.", kind="overflow"
-        )
-    features.check(data, targets := Targets(NUMBERS, data.target_names), target)
-    given = Regression(target, data.weights, epsilon)
-    unit = given.unit if settings.standardize else 1.0
-    task = Regression((target - given.centre) / unit, data.weights, epsilon)
-    scaled, fit = _solve(settings, features, task, data.weights, keep_arrays=False)
-    coef, intercept = scaled.coef * unit, scaled.intercept * unit + given.centre
+    target = ScaledTarget.learn(data, features, settings.standardize)
+    task = Regression(target.values, data.weights, price.epsilon, price.nu)
+    scaled, fit = _solve(settings, features, task, price.C, data.weights, keep_arrays=False)
+    coef, intercept = scaled.coef * target.unit, scaled.intercept * target.unit + target.centre
     expansion = replace(scaled, coef=coef, intercept=intercept)
-    machine = KernelPredictor(expansion, fit.C, len(target), fit.steps, fit.converged)
-    return Model(features.encoding, targets, machine)
+    machine = KernelPredictor(
+        expansion, fit.C, len(data.weights), fit.steps, fit.converged, nu=price.nu
+    )
+    return Model(features.encoding, target.targets, machine)
+
+
+def fit_one_class(settings: KernelSettings, data: Dataset, nu: float) -> Model:
+    """A classifier of outliers, −1, against inliers, 1. `data.y` is not read."""
+    features, task = _features(settings, data), OneClass(data.weights, nu)
+    if features.parsed is not None:
+        check_columns(features.encoding, features.parsed.numbers, data.weights)
+    expansion, fit = _solve(settings, features, task, 1.0, data.weights, keep_arrays=False)
+    margin = Margin(math.sqrt(max(fit.solutions[0].squared_norm, 0)), None)
+    machine = KernelPredictor(
+        expansion, fit.C, len(data.weights), fit.steps, fit.converged, nu=nu, margin=margin
+    )
+    return Model(features.encoding, Targets(CLASSES, (), np.array([-1, 1])), machine)
 
 
 def _features(settings: KernelSettings, data: Dataset) -> Features:
@@ -119,12 +146,18 @@ def _pace(settings: KernelSettings) -> Settings:
 
 
 def _solve(
-    settings: KernelSettings, features: Features, task: Task, weights: np.ndarray, keep_arrays: bool
+    settings: KernelSettings,
+    features: Features,
+    task: Task,
+    C: Any,
+    weights: np.ndarray,
+    keep_arrays: bool,
 ) -> tuple[Expansion, KernelFit]:
     """`weights` are without the classes' factors."""
     kernel, pace, matrix = _kernel(settings, features, weights), _pace(settings), features.matrix
+    kernel = replace(kernel, is_balanced=not isinstance(task, OneClass))
     require_cache(pace, max(task.sizes()))
-    C = None if isinstance(settings.C, str) else float(settings.C)
+    C = None if isinstance(C, str) else float(C)
     free_gamma = kernel.has_gamma and settings.gamma == "cv"
     if C is None or free_gamma:
         places = deal(matrix, task.strata, task.weights, draw_seed(settings.random_state))
@@ -133,7 +166,8 @@ def _solve(
     fit = fit_task(gram, task, C, pace, keep_arrays)
     if settings.verbose:
         spent, found = counted(fit.steps.sum(), "step"), counted(len(fit.support), "support vector")
-        listener().note(f"{type(settings).__name__} with C={C:g}: {spent}, {found}.")
+        price = f"nu={task.nu:g}" if task.nu else f"C={C:g}"
+        listener().note(f"{type(settings).__name__} with {price}: {spent}, {found}.")
     if not fit.converged:
         advice = "" if is_precomputed(settings.kernel) else features.scaling_advice(weights)
         _tell_failure(settings, task, fit, advice)
@@ -183,13 +217,17 @@ def _tell_failure(settings: KernelSettings, task: Task, fit: KernelFit, advice: 
             f"solution. Use a finite C.{advice}",
             kind="not_separable",
         )
+    ease = "raise nu" if task.nu else "lower C"
     if stalled:
         steps = counted(fit.steps.sum(), "step")
         cause = f"The solver gave up after {steps}, short of tol={settings.tol:g}."
-        remedy = " Lower C, raise tol, or set max_iter to allow more steps."
-    else:
+        remedy = f" {ease[0].upper()}{ease[1:]}, raise tol, or set max_iter to allow more steps."
+    elif Outcome.MAX_ITER in fit.outcomes:
         cause = f"Solver terminated early (max_iter={settings.max_iter})."
-        remedy = " Raise max_iter, or lower C."
+        remedy = f" Raise max_iter, or {ease}."
+    else:
+        cause = f"The classes overlap by more than nu={task.nu:g}, so the margin vanishes."
+        remedy, advice = " The predictions may mean little. Raise nu.", ""
     warn(cause + (advice or remedy), ConvergenceWarning, kind="not_converged")
 
 

@@ -10,13 +10,19 @@ from nnstat._checks import check
 from nnstat._checks.rows import CheckedRows
 from nnstat._errors import InputError, counted
 from nnstat._margin.kernels import Moments
+from nnstat._margin.tasks import Regression
 from nnstat._memory import require_memory
 from nnstat._model.margin import FLOAT
 from nnstat._streaming.dataset import Dataset
-from nnstat._table.coding import CLASSES, Targets
+from nnstat._table.coding import CLASSES, NUMBERS, Targets
 from nnstat._table.encoding import Encoding, for_indicators, learn_encoding
 from nnstat._table.parsed import Parsed
-from nnstat._table.targets import as_class_target, class_factors, require_two_classes
+from nnstat._table.targets import (
+    as_class_target,
+    as_numeric_target,
+    class_factors,
+    require_two_classes,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +96,27 @@ class WeightedClasses(NamedTuple):
         if len(classes) < len(present):
             codes = np.where(present, np.cumsum(present) - 1, -1)[codes]
         return cls(Targets(CLASSES, data.target_names, classes), codes, weights, factors[present])
+
+
+class ScaledTarget(NamedTuple):
+    """A regression's target less its mean, and under `standardize` in standard deviations."""
+
+    targets: Targets
+    values: np.ndarray
+    centre: float
+    unit: float
+
+    @classmethod
+    def learn(cls, data: Dataset, features: Features, standardize: bool) -> "ScaledTarget":
+        target = as_numeric_target(data.y, data.table.n_rows, several=False)[:, 0]
+        if not np.abs(target).max() < 1e100:
+            raise InputError(
+                "The target has values too large to compute with. Rescale it.", kind="overflow"
+            )
+        features.check(data, targets := Targets(NUMBERS, data.target_names), target)
+        given = Regression(target, data.weights, 0.0)
+        unit = given.unit if standardize else 1.0
+        return cls(targets, (target - given.centre) / unit, given.centre, unit)
 
 
 def require_room_for_planes(n_planes: int, width: int) -> None:

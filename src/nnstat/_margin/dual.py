@@ -3,7 +3,8 @@
     maximise  targetᵀβ − ε‖β‖₁ − ½ βᵀKβ   subject to   low ≤ β ≤ high,  Σβ = 0.
 
 A classifier has β = α·y, the labels ±1 as its target, ε = 0, and one of each variable's bounds at
-0. A regression has β = α − α*, which folds its 2n variables into n.
+0. A regression has β = α − α*, which folds its 2n variables into n. The ν forms, in `nu`, have
+other sums.
 
 A small problem is one working set, solved by SMO. A large one is a sequence of working sets, each
 of the free variables and some violators; the other rows are left alone while a set is solved,
@@ -13,7 +14,7 @@ and checked and finished in float64 where it may not be.
 
 import enum
 import math
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,10 +22,8 @@ import numpy as np
 from nnstat._kernels.margin import smo
 from nnstat._kernels.margin.smo import COEF, HIGH, LOW, RESIDUAL, TARGET
 from nnstat._margin.gram import DOUBLE, SINGLE, STEP_WORK, Block, Gram, Scratch
-from nnstat._margin.threads import SpareThreads
-from nnstat._schedule import Job, holding, run_jobs
 
-_WHOLE = 2560
+WHOLE = 2560
 """A problem of up to this many rows is one working set."""
 
 _NEWCOMERS = 1024
@@ -36,6 +35,9 @@ then take in few others, which makes a step much cheaper."""
 
 _TABULATED = 1024
 """The largest working set whose kernel matrix has to be computed whole."""
+
+_BY_HAND = 12
+"""So few rows are a worked example, whose digits are checked. They are solved in float64."""
 
 _ROUNDING = float(np.finfo(np.float32).eps) / 2
 _PROBES = 64
@@ -49,6 +51,8 @@ class Outcome(enum.Enum):
     MAX_ITER = enum.auto()
     STALLED = enum.auto()
     INSEPARABLE = enum.auto()
+    NO_MARGIN = enum.auto()
+    """Of a classifier whose ν is too small for the classes' overlap."""
 
 
 class Settings(NamedTuple):
@@ -67,6 +71,8 @@ class DualProblem(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     epsilon: float = 0.0
+    nu: float = 0.0
+    """If positive, Σ|β| is this share of its greatest value, and takes the place of ε."""
 
 
 class Solution(NamedTuple):
@@ -93,7 +99,9 @@ class Solver:
         self.state[RESIDUAL] = self.state[TARGET] = problem.target
         self.state[LOW], self.state[HIGH] = problem.low, problem.high
         self.bound = float(np.abs(self.state[LOW : HIGH + 1]).max())
-        self.steps, self.work = 0, 0.0
+        self.steps, self.work, self.finest = 0, 0.0, 0.0
+        self.sums = [slice(0, len(self.members))]
+        """The runs of variables that each keep their sum."""
         # Counted in kernel entries read. SMO needs steps in proportion to C·k(x, x), so where that
         # is huge more time would not help.
         stiffness, n = self.bound * gram.peak, len(self.members)
@@ -106,17 +114,35 @@ class Solver:
             self.state[COEF], self.state[RESIDUAL] = start.coef, start.residual
             used = self.state[:, start.coef != 0]
             self._stretch(np.min(np.where(used[COEF] > 0, used[HIGH], used[LOW]) / used[COEF]))
-        tol, size = self.settings.tol, 1 + float(np.abs(self.state[TARGET]).max())
+        size = 1 + float(np.abs(self.state[TARGET]).max())
+        return (yield from self._finish(size, self._precision(size)))
+
+    def _tolerance(self) -> float:
+        return self.settings.tol
+
+    def _precision(self, size: float) -> np.dtype:
+        """For residuals of this size. Sets `finest`, the least violation that it can tell."""
         rounding = _ROUNDING * 30 * (size + self.bound * self.gram.peak)
-        single = self.gram.allows_single and rounding < tol
-        outcome = yield from self._optimise(SINGLE if single else DOUBLE)
+        single = self.gram.allows_single and rounding < self._tolerance()
+        single &= len(self.gram.diagonal) > _BY_HAND
+        self.finest = rounding * single
+        return SINGLE if single else DOUBLE
+
+    def _refresh(self, dtype: np.dtype) -> None:
+        support = np.flatnonzero(self.state[COEF])
+        self.state[RESIDUAL] = self.state[TARGET]
+        self._spread(support, self.state[COEF, support].astype(dtype))
+
+    def _finish(self, size: float, dtype: np.dtype) -> Generator[float, None, Solution]:
+        outcome = yield from self._optimise(dtype)
         intercept, linear, quadratic, noise = self._assess()
-        drift = (size + abs(intercept)) * math.sqrt(self.steps)
+        drift, tol = (size + abs(intercept)) * math.sqrt(self.steps), self._tolerance()
+        single, is_coarse = dtype == SINGLE, tol < self.finest
         unsure = _ROUNDING * (noise + drift) > tol / 4 if single else math.isinf(self.bound)
-        if unsure and outcome is Outcome.CONVERGED and not (single and self._is_accurate()):
-            support = np.flatnonzero(self.state[COEF])
-            self.state[RESIDUAL] = self.state[TARGET]
-            self._spread(support, self.state[COEF, support])
+        is_done = outcome is Outcome.CONVERGED
+        if is_done and (is_coarse or (unsure and not (single and self._is_accurate(tol)))):
+            self.finest = 0.0
+            self._refresh(DOUBLE)
             outcome = yield from self._optimise(DOUBLE)
             intercept, linear, quadratic, _ = self._assess()
         coef, residual = self.state[:2].copy()
@@ -126,29 +152,36 @@ class Solver:
     def _assess(self) -> tuple[float, float, float, float]:
         return smo.assess(self.state, self.epsilon, self.members, self.gram.roughness)
 
+    def _intercepts(self, state: np.ndarray) -> list[float]:
+        """One for each sum, from some or all of the variables."""
+        return [smo.assess(state, self.epsilon, self.members, self.gram.roughness)[0]]
+
+    def _goal(self) -> float:
+        return max(self._tolerance(), self.finest)
+
     def _optimise(self, dtype: np.dtype) -> Generator[float, None, Outcome]:
-        n, tol = len(self.members), self.settings.tol
-        room = self.scratch.room(dtype)
-        room = room if self.gram.is_lazy(min(n, _WHOLE)) else min(room, _TABULATED)
-        if n <= min(_WHOLE, room):
+        n, room = len(self.members), self.scratch.room(dtype)
+        room = room if self.gram.is_lazy(min(n, WHOLE)) else min(room, _TABULATED)
+        if n <= min(WHOLE, room):
             until = _CRAWLING * n if n > 2 * _FEW_NEWCOMERS else math.inf
             block = self.gram.block(self.members, 0, dtype, self.scratch)
-            outcome = yield from self._descend(block, self.state, tol, until)
+            outcome, tol = Outcome.CONVERGED, math.inf
+            while outcome is Outcome.CONVERGED and (goal := self._goal()) < 0.9 * tol:
+                outcome = yield from self._descend(block, self.state, tol := goal, until)
             del block  # A larger scratch must not be made while this one is held.
             if outcome is not Outcome.STALLED or self.steps < until:
                 return outcome
-        working, intercept = np.flatnonzero(self.state[COEF]), self._assess()[0]
+        working, intercepts = np.flatnonzero(self.state[COEF]), self._intercepts(self.state)
         while True:
-            working, free, gap = self._choose(working, intercept, room)
-            if gap < tol:
+            working, free, gap = self._choose(working, intercepts, room)
+            if gap < (tol := self._goal()):
                 return Outcome.CONVERGED
             part, before = self.state.take(working, axis=1), self.steps
             goal, most = max(0.9 * tol, 0.05 * gap), self.steps + max(30 * len(working), 20_000)
             block = self.gram.block(self.members[working], free, dtype, self.scratch)
             yield from self._descend(block, part, goal, most)
             del block
-            intercept = smo.assess(part, self.epsilon, working, self.gram.roughness)[0]
-            change = part[COEF] - self.state[COEF, working]
+            intercepts, change = self._intercepts(part), part[COEF] - self.state[COEF, working]
             moved = np.flatnonzero(change)
             self.state[COEF, working] = part[COEF]
             self._spread(working[moved], change[moved].astype(dtype))
@@ -157,26 +190,31 @@ class Solver:
             yield 0.0
 
     def _choose(
-        self, previous: np.ndarray, intercept: float, room: int
+        self, previous: np.ndarray, intercepts: Sequence[float], room: int
     ) -> tuple[np.ndarray, int, float]:
         """The next working set, the number of free variables at its head, and the violation."""
         coef, low, high = (self.state[line, previous] for line in (COEF, LOW, HIGH))
         kept = previous[(coef != 0) & (low < coef) & (coef < high)][-(2 * room // 3) :]
         least = _NEWCOMERS if self.steps < _CRAWLING * len(self.members) else _FEW_NEWCOMERS
-        quota = min(max(least, 3 * len(kept) // 2), room - len(kept)) // 2 - 1
+        quota = min(max(least, 3 * len(kept) // 2), room - len(kept)) // (2 * len(self.sums)) - 1
         ranks, new = np.empty(len(self.members), np.uint16), np.empty(2 * quota + 2, np.int64)
-        rule = self.epsilon, intercept, quota, self.steps
-        count, gap = smo.recruit(self.state, rule, kept, ranks, new)
-        return np.concatenate([kept, new[:count]]), len(kept), gap
+        chosen, gaps = [kept], []
+        for run, intercept in zip(self.sums, intercepts, strict=True):
+            state, own = self.state[:, run], kept[(run.start <= kept) & (kept < run.stop)]
+            rule = self.epsilon, intercept, quota, self.steps
+            count, gap = smo.recruit(np.ascontiguousarray(state), rule, own - run.start, ranks, new)
+            chosen.append(new[:count] + run.start)
+            gaps.append(gap)
+        return np.concatenate(chosen), len(kept), max(gaps)
 
-    def _is_accurate(self) -> bool:
+    def _is_accurate(self, tol: float) -> bool:
         """Whether float32 residuals agree with float64 on the rows most prone to rounding."""
         support = np.flatnonzero(self.state[COEF])
         roughest = np.argsort(self.gram.roughness[self.members])[-_PROBES:]
         probes = np.concatenate([roughest, support[:: len(support) // _PROBES + 1]])
         sources, coef = self.members[support], self.state[COEF, support]
         exact = self.state[TARGET, probes] - self.gram.times(self.members[probes], sources, coef)
-        return bool(np.abs(exact - self.state[RESIDUAL, probes]).max() < self.settings.tol / 4)
+        return bool(np.abs(exact - self.state[RESIDUAL, probes]).max() < tol / 4)
 
     def _descend(
         self, block: Block, state: np.ndarray, goal: float, most: float
@@ -190,7 +228,7 @@ class Solver:
             burst = min(most - self.steps, STEP_WORK // (16 * size))
             if math.isinf(self.bound):
                 burst = min(burst, 100 + self.steps // 4)
-            limits = self.epsilon, float(goal), flat, int(burst)
+            limits = self.epsilon, float(goal), flat, int(burst), len(self.sums) > 1
             steps, gap = smo.descend(formula, side, self.gram.diagonal, state, limits, slots, space)
             self.steps += steps
             self.work += steps * (size + 100)
@@ -232,45 +270,3 @@ class Solver:
             state[COEF] = np.clip(state[COEF] * factor, state[LOW], state[HIGH])
             state[RESIDUAL] = state[TARGET] - factor * (state[TARGET] - state[RESIDUAL])
         return True
-
-
-def solve_all(
-    gram: Gram,
-    sizes: Sequence[int],
-    problem_at: Callable[[int], DualProblem],
-    deliver: Callable[[int, DualProblem, Solution], None],
-    settings: Settings,
-    starts: Sequence[Solution | None] | None = None,
-    task: str | None = None,
-) -> None:
-    """Solve numbered problems of the given sizes, each made when its turn comes.
-
-    Threads take whole problems, as many at once as `cache_size` has room for, and those left over
-    share in the products. A problem's part of the cache never depends on the number of threads.
-    """
-    threads = settings.threads if gram.allows_threads else 1
-    cache = int(settings.cache_size * 2**20)
-    total, done = sum(size * size for size in sizes), 0
-
-    def work(pending: Iterator[int], allowance: int, spares: SpareThreads) -> Job:
-        nonlocal done
-        scratch = Scratch(allowance, spares)
-        for k in pending:
-            problem = problem_at(k)
-            solver = Solver(gram, problem, settings, scratch)
-            solution = yield from holding(done / total, solver.solve(starts[k] if starts else None))
-            deliver(k, problem, solution)
-            done += sizes[k] ** 2
-            yield done / total
-        spares.free += 1
-
-    order = sorted(range(len(sizes)), key=sizes.__getitem__)
-    large, small = [k for k in order if sizes[k] > _WHOLE], [k for k in order if sizes[k] <= _WHOLE]
-    for queue in filter(None, (large, small)):
-        whole_matrix = max(sizes[queue[-1]], 64) ** 2 * DOUBLE.itemsize
-        allowance = min(cache // min(len(queue), 2), whole_matrix)
-        pending = reversed(queue)  # shared by the workers, the largest first
-        workers = max(1, min(threads, len(queue), cache // max(allowance, 1)))
-        with SpareThreads(threads) as spares:
-            spares.free = threads - workers
-            run_jobs([work(pending, allowance, spares) for _ in range(workers)], workers, task)

@@ -53,7 +53,7 @@ class Expansion:
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """Σ β_j x_j for each machine. As Σβ = 0, it can be summed free of the columns' offsets."""
+        """Σ β_j x_j for each machine. If Σβ = 0, it is summed free of the columns' offsets."""
         moved = as_matrix(rows_from(self.vectors, self._origin))
         return self._by_pairs(moved.shape[1], lambda part: self.coef[:, part] @ moved[part])
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from nnstat._margin.dual import DualProblem, Settings, Solution, solve_all
+from nnstat._margin.dual import DualProblem, Settings, Solution
 from nnstat._margin.gram import Gram
 from nnstat._margin.rows import as_rows, scores
 from nnstat._margin.tasks import Task
+from nnstat._margin.workers import solve_all
 
 FOLDS = 5
 
@@ -63,7 +64,7 @@ def held_out_decisions(
         whole = task.problem(k, C)
         kept = folds[whole.members] != fold
         members, target, low, high = (array[kept] for array in whole[:4])
-        return DualProblem(members, target, low, high, whole.epsilon)
+        return DualProblem(members, target, low, high, whole.epsilon, whole.nu)
 
     def deliver(case: int, problem: DualProblem, solution: Solution) -> None:
         k, fold = cases[case]

@@ -32,6 +32,8 @@ class Kernel:
     gamma: float = 0.0
     coef0: float = 0.0
     degree: int = 3
+    is_balanced: bool = True
+    """Whether the coefficients that go with it sum to 0, as all do but those of one class."""
 
     def __post_init__(self) -> None:
         require(callable(self.name) or self.name in KERNELS, "kernel")
@@ -52,7 +54,7 @@ class Kernel:
     @property
     def ignores_origin(self) -> bool:
         """Whether moving all rows alike changes no more than the intercept."""
-        return self.name in ("linear", "rbf")
+        return self.name == "rbf" or (self.name == "linear" and self.is_balanced)
 
     def call(self, left: Any, right: Any) -> np.ndarray:
         """The values of a user's kernel function, checked."""
@@ -73,7 +75,7 @@ class Kernel:
 
     def diagonal(self, squares: np.ndarray) -> np.ndarray:
         """k(x, x), from ‖x‖²."""
-        if self.ignores_origin:
+        if self.name in ("linear", "rbf"):
             return squares if self.name == "linear" else np.ones_like(squares)
         affine = self.gamma * squares + self.coef0
         return affine**self.degree if self.name == "poly" else np.tanh(affine)

@@ -1,18 +1,19 @@
-"""The linear support vector machine, for many rows or many columns:
+"""Linear support vector machines by their dual, for many rows or many columns:
 
-    minimise  ½‖w‖² + Σ bound_i · ξ_i   (or ξ_i²),   ξ_i = max(0, 1 − y_i (w·x_i + b)).
+    minimise  ½‖w‖² + Σ bound_i · ξ_i   (or ξ_i²),   with the slack ξ of `PlaneProblem`.
 
 An iteration is one pass over all rows, which measures the violation of the KKT conditions, and then
 passes over those whose variables may still move.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from nnstat._kernels.margin import coordinate
 from nnstat._kernels.margin.coordinate import ANCHOR, BALANCE, BOUND, COEF, HIGHEST, LOWEST, sweep
 from nnstat._margin.kernels import column_means
+from nnstat._margin.planes import LinearSettings, Plane, PlaneProblem
 from nnstat._margin.rows import (
     as_matrix,
     as_rows,
@@ -26,22 +27,7 @@ _PATIENCE = 25
 """Every so many iterations, a fit whose dual is still nowhere near its primal is given up."""
 
 
-class LinearSettings(NamedTuple):
-    squared: bool
-    fit_intercept: bool
-    tol: float
-    max_iter: int
-    seed: int
-
-
-class Plane(NamedTuple):
-    weights: np.ndarray
-    intercept: float
-    iterations: int
-    converged: bool
-
-
-class LinearSolver:
+class DualPlanes:
     """Fits any number of planes to one feature matrix."""
 
     def __init__(self, features: Any, weights: np.ndarray, settings: LinearSettings) -> None:
@@ -58,28 +44,29 @@ class LinearSolver:
         coordinate.describe_rows(self._rows, self._mean, self._mean_square, self._ledger)
         require_computable(self._ledger[weights > 0, coordinate.SQUARE].max())
 
-    def solve(self, bounds: np.ndarray) -> Plane:
-        """`bounds` holds each row's label, ±1, times C and its weight."""
-        settings, rows, ledger = self.settings, self._rows, self._ledger
+    def solve(self, problem: PlaneProblem) -> Plane:
+        settings, ledger, bounds = self.settings, self._ledger, problem.bounds
+        rows, side = self._rows, (self._rows, ledger, problem.targets)
         ledger[:, COEF], ledger[:, BOUND] = 0, bounds
         present, seed = np.flatnonzero(bounds), np.array([settings.seed], np.uint64)
         vector, totals = np.zeros(rows.width), np.zeros(5)
         # ρ acts as the square of a constant column. It is kept small beside the other columns, but
         # large enough for the intercept to get anywhere when C is tiny.
         rho = max(0.03 * ledger[present, coordinate.SQUARE].mean(), 10 / np.abs(bounds).sum())
-        rule = float(rho * settings.fit_intercept), self._mean_square, settings.squared
+        rho = float(rho * settings.fit_intercept)
+        rule = rho, self._mean_square, settings.squared, float(problem.epsilon)
         most_visits = max(4 * len(present), 2**24 // (len(rows.values) // len(ledger) + 32))
         violation, iteration = np.inf, 0
         while iteration < settings.max_iter:
             iteration += 1
             active = present.copy()
             totals[HIGHEST], totals[LOWEST] = violation / 2, -violation / 2
-            count, _, violation = sweep(rows, ledger, active, vector, totals, (*rule, 0.0, 0), seed)
+            count, _, violation = sweep(*side, active, vector, totals, (*rule, 0.0, 0), seed)
             if violation <= settings.tol:
                 break
             goal = 0.03 * violation
-            sweep(rows, ledger, active[:count], vector, totals, (*rule, goal, most_visits), seed)
-            if iteration % _PATIENCE == 0 and self._is_hopeless(vector, totals):
+            sweep(*side, active[:count], vector, totals, (*rule, goal, most_visits), seed)
+            if iteration % _PATIENCE == 0 and self._is_hopeless(problem, vector, totals):
                 break
         weights, intercept = self._plane(vector, totals)
         intercept -= float((weights * self._origin).sum())
@@ -89,10 +76,12 @@ class LinearSolver:
         weights = vector - totals[BALANCE] * self._mean
         return weights, float(totals[ANCHOR] - (weights * self._mean).sum())
 
-    def _is_hopeless(self, vector: np.ndarray, totals: np.ndarray) -> bool:
+    def _is_hopeless(self, problem: PlaneProblem, vector: np.ndarray, totals: np.ndarray) -> bool:
         weights, intercept = self._plane(vector, totals)
-        bounds, half_norm = self._ledger[:, BOUND], np.square(weights).sum() / 2
+        coef, half_norm = self._ledger[:, COEF], np.square(weights).sum() / 2
         decisions = scores(self._rows, weights[None])[:, 0] + intercept
-        slack = np.maximum(1 - np.sign(bounds) * decisions, 0) ** (1 + self.settings.squared)
-        dual = np.abs(self._ledger[:, COEF]).sum() - half_norm
-        return not dual > 1e-4 * (half_norm + (np.abs(bounds) * slack).sum())
+        slack = np.abs(problem.shortfalls(decisions)) ** (1 + self.settings.squared)
+        gain = np.abs(coef).sum()
+        if len(problem.targets):
+            gain = (coef * problem.targets).sum() - problem.epsilon * gain
+        return not gain - half_norm > 1e-4 * (half_norm + (np.abs(problem.bounds) * slack).sum())

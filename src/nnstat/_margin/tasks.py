@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nnstat._margin.dual import DualProblem, Outcome, Settings, Solution, solve_all
+from nnstat._margin.dual import DualProblem, Outcome, Settings, Solution
 from nnstat._margin.gram import Gram
+from nnstat._margin.workers import solve_all
 
 
 class Task:
@@ -23,6 +24,8 @@ class Task:
     """The strata of each problem."""
     unit = 1.0
     """The size of the targets, which C has to match."""
+    nu = 0.0
+    """As `DualProblem` has it."""
 
     def rows(self, k: int) -> np.ndarray:
         return np.concatenate([self.groups[g] for g in self.parts[k]])
@@ -44,7 +47,10 @@ class Task:
 class Classification(Task):
     """One class against another. The first of a pair is positive, unless there is only one pair."""
 
-    def __init__(self, codes: np.ndarray, weights: np.ndarray, n_classes: int) -> None:
+    def __init__(
+        self, codes: np.ndarray, weights: np.ndarray, n_classes: int, nu: float = 0.0
+    ) -> None:
+        self.nu = nu
         self.strata, self.weights, present = codes, weights, np.where(weights > 0, codes, -1)
         self.groups = [(present == c).nonzero()[0] for c in range(n_classes)]
         self.parts = list(itertools.combinations(range(n_classes), 2))
@@ -56,7 +62,7 @@ class Classification(Task):
     def problem(self, k: int, C: float) -> DualProblem:
         rows, labels = self.rows(k), self.labels(k)
         bounds = labels * C * self.weights[rows]
-        return DualProblem(rows, labels, np.minimum(bounds, 0), np.maximum(bounds, 0))
+        return DualProblem(rows, labels, np.minimum(bounds, 0), np.maximum(bounds, 0), nu=self.nu)
 
     def loss(self, decisions: Sequence[np.ndarray]) -> float:
         """The share of rows that lose one of their contests, with the hinge to break ties."""
@@ -68,12 +74,19 @@ class Classification(Task):
         return float(np.average(losses, weights=self.weights))
 
     def sample(self, rows: np.ndarray) -> Task:
-        return Classification(self.strata[rows], self.weights[rows], len(self.groups))
+        return Classification(self.strata[rows], self.weights[rows], len(self.groups), self.nu)
+
+    def largest_nu(self) -> float:
+        """Half of Σ|β| lies in each class of a pair, so the lighter one must have room for it."""
+        masses = [self.weights[rows].sum() for rows in self.groups]
+        return float(2 * min(masses) / (min(masses) + max(masses)))
 
 
 class Regression(Task):
-    def __init__(self, target: np.ndarray, weights: np.ndarray, epsilon: float) -> None:
-        self.target, self.weights, self.epsilon = target, weights, epsilon
+    def __init__(
+        self, target: np.ndarray, weights: np.ndarray, epsilon: float, nu: float = 0.0
+    ) -> None:
+        self.target, self.weights, self.epsilon, self.nu = target, weights, epsilon, nu
         self.strata, self.groups = np.zeros(len(target), int), [np.flatnonzero(weights)]
         self.parts = [(0,)]
         values, counts = target[self.groups[0]], weights[self.groups[0]]
@@ -84,7 +97,7 @@ class Regression(Task):
     def problem(self, k: int, C: float) -> DualProblem:
         rows = self.groups[0]
         bounds = C * self.weights[rows]
-        return DualProblem(rows, self.target[rows], -bounds, bounds, self.epsilon)
+        return DualProblem(rows, self.target[rows], -bounds, bounds, self.epsilon, self.nu)
 
     def loss(self, decisions: Sequence[np.ndarray]) -> float:
         rows = self.groups[0]
@@ -92,7 +105,19 @@ class Regression(Task):
         return float(np.average(squares, weights=self.weights[rows]))
 
     def sample(self, rows: np.ndarray) -> Task:
-        return Regression(self.target[rows], self.weights[rows], self.epsilon)
+        return Regression(self.target[rows], self.weights[rows], self.epsilon, self.nu)
+
+
+class OneClass(Task):
+    """The plane that parts all but the share ν of the rows from the origin of the feature space."""
+
+    def __init__(self, weights: np.ndarray, nu: float) -> None:
+        self.weights, self.nu, self.parts = weights, nu, [(0,)]
+        self.strata, self.groups = np.zeros(len(weights), int), [np.flatnonzero(weights)]
+
+    def problem(self, k: int, C: float) -> DualProblem:
+        zeros = np.zeros(len(rows := self.groups[0]))
+        return DualProblem(rows, zeros, zeros, C * self.weights[rows], nu=self.nu)
 
 
 class KernelFit(NamedTuple):

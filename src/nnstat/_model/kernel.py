@@ -1,15 +1,16 @@
 """A kernel machine as a predictor. Several classes are fitted one against one, and vote."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from nnstat._errors import InputError, blaming_input, filters_lock
-from nnstat._files.records import require, require_array, storable
+from nnstat._files.records import UNSAVED, require, require_array, storable
 from nnstat._margin.calibration import couple, log_odds_of
 from nnstat._margin.expansion import Expansion
+from nnstat._memory import require_memory
 from nnstat._model.margin import FLOAT, MarginPredictor
 from nnstat._model.record import Model
 from nnstat._table.coding import Targets
@@ -31,6 +32,9 @@ class KernelPredictor(MarginPredictor):
     dual_objective: float | None = None
     """Of the first machine. None for a regression, like the next."""
     class_factors: np.ndarray | None = None
+    nu: float = 0.0
+    on_objects: Callable[[Any], Any] | None = field(default=None, metadata=UNSAVED)
+    """The kernel matrix against the training rows, if those are objects such as strings."""
 
     @property
     def has_decision_values(self) -> bool:
@@ -42,7 +46,10 @@ class KernelPredictor(MarginPredictor):
 
     @property
     def holds_training_rows(self) -> bool:
-        return self.expansion.vectors.shape[0] > 0
+        return self.expansion.vectors.shape[0] > 0 or self.on_objects is not None
+
+    def as_table(self, X: Any) -> Table:
+        return super().as_table(self.on_objects(X) if self.on_objects else X)
 
     def parse(self, model: Model, table: Table) -> Parsed:
         if not self.takes_kernel_matrix:
@@ -92,7 +99,9 @@ class KernelPredictor(MarginPredictor):
         else:
             require(expansion.vectors.shape[1] == encoding.n_features, "support vectors")
         require(targets.count == 1 and (self.margin is not None) == targets.classifies, "targets")
-        n_groups = len(targets.classes) if targets.classifies else 1
+        is_balanced = expansion.kernel.is_balanced
+        require(is_balanced or len(targets.classes) == 2, "classes")
+        n_groups = len(targets.classes) if targets.classifies and is_balanced else 1
         require(len(expansion.counts) == n_groups, "support counts")
         require_array(self.steps, expansion.intercept.shape, "ilq", "steps")
         require(targets.classifies or self.sigmoids is None, "calibration")
@@ -111,15 +120,15 @@ class KernelPredictor(MarginPredictor):
 
 
 def kernel_matrix(table: Table) -> np.ndarray:
-    if table.is_sparse:
-        raise InputError(
-            "Sparse precomputed kernels are not supported. Pass X.toarray().",
-            kind="bad_kernel_matrix",
-        )
     from sklearn.utils.validation import check_array
 
+    source = table.source
+    if table.is_sparse:
+        cells = FLOAT.itemsize * table.n_rows * table.n_columns
+        require_memory(cells, "The dense form of this kernel matrix", "Use fewer rows.")
+        source = source.toarray()
     with blaming_input("bad_kernel_matrix"), filters_lock():
-        return check_array(table.source, dtype=[np.float64, np.float32], input_name="X")
+        return check_array(source, dtype=[np.float64, np.float32], input_name="X")
 
 
 def _votes(values: np.ndarray, n_classes: int, break_ties: bool) -> np.ndarray:
@@ -128,7 +137,7 @@ def _votes(values: np.ndarray, n_classes: int, break_ties: bool) -> np.ndarray:
     for first in range(n_classes - 1):
         contests = values[start : start + n_classes - 1 - first]
         start += len(contests)
-        won = contests > 0
+        won = contests >= 0 if break_ties else contests > 0  # A dead heat goes as in scikit-learn.
         votes[first] += won.sum(axis=0)
         votes[first + 1 :] += ~won
         if break_ties:

@@ -1,4 +1,4 @@
-"""Planes as a predictor: one for two classes, and otherwise one for each against the rest."""
+"""Planes as a predictor: one for a number or two classes, else one for each against the rest."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ from nnstat._margin.calibration import log_odds_of
 from nnstat._margin.rows import as_rows, scores
 from nnstat._model.margin import FLOAT, MarginPredictor
 from nnstat._model.record import Model
-from nnstat._table.coding import CLASSES, Targets
+from nnstat._table.coding import CLASSES, NUMBERS, Targets
 from nnstat._table.encoding import Encoding
 
 
@@ -39,7 +39,7 @@ class PlanePredictor(MarginPredictor):
 
     @property
     def has_decision_values(self) -> bool:
-        return True
+        return self.margin is not None or self.perceptron is not None
 
     def values_at(self, features: np.ndarray) -> np.ndarray:
         values = scores(as_rows(features), self.coef) + self.intercept
@@ -56,14 +56,17 @@ class PlanePredictor(MarginPredictor):
         return log_odds_of(self.probabilities(model, X))
 
     def predict(self, model: Model, X: Any) -> np.ndarray:
+        if not model.targets.classifies:
+            return self.raw_values(model, X)
         values = model.decision_values(X)
         codes = (values > 0).astype(int) if values.ndim == 1 else values.argmax(axis=1)
         return model.targets.classes[codes]
 
     def check(self, encoding: Encoding, targets: Targets) -> None:
-        require(targets.kind == CLASSES, "classes")
-        require((self.margin is None) != (self.perceptron is None), "planes")
-        n_planes = len(positive_codes(len(targets.classes)))
+        require(targets.kind == (CLASSES if self.has_decision_values else NUMBERS), "classes")
+        require(self.margin is None or self.perceptron is None, "planes")
+        require(targets.classifies or (targets.count == 1 and self.sigmoids is None), "targets")
+        n_planes = len(positive_codes(len(targets.classes))) if targets.classifies else 1
         require_array(self.coef, (n_planes, encoding.n_features), "d", "coefficients")
         require_array(self.intercept, (n_planes,), "d", "intercepts")
         self._check_sigmoids(n_planes)

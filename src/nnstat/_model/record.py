@@ -87,6 +87,9 @@ class Predictor:
         """
         raise NotImplementedError
 
+    def as_table(self, X: Any) -> Table:
+        return as_table(X)
+
     def parse(self, model: "Model", table: Table) -> Parsed:
         return model.encoding.parse(table, owner=model.name)
 
@@ -142,7 +145,7 @@ class Model:
             return X
         if not isinstance(X, np.ndarray):
             refuse_large(X, self.name)
-        return self.predictor.parse(self, as_table(X))
+        return self.predictor.parse(self, self.predictor.as_table(X))
 
     def own_columns(self, X: Any) -> Any:
         """Just the training table's columns, in its order, so that a refit sees only those."""

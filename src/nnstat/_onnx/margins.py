@@ -43,7 +43,9 @@ def kernel_machine(model: Model, encoded: Encoded) -> Answer:
     # Each class's contests, (rows, classes, rivals), and whether it is the first of each pair.
     contests = values.take(expansion.layout[1], axis=1)
     is_first = ~np.tri(n_classes, n_classes - 1, -1, bool)
-    votes = (contests > 0).apply("Equal", is_first).cast(REAL).reduce("Sum", 2, keep=False)
+    # Under break_ties a dead heat goes to the first class of a pair, and otherwise to the second.
+    sign, wins_if = (-1, ~is_first) if model.options.break_ties else (1, is_first)
+    votes = (contests * sign > 0).apply("Equal", wins_if).cast(REAL).reduce("Sum", 2, keep=False)
     if model.options.break_ties:
         sums = (contests * np.where(is_first, 1.0, -1.0)).reduce("Sum", 2, keep=False)
         votes = votes + sums / (3 * (sums.apply("Abs") + 1))

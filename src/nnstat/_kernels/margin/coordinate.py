@@ -3,6 +3,7 @@
 The rows are centred without being changed. With v = Σ β_i x_i and S = Σ β_i the weights are
 v − S·mean, so a row's score needs only v·x_i and the numbers v·mean and x_i·mean. The constraint
 S = 0 is kept by an augmented Lagrangian, whose multiplier is the intercept: b = anchor + ρ·S.
+A regression's β may have either sign. A step ends at 0, where ε|β| has a kink.
 """
 
 import numpy as np
@@ -34,19 +35,20 @@ def _shuffle(order: Pointer, count: int, seed: np.ndarray) -> None:
 def sweep(
     rows: Rows,
     ledger: np.ndarray,
+    targets: np.ndarray,
     active: np.ndarray,
     vector: np.ndarray,
     totals: np.ndarray,
-    rule: tuple[float, float, bool, float, int],
+    rule: tuple[float, float, bool, float, float, int],
     seed: np.ndarray,
 ) -> tuple[int, int, float]:
     """Pass over the active rows in random order, dropping those that sit firmly at a bound.
 
-    `rule` is ρ, mean·mean, whether the hinge is squared, the violation at which to stop, and the
-    visits after which no further pass begins. Returns how many rows are still active (they come
-    first), the visits made, and the last pass's violation.
+    A classifier has no `targets`. `rule` is ρ, mean·mean, whether the slack is squared, ε, the
+    violation at which to stop, and the visits after which no further pass begins. Returns how many
+    rows are still active (they come first), the visits made, and the last pass's violation.
     """
-    rho, mean_square, squared, goal, most_visits = rule
+    rho, mean_square, squared, epsilon, goal, most_visits = rule
     order, weights, count, visits = shifted(active, 0), shifted(vector, 0), len(active), 0
     balance, along_mean, anchor = totals[BALANCE], totals[ALONG_MEAN], totals[ANCHOR]
     while True:
@@ -66,10 +68,14 @@ def sweep(
             score = inner(columns, values, size, rows.sparse, weights) - along_mean
             score += anchor + balance * (rho - entry[OVERLAP])
             sign, bound = 1.0 if entry[BOUND] > 0 else -1.0, abs(entry[BOUND])
+            wanted = 1.0
+            if len(targets):
+                sign = 1.0 if (entry[COEF] or targets[i] - score) > 0 else -1.0
+                wanted = sign * targets[i] - epsilon
             alpha, ridge = sign * entry[COEF], 0.0
             if squared:
                 ridge, bound = 0.5 / bound, np.inf
-            slope = sign * score - 1 + ridge * alpha
+            slope = sign * score - wanted + ridge * alpha
             if (alpha <= 0 and slope > above) or (alpha >= bound and slope < below):
                 continue
             order[kept] = i

@@ -24,9 +24,12 @@ def learn(
     planes: np.ndarray,
     counters: np.ndarray,
     errors: np.ndarray,
-) -> None:
-    """`steps` holds each row's label times its step size; `rule` is fit_intercept and average."""
-    has_intercept, averages = rule
+) -> float:
+    """`steps` holds each row's label times its step size; `rule` is fit_intercept and average.
+
+    Returns the perceptron criterion: by how much the mistakes missed, in all.
+    """
+    (has_intercept, averages), missed = rule, 0.0
     width, seen, updates, run = rows.width, counters[SEEN], counters[UPDATES], counters[RUN]
     present, lagged = shifted(planes, PRESENT * (width + 1)), shifted(planes, LAGGED * (width + 1))
     rival = shifted(planes, RIVALS * (width + 1))
@@ -46,6 +49,7 @@ def learn(
         if (score + present[width]) * math.copysign(1.0, step) > 0:
             run += 1
             continue
+        missed += abs(score + present[width])
         if run > counters[LONGEST]:
             counters[LONGEST] = run
             for j in range(width + 1):
@@ -59,3 +63,50 @@ def learn(
     if len(errors):
         errors[0] = wrong
     counters[SEEN], counters[UPDATES], counters[RUN] = seen + len(order), updates, run
+    return missed
+
+
+@kernel
+def learn_penalised(
+    rows: Rows,
+    order: np.ndarray,
+    steps: np.ndarray,
+    rule: tuple[bool, float, float],
+    planes: np.ndarray,
+    counters: np.ndarray,
+) -> float:
+    """As `learn`. `rule` is fit_intercept, and what each row takes from the weights by ‖w‖², ‖w‖₁.
+
+    The first is kept as a factor on all weights. The second is owed, and a weight pays its debt,
+    as far as 0, when a row holds its column (Tsuruoka and others, 2009). LAGGED is what each has
+    paid so far, and then the debt.
+    """
+    has_intercept, decay, toll = rule
+    width, factor, missed = rows.width, 1.0, 0.0
+    present, paid = shifted(planes, PRESENT * (width + 1)), shifted(planes, LAGGED * (width + 1))
+    for i in order:
+        columns, values, size = row_of(rows, i)
+        score = factor * inner(columns, values, size, rows.sparse, present) + present[width]
+        factor *= max(1 - decay, 0.0)
+        if factor < 1e-9:
+            for j in range(width):
+                present[j] *= factor
+            factor = 1.0
+        if score * steps[i] <= 0:
+            add_row(columns, values, size, rows.sparse, steps[i] / factor, present)
+            present[width] += steps[i] * has_intercept
+            missed += abs(score)
+            counters[UPDATES] += 1
+        paid[width] += toll
+        for k in range(size if toll else 0):
+            j = columns[k]
+            before = present[j] * factor
+            if before:
+                sign = math.copysign(1.0, before)
+                after = sign * max(0.0, abs(before) - paid[width] - sign * paid[j])
+                present[j] = after / factor
+                paid[j] += after - before
+    for j in range(width):
+        present[j] *= factor
+    counters[SEEN] += len(order)
+    return missed

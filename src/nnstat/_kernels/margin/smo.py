@@ -2,7 +2,8 @@
 
 The problem is that of `nnstat._margin.dual`. With r = target − Kβ, raising β_i gains r_i + rise_i
 per unit and lowering it loses r_i + fall_i. The offsets are ±ε, or infinite at a bound, so that
-the search for a pair has no branches.
+the search for a pair has no branches. Where each sign has a sum of its own, the signs take turns,
+and each has offsets that bar the other's variables.
 """
 
 from typing import Any
@@ -33,7 +34,7 @@ from nnstat._kernels.simd import (
 # The lines of a state: one entry for each variable.
 COEF, RESIDUAL, LOW, HIGH, TARGET = range(5)
 
-LINES = 6
+LINES = 8
 """How many lines of scratch space `descend` needs."""
 
 _RANKS = 4096
@@ -59,10 +60,11 @@ def _offsets(coef: float, low: float, high: float, epsilon: float) -> tuple[floa
 
 
 @inline
-def _partner(lines: Pointer, size: int, top: float, own: float, row: Pointer, flat: float) -> int:
+def _partner(
+    lines: Pointer, fall: Pointer, size: int, top: float, own: float, row: Pointer, flat: float
+) -> int:
     """The variable whose fall, against the rise of that with kernel `row`, gains most."""
-    residual, fall = lines, shifted(lines, 2 * size)
-    diagonal, places = shifted(lines, 3 * size), shifted(lines, 4 * size)
+    residual, diagonal, places = lines, shifted(lines, 3 * size), shifted(lines, 4 * size)
     best, best_place, step = full(lines, -1), full(lines, 0), lanes(lines)
     for v in range(size // step):
         k = v * step
@@ -75,10 +77,10 @@ def _partner(lines: Pointer, size: int, top: float, own: float, row: Pointer, fl
 
 @inline
 def _advance(
-    lines: Pointer, size: int, length: float, raised: Pointer, lowered: Pointer
+    lines: Pointer, rise: Pointer, size: int, length: float, raised: Pointer, lowered: Pointer
 ) -> tuple[int, float, float]:
     """Take a step into the residuals. Returns the best variable to raise and the extreme slopes."""
-    residual, rise, fall = lines, shifted(lines, size), shifted(lines, 2 * size)
+    residual, fall = lines, shifted(rise, size)
     places, step = shifted(lines, 4 * size), lanes(lines)
     top, bottom, top_place = full(lines, -np.inf), full(lines, np.inf), full(lines, 0)
     for v in range(size // step):
@@ -99,31 +101,35 @@ def descend(
     side: tuple[Rows, np.ndarray, np.ndarray],
     diagonal: np.ndarray,
     state: np.ndarray,
-    limits: tuple[float, float, float, int],
+    limits: tuple[float, float, float, int, bool],
     slots: np.ndarray,
     space: np.ndarray,
 ) -> tuple[int, float]:
     """Improve `state` in place. Returns the steps taken and the largest violation left.
 
-    `limits` are ε, the tolerance, the least curvature and the most steps. `space` has LINES lines,
-    one for each column of the rows, and one for each member. A member's kernel values are computed
-    when first needed, and `slots` says where they are, or is −1. Its last entry counts those that
-    are present, or is −1 less that count before the first call on a working set.
+    `limits` are ε, the tolerance, the least curvature, the most steps, and whether each sign keeps
+    its own sum. `space` has LINES lines, one for each column of the rows, and one for each member.
+    A member's kernel values are computed when first needed, and `slots` says where they are, or is
+    −1. Its last entry counts those that are present, or is −1 less that count before the first call
+    on a working set.
     """
     mode = flush_denormals()
     rows, norms, members = side
-    epsilon, tolerance, flat, most_steps = limits
+    epsilon, tolerance, flat, most_steps, by_sign = limits
     n, size, breadth = len(members), space.shape[1], VECTORS * lanes(space)
     coef, low, high = shifted(state, COEF * n), shifted(state, LOW * n), shifted(state, HIGH * n)
     lines, panels = shifted(space, 0), shifted(space, LINES * size)
     rise, fall, squares = shifted(lines, size), shifted(lines, 2 * size), shifted(lines, 5 * size)
+    apart = 5 * size if by_sign else 0  # From the offsets of one sign to those of the other.
     cache = shifted(panels, rows.width * size)
     for k in range(size):
         lines[k], rise[k], fall[k], squares[k] = 0, -np.inf, np.inf, 0
+        rise[apart + k], fall[apart + k] = -np.inf, np.inf
         lines[3 * size + k], lines[4 * size + k] = 0, k
         if k < n:
             lines[k], lines[3 * size + k] = state[RESIDUAL, k], diagonal[members[k]]
-            rise[k], fall[k] = _offsets(coef[k], low[k], high[k], epsilon)
+            at = k if high[k] > 0 else apart + k
+            rise[at], fall[at] = _offsets(coef[k], low[k], high[k], epsilon)
     if rows.width:
         for k in range(n):
             squares[k] = norms[members[k]]
@@ -135,13 +141,18 @@ def descend(
             panel = shifted(panels, first * rows.width)
             scatter(rows, shifted(members, first), min(breadth, n - first), panel, True)
 
-    steps, length = 0, 0.0
+    steps, length, sign, is_other_settled = 0, 0.0, apart, not by_sign
     raised = lowered = squares
     while True:
-        i, top, bottom = _advance(lines, size, length, raised, lowered)
+        sign = apart - sign
+        rise, fall = shifted(lines, size + sign), shifted(lines, 2 * size + sign)
+        i, top, bottom = _advance(lines, rise, size, length, raised, lowered)
+        if top - bottom < tolerance and not is_other_settled:
+            length, is_other_settled = 0.0, True
+            continue
         if not top - bottom >= tolerance or steps >= most_steps:
             break
-        j = i
+        j, is_other_settled = i, not by_sign
         for turn in range(2):  # A loop, so that the code for a kernel row is compiled once.
             if slots[j] < 0:
                 slots[j] = slots[n]
@@ -154,7 +165,7 @@ def descend(
                 transform(formula, line, size, squares[j], squares)
             if turn == 0:
                 raised = shifted(cache, slots[i] * size)
-                j = min(_partner(lines, size, top, raised[i], raised, flat), n - 1)
+                j = min(_partner(lines, fall, size, top, raised[i], raised, flat), n - 1)
         lowered = shifted(cache, slots[j] * size)
         curvature = max(np.float64(raised[i]) + lowered[j] - raised[j] - lowered[i], flat)
         # The penalty ε|β| has a kink at 0, so a step ends there as it does at a bound.
@@ -247,5 +258,6 @@ def assess(
             if rise == fall:
                 free_sum += residual + rise
                 free_count += 1
-    intercept = free_sum / free_count if free_count else (top + bottom) / 2
+    middle = bottom if top == -np.inf else top if bottom == np.inf else (top + bottom) / 2
+    intercept = free_sum / free_count if free_count else middle
     return intercept, linear, quadratic, np.sqrt(noise)

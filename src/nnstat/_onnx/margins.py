@@ -20,6 +20,8 @@ from nnstat._onnx.graph import REAL, Tensor, join
 def planes(model: Model, encoded: Encoded) -> Answer:
     predictor = model.predictor_as(PlanePredictor)
     values = features(encoded, model.encoding) @ predictor.coef.T + predictor.intercept
+    if not model.targets.classifies:
+        return Answer(values)
     if predictor.sigmoids is None:
         return Answer(likeliest(values, len(predictor.coef)))
     odds = _log_odds(values, predictor.sigmoids)

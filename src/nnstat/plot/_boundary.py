@@ -131,7 +131,8 @@ def _grid_table(table: Table, varied: dict[int, np.ndarray]) -> Any:
 def _two_class_score(classifier: Classifier, grid: Any) -> tuple[np.ndarray, list[float]]:
     """A score that is 0 on the boundary, and the levels at which to draw it."""
     if (model := classifier.model) and isinstance(machine := model.predictor, MarginPredictor):
-        width = machine.margin.width if machine.margin else np.inf
+        margin = machine.margin  # One class has neither slack nor edges.
+        width = margin.width if margin and margin.slack is not None else np.inf
         if 0 < width < np.inf:
             return machine.signed_distance(model, grid), [-width / 2, 0, width / 2]
     if classifier.probabilities is not None:

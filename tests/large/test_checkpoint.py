@@ -114,8 +114,8 @@ def test_a_fit_without_a_seed_resumes_and_a_damaged_file_is_redone(sales, tmp_pa
     table = sales(200)
     model = nnstat.MLPRegressor((4,), **{**NETWORK, "random_state": None}, checkpoint=tmp_path)
     expected = model.fit(table, "amount").predict(table)
-    (record,) = tmp_path.glob("*-*")
-    record.write_bytes(record.read_bytes()[:-9])
+    for record in tmp_path.glob("*-*"):
+        record.write_bytes(record.read_bytes()[:-9])
     with pytest.warns(nnstat.NnstatWarning, match="damaged"):
         np.testing.assert_array_equal(model.fit(table, "amount").predict(table), expected)
 

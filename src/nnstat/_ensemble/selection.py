@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nnstat._cluster.executors import Call, executor
+from nnstat._cluster.executors import Call
 from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._errors import InputError
 from nnstat._files.checkpoint import run_resumably
@@ -194,12 +194,17 @@ def _cross_validated(
         for plan in plans
         for fold in folds
     ]
-    return np.concatenate(executor().run(calls, n_jobs, task)).reshape(len(plans), -1)
+    scores = run_resumably(calls, _Score, n_jobs, task)
+    return np.concatenate([score.row_losses for score in scores]).reshape(len(plans), -1)
+
+
+class _Score(NamedTuple):
+    row_losses: np.ndarray
 
 
 def _held_out_losses(
     plan: Plan, fold: Fold, start: np.ndarray, seed: int
-) -> Generator[float, None, np.ndarray]:
+) -> Generator[float, None, _Score]:
     (problem, settings, validation), testing = plan, _part(plan.problem, fold[1]).sample
     if isinstance(settings, Steps):  # As many steps as on all rows.
         batch = math.ceil(settings.batch * len(fold[0]) / len(problem.sample.rows))
@@ -210,6 +215,6 @@ def _held_out_losses(
     try:
         fit = yield from train(Plan(_part(problem, fold[0]), settings, validation), start, seed)
     except InputError:  # It diverged. If it is chosen all the same, the final fit says so.
-        return _WORST_LOSS * testing.weights
+        return _Score(_WORST_LOSS * testing.weights)
     yield from watch.look(fit.network.parameters, 1.0)
-    return np.minimum(watch.row_losses, _WORST_LOSS * testing.weights)
+    return _Score(np.minimum(watch.row_losses, _WORST_LOSS * testing.weights))

@@ -1,6 +1,6 @@
-"""Time `read_table` beside polars alone, and a fit: python benchmarks/reading.py [ROWS ...]"""
+"""Time `read_table` beside polars alone, its growth with the file, and a fit."""
 
-import sys
+import argparse
 import tempfile
 import time
 import warnings
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyreadstat
 
 from nnstat import MLPRegressor, TabularRegressor, read_table
 
@@ -59,6 +60,63 @@ def time_reading(counts: list[int], path: Path) -> None:
         compare(name, table, path)
 
 
+def _lines(head: str, rows: list[str], path: Path) -> None:
+    path.write_text("\n".join([head, *rows, ""]).lstrip())
+
+
+def _texts(table: pl.DataFrame) -> list[str]:
+    return table.write_csv(include_header=False).splitlines()
+
+
+def _loose(table: pl.DataFrame, path: Path) -> None:
+    """Cells with line breaks, and one quote in the middle of a cell."""
+    rows = [f'{row},"a\nb"' for row in _texts(table[:, 1:])]
+    rows[3] = rows[3].replace('"a\nb"', '12" pipe')
+    _lines(",".join(table.columns), rows, path)
+
+
+def _arff(table: pl.DataFrame, path: Path) -> None:
+    head = ["@relation r", *(f"@attribute {name} numeric" for name in table.columns), "@data"]
+    _lines("\n".join(head), _texts(table), path)
+
+
+def _libsvm(table: pl.DataFrame, path: Path) -> None:
+    pairs = (" ".join(f"{k}:{x}" for k, x in enumerate(row[1:], 1)) for row in table.iter_rows())
+    _lines("", [f"1 {row}" for row in pairs], path)
+
+
+ROUTES = {
+    "clean CSV": pl.DataFrame.write_csv,
+    "title, semicolons, decimal commas": lambda table, path: _lines(
+        "A title\n", [table.write_csv(separator=";", decimal_comma=True)], path
+    ),
+    "spaces": lambda table, path: table.write_csv(path, separator=" "),
+    "a loose quote": _loose,
+    "Parquet": pl.DataFrame.write_parquet,
+    "Arrow": pl.DataFrame.write_ipc,
+    "JSON Lines": pl.DataFrame.write_ndjson,
+    "ARFF": _arff,
+    "LIBSVM": _libsvm,
+    "SPSS": pyreadstat.write_sav,
+}
+
+
+def time_growth(path: Path) -> None:
+    shapes = [(20_000, 10), (200_000, 10), (20, 5_000), (20, 50_000)]
+    print("\n| seconds | " + " | ".join(f"{n:,} × {p:,}" for n, p in shapes) + " |")
+    print("|---" * (len(shapes) + 1) + "|")
+    examples = [pl.DataFrame(np.random.default_rng(0).normal(size=s).round(4)) for s in shapes]
+    for name, write in ROUTES.items():
+        seconds = []
+        for table in examples:
+            write(table, path)
+            start, found = time.perf_counter(), read_table(path)
+            seconds.append(time.perf_counter() - start)
+            if found.shape != table.shape:
+                raise SystemExit(f"{name}: {table.shape} was read as {found.shape}.")
+        print(f"| {name} | " + " | ".join(f"{each:.2f}" for each in seconds) + " |", flush=True)
+
+
 def time_fitting(counts: list[int]) -> None:
     models = {
         "64 units, 5 epochs": MLPRegressor(64, solver="adam", alpha=1, max_iter=5, random_state=0),
@@ -75,11 +133,18 @@ def time_fitting(counts: list[int]) -> None:
 
 
 def main() -> None:
-    counts = [int(rows) for rows in sys.argv[1:] or (100_000, 1_000_000)]
-    with tempfile.TemporaryDirectory() as folder:
-        time_reading(counts, Path(folder, "table.csv"))
-    with warnings.catch_warnings(action="ignore"):  # Five epochs do not converge.
-        time_fitting(counts)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", type=int, default=[100_000, 1_000_000])
+    parser.add_argument("--parts", nargs="+", default=["clean", "growth", "fit"])
+    options = parser.parse_args()
+    # Five epochs do not converge.
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        if "clean" in options.parts:
+            time_reading(options.rows, Path(folder, "table.csv"))
+        if "growth" in options.parts:
+            time_growth(Path(folder, "table.csv"))
+        if "fit" in options.parts:
+            time_fitting(options.rows)
 
 
 if __name__ == "__main__":

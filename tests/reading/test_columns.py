@@ -1,6 +1,6 @@
 """Cells get the values that their writers meant, and doubt is never silent."""
 
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 
 import polars as pl
 import pytest
@@ -54,6 +54,13 @@ def column(cells, **keywords):
         (["Yes", "No"], ["Yes", "No"]),
         (["F", "M", "T"], ["F", "M", "T"]),
         (["March", "May"], ["March", "May"]),
+        (["1.5", ":", "---", ": c", "#SPILL!"], [1.5, *[None] * 4]),
+        (["x", "#SPILL!", "#CALC!"], ["x", None, None]),
+        (["2:00:35", "26:00:00"], [timedelta(seconds=7235), timedelta(hours=26)]),
+        (["1:02.5", "-0:30.25"], [timedelta(seconds=62.5), timedelta(seconds=-30.25)]),
+        (["08:30", "1:05 PM", "12:10 am"], [time(8, 30), time(13, 5), time(0, 10)]),
+        (["3:1", "2:0"], ["3:1", "2:0"]),
+        (["3 s", "4.5 s"], [3, 4.5]),
     ],
 )
 def test_cells_are_read_as_meant(cells, values):
@@ -95,6 +102,11 @@ def test_a_doubt_names_column_row_and_the_keyword_that_settles_it(cells, message
     with pytest.warns(NnstatWarning, match=f"Column 'v' .*{message}"):
         column(cells)
     assert column(cells, **keywords) == values
+
+
+def test_flags_after_numbers_are_left_out_with_a_warning():
+    with pytest.warns(NnstatWarning, match=r"flags .* row 1 \('78115 b'\)"):
+        assert column(["78115 b", "2.5p", "3*", "4 (a)", "5 ep", "6"]) == [78115, 2.5, 3, 4, 5, 6]
 
 
 def test_a_level_among_small_counts_is_not_lost():
@@ -148,6 +160,7 @@ def test_bad_keywords_are_named(keywords):
         (["true", "false"], "0", False),
         (["0", "1"], "TRUE", 1),
         (["1.5"], "NA", None),
+        (["2:00:35"], "08:30", 30_600),
     ],
 )
 def test_one_row_is_read_as_in_training(training, later, value):

@@ -125,9 +125,9 @@ def test_libsvm_agrees_with_scikit_learn():
     data = b"+1 1:0.5 4:-2e3 # first\n-1\n-1 qid:3 2:7\n"
     features, labels = load_svmlight_file(io.BytesIO(data))
     table = read_table(data)
-    assert table.columns == ["label", "x1", "x2", "x3", "x4"]
+    assert table.columns == ["label", "qid", "x1", "x2", "x3", "x4"]
     assert table["label"].to_list() == labels.tolist()
-    assert (table.drop("label").to_numpy() == features.toarray()).all()
+    assert (table.drop("label", "qid").to_numpy() == features.toarray()).all()
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,8 @@ def test_a_saved_table_comes_back(rows, separator, line_end, encoding, quoting):
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, lineterminator=line_end, quoting=quoting)
     writer.writerows([("count", "size", "label", "flag", "day"), *rows])
-    assert read_table(text.getvalue().encode(encoding)).rows() == rows
+    stated = encoding if encoding == "cp1252" else None  # Random letters are in no language.
+    assert read_table(text.getvalue().encode(encoding), encoding=stated).rows() == rows
 
 
 @fuzz

@@ -57,9 +57,30 @@ def test_awkward_files_give_the_clean_table(text):
     assert table.rows() == ROWS
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_encodings_are_recognised(encoding):
     assert read_table(CLEAN.encode(encoding)).rows() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cell"),
+    [
+        ("cp1252", "£12 in Orléans"),
+        ("cp932", "東京の平均気温"),
+        ("cp949", "서울특별시 강남구"),
+        ("gb18030", "北京市的人口数量"),
+    ],
+)
+def test_a_code_page_is_read_with_a_warning_that_shows_the_text(encoding, cell):
+    data = f"place,n\n{cell},1\n{cell},2\n".encode(encoding)
+    with pytest.warns(NnstatWarning, match=f"not Unicode.*{cell}.*--encoding {encoding}"):
+        assert read_table(data).rows() == [(cell, 1), (cell, 2)]
+
+
+def test_cyrillic_is_found_where_it_is_the_machines_own(monkeypatch):
+    monkeypatch.setattr("locale.getencoding", lambda: "cp1251")
+    with pytest.warns(NnstatWarning, match="Москва|город"):
+        read_table("город,цена\nМосква,1\nНовосибирск,2\n".encode("cp1251"))
 
 
 def test_an_uncertain_encoding_is_named_and_can_be_set():

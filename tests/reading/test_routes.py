@@ -45,7 +45,7 @@ def outcome(data, **keywords):
 
 
 def gathered_words(data, skipped):
-    return delimited._gathered(delimited._lines_and_fields(data, WHITESPACE, skipped, strict=True))
+    return delimited._gathered(data, WHITESPACE, skipped, [])
 
 
 def by_route(data, **keywords):

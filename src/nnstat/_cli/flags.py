@@ -34,7 +34,12 @@ WeightType = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 
 _READING = {
-    "format": (str, flag("NAME", "csv, tsv, xlsx, parquet, jsonl, arff or libsvm.", "--format")),
+    "format": (
+        str,
+        flag(
+            "NAME", "csv, xlsx, parquet, stata and so on; by default from the content.", "--format"
+        ),
+    ),
     "separator": (str, flag("CHAR", "Between fields: a character, tab or whitespace.")),
     "decimal": (str, flag("CHAR", "The decimal mark, . or ,")),
     "thousands": (str, flag("CHAR", "The mark between thousands.")),

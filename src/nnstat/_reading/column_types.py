@@ -9,6 +9,7 @@ from dataclasses import replace
 import polars as pl
 
 from nnstat._errors import InputError, about_column, suggestion
+from nnstat._reading.clock_columns import as_clock
 from nnstat._reading.conventions import Conventions
 from nnstat._reading.date_columns import (
     as_dates,
@@ -31,6 +32,7 @@ from nnstat._table.names import folded, matching
 _ATTEMPTS: tuple[tuple[Kind, Callable[[TextColumn], Typed | None]], ...] = (
     ("date", as_formatted_dates),
     ("boolean", as_booleans),
+    ("number", as_clock),
     ("number", as_numbers),
     ("date", as_dates),
 )
@@ -51,9 +53,11 @@ def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Styl
 
     originals, kinds = content.table.get_columns(), _kinds(content.table)
     text = pl.DataFrame(
-        cells if cells.dtype == pl.String else cells.cast(pl.String)
-        for cells, name, kind in zip(originals, names, kinds, strict=True)
-        if _needs_reading(kind, expected.get(name), content.is_typed)
+        [
+            cells if cells.dtype == pl.String else cells.cast(pl.String)
+            for cells, name, kind in zip(originals, names, kinds, strict=True)
+            if _needs_reading(kind, expected.get(name), content.is_typed)
+        ]
     )
     conventions = Conventions(text if content.is_typed else content.table, job.separator)
     others = [name for name in text.columns if expected.get(name, "number") != "number"]
@@ -90,7 +94,12 @@ def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Styl
             styles[name] = style
             if name in before:
                 _compare_units(name, style, before[name], job)
-            is_guess = style.kind == "number" and name not in expected and not content.is_typed
+            is_guess = (
+                style.kind == "number"
+                and name not in expected
+                and not content.is_typed
+                and values.dtype.is_numeric()
+            )
             if is_guess and question_serials(TextColumn(columns[-1], job, conventions)):
                 styles[name] = replace(style, may_count_days=True)
     return pl.DataFrame(columns), styles

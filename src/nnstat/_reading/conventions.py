@@ -32,6 +32,12 @@ class Conventions:
         return self._numbers["grouped"].any()
 
     @cached_property
+    def pads_numbers(self) -> bool:
+        """Whether readings are written like 043.4 in several columns, so that 0414 is no code."""
+        padded = self._cells.filter(pl.col("value").str.contains(r"^[-+]?0[0-9]+[.,][0-9]+$"))
+        return padded["variable"].n_unique() > 1
+
+    @cached_property
     def day_first(self) -> bool | None:
         cells = self._cells.filter(pl.col("value").str.contains(r"^[0-9]{1,2}[-/.][0-9]+[-/.]"))
         readings = date_spellings.both_ways(cells["value"])

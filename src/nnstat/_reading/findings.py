@@ -34,6 +34,10 @@ class Job:
     doubts: list[Doubt] = field(default_factory=list)
     separator: str | None = None
     has_header: bool = True
+    top_line: int = 1
+    body_line: int = 2
+    last_line: int = 0
+    """Where the table begins, where its rows of data do, and where they end."""
     encoding: str | None = None
     """The one that was given or guessed. None for plain UTF-8 and for binary formats."""
 

@@ -1,11 +1,14 @@
 """The largest table that the reader accepts."""
 
-from nnstat._errors import InputError
+import numpy as np
+
+from nnstat._errors import InputError, about_line
 from nnstat._memory import require_memory
 
 MAX_COLUMNS = 50_000
 MAX_CELL_BYTES = 1_000_000
 MAX_UNPACKED_BYTES = 2 * 1024**3
+_SPARE_CELLS = 10**7
 
 LONG_CELL = (
     f"A cell is longer than the limit of {MAX_CELL_BYTES:,} bytes. "
@@ -35,7 +38,14 @@ def check_memory(needed: int) -> None:
     require_memory(needed, "Reading it", "Use fewer rows or columns, or a larger machine.")
 
 
-def check_grid(n_rows: int, n_columns: int) -> None:
-    """For cells of text, each of which takes its room however empty it is."""
-    check_columns(n_columns)
-    check_memory(32 * n_rows * n_columns)
+def grid_width(fields: np.ndarray) -> int:
+    """For rows of these lengths. An empty cell takes room too, so a few far wider rows are cut."""
+    check_columns(widest := max(1, int(fields.max())))
+    width = min(widest, max(int(4 * fields.mean()) + 8, _SPARE_CELLS // len(fields)))
+    check_memory(32 * len(fields) * width)
+    return width
+
+
+def buried(line: int) -> InputError:
+    what = "begins a wide table among very many short lines. Skip those, or delete them."
+    return InputError(about_line(line, what), kind="too_large")

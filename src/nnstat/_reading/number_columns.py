@@ -10,12 +10,18 @@ from nnstat._reading.styles import Style
 from nnstat._reading.text_column import TextColumn, Typed
 
 _CALENDAR_PART = re.compile(r"(?i)day|month|year|week|hour|minute|second|^(dd|mm|yy|hh|hr)$")
+_CODE_NAME = re.compile(r"(?i)zip|post|plz|code|(\b|_)id$")
+# The letters are statistics offices', such as p for provisional. No unit, such as k or m, is one.
+_FLAG = (
+    r"([0-9])(?: ?(?:[*#†‡§]{1,3}|[¹²³⁴-⁹]+|\([a-z]{1,2}\)|\[[a-z0-9 ]{1,8}\])"
+    r"| [bcdefnprsuzEP]{1,3})$|([0-9][.,][0-9]+)[bepruEP]$"
+)
 
 
 def as_numbers(column: TextColumn) -> Typed | None:
     if column.expected is None and (not _mostly_numbers(column) or _are_codes(column)):
         return None
-    cells = column.cells
+    cells, is_flagged = _without_flags(column.cells)
     if column.job.options.thousands == "_":
         cells = cells.str.replace_all("_", "", literal=True)
     parts = numbers.taken_apart(cells)
@@ -31,10 +37,25 @@ def as_numbers(column: TextColumn) -> Typed | None:
     if not column.accepts(values, "number"):
         del column.job.doubts[own_doubts]
         return None
+    if is_flagged.any():
+        what = (
+            "has flags or footnote marks after some numbers, as in "
+            + column.example(is_flagged)
+            + f". They were left out. Pass {column.declaration('text')} to keep the cells as text."
+        )
+        column.doubt(what, kind="flagged_numbers", grave=False)
     digits = parts["digits"].filter(spelling.is_not_null())
     seen = [mark for mark in ".,' " if digits.str.contains(mark, literal=True).any()]
     thousands = next((mark for mark in seen if mark != decimal), None)
     return values, Style("number", decimal if decimal in seen else None, thousands, unit)
+
+
+def _without_flags(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """And which had one. Letters that follow every number are its unit."""
+    found = cells.str.contains(_FLAG).fill_null(False)
+    if not found.any() or cells.str.ends_with(re.sub(r".*\W", " ", cells.filter(found)[0])).all():
+        return cells, found & False
+    return cells.str.replace(_FLAG, "${1}${2}"), found
 
 
 def _mostly_numbers(column: TextColumn) -> bool:
@@ -43,7 +64,9 @@ def _mostly_numbers(column: TextColumn) -> bool:
     cells = column.probe.to_list()
     if sum(map(bool, map(numbers.POSSIBLE.match, cells))) < len(cells) / 3:
         return False
-    parts = numbers.taken_apart(column.probe.str.replace_all("_", "", literal=True))
+    parts = numbers.taken_apart(
+        _without_flags(column.probe)[0].str.replace_all("_", "", literal=True)
+    )
     readable = [numbers.plain_spelling(parts, mark).count() for mark in ".,"]
     return max(readable) >= parts.height / 3
 
@@ -55,6 +78,8 @@ def _are_codes(column: TextColumn) -> bool:
         return False
     if cells.str.contains(r"^[0-9]{19,}$").any():
         return cells.cast(pl.Int64, strict=False).null_count() > cells.null_count()
+    if column.probe.str.starts_with("0").any() and column.conventions.pads_numbers:
+        return bool(_CODE_NAME.search(column.name))
     if cells.str.contains(r"^0[0-9]{2,}$").any():
         return True
     return cells.str.contains(r"^0[0-9]$").any() and not _CALENDAR_PART.search(column.name)

@@ -49,6 +49,8 @@ class Options:
     dtypes: Mapping[str, Kind] = field(default_factory=dict)
     text: tuple[str, ...] = ()
     """No keyword: a model's free text, which stays text. The table need not have these columns."""
+    is_block: bool = False
+    """No keyword: more of the file follows, so the last lines are no notes."""
 
     @classmethod
     def checked(cls, **keywords: Any) -> "Options":

@@ -90,7 +90,8 @@ def read_table(
     source : path, open file or bytes
         ``"-"`` is standard input. It may be compressed with gzip, bzip2, xz or zip.
     format : str, optional
-        "csv", "tsv", "xlsx", "parquet", "jsonl", "arff" or "libsvm".
+        "csv", "tsv", "xlsx", "parquet", "arrow", "jsonl", "arff", "libsvm", "stata",
+        "spss" or "sas".
     separator : str, optional
         One character, ``"tab"``, or ``"whitespace"`` for any run of spaces and tabs.
     decimal, thousands : str, optional

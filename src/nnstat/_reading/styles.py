@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from nnstat._reading.options import Kind
+from nnstat._schedule import cached_property
+from nnstat._table.names import folded
 
 ANY_WITH_OFFSET = "%z"
 """All that is kept of the pattern, for times in one of the usual spellings."""
@@ -55,3 +57,7 @@ class Precedent:
     separator: str | None = None
     had_header: bool = True
     missing: tuple[str, ...] = ()
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {folded(name) for order in self.orders[:1] for name in order}

@@ -259,7 +259,7 @@ def as_series(values: Any, name: str) -> pl.Series:
         else:
             series = _from_numpy(np.asarray(values), name)
     kind = series.dtype
-    if kind.is_nested() or kind == pl.Binary:
+    if kind.is_nested() or kind == pl.Binary or repr(kind).startswith("Extension"):
         what = f"holds {kind} values. Unpack it into columns, or drop it."
         raise InputError(about_column(name, what), kind="unsupported_type")
     if kind in (pl.Categorical, pl.Enum):

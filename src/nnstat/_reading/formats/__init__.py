@@ -3,13 +3,24 @@
 import re
 
 from nnstat._errors import InputError, suggestion
-from nnstat._reading.formats import arff, delimited, json_lines, libsvm, parquet, workbook
+from nnstat._reading.formats import (
+    arff,
+    arrow,
+    delimited,
+    json_lines,
+    libsvm,
+    parquet,
+    statistical,
+    workbook,
+)
 from nnstat._reading.formats.definition import Format
 
 FORMATS = (
     delimited.FORMAT,
     workbook.FORMAT,
     parquet.FORMAT,
+    arrow.FORMAT,
+    *statistical.FORMATS,
     json_lines.FORMAT,
     arff.FORMAT,
     libsvm.FORMAT,

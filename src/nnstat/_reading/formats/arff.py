@@ -6,22 +6,47 @@ from typing import NamedTuple
 
 import polars as pl
 
-from nnstat._errors import InputError
-from nnstat._reading import limits
+from nnstat._errors import InputError, about_column
+from nnstat._reading import dates, limits
 from nnstat._reading.findings import Job
-from nnstat._reading.formats.definition import Content, Format, malformed
+from nnstat._reading.formats.definition import Content, Format, malformed, stored_numbers
 from nnstat._reading.layout.names import distinct
 from nnstat._reading.options import Kind
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)")
 _FIELD = re.compile(rf"\s*((?:\d+\s+)?(?:{_QUOTED})|[^,%]*)\s*(,|%.*|$)")
+_WORD = re.compile(rf"{_QUOTED}|%.*|[^\s,]+")
+_WEIGHT = re.compile(r"(.*?[^\s,])[\s,]*\{\s*([-+.\deE]+)\s*\}\s*(?:%.*)?")
+_JAVA_FIELDS = {
+    "yyyy": "%Y",
+    "yy": "%y",
+    "MMMM": "%B",
+    "MMM": "%b",
+    "MM": "%m",
+    "M": "%m",
+    "dd": "%d",
+    "d": "%d",
+    "HH": "%H",
+    "H": "%H",
+    "hh": "%I",
+    "h": "%I",
+    "mm": "%M",
+    "ss": "%S",
+    "a": "%p",
+    "SSS": "%3f",
+    "EEE": "%a",
+    "EEEE": "%A",
+    "Z": "%z",
+    "XXX": "%:z",
+}
 
 
 class _Attribute(NamedTuple):
     name: str
     kind: Kind | None
     omitted: str | None  # what a sparse row means by leaving it out
+    pattern: str = ""  # of a date, for strptime
 
 
 def parse(data: bytes, job: Job) -> Content:
@@ -39,10 +64,37 @@ def parse(data: bytes, job: Job) -> Content:
     limits.check_columns(len(attributes))
     limits.check_memory(24 * len(attributes) * data.count(b"\n"))
     names = distinct([attribute.name for attribute in attributes], job)
-    rows = [_row(line, number, attributes) for number, line in lines]
+    rows, weights = [], list[str | None]()
+    for number, line in lines:
+        weighted = "}" in line[1:] and _WEIGHT.fullmatch(line)
+        rows.append(_row(weighted[1] if weighted else line, number, attributes))
+        weights.append(weighted[2] if weighted else None)
     kinds = {name: entry.kind for name, entry in zip(names, attributes, strict=True) if entry.kind}
     table = pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
-    return Content(table, declared=kinds)
+    columns = [_typed(cells, entry, job) for cells, entry in zip(table, attributes, strict=True)]
+    if any(weights):
+        name = distinct([*names, "weight"], job)[-1]
+        columns.append(stored_numbers(pl.Series(name, weights, pl.String).fill_null("1")))
+        message = f"Its rows have weights, now in the column {name!r}. Pass that to --weight."
+        job.doubt(message, kind="row_weights", column=name)
+    return Content(pl.DataFrame(columns), declared=kinds)
+
+
+def _typed(cells: pl.Series, attribute: _Attribute, job: Job) -> pl.Series:
+    if not attribute.pattern:
+        is_number = job.options.dtypes.get(cells.name, attribute.kind) == attribute.kind == "number"
+        return stored_numbers(cells) if is_number else cells
+    values = dates.by_format(cells, attribute.pattern)
+    if len(unread := cells.filter(values.is_null()).drop_nulls()):
+        what = f"has {unread[0]!r}, which does not follow its date pattern. Correct one of them."
+        raise InputError(about_column(cells.name, what), kind="wrong_type")
+    return dates.without_empty_clock(values).alias(cells.name)
+
+
+def _strptime(pattern: str) -> str:
+    """From Java's letters. Text in quotes stands for itself."""
+    parts = re.finditer(r"'([^']*)'|([A-Za-z])\2*|.", pattern.replace("%", "%%"))
+    return "".join(part[1] or _JAVA_FIELDS.get(part[0], part[0]) for part in parts)
 
 
 def _content_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -58,14 +110,18 @@ def _attribute(line: str, number: int) -> _Attribute:
         return _Attribute(name, "text", _unquoted(_fields(declared[1:].rpartition("}")[0])[0]))
     if declared.lower().startswith(("numeric", "real", "integer")):
         return _Attribute(name, "number", "0")
-    if declared.lower().startswith(("string", "date")):
-        return _Attribute(name, "text" if declared[0] in "sS" else None, None)
+    if declared.lower().startswith("string"):
+        return _Attribute(name, "text", None)
+    if declared.lower().startswith("date"):
+        return _Attribute(name, None, None, _strptime(_unquoted(_fields(declared[4:])[0]) or ""))
     raise malformed(number, "is not a numeric, nominal, string or date attribute. Correct it.")
 
 
 def _row(line: str, number: int, attributes: list[_Attribute]) -> list[str | None]:
     if not line.startswith("{"):
-        fields = _fields(line)
+        if len(fields := _fields(line)) != len(attributes):  # Tabs and spaces may part them too.
+            words = [word for word in _WORD.findall(line) if word[0] != "%"]
+            fields = words if len(words) == len(attributes) else fields
         if len(fields) != len(attributes):
             raise malformed(
                 number,

@@ -7,6 +7,7 @@ from typing import BinaryIO
 import polars as pl
 
 from nnstat._errors import InputError, about_line
+from nnstat._reading import numbers
 from nnstat._reading.findings import Job
 from nnstat._reading.options import Kind
 
@@ -43,6 +44,19 @@ class Format:
 
 def malformed(line: int, what: str) -> InputError:
     return InputError(about_line(line, what), kind="malformed_line")
+
+
+def stored_numbers(cells: pl.Series) -> pl.Series:
+    """Text that a format declares to be numbers, as numbers if it all is and none loses digits."""
+    values = numbers.values_of(cells)
+    is_exact = values.dtype.is_integer() or not cells.str.contains("^-?[0-9]{19,}$").any()
+    is_whole = is_exact and values.null_count() == cells.null_count()
+    return (values.fill_nan(None) if values.dtype.is_float() else values) if is_whole else cells
+
+
+def unmistakable(cells: pl.Series) -> pl.Series:
+    """Beside '2,5', a stored 1.234 must not look like 1234: it gets a fourth decimal."""
+    return cells.str.replace(r"^(-?[0-9]+\.[0-9]{3})$", "${1}0")
 
 
 def flat(cells: pl.Series) -> pl.Series:

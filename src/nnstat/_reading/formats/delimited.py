@@ -4,7 +4,7 @@ import csv
 import functools
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import BinaryIO
@@ -18,16 +18,15 @@ from nnstat._reading import limits
 from nnstat._reading.findings import Job
 from nnstat._reading.formats.byte_scans import count_of
 from nnstat._reading.formats.definition import Content, Format, flat
-from nnstat._reading.formats.separators import NAMES, guess_separator, records
+from nnstat._reading.formats.separators import NAMES, guess_separator, records, recut
 from nnstat._reading.formats.standard_csv import clean_content, regular_grid, uneven_grid
 from nnstat._reading.layout import Grid, table_in
-from nnstat._reading.options import WHITESPACE
+from nnstat._reading.options import WHITESPACE, setting
 from nnstat._table.zones import zone_of
 
 _ONE_COLUMN = "\x1f"
-_HEAD_LINES = 64
-_HEAD_BYTES = 200_000
-_BATCH_CELLS = 500_000
+_HEAD_BYTES, _BATCH_ROWS = 20_000, 10_000
+_SEVERAL_FIELDS = r"\S(  +|\t)\S|[,;|=].*[,;|=]|(\S+ ){5}"
 _BYTES_A_CELL, _BYTES_A_ROW = 24, 64
 _FORMULA = r"^\s*[-=+@]|^[\t\r]"
 _HARMLESS = r"^[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?$|^[-+]+$"
@@ -43,21 +42,45 @@ def parse(data: bytes, job: Job) -> Content:
         pieces = data.split(b"\n", min(skipped, len(data)))
         data = pieces[skipped] if len(pieces) > skipped else b""
     with _long_cells_allowed():
-        head = _head(data)
         if separator is None:
-            separator = guess_separator(head) or _ONE_COLUMN
+            separator = guess_separator(data) or _ONE_COLUMN
             how = f"separated by {NAMES[separator]}" if separator in NAMES else "one column"
             job.guess(how, "separator")
         job.separator = separator
         _check_room(data, separator)
-        if data.endswith((b"\n\n", b"\n\r\n")):
+        if data.endswith((b"\n\n", b"\n\r\n")) and not job.options.is_block:
             data = data.rstrip(b"\r\n")
-        if _may_be_regular(head, separator):
+        if _may_be_regular(data, separator):
             if not skipped and (content := clean_content(data, separator, job)):
                 return content
             if grid := regular_grid(data, separator, skipped):
-                return Content(table_in(grid, job))
-        return Content(table_in(_any_grid(data, separator, skipped), job))
+                return Content(_table(grid, data, job))
+        unclosed: list[int] = []
+        grid = _any_grid(data, separator, skipped, unclosed)
+    table = _table(grid, data, job)
+    for line in (line for line in unclosed if job.top_line <= line <= job.last_line):
+        raise InputError(
+            "A quote opens in line "
+            + line_number(line)
+            + " and is not closed at the end of its cell. Close it, or remove it.",
+            kind="unclosed_quote",
+        )
+    return Content(table)
+
+
+def _table(grid: Grid, data: bytes, job: Job) -> pl.DataFrame:
+    is_aligned = job.separator == WHITESPACE and b'"' not in data and len(grid.lines)
+    table = table_in(
+        grid, job, functools.partial(recut, data, grid.lines[0]) if is_aligned else None
+    )
+    cells = table.to_series().head(100) if table.width else pl.Series(dtype=pl.String)
+    if job.separator == _ONE_COLUMN and 2 * cells.str.contains(_SEVERAL_FIELDS).sum() > len(cells):
+        job.doubt(
+            "No columns were found, so each line was read as one cell. If it is a table, name its "
+            f"separator, as in {setting('separator', 'whitespace')}, or save it as CSV.",
+            kind="no_table",
+        )
+    return table
 
 
 def _check_room(data: bytes, separator: str) -> None:
@@ -80,81 +103,45 @@ def _long_cells_allowed() -> Iterator[None]:
         csv.field_size_limit(earlier)
 
 
-def _head(data: bytes) -> list[str]:
-    lines: list[str] = []
-    stream = io.BytesIO(data)
-    while len(lines) < _HEAD_LINES and (stream.tell() < _HEAD_BYTES or len(lines) < 5):
-        line = stream.readline(100 * limits.MAX_COLUMNS + limits.MAX_CELL_BYTES)
-        if not line:
-            break
-        lines.append(line.decode(errors="ignore"))
-    return lines
-
-
-def _may_be_regular(head: list[str], separator: str) -> bool:
-    if separator == WHITESPACE or not separator.isascii() or not head or not head[0].strip():
+def _may_be_regular(data: bytes, separator: str) -> bool:
+    first = data[: data.find(b"\n") + 1 or None].decode()
+    if separator == WHITESPACE or not separator.isascii() or not first.strip():
         return False
-    limits.check_columns(len(next(records(head, separator))[1]))
-    return not any(f'{separator} "' in line for line in head)
+    limits.check_columns(len(next(records([first], separator))[1]))
+    return f'{separator} "'.encode() not in data[: len(first) + _HEAD_BYTES]
 
 
-def _any_grid(data: bytes, separator: str, skipped: int) -> Grid:
+def _any_grid(data: bytes, separator: str, skipped: int, unclosed: list[int]) -> Grid:
     if separator == WHITESPACE:
         if b'"' not in data:
             return _grid_of_words(data, skipped)
     elif separator.isascii() and (grid := uneven_grid(data, separator, skipped)):
         return grid
-    try:
-        return _gathered(_lines_and_fields(data, separator, skipped, strict=True))
-    except csv.Error:
-        return _gathered(_lines_and_fields(data, separator, skipped, strict=False))
+    return _gathered(data, separator, skipped, unclosed)
 
 
 def _grid_of_words(data: bytes, skipped: int) -> Grid:
     lines = pl.Series([data.decode().removesuffix("\n")]).str.split("\n")[0]
-    words = lines.str.extract_all(r"\S+")
-    fields = words.list.len()
-    limits.check_grid(len(lines), width := int(fields.max()))  # type: ignore[arg-type]
-    cells = {str(at): words.list.get(at, null_on_oob=True) for at in range(max(width, 1))}
-    return Grid.uneven(pl.DataFrame(cells), range(skipped + 1, skipped + 1 + len(lines)), fields)
+    return _grid_of_lists(
+        lines.str.extract_all(r"\S+"), range(skipped + 1, skipped + 1 + len(lines))
+    )
 
 
-def _lines_and_fields(
-    data: bytes, separator: str, skipped: int, *, strict: bool
-) -> Iterator[tuple[int, list[str]]]:
-    """Loose quoting is forgiven within a line. Across lines it would swallow whole rows."""
-    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
-    start = 1
-    for end, fields in records(text, separator, strict=strict):
-        if not strict and end > start and not _is_well_quoted(fields, data):
-            raise InputError(
-                "A quote opens in line "
-                + line_number(skipped + start)
-                + " and is not closed at the end of its cell. Close it, or remove it.",
-                kind="unclosed_quote",
-            )
-        yield skipped + start, fields
-        start = end + 1
+def _gathered(data: bytes, separator: str, skipped: int, unclosed: list[int]) -> Grid:
+    """Adds the lines in which a quote is left open to `unclosed`."""
+    rows = records(io.StringIO(data.decode(), newline="").readlines(), separator)
+    batches, lines = [], list[int]()
+    while batch := list(islice(rows, _BATCH_ROWS)):
+        lines += [skipped + 1 + at for at, _, _ in batch]
+        unclosed += [skipped + 1 + at for at, _, is_open in batch if is_open]
+        batches.append(pl.Series([fields for _, fields, _ in batch], dtype=pl.List(pl.String)))
+    return _grid_of_lists(pl.concat(batches), lines) if batches else Grid.regular(pl.DataFrame(), 1)
 
 
-def _is_well_quoted(fields: list[str], data: bytes) -> bool:
-    spanning = (field.replace('"', '""') for field in fields if "\n" in field)
-    return all(f'"{field}"'.encode() in data for field in spanning)
-
-
-def _gathered(rows: Iterator[tuple[int, list[str]]]) -> Grid:
-    batches, lines, lengths = [], list[int](), list[int]()
-    width = 1
-    while batch := list(islice(rows, max(10, _BATCH_CELLS // max(width, 50)))):
-        lines += [line for line, _ in batch]
-        lengths += [len(fields) for _, fields in batch]
-        width = max(width, *lengths[-len(batch) :])
-        limits.check_grid(len(lines), width)
-        padded = (fields + [""] * (width - len(fields)) for _, fields in batch)
-        columns = {str(at): cells for at, cells in enumerate(zip(*padded, strict=True))}
-        batches.append(pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String)))
-    cells = pl.concat(batches, how="diagonal") if batches else pl.DataFrame()
-    return Grid.uneven(cells, lines, lengths)
+def _grid_of_lists(rows: pl.Series, lines: Sequence[int]) -> Grid:
+    width = limits.grid_width((fields := rows.list.len()).to_numpy())
+    cells = {str(at): rows.list.get(at, null_on_oob=True) for at in range(width)}
+    return Grid.uneven(pl.DataFrame(cells), lines, fields)
 
 
 def write_csv(pieces: Iterator[pl.DataFrame], stream: BinaryIO, separator: str = ",") -> None:

@@ -6,14 +6,14 @@ from array import array
 import numpy as np
 import polars as pl
 
-from nnstat._reading import limits, numbers
+from nnstat._reading import limits
 from nnstat._reading.findings import Job, excerpt
-from nnstat._reading.formats.definition import Content, Format, malformed
+from nnstat._reading.formats.definition import Content, Format, malformed, stored_numbers
 
 
 def parse(data: bytes, job: Job) -> Content:
-    """The columns are `label`, then `x1`, `x2`, … after the file's own indices."""
-    labels: list[str | None] = []
+    """The columns are `label` or one for each, any `qid`, and `x1`, `x2`, … by their indices."""
+    labels, queries = list[str | None](), dict[int, str]()
     rows, indices, values = array("q"), array("I"), array("d")
     for number, line in enumerate(data.decode().split("\n"), 1):
         if not (fields := line.partition("#")[0].split()):
@@ -21,7 +21,9 @@ def parse(data: bytes, job: Job) -> Content:
         labels.append(None if ":" in fields[0] else fields.pop(0))
         for field in fields:
             index, _, value = field.partition(":")
-            if index != "qid":
+            if index == "qid":
+                queries[len(labels) - 1] = value
+            else:
                 try:
                     values.append(float(value))
                     indices.append(int(index))
@@ -40,10 +42,18 @@ def parse(data: bytes, job: Job) -> Content:
     dense[np.asarray(indices, dtype=np.int64) - first, np.asarray(rows)] = values
 
     label = pl.Series("label", labels, dtype=pl.String)
-    if (numeric := numbers.values_of(label)).null_count() == label.null_count():
-        label = numeric
+    first_columns = [stored_numbers(label)]
+    if label.str.contains(",", literal=True).any():
+        sets = label.fill_null("").str.split(",")
+        each = sorted({*sets.explode().to_list()} - {""}, key=lambda name: (len(name), name))
+        limits.check_columns(width + len(each))
+        first_columns = [sets.list.contains(name).alias(f"label_{name}") for name in each]
+    if queries:
+        first_columns.append(
+            stored_numbers(pl.Series("qid", list(map(queries.get, range(len(labels))))))
+        )
     features = (pl.Series(f"x{first + at}", column) for at, column in enumerate(dense))
-    return Content(pl.DataFrame([label, *features]), is_typed=True)
+    return Content(pl.DataFrame([*first_columns, *features]), is_typed=True)
 
 
 FORMAT = Format(
@@ -52,6 +62,6 @@ FORMAT = Format(
     parse,
     signature=(
         rb"(?:#[^\n]*+\n|[-+]?[\d.]++\s*?\n){0,20}+"
-        rb"[-+]?[\d.eE]++(?:[ \t]++(?:qid|\d++):[-+\d.eE]++)++[ \t]*+(?:[#\r\n]|$)"
+        rb"[-+]?[\d.eE]++(?:,\d++)*+(?:[ \t]++(?:qid|\d++):[-+\d.eE]++)++[ \t]*+(?:[#\r\n]|$)"
     ),
 )

@@ -13,8 +13,7 @@ from nnstat._reading.findings import Job
 from nnstat._reading.formats import byte_scans
 from nnstat._reading.formats.definition import Content
 from nnstat._reading.layout import Grid, table_in
-from nnstat._reading.layout.body import blank_positions
-from nnstat._reading.layout.grid import is_word
+from nnstat._reading.layout.grid import WORD, blank_positions, kind_of_cell
 from nnstat._reading.layout.names import distinct, tidy
 from nnstat._reading.levels import is_crowded
 from nnstat._reading.plain_numbers import likely_types
@@ -54,11 +53,10 @@ def uneven_grid(data: bytes, separator: str, skipped: int) -> Grid | None:
     if not data or (shapes := byte_scans.record_shapes(data, separator)) is None:
         return None
     lines, fields = shapes
-    width = max(1, int(fields.max()))
-    limits.check_grid(len(lines), width)
+    width = limits.grid_width(fields)
     # A full first line tells polars the width, and it pads the rest.
     names = separator.join(map(str, range(width))).encode()
-    cells = _split(names + b"\n" + data, separator)
+    cells = _split(names + b"\n" + data, separator, truncate_ragged_lines=True)
     if cells is None or cells.height != len(lines):
         return None
     return Grid.uneven(cells, lines + skipped + 1, fields)
@@ -89,7 +87,8 @@ def clean_content(data: bytes, separator: str, job: Job) -> Content | None:
     n_lines = whole.height + 1
     if repeats or _has_short_rows(data, whole, n_lines, separator) or blank_positions(whole):
         return None
-    job.guesses += trial.guesses
+    job.guesses += [guess for guess in trial.guesses if not guess.text.startswith("data in")]
+    job.guess("data from line 2 to the end")
     if b"n" in data or b"N" in data:
         # A sum is the quickest way to find a NaN.
         floats = (cells for cells in whole.get_columns() if plain.get(cells.name) is pl.Float64)
@@ -112,7 +111,7 @@ def _converted(
 def _under_header(sample: pl.DataFrame, trial: Job) -> pl.DataFrame | None:
     """The sample's rows under their names, if it is a header and rows beyond all doubt."""
     names, judged = [tidy(cell or "") for cell in sample.row(0)], sample
-    if sample.width > 3 * _JUDGED_COLUMNS and all(map(is_word, names)):
+    if sample.width > 3 * _JUDGED_COLUMNS and set(map(kind_of_cell, names)) == {WORD}:
         step = sample.width // _JUDGED_COLUMNS
         judged = sample[:, [*range(_JUDGED_COLUMNS), *range(_JUDGED_COLUMNS, sample.width, step)]]
     try:

@@ -4,14 +4,17 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
-from typing import IO, TYPE_CHECKING, BinaryIO
+from typing import IO, TYPE_CHECKING, Any, BinaryIO
+from xml.etree import ElementTree
 
+import numpy as np
 import polars as pl
 
 from nnstat._errors import InputError, listing, suggestion
 from nnstat._memory import require_memory
+from nnstat._reading.dates import SPREADSHEET_EPOCH
 from nnstat._reading.findings import Job
-from nnstat._reading.formats.definition import Content, Format, flat
+from nnstat._reading.formats.definition import Content, Format, flat, unmistakable
 from nnstat._reading.layout import Grid, table_in
 from nnstat._reading.options import setting
 from nnstat._reading.source import UNPACKING_ERRORS, unzipping
@@ -23,19 +26,30 @@ if TYPE_CHECKING:
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
 _CHUNK = 4 * 1024**2
 _PLACE_OF_A_VALUE = re.compile(rb' r="([A-Z]{1,3})([0-9]{1,9})"[^>]*+(?<!/)>')
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})([0-9]{1,7}):[A-Z]{1,3}([0-9]{1,7})"')
+_NEW_ERRORS = re.compile(rb">#(?!REF!|NUM!|NULL!|VALUE!)[A-Z_]{3,12}!<|>#GETTING_DATA<")
+_CONTENTS = "workbook.xml", "_rels/workbook.xml.rels"
 _BYTES_A_PLACE, _BYTES_A_VALUE = 64, 128
+
+Merged = tuple[int, int, int]
+"""A column, the row that has the value, and the row below the last that shares it."""
 
 
 def parse(data: bytes, job: Job) -> Content:
     import fastexcel
 
     try:
-        _check_extent(data)
+        data, merged = _surveyed(data)
         book = fastexcel.read_excel(data)
-        cells = _cells(book, _chosen_sheet(book, job))
+        cells = _cells(book, name := _chosen_sheet(book, job), merged.get(name, []), job)
     except BaseException as error:
         is_panic = type(error).__name__ == "PanicException"  # The parser exports no such class.
-        if not (is_panic or isinstance(error, (fastexcel.FastExcelError, *UNPACKING_ERRORS))):
+        if not (
+            is_panic
+            or isinstance(
+                error, (fastexcel.FastExcelError, ElementTree.ParseError, *UNPACKING_ERRORS)
+            )
+        ):
             raise
         raise InputError(
             "It is not a workbook, or it is damaged or protected by a password "
@@ -46,31 +60,57 @@ def parse(data: bytes, job: Job) -> Content:
     return Content(table_in(Grid.regular(cells[skipped:], skipped + 1), job))
 
 
-def _check_extent(data: bytes) -> None:
-    """Find what the sheets would take in memory, before any is loaded.
+def _surveyed(data: bytes) -> tuple[bytes, dict[str, list[Merged]]]:
+    """The workbook without errors that the library does not know, and each sheet's merged cells.
 
+    This also finds what the sheets would take in memory, before any is loaded.
     A sheet is loaded as a full rectangle, so one far-off cell can ask for all the memory, and the
     library that loads it cannot recover from that. The extent that it declares cannot be trusted.
     """
     if not data.startswith(b"PK"):
-        return
+        return data, {}
     archive = unzipping(zipfile.ZipFile, io.BytesIO(data))
     texts = sum(2 * m.file_size for m in archive.infolist() if m.filename.endswith("Strings.xml"))
+    found = {}
     for name in archive.namelist():
         if name.startswith("xl/worksheets/") and name.endswith(".xml"):
             with unzipping(archive.open, name) as sheet:
-                _check_sheet(sheet, texts)
+                found[name] = _survey_sheet(sheet, texts)
+    if any(has_errors for _, has_errors in found.values()):
+        with zipfile.ZipFile(copy := io.BytesIO(), "w") as mended:
+            for name in archive.namelist():
+                mended.writestr(name, _NEW_ERRORS.sub(b">#N/A<", archive.read(name)))
+        data = copy.getvalue()
+    if not any(merged for merged, _ in found.values()):
+        return data, {}
+    book, links = (ElementTree.fromstring(archive.read(f"xl/{part}")) for part in _CONTENTS)
+    paths = {link.get("Id"): f"xl/{link.get('Target', '').split('xl/')[-1]}" for link in links}
+    sheets = (
+        (s.get("name", ""), v)
+        for s in book.iterfind(".//{*}sheet")
+        for k, v in s.items()
+        if k.endswith("}id")
+    )
+    return data, {name: found.get(paths.get(link, ""), ([],))[0] for name, link in sheets}
 
 
-def _check_sheet(sheet: IO[bytes], texts: int) -> None:
-    last_column, last_row, n_values, rest = b"A", 1, 0, b""
+def _number_of(letters: bytes) -> int:
+    return sum((letter - 64) * 26**at for at, letter in enumerate(letters[::-1]))
+
+
+def _survey_sheet(sheet: IO[bytes], texts: int) -> tuple[list[Merged], bool]:
+    last_column, last_row, n_values, rest, merged, has_errors = b"A", 1, 0, b"", [], False
     while chunk := sheet.read(_CHUNK):
         if places := _PLACE_OF_A_VALUE.findall(rest + chunk):
             columns, rows = zip(*places, strict=True)
             last_column = max({last_column, *columns}, key=lambda letters: (len(letters), letters))
             last_row = max(last_row, *map(int, set(rows)))
+        merged += [
+            (_number_of(c) - 1, int(a) - 1, int(b)) for c, a, b in _MERGED.findall(rest + chunk)
+        ]
+        has_errors |= _NEW_ERRORS.search(rest + chunk) is not None
         n_values, rest = n_values + chunk.count(b"c>"), chunk[-256:]
-        width = sum((letter - 64) * 26**at for at, letter in enumerate(last_column[::-1]))
+        width = _number_of(last_column)
         require_memory(
             texts + _BYTES_A_PLACE * width * last_row + _BYTES_A_VALUE * n_values,
             "Reading even a part of it" if len(chunk) == _CHUNK else "Reading it",
@@ -79,6 +119,7 @@ def _check_sheet(sheet: IO[bytes], texts: int) -> None:
             if width * last_row > 2 * n_values
             else "Save it as CSV or Parquet, or use fewer rows.",
         )
+    return merged, has_errors
 
 
 def _chosen_sheet(book: "ExcelReader", job: Job) -> str:
@@ -114,32 +155,53 @@ def _chosen_sheet(book: "ExcelReader", job: Job) -> str:
     return largest
 
 
-def _cells(book: "ExcelReader", name: str) -> pl.DataFrame:
+def _cells(book: "ExcelReader", name: str, merged: list[Merged], job: Job) -> pl.DataFrame:
     """Every cell as text. The library's own text rounds numbers, so those are read again."""
 
-    def loaded(dtype: str) -> pl.DataFrame:
-        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)  # type: ignore[call-overload]
-        return sheet.to_polars()  # type: ignore[no-any-return]
+    def loaded(dtype: Any) -> Any:
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
 
-    text = loaded("string")
-    if text.is_empty():
-        return text
+    if (text := (sheet := loaded("string")).to_polars()).is_empty():
+        return pl.DataFrame()
     cell, number = pl.col("cell"), pl.col("number")
     rounded = cell.str.contains(r"^-?(0|[1-9][0-9]*\.[0-9]+|0\.[0-9]+|[1-9][0-9]{0,8})$")
     exact = pl.when(rounded & (cell.cast(pl.Float64, strict=False) != number))
     spelt = exact.then(number.cast(pl.String)).otherwise(cell)
-    spelt = spelt.str.replace(r"^1899-12-3[01] ([0-9:.]+)$", "${1}")  # a time of day
     columns = [
-        pl.DataFrame({"cell": cells, "number": numbers}).select(spelt.alias(cells.name)).to_series()
-        for cells, numbers in zip(text, loaded("float"), strict=True)
+        _with_clocks(
+            pl.DataFrame({"cell": cells, "number": numbers})
+            .select(spelt.alias(cells.name))
+            .to_series()
+        )
+        for cells, numbers in zip(text, loaded("float").to_polars(), strict=True)
     ]
-    if any(cells.str.contains(r"^\W*[0-9.]+,[0-9]+\W*$").any() for cells in columns):
-        # Beside text such as '2,5', a true 1.234 must not look like 1234: it gets a fourth decimal.
-        columns = [
-            cells.zip_with(stored.is_null(), cells.str.replace(r"^(-?[0-9]+\.[0-9]{3})$", "${1}0"))
-            for cells, stored in zip(columns, loaded("boolean"), strict=True)
-        ]
-    return pl.DataFrame(columns)
+    has_commas = (cells.str.contains(r"^\W*[0-9.]+,[0-9]+\W*$").any() for cells in columns)
+    if not job.expects_plain_numbers or any(has_commas):
+        pairs = zip(columns, loaded("boolean").to_polars(), strict=True)
+        columns = [cells.zip_with(stored.is_null(), unmistakable(cells)) for cells, stored in pairs]
+    sources, left = dict[int, np.ndarray](), sheet.selected_columns[0].absolute_index
+    for at, first, stop in merged:
+        if 0 <= at - left < len(columns) and first + 1 < stop:
+            sources.setdefault(at - left, np.arange(text.height))[first:stop] = first
+    return pl.DataFrame(
+        [c.gather(sources[at]) if at in sources else c for at, c in enumerate(columns)]
+    )
+
+
+def _with_clocks(cells: pl.Series) -> pl.Series:
+    """A time or a duration comes as a moment near the start of 1900."""
+    early = cells.str.contains(r"^(1899-12-3[01]|1900-\d\d-\d\d) ")
+    if not early.any() or (cells.str.contains(r"^\d{4}-\d\d-\d\d ") & ~early).any():
+        return cells.str.replace(r"^1899-12-3[01] ", "")
+    days = cells.str.head(10).str.to_date("%F", strict=False).cast(pl.Int64) - SPREADSHEET_EPOCH
+    days = (days - (days < 61)).clip(0)  # A sheet counts a 29th of February in 1900.
+    clocks = cells.str.slice(11)
+    return (
+        (days.cast(pl.String) + " days " + clocks)
+        .zip_with(days > 0, clocks)
+        .zip_with(early, cells)
+        .alias(cells.name)
+    )
 
 
 def write(pieces: Iterator[pl.DataFrame], stream: BinaryIO) -> None:

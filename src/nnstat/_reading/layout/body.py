@@ -1,4 +1,4 @@
-"""The rows of data, without the blanks, repeated headers, totals and notes among and below them."""
+"""The rows of data, without the blanks, repeated headers, totals and notes among them."""
 
 import re
 
@@ -6,70 +6,47 @@ import polars as pl
 
 from nnstat._errors import InputError, Notice, about_line, counted, how_many, line_number, slot
 from nnstat._reading.findings import Job, excerpt
-from nnstat._reading.layout.grid import Grid, Row, Sketch, is_comment, is_value, is_word
-from nnstat._reading.options import setting
+from nnstat._reading.layout.grid import WORD, Grid, Row, blank_positions, is_value
+from nnstat._reading.layout.profiles import Profile, Verdict, is_prose
+from nnstat._reading.options import WHITESPACE, setting
 
 _TOTAL = re.compile(
     r"(?i)(grand |sub)?totals?:?|(sum|summe|gesamt|insgesamt|totale|totaal|合計|合计|итого):?"
 )
-_NOTE = re.compile(r"(?i)[#*©]|(sources?|notes?|generated|exported|copyright)\b|(\S+ ){4}")
-_TAIL_ROWS = 40
+_TAIL_ROWS = 12
 
 
-def body_of(grid: Grid, header: Row | None, sketch: Sketch, job: Job) -> Grid:
-    blank = blank_positions(grid.cells)
-    blank_lines = grid.lines.gather(blank)
-    grid = _without_blank_rows(grid, blank, job)
+def body_of(grid: Grid, header: Row | None, profile: Profile, job: Job) -> Grid:
+    grid = _without_blank_rows(grid, job)
     if header is not None:
-        grid = _without_repeats(grid, header, sketch, job)
-    if len(sketch.used) > 1 or (header is not None and len(header.filled) > 1):
-        grid = _without_footer(grid, blank_lines, sketch, job)
-    return _evened(grid, header, sketch, job) if grid.cells.height else grid
+        grid = _without_repeats(grid, header, profile, job)
+    if len(profile.used) > 1 and not job.options.is_block:
+        grid = _without_totals(grid, job)
+    return _evened(grid, header, profile, job) if grid.cells.height else grid
 
 
-def blank_positions(table: pl.DataFrame) -> list[int]:
-    """The rows that hold nothing. Each column narrows the search, and a full one ends it."""
-    positions, first = None, table.to_series(0) if table.width else pl.Series()
-    if not first.null_count() and (first.dtype != pl.String or str(first.min()) >= "!"):
-        return []
-    for cells in sorted(table, key=lambda cells: (cells.null_count(), cells.dtype == pl.String)):
-        cells = cells if positions is None else cells[positions]
-        if cells.dtype == pl.String:
-            found = (cells.is_null() | (cells < "!")).arg_true()  # spaces sort before all else
-            found = found.filter(cells[found].fill_null("").str.strip_chars() == "")
-        else:
-            found = cells.is_null().arg_true()
-        positions = found if positions is None else positions[found]
-        if positions.is_empty():
-            break
-    return [] if positions is None else positions.to_list()
-
-
-def _without_blank_rows(grid: Grid, blank: list[int], job: Job) -> Grid:
-    end = grid.cells.height - len(blank)
-    inner = [position for at, position in enumerate(blank) if position != end + at]
-    if grid.cells.width == 1:  # there a blank line between values is a missing value
-        blank = blank[len(inner) :]
-    elif inner and job.precedent.orders:  # answers are matched to rows by their order
+def _without_blank_rows(grid: Grid, job: Job) -> Grid:
+    if grid.cells.width == 1 or not (blank := blank_positions(grid.cells)):
+        return grid  # In one column, a blank line between values is a missing value.
+    if job.precedent.orders:  # answers are matched to rows by their order
         job.doubt(
             "Skipped "
-            + how_many(len(inner), "blank row")
+            + how_many(len(blank), "blank row")
             + " among the data, first line "
-            + line_number(grid.lines[inner[0]])
+            + line_number(grid.lines[blank[0]])
             + ". Write NA in a row whose values are all unknown.",
             kind="blank_rows",
         )
-    if blank:
-        job.guess(f"skipped {counted(len(blank), 'blank row')}")
+    job.guess(f"skipped {counted(len(blank), 'blank row')}")
     return grid.without(blank)
 
 
-def _without_repeats(grid: Grid, header: Row, sketch: Sketch, job: Job) -> Grid:
+def _without_repeats(grid: Grid, header: Row, profile: Profile, job: Job) -> Grid:
     """Drop the header where it comes again, with the title above it."""
     named = [at for at, name in enumerate(header.cells) if name]
-    if len(named) < 2 and not sketch.measured:
+    if len(named) < 2 and not profile.measured:
         return grid
-    at = next((at for at in named if is_word(header.cells[at])), named[0])
+    at = next((at for at in named if header.kinds[at] == WORD), named[0])
     alike = grid.cells.to_series(at).str.contains(header.cells[at], literal=True)
     if not alike.any():
         return grid
@@ -78,67 +55,42 @@ def _without_repeats(grid: Grid, header: Row, sketch: Sketch, job: Job) -> Grid:
         cells = grid.cells.to_series(other)[alike].str.strip_chars(" \t\ufeff")
         alike = alike.filter(cells == header.cells[other])
     repeats = [row for row in grid.rows(alike.to_list()) if row.filled[1:] == header.filled[1:]]
-    if not repeats or not any(map(is_word, header.filled)):
+    if not repeats or WORD not in header.kinds:
         return grid
     above = grid.rows([row.position - 1 for row in repeats if row.position])
-    titles = [row for row in above if len(row.filled) == 1 < len(named) and _is_note(row, sketch)]
+    titles = [row for row in above if len(row.filled) == 1 < len(named) and _is_note(row, profile)]
     job.guess(f"skipped {counted(len(repeats), 'repeated header')}, from line {repeats[0].line:,}")
     return grid.without([row.position for row in repeats + titles])
 
 
-def _is_note(row: Row, sketch: Sketch, *, set_apart: bool = False) -> bool:
-    """Whether a row is prose, and not a record with many missing values."""
-    first = row.filled[0]
-    if is_comment(row) and not sketch.values_in(row):
-        return True
-    if len(row.filled) == 1 and is_word(first):
-        short = row.fields < len(sketch.used)
-        return short or set_apart or bool(sketch.words_in(row) or _NOTE.match(first))
-    sparse = len(row.filled) <= len(sketch.used) / 2 or row.fields < len(sketch.used)
-    if set_apart and (first.endswith(":") or (sparse and _NOTE.match(first))):
-        return True
-    prose = bool(_NOTE.match(first)) or (set_apart and bool(sketch.words_in(row)))
-    return is_word(first) and (sparse or set_apart) and prose and not sketch.values_in(row)
+def _is_note(row: Row, profile: Profile) -> bool:
+    """Whether a row among the data is text, and not a record with many missing values."""
+    is_text = len(row.filled) == 1 or is_prose(row) or profile.judge(row) is Verdict.FOREIGN
+    return is_text and row.kinds.lstrip()[0] == WORD and not profile.values_in(row)
 
 
-def _without_footer(grid: Grid, blank_lines: pl.Series, sketch: Sketch, job: Job) -> Grid:
-    height = grid.cells.height
-    rows = grid.rows(list(range(max(0, height - _TAIL_ROWS), height)))
-    # Line numbers alone would not do: they also jump at a cell of two lines or a repeated header.
-    blanks_above = blank_lines.search_sorted(grid.lines.tail(len(rows))).to_list()
-    after_blank = [at for at in range(1, len(rows)) if blanks_above[at] > blanks_above[at - 1]]
-    apart = after_blank[-1] if 0 < len(after_blank) <= 3 else len(rows)
-    end = len(rows)
-    while end > 1:
-        row = rows[end - 1]
-        if _is_total(row, rows[: end - 1], sketch):
-            what = (
-                f"({excerpt(row.filled[0])}) was taken for a row of totals and left out. If it is "
-                "data, give it another label."
-            )
-            job.doubt(about_line(row.line, what), kind="totals_row")
-        elif _recurs(row, rows[: end - 1]) or not _is_note(row, sketch, set_apart=end > apart):
+def _without_totals(grid: Grid, job: Job) -> Grid:
+    rows = grid.rows([*range(grid.cells.height)[-_TAIL_ROWS:]])
+    while len(rows) > 1:
+        words = [
+            cell for cell, kind in zip(rows[-1].cells, rows[-1].kinds, strict=True) if kind == WORD
+        ]
+        if (
+            len(words) != 1
+            or not _TOTAL.fullmatch(words[0])
+            or any(words[0] in row.cells for row in rows[:-1])
+        ):
             break
-        end -= 1
-    if end == len(rows):
-        return grid
-    skipped = counted(len(rows) - end, "line")
-    job.guess(f"skipped {skipped} below the table ({excerpt(rows[end].filled[0])})")
-    return grid[: rows[end].position]
+        what = (
+            f"({excerpt(words[0])}) was taken for a row of totals and left out. If it is data, "
+            "give it another label."
+        )
+        job.doubt(about_line(rows[-1].line, what), kind="totals_row")
+        grid = grid[: rows.pop().position]
+    return grid
 
 
-def _recurs(row: Row, above: list[Row]) -> bool:
-    at = row.cells.index(row.filled[0])
-    return any(other.cells[at] == row.cells[at] and len(other.filled) > 1 for other in above)
-
-
-def _is_total(row: Row, above: list[Row], sketch: Sketch) -> bool:
-    words = [cell for cell in row.filled if is_word(cell)]
-    labelled = len(words) == 1 and _TOTAL.fullmatch(words[0]) is not None
-    return labelled and not any(words[0] in other.cells for other in above)
-
-
-def _evened(grid: Grid, header: Row | None, sketch: Sketch, job: Job) -> Grid:
+def _evened(grid: Grid, header: Row | None, profile: Profile, job: Job) -> Grid:
     """Deal with rows that have more or fewer fields than the rest."""
     if (grid.fields == (grid.fields[0] if header is None else header.fields)).all():
         return grid
@@ -148,7 +100,7 @@ def _evened(grid: Grid, header: Row | None, sketch: Sketch, job: Job) -> Grid:
         width += 1
     short = grid.rows((grid.fields < min(width, usual)).arg_true().head(10_000).to_list())
     short = [row for row in short if row.filled]
-    notes = [row for row in short if _is_note(row, sketch)]
+    notes = [row for row in short if _is_note(row, profile)]
     if notes:
         job.doubt(
             how_many(len(notes), "line")
@@ -160,7 +112,7 @@ def _evened(grid: Grid, header: Row | None, sketch: Sketch, job: Job) -> Grid:
     noted = {row.position for row in notes}
     grid = _mended(grid, [row for row in short if row.position not in noted], width, job)
     grid = grid.without(sorted(noted))
-    _refuse_long_rows(grid, width, job)
+    grid = _without_remarks(grid, width, job)
     if header is not None and usual < len(header.filled):
         job.doubt(
             f"The header has {len(header.filled)} names, but most rows have "
@@ -220,13 +172,24 @@ def _is_two_numbers(cell: str) -> bool:
     return two is not None and is_value(two[1]) and not re.fullmatch(r"-?\d+ \d{3}(\.\d*)?", cell)
 
 
-def _refuse_long_rows(grid: Grid, width: int, job: Job) -> None:
+def _without_remarks(grid: Grid, width: int, job: Job) -> Grid:
+    """Between spaces, a word after a row's last number is a remark. Other surplus is refused."""
     for cells in grid.cells.get_columns()[width:]:
-        if len(beyond := (cells.str.strip_chars() != "").arg_true()):
-            row = grid.rows([beyond[0]])[0]
+        if not len(beyond := (cells.str.strip_chars() != "").arg_true()):
+            continue
+        rows = grid.rows(beyond.head(_TAIL_ROWS).to_list())
+        are_remarks = all(row.kinds[width - 1] != WORD == row.kinds[width] for row in rows)
+        if job.separator != WHITESPACE or not are_remarks:
             what = (
-                f"has {row.fields} fields, but the table has {counted(width, 'column')}. Put "
+                f"has {rows[0].fields} fields, but the table has {counted(width, 'column')}. Put "
                 f"quotes around cells that contain {job.separator!r}, or name the right separator, "
                 f"as in {setting('separator', ',' if job.separator == ';' else ';')}."
             )
-            raise InputError(about_line(row.line, what), kind="long_row")
+            raise InputError(about_line(rows[0].line, what), kind="long_row")
+        what = (
+            f"ends in {excerpt(rows[0].cells[width])}, beyond the last column. Such remarks were "
+            "left out: give their column a name to keep them."
+        )
+        job.doubt(about_line(rows[0].line, what), kind="remarks", count=len(beyond))
+        return Grid(grid.cells[:, :width], grid.lines, grid.fields.clip(upper_bound=width))
+    return grid

@@ -1,20 +1,25 @@
-"""Cells as they lie in a file or a sheet, and a close look at the first rows."""
+"""Cells as they lie in a file or a sheet, and the kind of each."""
 
+import functools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from nnstat._reading.missing_markers import is_marker
-from nnstat._schedule import cached_property
 
-_VALUE = re.compile(
-    r"[-+−(]? ?([A-Z]{0,3}[$€£¥₹])?\s*[-(]?[.,]?\d[-\d.,:/'’\sT]*([eE][-+]?\d+|Z)?\)?\s*[%$€£]?"
-    r"|(?i:true|false|-?inf|\d{1,2}[- ][a-z]{3,9}[- ]\d{2,4}[ \d:]*)"
+EMPTY, MARKER, NUMBER, DATE, WORD = " -ndw"
+
+_DATE = re.compile(
+    r"\d+([-/:]\d|\.\d\d?\.\d)[-+\d.,:/\sT]*(Z|[AP]M)?|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}[ \d:]*"
 )
-_SKETCH_ROWS = 120
-_SKETCH_CELLS = 100_000
+_NUMBER = re.compile(
+    r"[-+−(]? ?([A-Z]{0,3}[$€£¥₹])?\s*[-(]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+|-)?\)?"
+    r"(\s*[%$€£*#†]| [a-z]{1,3})?|(?i:true|false|-?inf)"
+)
+_PLACEHOLDER = re.compile(r"(?i)n\.? ?[acdr]\.?|none|unknown|missing|tbd|[<>]=? ?[\d.,]+")
 
 
 class Row(NamedTuple):
@@ -24,10 +29,22 @@ class Row(NamedTuple):
     position: int
     line: int
     fields: int
+    kinds: str
+    is_apart: bool = False
+    """Whether a blank row lies above it."""
+
+    @classmethod
+    def of(cls, cells: Sequence[str | None], position: int, line: int, fields: int) -> "Row":
+        trimmed = [(cell or "").strip() for cell in cells]
+        return cls(trimmed, position, line, fields, "".join(map(kind_of_cell, trimmed)))
 
     @property
     def filled(self) -> list[str]:
         return [cell for cell in self.cells if cell]
+
+    @property
+    def extent(self) -> int:
+        return len(self.kinds.rstrip())
 
 
 @dataclass(frozen=True)
@@ -61,65 +78,40 @@ class Grid:
     def rows(self, positions: list[int]) -> list[Row]:
         if not positions:
             return []
-        is_run = positions == list(range(positions[0], positions[0] + len(positions)))
-        which: Any = slice(positions[0], positions[-1] + 1) if is_run else positions
-        cells = ([(cell or "").strip() for cell in row] for row in self.cells[which].rows())
-        return list(map(Row, cells, positions, self.lines[which], self.fields[which]))
+        cells = self.cells[positions].rows()
+        return list(map(Row.of, cells, positions, self.lines[positions], self.fields[positions]))
 
 
-class Sketch:
-    """The first rows that are not blank, and what they show about the columns."""
-
-    def __init__(self, grid: Grid) -> None:
-        count = max(12, min(_SKETCH_ROWS, _SKETCH_CELLS // max(grid.cells.width, 1)))
-        self.rows: list[Row] = []
-        for start in range(0, grid.cells.height, count):
-            positions = list(range(start, min(start + count, grid.cells.height)))
-            self.rows += [row for row in grid.rows(positions) if any(row.cells)]
-            if len(self.rows) >= count / 2:
-                break
-
-    @cached_property
-    def _lower_columns(self) -> list[tuple[str, ...]]:
-        """The columns of the later rows, which are data whatever stands above the table."""
-        widest = max(len(row.filled) for row in self.rows)
-        full = [row.cells for row in self.rows if len(row.filled) > widest / 3]
-        return list(zip(*full[len(full) // 2 :], strict=True))
-
-    @cached_property
-    def used(self) -> list[int]:
-        return [at for at, cells in enumerate(self._lower_columns) if any(cells)]
-
-    @cached_property
-    def measured(self) -> list[int]:
-        """The columns of numbers, dates or booleans: a name stands out from those."""
-        return [at for at, cells in enumerate(self._lower_columns) if _are_mostly_values(cells)]
-
-    def values_in(self, row: Row) -> list[str]:
-        return [row.cells[at] for at in self.measured if is_value(row.cells[at])]
-
-    def words_in(self, row: Row) -> list[str]:
-        return [row.cells[at] for at in self.measured if is_word(row.cells[at])]
-
-    def labels_in(self, row: Row) -> dict[int, str]:
-        measured = set(self.measured)
-        return {at: cell for at, cell in enumerate(row.cells) if cell and at not in measured}
+def blank_positions(table: pl.DataFrame) -> list[int]:
+    """The rows that hold nothing. Each column narrows the search, and a full one ends it."""
+    positions, first = None, table.to_series(0) if table.width else pl.Series()
+    if not first.null_count() and (first.dtype != pl.String or str(first.min()) >= "!"):
+        return []
+    for cells in sorted(table, key=lambda cells: (cells.null_count(), cells.dtype == pl.String)):
+        cells = cells if positions is None else cells[positions]
+        if cells.dtype == pl.String:
+            found = (cells.is_null() | (cells < "!")).arg_true()  # spaces sort before all else
+            found = found.filter(cells[found].fill_null("").str.strip_chars() == "")
+        else:
+            found = cells.is_null().arg_true()
+        positions = found if positions is None else positions[found]
+        if positions.is_empty():
+            break
+    return [] if positions is None else positions.to_list()
 
 
-def _are_mostly_values(cells: tuple[str, ...]) -> bool:
-    others = [cell for cell in cells if not is_value(cell)]
-    return len(cells) - len(others) > len(others) - sum(map(is_marker, others))
+def kind_of_cell(cell: str) -> str:
+    return EMPTY if not cell else WORD if len(cell) > 63 else _kind_of_short(cell)
+
+
+@functools.lru_cache(maxsize=4096)
+def _kind_of_short(cell: str) -> str:
+    if _DATE.fullmatch(cell):
+        return DATE
+    if _NUMBER.fullmatch(cell):
+        return NUMBER
+    return MARKER if is_marker(cell) or _PLACEHOLDER.fullmatch(cell) else WORD
 
 
 def is_value(cell: str) -> bool:
-    return len(cell) < 64 and _VALUE.fullmatch(cell) is not None
-
-
-def is_word(cell: str) -> bool:
-    return not is_marker(cell) and not is_value(cell)
-
-
-def is_comment(row: Row) -> bool:
-    return re.match(r"[#%]+( |$)|//|```|~~~", row.cells[0]) is not None and (
-        row.cells[0] not in ("#", "%") or len(row.filled) == 1
-    )
+    return kind_of_cell(cell) in (NUMBER, DATE)

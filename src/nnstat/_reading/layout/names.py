@@ -19,7 +19,7 @@ def named(body: Grid, header: Row | None, job: Job) -> pl.DataFrame:
         names = _by_position(len(columns), job)
         return pl.DataFrame(dict(zip(names, columns, strict=True)))
 
-    names = [tidy(name) for name in header.cells]
+    names = [tidy(name) for name in header.cells[: len(columns)]]
     if has_unnamed_row_names(body, header):
         names = ["", *names[:-1]]
     kept = [pair for pair in zip(names, columns, strict=True) if pair[0] or not _is_blank(pair[1])]

@@ -25,6 +25,7 @@ from nnstat._reading.styles import Precedent, Style
 from nnstat._table.names import matching
 
 _PARQUET, _TEXT = (".parquet", ".pq", ".parq"), (".csv", ".tsv", ".txt", ".part")
+_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -122,9 +123,9 @@ def whole_folder(path: str, options: Options, precedent: Precedent | None) -> Re
 def _can_stream(path: Path, options: Options) -> bool:
     if not (path.is_file() and os.access(path, os.R_OK)):
         return False
-    is_archive = _binary_format(path) is formats.workbook.FORMAT  # or any other zip file
+    is_whole = _binary_format(path) not in (None, formats.parquet.FORMAT)  # any zip file too
     named = formats.text_format_named(options.format or plain_name(path).suffix)
-    return not is_archive and named is formats.delimited.FORMAT
+    return not is_whole and named is formats.delimited.FORMAT
 
 
 def _is_parquet(path: Path) -> bool:
@@ -133,11 +134,17 @@ def _is_parquet(path: Path) -> bool:
 
 def _binary_format(path: Path) -> Format | None:
     with open(path, "rb") as stream:
-        return formats.recognised(stream.read(8), is_text=False)
+        return formats.recognised(stream.read(32), is_text=False)
 
 
 def _parts_in(folder: Path) -> list[Path]:
     """In natural order, with part 2 before part 10. Names such as _SUCCESS are bookkeeping."""
+    if log := next((name for name in _LOGS if (folder / name).is_dir()), None):
+        raise InputError(
+            f"The folder '{folder}' is a {_LOGS[log]} table, whose files also hold deleted rows. "
+            "Read it with its own library, such as polars.read_delta, and save it as Parquet.",
+            kind="unknown_format",
+        )
     found = [
         path
         for path in folder.rglob("*")

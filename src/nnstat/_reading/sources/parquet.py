@@ -11,12 +11,12 @@ import polars as pl
 from nnstat._errors import InputError, Notice
 from nnstat._reading import Reading
 from nnstat._reading.findings import Job
-from nnstat._reading.formats.parquet import POLARS_ERRORS, content_of
+from nnstat._reading.formats.parquet import POLARS_ERRORS, content_of, with_known_zones
 from nnstat._reading.options import Options
 from nnstat._reading.sources.pieces import Piece, after, part_rows, piece_rows, stretches
 from nnstat._reading.styles import Precedent
 
-_FIRST_ROWS = 1000
+_FIRST_ROWS, _FOOTER_BYTES = 1000, 2**20
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,10 @@ class ParquetRows:
     def _scan(self) -> Iterator[pl.LazyFrame]:
         """Polars takes only paths that are UTF-8, so the file is opened for it."""
         with open(self.path, "rb") as stream:
-            yield pl.scan_parquet(stream)
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - _FOOTER_BYTES))
+            is_odd = with_known_zones(footer := b"PAR1" + stream.read()) != footer
+            stream.seek(0)
+            yield pl.scan_parquet(with_known_zones(stream.read()) if is_odd else stream)
 
     def _read(self, start: int, count: int) -> Reading:
         job = Job(self.options, self.precedent)

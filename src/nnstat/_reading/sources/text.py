@@ -1,7 +1,6 @@
 """A long file of delimited text, cut between records and read by the ordinary reader.
 
-Each block is read as a file of its own: the lines above the first row go before it, and a spare
-row goes after it, so that its last rows are not taken for a footer.
+Each block is read as a file of its own, with the lines above the first row before it.
 """
 
 import io
@@ -25,7 +24,6 @@ BLOCK_BYTES = 2**24
 
 _HEAD_BYTES, _HEAD_LINES = 2**18, 100
 _PROBES, _PROBE_BYTES = 24, 2**15
-_TRIAL_ROWS = 20
 # A quote opens a cell only at its start: the one in 12" opens nothing.
 _RECORDS = re.compile(
     rb'(?:(?:[^"\n]++|(?<![^\n,;|\t ])"(?:[^"]++|"")*+"|(?<=[^\n,;|\t ])")*+\n)*+'
@@ -34,7 +32,6 @@ _RECORDS = re.compile(
 
 class _Surround(NamedTuple):
     above: bytes
-    spare: bytes
     first: Reading
 
 
@@ -61,7 +58,7 @@ class TextFile:
                     stream.seek(max(len(surround.above), size * at // _PROBES - _PROBE_BYTES))
                     lines = stream.read(min(_PROBE_BYTES, size // _PROBES)).partition(b"\n")[2]
                     stretches.append(lines[: lines.rfind(b"\n") + 1])
-                probe = self._read(b"".join(stretches) + surround.spare, _settled(first))
+                probe = self._read(b"".join(stretches), _settled(first))
                 return first.styles | probe.styles
         return first.styles
 
@@ -78,9 +75,9 @@ class TextFile:
             rows, lines, above = 0, 0, b""
             options, columns = _settled(surround.first), surround.first.table.columns
             while True:
-                data = b"".join((above, block, b"" if is_last else surround.spare))
-                reading = self._read(data, options, rows, lines - above.count(b"\n"))
-                table = reading.table.head(reading.table.height - (not is_last))
+                options = replace(options, is_block=not is_last)
+                reading = self._read(above + block, options, rows, lines - above.count(b"\n"))
+                table = reading.table
                 # A column without a name is kept or dropped by what it holds.
                 absent = [pl.lit(None).alias(name) for name in columns if name not in table.schema]
                 yield Piece(table.with_columns(absent)[columns], rows, reading.doubts)
@@ -100,20 +97,11 @@ class TextFile:
                     return head, 1.0 if is_last else share
 
     def _surround(self) -> _Surround | None:
-        """Found by trial, which suits every layout that the reader knows. None if none works."""
+        """None if the first rows show no table that blocks could follow."""
         head, _ = self._head()
-        first, records = self._read(head, self.options), list[bytes]()
-        while len(records) < _TRIAL_ROWS and (cut := _last_boundary(head[:-1])):
-            head, record = head[:cut], head[cut:]
-            records += [record] if re.search(rb"\w", record) else []
-        lines = io.BytesIO(head).readlines()[:_HEAD_LINES]
-        for count in range(first.has_header, len(lines) + 1):
-            above = b"".join(lines[:count])
-            with suppress(InputError):
-                trial = self._read(above + b"".join(records[::-1]), _settled(first)).table
-                if trial.height == len(records) and set(first.table.columns) <= set(trial.columns):
-                    return _Surround(above, records[0], first)
-        return None
+        first = self._read(head, self.options)
+        above = b"".join(io.BytesIO(head).readlines()[: first.body_line - 1])
+        return None if first.separator is None else _Surround(above, first)
 
     def _blocks(self, size: int) -> Any:
         """Whole records, whether they are the last, and the share of the file that is behind."""
@@ -157,7 +145,9 @@ def _settled(first: Reading) -> Options:
         format=first.options.format or "csv",
         separator=first.separator,
         header=first.has_header,
+        skip_rows=first.top_line - 1,
         encoding=first.encoding,
+        is_block=True,
     )
 
 

@@ -59,7 +59,7 @@ def main():
     reasons = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     unexplained = 0
     for test in (test for test, outcome in swap.outcomes.items() if outcome == "failed"):
-        name = test.partition("[")[0]
+        name = test.partition("[")[0].rpartition("::")[2]
         found = [why for why, tests in reasons.items() if name in tests]
         unexplained += not found
         print(f"{test}: {found[0] if found else 'UNEXPLAINED'}")

@@ -24,7 +24,7 @@ from nnstat._reading.levels import survey
 from nnstat._reading.missing_markers import is_marker
 from nnstat._reading.number_columns import as_numbers
 from nnstat._reading.options import Kind, kind_of
-from nnstat._reading.plain_numbers import plain_numbers
+from nnstat._reading.plain_numbers import comma_decimals, plain_numbers
 from nnstat._reading.styles import Style
 from nnstat._reading.text_column import TextColumn, Typed
 from nnstat._table.names import folded, matching
@@ -65,7 +65,8 @@ def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Styl
     quick = {}
     if numeric.width and job.expects_plain_numbers:
         quick = plain_numbers(numeric, conventions)
-    texts = {cells.name: cells for cells in text if cells.name not in quick}
+    commas = {} if job.options.decimal_mark == "." else comma_decimals(numeric)
+    texts = {c.name: c for c in text if c.name not in quick and c.name not in commas}
     missing = _given_markers(job)
     is_tidy = content.is_tidy and not missing
     surveys = survey(pl.DataFrame(texts), is_tidy, expected)
@@ -78,6 +79,8 @@ def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Styl
             style = _plain_style("number", values.dtype.is_float())
             if markers:
                 TextColumn(cells, job, conventions).note_missing(markers)
+        elif name in commas:
+            values, style = commas[name], Style("number", ",")
         elif name in texts:
             levels, sample = surveys[name]
             known = demanded.get(name), before.get(name)

@@ -15,6 +15,7 @@ _FRACTION = r"-?[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?|-?[0-9][eE][-+]?[0-9]+"
 _ALL_WHOLE = re.compile(rf"(?:{_WHOLE}\0)+")
 _ALL_NUMBERS = re.compile(rf"(?:(?:{_FRACTION}|{_WHOLE})\0)++")
 _ALL_EITHER = re.compile(rf"(?:(?:-?{EITHER.strip('^$')}|{_WHOLE})\0)++")
+_SURE_COMMA = re.compile(r"-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})")
 _MISSING = AMONG_LABELS | {None}
 _ROWS = 80
 
@@ -50,6 +51,19 @@ def plain_numbers(
         if set(markers := sorted(_unread(cells, values))) <= AMONG_LABELS:
             found[values.name] = values, markers
     return found
+
+
+def comma_decimals(text: pl.DataFrame) -> dict[str, pl.Series]:
+    """The columns in which every cell is like 12 or 3,25, and some comma cannot part thousands."""
+    sample = zip(*text.head(_ROWS).rows(), strict=True)
+    likely = [
+        at for at, cells in enumerate(sample) if any(c and _SURE_COMMA.fullmatch(c) for c in cells)
+    ]
+    if not likely:
+        return {}
+    plain = pl.nth(likely).str.extract(r"^-?(?:0|[1-9][0-9]{0,14})(?:,[0-9]+)?$", 0)
+    found = text.select(plain.str.replace(",", ".", literal=True).cast(pl.Float64))
+    return {c.name: c for c in found if c.null_count() == text[c.name].null_count()}
 
 
 def _likely_type(sample: tuple[Any, ...], conventions: Conventions) -> type[pl.DataType] | None:

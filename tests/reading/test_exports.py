@@ -5,6 +5,7 @@ import io
 import warnings
 from datetime import date
 
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,6 +13,8 @@ from hypothesis import strategies as st
 from nnstat import NnstatWarning, read_table
 from nnstat._reading import read
 from nnstat._reading.options import Options
+from nnstat._reading.sources import text as text_source
+from nnstat._reading.styles import Precedent
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -164,3 +167,13 @@ def test_a_quote_left_open_above_the_table_does_no_harm():
 def test_a_file_may_have_over_a_thousand_columns(cell, separator):
     lines = [[f"c{at}" for at in range(1001)], [cell] * 1001, [cell] * 1001]
     assert read_table("\n".join(map(separator.join, lines)).encode()).shape == (2, 1001)
+
+
+def test_a_streamed_file_may_have_a_preamble_longer_than_its_first_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(text_source, "BLOCK_BYTES", 2**19)
+    table = pl.DataFrame({"x": range(40_000), "y": 2.25, "z": -1.5})
+    settings = "".join(f"setting {k}: value {k}\n" for k in range(12_000))
+    (path := tmp_path / "log.csv").write_text(f"{settings}\n{table.write_csv()}")
+    pieces = list(text_source.TextFile(str(path), "log", Options(), Precedent()).pieces(3))
+    assert len(pieces) > 1
+    assert pl.concat(piece.table for piece in pieces).equals(table)

@@ -44,8 +44,7 @@ class TextFile:
 
     def survey(self) -> tuple[Reading, float]:
         """How the first rows are read, and an estimate of the number of all rows."""
-        head, share = self._head()
-        reading = self._read(head, self.options)
+        _, reading, share = self._head()
         return reading, reading.table.height / share
 
     def styles(self, first: Reading) -> dict[str, Style]:
@@ -86,20 +85,21 @@ class TextFile:
                 rows, lines, above = rows + table.height, lines + block.count(b"\n"), surround.above
                 block, is_last, _ = next(blocks)
 
-    def _head(self) -> tuple[bytes, float]:
-        """The first records, and their share of the file."""
-        head = b""
-        with closing(self._blocks(min(_HEAD_BYTES, BLOCK_BYTES))) as blocks:
-            while True:
+    def _head(self, size: int = _HEAD_BYTES) -> tuple[bytes, Reading, float]:
+        """The first records, and their share of the file. With no header they may be a preamble."""
+        head, is_last = b"", False
+        with closing(self._blocks(min(size, BLOCK_BYTES))) as blocks:
+            while not is_last and head.count(b"\n") < _HEAD_LINES:
                 block, is_last, share = next(blocks)
                 head += block
-                if is_last or head.count(b"\n") >= _HEAD_LINES:
-                    return head, 1.0 if is_last else share
+        reading = self._read(head, self.options)
+        if is_last or reading.has_header or size >= BLOCK_BYTES:
+            return head, reading, share
+        return self._head(BLOCK_BYTES)
 
     def _surround(self) -> _Surround | None:
         """None if the first rows show no table that blocks could follow."""
-        head, _ = self._head()
-        first = self._read(head, self.options)
+        head, first, _ = self._head()
         above = b"".join(io.BytesIO(head).readlines()[: first.body_line - 1])
         return None if first.separator is None else _Surround(above, first)
 

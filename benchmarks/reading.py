@@ -49,13 +49,8 @@ def compare(name: str, table: pl.DataFrame, path: Path) -> None:
 def time_reading(counts: list[int], path: Path) -> None:
     print("| shape | columns of | polars (s) | read_table (s) | ratio |\n|---|---|---|---|---|")
     for rows in counts:
-        examples = tables(rows)
-        for name, table in examples.items():
+        for name, table in tables(rows).items():
             compare(name, table, path)
-        awkward = examples["mixed"].write_csv(separator=";", decimal_comma=True)
-        path.write_text(f"A title\n\n{awkward}\nSource: a simulation\n")
-        ours = timed(read_table, path)
-        print(f"| {rows:,} × 10 | mixed, with a title and decimal commas | | {ours:.3f} | |")
     for name, table in wide_tables().items():
         compare(name, table, path)
 

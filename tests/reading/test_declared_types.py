@@ -151,3 +151,10 @@ def test_sas_and_the_error_without_its_library(tmp_path, monkeypatch):
 
 def test_a_very_wide_table_in_json():
     assert read_table(json.dumps({f"c{at}": "x" for at in range(1001)}).encode()).shape == (1, 1001)
+
+
+def test_the_memory_that_arff_needs_goes_by_its_rows_and_not_its_header(monkeypatch):
+    monkeypatch.setattr("nnstat._reading.limits.check_memory", (needs := []).append)
+    head = "".join(f"@attribute a{k} numeric\n" for k in range(300))
+    assert read_table(f"@relation r\n{head}@data\n{{7 2}}\n".encode())["a7"].to_list() == [2]
+    assert max(needs) < 100_000

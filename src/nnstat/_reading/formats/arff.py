@@ -62,10 +62,10 @@ def parse(data: bytes, job: Job) -> Content:
             "It has no @attribute lines, so it is not ARFF. Name its format.", kind="unknown_format"
         )
     limits.check_columns(len(attributes))
-    limits.check_memory(24 * len(attributes) * data.count(b"\n"))
+    limits.check_memory(24 * len(attributes) * len(records := list(lines)))
     names = distinct([attribute.name for attribute in attributes], job)
     rows, weights = [], list[str | None]()
-    for number, line in lines:
+    for number, line in records:
         weighted = "}" in line[1:] and _WEIGHT.fullmatch(line)
         rows.append(_row(weighted[1] if weighted else line, number, attributes))
         weights.append(weighted[2] if weighted else None)

@@ -125,7 +125,7 @@ class Solver:
         rounding = _ROUNDING * 30 * (size + self.bound * self.gram.peak)
         single = self.gram.allows_single and rounding < self._tolerance()
         single &= len(self.gram.diagonal) > _BY_HAND
-        self.finest = rounding * single
+        self.finest = rounding if single else 0.0
         return SINGLE if single else DOUBLE
 
     def _refresh(self, dtype: np.dtype) -> None:

@@ -13,7 +13,7 @@ from nnstat._reading.layout.body import body_of
 from nnstat._reading.layout.grid import Grid, Row, blank_positions
 from nnstat._reading.layout.header import from_names, header_of, known_names
 from nnstat._reading.layout.names import named
-from nnstat._reading.layout.search import CONVINCING, Layout, layouts
+from nnstat._reading.layout.search import CONVINCING, TableLayout, layouts
 from nnstat._reading.options import setting
 
 __all__ = ["Grid", "table_in"]
@@ -54,7 +54,7 @@ def table_in(
     return named(body, header, job) if body.cells.height else pl.DataFrame()
 
 
-def _searched(grid: Grid, blank_lines: set[int], job: Job) -> list[Layout]:
+def _searched(grid: Grid, blank_lines: set[int], job: Job) -> list[TableLayout]:
     """Among a sample of the rows, which grows around the table's ends until those are exact."""
     height, width = grid.cells.shape
     count = max(_FEWEST_ROWS, min(_USUAL_ROWS, _USUAL_CELLS // width))
@@ -88,7 +88,7 @@ def _spread(start: int, stop: int, count: int) -> list[int]:
     return sorted({*every[:third], *every[-third:], *every[:: len(every) // third + 1]})
 
 
-def _tell_of_the_rest(grid: Grid, others: list[Layout], job: Job) -> None:
+def _tell_of_the_rest(grid: Grid, others: list[TableLayout], job: Job) -> None:
     """`grid` has all the lines that are not blank."""
     top, last = job.top_line, job.last_line
     for where, rest, keyword in (

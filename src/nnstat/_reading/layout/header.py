@@ -9,7 +9,7 @@ from nnstat._errors import about_line
 from nnstat._reading.findings import Job, excerpt
 from nnstat._reading.layout.grid import Row, is_value
 from nnstat._reading.layout.profiles import Profile, Verdict, is_prose, is_remark, is_rule
-from nnstat._reading.layout.search import MOST_HEADER_ROWS, Layout
+from nnstat._reading.layout.search import MOST_HEADER_ROWS, TableLayout
 from nnstat._reading.options import setting
 from nnstat._table.names import folded
 
@@ -28,7 +28,7 @@ def _count_known(row: Row, job: Job) -> int:
     return len(job.precedent.names & set(map(folded, row.filled))) if job.precedent.orders else 0
 
 
-def from_names(layout: Layout) -> Layout:
+def from_names(layout: TableLayout) -> TableLayout:
     """Without the rows above the names, unless no row alone tells the columns apart."""
     rows, profile = layout.rows, layout.profile
     labels = rows[: _count_labels(rows, profile)]
@@ -50,7 +50,7 @@ def _is_enough(row: Row, profile: Profile) -> bool:
     )
 
 
-def header_of(layout: Layout, job: Job) -> tuple[Row | None, int]:
+def header_of(layout: TableLayout, job: Job) -> tuple[Row | None, int]:
     """The names, if there are any, and how many of the layout's rows are not data."""
     rows, profile, stated = layout.rows, layout.profile, job.options.header
     names, *_ = labels = rows[: _count_labels(rows, profile)]

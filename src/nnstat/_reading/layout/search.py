@@ -26,7 +26,7 @@ _GAINS = {RECORD: 1, FIT: 0, VACANT: 0, NAMES: -1, FOREIGN: -1}
 _NEAR = 12
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     rows: Sequence[Row]
     """Of the header, if there is one, and of the body."""
     profile: Profile
@@ -36,7 +36,9 @@ class Layout(NamedTuple):
     """The first and the last that agree fully."""
 
 
-def layouts(rows: Sequence[Row], is_pinned: bool = False, is_open: bool = False) -> list[Layout]:
+def layouts(
+    rows: Sequence[Row], is_pinned: bool = False, is_open: bool = False
+) -> list[TableLayout]:
     """The best first. A pinned table starts in the first row, and an open one ends in the last."""
     found, firsts = [], {tuple(rows[at].cells): at for at in reversed(range(len(rows)))}
     for profile in profiles_of(rows):
@@ -75,11 +77,11 @@ class _Part(NamedTuple):
     verdicts: list[Verdict]
     profile: Profile
 
-    def layout(self, is_pinned: bool, is_open: bool) -> Layout:
+    def layout(self, is_pinned: bool, is_open: bool) -> TableLayout:
         rows, profile, (first, last) = self.rows, self.profile, self._best_run()
         records = [at for at in range(first, last + 1) if self.verdicts[at] is RECORD]
         if not records:
-            return Layout(rows, profile, False, 0.0)
+            return TableLayout(rows, profile, False, 0.0)
         is_words = len(profile.kinds) == 1 and not profile.measured
         end = len(rows) if is_open or is_words else self._end(first, last)
         near = profile.near([rows[at] for at in records[:_NEAR]]) if profile.measured else profile
@@ -88,7 +90,7 @@ class _Part(NamedTuple):
         score = self._score(records, has_names, purity, top)
         if is_pinned:  # Of several tables below, the first is meant.
             top, score = 0, score / (1 + top) ** 2
-        return Layout(rows[top:end], near, has_names, score, (rows[first], rows[last]))
+        return TableLayout(rows[top:end], near, has_names, score, (rows[first], rows[last]))
 
     def _best_run(self) -> tuple[int, int]:
         """From a record to a record, with the greatest sum of gains."""

@@ -36,6 +36,9 @@ def starting_point(problem: Problem, start: Start, generator: np.random.Generato
     if start.kind == "auto":
         resting = architecture.family.resting
         layers[-1][-1] = resting(sample.targets, sample.weights, architecture.head_shape)
+        is_constant = len(sample.targets) > 2 and not np.ptp(sample.targets, axis=0).any()
+        if is_constant and architecture.family.is_least_squares:
+            layers[-1][:-1] = 0  # The biases are then the whole answer.
     if (offset := architecture.offset) is not None:
         logs = csr_array(sample.inputs[sample.rows[:, None], [offset]])
         exposures = np.exp(logs.toarray()[:, 0], dtype=float)

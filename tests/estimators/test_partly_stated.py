@@ -16,10 +16,12 @@ from benchmarks.partly_stated import NOTICEABLE, errors, table
         ("made-up line", {"solver": "adam", "max_iter": 200, "batch_size": 200}),
         ("made-up line", {"solver": "sgd", "alpha": 1e-4, "max_iter": 100}),
         ("diabetes", {"hidden_layer_sizes": (100,), "alpha": 1e-4, "max_iter": 200}),
+        ("diabetes", {"hidden_layer_sizes": (10,), "solver": "lbfgs", "alpha": 0.01}),
+        ("diabetes", {"batch_size": 200}),
     ],
 )
 def test_the_auto_settings_fit_around_those_that_are_stated(name, settings):
-    ours, theirs, _ = np.mean([errors(*table(name, None), settings, seed) for seed in range(2)], 0)
+    ours, theirs, *_ = np.mean([errors(*table(name, None), settings, s) for s in range(2)], 0)
     assert ours <= theirs + max(NOTICEABLE, theirs / 10)
 
 
@@ -36,10 +38,33 @@ def test_a_small_network_with_a_stated_decay_is_still_brought_to_its_optimum():
     assert (model.solver_, model.activation_, len(model.candidates_)) == ("lbfgs", "tanh", 0)
 
 
-@pytest.mark.parametrize("max_iter", [500, "auto"])
-def test_a_fit_whose_rate_runs_out_first_says_so(max_iter):
+@pytest.mark.parametrize(("max_iter", "rate"), [(500, 3e-4), ("auto", 6e-5)])
+def test_a_fit_whose_rate_runs_out_first_says_so(max_iter, rate):
     model = nnstat.MLPRegressor(
-        (), solver="adam", batch_size=200, max_iter=max_iter, random_state=0
+        (), batch_size=200, max_iter=max_iter, learning_rate="cosine", tol=1e-5, random_state=0
     )
     with pytest.warns(ConvergenceWarning, match="still falling"):
-        model.set_params(learning_rate_init=3e-4).fit(*table("made-up line", None))
+        model.set_params(learning_rate_init=rate).fit(*table("made-up line", None))
+
+
+@pytest.mark.parametrize("early_stopping", [False, True])
+@pytest.mark.parametrize(
+    "pace", [{"learning_rate_init": 1e-8}, {"solver": "sgd", "learning_rate": "invscaling"}]
+)
+def test_steps_that_stall_say_so(pace, early_stopping):
+    X = np.random.default_rng(0).normal(size=(3000, 4))
+    model = nnstat.MLPRegressor(20, alpha=0.1, batch_size=200, tol=1e-3, random_state=0, **pace)
+    with pytest.warns(ConvergenceWarning, match="stalled"):
+        model.set_params(early_stopping=early_stopping).fit(X, X[:, 0] * X[:, 1] + X[:, 2])
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_short_budget_holds_the_rate_unless_the_cosine_is_stated():
+    stated = {"activation": "tanh", "solver": "adam", "alpha": 0.1, "batch_size": 200}
+    model = nnstat.MLPRegressor(10, **stated, max_iter=100, random_state=0)
+    auto, constant, cosine = (
+        model.set_params(learning_rate=name).fit(*table("made-up line", None)).loss_curve_
+        for name in ("auto", "constant", "cosine")
+    )
+    np.testing.assert_allclose(auto[:80], constant[:80], rtol=1e-6)
+    assert constant[-1] < auto[-1] < cosine[-1]

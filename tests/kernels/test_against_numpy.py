@@ -132,9 +132,10 @@ def test_embeddings_and_their_gradient():
 
 @both_dtypes
 @pytest.mark.parametrize(("solver", "nesterov"), [("sgd", False), ("sgd", True), ("adam", False)])
-def test_steps(dtype, solver, nesterov):
+@pytest.mark.parametrize("hold", [0, 0.4])
+def test_steps(dtype, solver, nesterov, hold):
     problem, start = oracle.random_problem(activation="silu", dtype=dtype)
-    settings = Steps(solver, 2, 16, 0.01, "cosine", nesterov=nesterov, shuffle=False)
+    settings = Steps(solver, 2, 16, 0.01, "cosine", nesterov=nesterov, shuffle=False, hold=hold)
     descent = Descent(problem, settings, start, seed=0)
     run_jobs([descent.run()], 1)
 
@@ -148,7 +149,7 @@ def test_steps(dtype, solver, nesterov):
             penalties=replace(problem.penalties, alphas=alphas),
         )
         g = oracle.by_engine(part, p)[1] / share / problem.sample.mass
-        rate = 0.01 * (1 + np.cos(np.pi * (step - 1) / 6)) / 2
+        rate = 0.01 * (1 + np.cos(np.pi * max((step - 1) / 6 - hold, 0) / (1 - hold))) / 2
         if solver == "sgd":
             first = 0.9 * first - rate * g
             p = p + (0.9 * first - rate * g if nesterov else first)

@@ -28,8 +28,7 @@ LARGE_SIZES: tuple[Hidden, ...] = ((), (128,), (256, 128))
 FIRST_ALPHA = 0.1
 """Where a search for alpha sets out, and its value where there is no search."""
 
-ON_FOLDS = "cross-validated loss"
-
+_ON_FOLDS = "cross-validated loss"
 _STRONG_ALPHA = 4.0
 _OTHER_ALPHAS = (3.0, 0.003)
 _FOLD_FIT = Search(iterations=250)
@@ -131,7 +130,7 @@ def by_folds(
     problems, scores = (plan.problem for plan in plans), losses.mean(axis=1).tolist()
     return Selection(
         tuple(
-            Candidate(each.architecture.hidden, each.penalties.alphas, ON_FOLDS, score, k == best)
+            Candidate(each.architecture.hidden, each.penalties.alphas, _ON_FOLDS, score, k == best)
             for k, (each, score) in enumerate(zip(problems, scores, strict=True))
         )
     )

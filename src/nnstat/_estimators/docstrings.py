@@ -27,8 +27,9 @@ hidden_layer_sizes : "auto", int or sequence of int, default="auto"
         ``Σ w·loss + ½ Σ alpha·‖W‖² + ½ curvature·J`` for every solver and batch size.
     batch_size : "auto" or int, default="auto"
         Rows in each step of SGD or Adam. "auto" is from 32 to 256.
-    learning_rate : {"cosine", "constant", "invscaling", "adaptive"}, default="cosine"
-        "cosine" falls to zero at `max_iter`. The last two are scikit-learn's, for SGD only.
+    learning_rate : {"auto", "cosine", "constant", "invscaling", "adaptive"}, default="auto"
+        "cosine" falls to zero at `max_iter`. "auto" is the same, but first holds the rate if a
+        stated `max_iter` allows few steps. The last two are scikit-learn's, for SGD only.
     learning_rate_init : float, default=0.001
     power_t : float, default=0.5
         The exponent of "invscaling".

@@ -14,7 +14,7 @@ NETWORK_RULES = {
     "solver": rules.one_of("auto", "lbfgs", "adam", "sgd"),
     "alpha": AUTO | NOT_NEGATIVE | rules.several(NOT_NEGATIVE),
     "batch_size": AUTO | rules.whole(1),
-    "learning_rate": rules.one_of("cosine", "constant", "invscaling", "adaptive"),
+    "learning_rate": rules.one_of("auto", "cosine", "constant", "invscaling", "adaptive"),
     "learning_rate_init": POSITIVE,
     "power_t": NOT_NEGATIVE,
     "max_iter": AUTO | rules.whole(1),

@@ -43,10 +43,10 @@ def with_likeliest_dispersion(planner: Planner, result: Result, may_choose: bool
                 result.fits, train_starts(plan, starts, planner.settings.n_jobs), strict=True
             )
             fits = [new._replace(history=old.history.then(new.history)) for old, new in pairs]
-            result = Result(plan, fits, result.candidates)
+            result = result._replace(plan=plan, fits=fits)
         else:
             fits = [fit._replace(network=fit.network.of_family(family)) for fit in result.fits]
-            return Result(plan, fits, result.candidates)
+            return result._replace(plan=plan, fits=fits)
     return result
 
 

@@ -11,7 +11,6 @@ from sklearn.exceptions import ConvergenceWarning
 from nnstat._checks import check, check_held_out
 from nnstat._checks.rows import CheckedRows
 from nnstat._cluster.executors import Call
-from nnstat._ensemble.selection import ON_FOLDS
 from nnstat._errors import InputError, counted, listing, warn
 from nnstat._families import Family, HeadShape
 from nnstat._files.checkpoint import run_resumably
@@ -20,12 +19,18 @@ from nnstat._fitting.constraints import check_roles, suited
 from nnstat._fitting.dispersion import outgrows_poisson, with_likeliest_dispersion
 from nnstat._fitting.identity import identified
 from nnstat._fitting.network_plans import Planner, Result
-from nnstat._fitting.network_settings import NetworkSettings, is_auto, penalties_for, stated_hidden
+from nnstat._fitting.network_settings import (
+    NetworkSettings,
+    is_auto,
+    penalties_for,
+    stated_hidden,
+    wants_steps,
+)
 from nnstat._fitting.seeds import draw_seed
 from nnstat._model.network import NetworkPredictor, Run
 from nnstat._model.record import Model
 from nnstat._network.architecture import Architecture, Network
-from nnstat._network.shortfall import was_still_learning
+from nnstat._network.shortfall import has_stalled, was_still_learning
 from nnstat._network.spread import judge_spread
 from nnstat._network.stochastic import Steps
 from nnstat._network.training import Fit, History, train
@@ -92,7 +97,9 @@ def fit_network(
             result = planner.afresh()
         result = result if partial else with_likeliest_dispersion(planner, result, not before)
         predictor = _predictor_of(result, settings, before, partial)
-    _report(result, predictor, settings, quiet=partial)
+        _print_losses(result, predictor, settings)
+        if not partial and (cause := _shortfall(result, predictor, planner)):
+            warn(cause, ConvergenceWarning, kind="not_converged")
     targets = balanced_network(head.targets, predictor, encoding, rows, partial)
     if partial:
         return Model(encoding, targets, predictor, circumstances=Circumstances())
@@ -224,34 +231,33 @@ def _predictor_of(
     )
 
 
-def _report(
-    result: Result, predictor: NetworkPredictor, settings: NetworkSettings, quiet: bool
-) -> None:
-    best, solver, run = result.best, result.plan.settings, predictor.run
+def _print_losses(result: Result, predictor: NetworkPredictor, settings: NetworkSettings) -> None:
+    losses = result.best.history.losses if settings.verbose else ()
+    for number, loss in enumerate(losses, len(predictor.history.losses) - len(losses) + 1):
+        print(f"Iteration {number}, loss = {loss:.8f}")
+
+
+def _shortfall(result: Result, predictor: NetworkPredictor, planner: Planner) -> str | None:
+    """How the fit stopped before it had converged, if it did."""
+    best, solver, run, settings = result.best, result.plan.settings, predictor.run, planner.settings
     assert run is not None
-    if settings.verbose:
-        first = len(predictor.history.losses) - len(best.history.losses) + 1
-        for number, loss in enumerate(best.history.losses, first):
-            print(f"Iteration {number}, loss = {loss:.8f}")
+    is_brief = result.is_rival and is_auto(settings.max_iter)
+    spent = counted(run.n_iter, "epoch" if isinstance(solver, Steps) else "iteration")
     annealed = isinstance(solver, Steps) and solver.schedule == "cosine"
-    has_ended = best.converged or (annealed and is_auto(settings.max_iter))
-    # A rival may have been chosen just because it stops early.
-    is_brief = is_auto(settings.max_iter) and any(
-        c.criterion == ON_FOLDS for c in result.candidates
-    )
-    if annealed and has_ended and not (quiet or is_brief) and was_still_learning(result.plan, best):
-        warn(
-            f"The loss was still falling when the learning rate ran out, after "
-            f"{counted(run.n_iter, 'epoch')}. Raise max_iter or learning_rate_init.",
-            ConvergenceWarning,
-            kind="not_converged",
-        )
-    if not (quiet or has_ended):
-        spent = counted(run.n_iter, "epoch" if isinstance(solver, Steps) else "iteration")
+    if not (best.converged or is_brief or (annealed and is_auto(settings.max_iter))):
         limit = "max_iter" if run.n_iter >= run.max_iter else "max_fun"
-        warn(
+        return (
             f"The fit stopped at {limit}, after {spent}, before it had converged. Raise "
-            f"{limit} or alpha.",
-            ConvergenceWarning,
-            kind="not_converged",
+            f"{limit} or alpha."
         )
+    if annealed and not is_brief and was_still_learning(result.plan, best):
+        return (
+            f"The loss was still falling when the learning rate ran out, after {spent}. Raise "
+            "max_iter or learning_rate_init."
+        )
+    if wants_steps(settings) and not planner.caches.stream and has_stalled(result.plan, best):
+        return (
+            f"The steps stalled after {spent}, far from an optimum. Change learning_rate_init or "
+            "learning_rate, lower tol, or pass solver='lbfgs'."
+        )
+    return None

@@ -54,6 +54,8 @@ class Result(NamedTuple):
     plan: Plan
     fits: list[Fit]
     candidates: tuple[Candidate, ...] = ()
+    is_rival: bool = False
+    """Whether a conventional network won, perhaps just because it stops early."""
 
     @property
     def best(self) -> Fit:
@@ -115,7 +117,7 @@ class Planner:
         if self.n_rows < _TOO_FEW_TO_JUDGE:
             return self._train(self.plan(sizes[len(sizes) // 2], stochastic, stops, _SLIGHT_ALPHA))
         if not adapt and len(sizes) == 1:
-            return self._train(*self._against_rivals(self.plan(sizes[0], stochastic, stops), small))
+            return self._train_best(self.plan(sizes[0], stochastic, stops), small)
         if small:
             problems = [self.plan(hidden, False, False, double=True).problem for hidden in sizes]
             found = selection.by_evidence(problems, adapt, self.first_start, settings.n_jobs)
@@ -123,27 +125,30 @@ class Planner:
             plans = [self.plan(hidden, stochastic, True) for hidden in sizes]
             found = self._by_held_out_loss(plans, adapt)
         plan = self.plan(found.choice.hidden, stochastic, stops, found.choice.alphas)
-        return self._train(*self._against_rivals(plan, small, found))
+        return self._train_best(plan, small, found)
 
-    def _against_rivals(
-        self, plan: Plan, small: bool, found: Selection = _NO_SEARCH
-    ) -> tuple[Plan, Selection]:
+    def _train_best(self, plan: Plan, small: bool, found: Selection = _NO_SEARCH) -> Result:
+        """Of `plan` and its rivals."""
         plans, stops = [plan], plan.validation is not None
         for settings in () if self.caches.stream else rival_settings(self.settings, plan, small):
             outline = replace(self.outline, activation=settings.activation)
-            rival, hidden = (
-                replace(self, settings=settings, outline=outline),
-                stated_hidden(settings),
-            )
-            plans.append(rival.plan(hidden or (), settings.solver != "lbfgs", stops))
-        units = self.originals if self.rows.groups is None else self.rows.groups
-        units = None if units is None else units[plan.problem.sample.rows]
-        if len(plans) == 1 or (units is not None and len(np.unique(units)) < _FOLDS):
-            return plan, found
+            rival = replace(self, settings=settings, outline=outline)
+            plans.append(rival.plan(stated_hidden(settings) or (), rival.needs_steps(), stops))
+        if len(plans) == 1:
+            return self._train(plan, found)
+        units = None if self._units is None else self._units[plan.problem.sample.rows]
+        if units is not None and len(np.unique(units)) < _FOLDS:
+            return self._train(plan, found)
         folds = make_folds(_FOLDS, len(plan.problem.sample.rows), groups=units, seed=self.seed)
         raced = selection.by_folds(plans, folds, self.first_start, self.seed, self.settings.n_jobs)
-        best = raced.candidates.index(raced.choice)
-        return (plans[best], raced) if best else (plan, found)
+        if best := raced.candidates.index(raced.choice):
+            return self._train(plans[best], raced)._replace(is_rival=True)
+        return self._train(plan, found)
+
+    @property
+    def _units(self) -> np.ndarray | None:
+        """For each row, the group or the set of copies that no split may part."""
+        return self.originals if self.rows.groups is None else self.rows.groups
 
     def choose_components(self) -> None:
         """Give the mixture in `outline` as many as the masks have, or else the likeliest number."""
@@ -253,7 +258,8 @@ class Planner:
         elif stops:
             split = self._split(sample, architecture)
             sample, held = (sample.take(sample.rows[side]) for side in split)
-        solver = steps_for(settings, sample.n_rows) if stochastic else search_for(settings)
+        unasked = stops and is_auto(settings.early_stopping) and self.validation is None
+        solver = steps_for(settings, sample.n_rows, unasked) if stochastic else search_for(settings)
         if isinstance(solver, Search) and self._is_regression:  # What is rare has small gradients.
             solver = replace(solver, tol=_FINER * solver.tol)
         left_to_us = is_auto(settings.solver) and is_auto(settings.max_iter)
@@ -271,7 +277,7 @@ class Planner:
             return sample.hold_out(share, self.seed)
         classes = architecture.family.classifies and sample.targets.shape[1] == 1
         labels = sample.targets[:, 0] if classes else None
-        if (units := self.originals if self.rows.groups is None else self.rows.groups) is None:
+        if (units := self._units) is None:
             return hold_out(sample.n_rows, share, labels, self.seed)
         _, first, which = np.unique(units[sample.rows], True, True)
         if len(first) < 2 and self.rows.groups is not None:

@@ -19,6 +19,7 @@ from nnstat._network.stochastic import Steps
 from nnstat._table.encoding import Encoding
 
 MOST_PARAMETERS = 100_000_000
+_AMPLE_STEPS, _LONGEST_HOLD = 20_000, 0.8
 
 
 def is_auto(value: Any) -> bool:
@@ -33,7 +34,7 @@ class NetworkSettings:
     solver: str = "auto"
     alpha: Any = "auto"
     batch_size: Any = "auto"
-    learning_rate: str = "cosine"
+    learning_rate: str = "auto"
     learning_rate_init: float = 0.001
     power_t: float = 0.5
     max_iter: Any = "auto"
@@ -195,22 +196,28 @@ def search_for(settings: NetworkSettings) -> Search:
     )
 
 
-def steps_for(settings: NetworkSettings, n_rows: int) -> Steps:
+def steps_for(settings: NetworkSettings, n_rows: int, stops_unasked: bool = False) -> Steps:
     solver = "sgd" if settings.solver == "sgd" else "adam"
-    if is_auto(settings.batch_size):  # Equal batches, so that no last one is left with a few rows.
-        batch = math.ceil(n_rows / math.ceil(n_rows / np.clip(n_rows // 32, 32, 256)))
-    else:
-        batch = min(int(settings.batch_size), n_rows)
-    epochs = settings.max_iter
+    # Equal batches, so that no last one is left with a few rows.
+    usual = math.ceil(n_rows / math.ceil(n_rows / np.clip(n_rows // 32, 32, 256)))
+    batch = usual if is_auto(settings.batch_size) else min(int(settings.batch_size), n_rows)
+    # Larger batches make fewer steps of an epoch, and a plateau lasts for a number of steps.
+    stretch = max(1, batch / usual)
+    patience = settings.n_iter_no_change * (stretch if stops_unasked else 1)
+    epochs, schedule, hold = settings.max_iter, settings.learning_rate, 0.0
     if is_auto(epochs):
-        epochs = np.clip(20_000 * batch // n_rows, 20, 1000)
-    own_schedule = solver == "sgd" or settings.learning_rate == "cosine"
+        epochs = np.clip(_AMPLE_STEPS * batch // n_rows, 20, 1000 * stretch)
+    elif is_auto(schedule):  # A whole cosine halves the mean rate, which few steps cannot afford.
+        steps = min(int(epochs) * n_rows // batch, _AMPLE_STEPS)
+        hold = min(1 - steps / _AMPLE_STEPS, _LONGEST_HOLD)
+    schedule = "cosine" if is_auto(schedule) else schedule
     return Steps(
         solver,
         int(epochs),
         batch,
         float(settings.learning_rate_init),
-        settings.learning_rate if own_schedule else "constant",
+        schedule if solver == "sgd" or schedule == "cosine" else "constant",
+        hold=hold,
         momentum=float(settings.momentum if solver == "sgd" else settings.beta_1),
         memory=float(settings.beta_2),
         epsilon=float(settings.epsilon),
@@ -218,6 +225,6 @@ def steps_for(settings: NetworkSettings, n_rows: int) -> Steps:
         power=float(settings.power_t),
         shuffle=bool(settings.shuffle),
         dropout=float(settings.dropout),
-        patience=float(settings.n_iter_no_change),
+        patience=float(patience),
         tol=float(settings.tol),
     )

@@ -9,6 +9,7 @@ import copy
 import math
 from typing import Any
 
+from nnstat._ensemble.selection import FIRST_ALPHA
 from nnstat._families.mixture import MixtureFamily
 from nnstat._fitting.network_settings import NetworkSettings, is_auto, stated_hidden
 from nnstat._network.problem import Problem
@@ -16,28 +17,28 @@ from nnstat._network.stochastic import Steps
 from nnstat._network.training import Plan
 
 _ROWS = range(30, 2501)
+_ROWS_A_WEIGHT = 10
+"""With fewer, the optimum under a weak decay may overfit."""
 _WIDE, _NARROW, _EPOCHS, _BATCH = (256,), (64,), 200, 200
-_WEAK_ALPHA, _STRONG_ALPHA, _LONGER = 0.003, 1.0, 4
+_WEAK_ALPHA, _STRONG_ALPHA = 0.003, 1.0
 
 
 def rival_settings(settings: NetworkSettings, plan: Plan, small: bool) -> list[NetworkSettings]:
     """Only what is "auto" differs from `settings`. Most fits need no rival."""
     n_rows, hidden = plan.problem.sample.n_rows, stated_hidden(settings)
-    is_loose = (small and hidden is None) or plan.problem.architecture.size > n_rows
-    is_paced, has_decay = small and isinstance(plan.settings, Steps), not is_auto(settings.alpha)
-    needs_rivals = is_paced or (has_decay and is_loose)
-    if not (
-        needs_rivals and hidden != () and n_rows in _ROWS and _is_plain(settings, plan.problem)
-    ):
+    if hidden == () or n_rows not in _ROWS or not _is_plain(settings, plan.problem):
+        return []
+    has_decay, is_paced = not is_auto(settings.alpha), small and isinstance(plan.settings, Steps)
+    is_free = has_decay and is_auto(settings.activation) and settings.alpha < FIRST_ALPHA
+    is_loose = plan.problem.architecture.size * (_ROWS_A_WEIGHT if is_free else 1) > n_rows
+    if not (is_paced or (has_decay and (is_loose or (small and hidden is None)))):
         return []
     common = {"hidden_layer_sizes": _WIDE, "activation": "relu", "solver": "adam"}
-    # The cosine halves the mean rate, so twice the steps go as far as a constant rate does.
-    epochs = _EPOCHS * (1 + (not is_auto(settings.batch_size)))
-    batch = math.ceil(n_rows / math.ceil(n_rows / _BATCH) / 2)
-    brief = {"alpha": _WEAK_ALPHA, "max_iter": epochs, "batch_size": batch}
-    long = {"alpha": _STRONG_ALPHA, "max_iter": _LONGER * _EPOCHS, "batch_size": batch // 2}
+    batch = math.ceil(n_rows / math.ceil(n_rows / _BATCH))
+    brief = {"alpha": _WEAK_ALPHA, "max_iter": _EPOCHS, "batch_size": batch}
+    long = {"alpha": _STRONG_ALPHA, "max_iter": 2 * _EPOCHS, "batch_size": batch // 4}
     # Where the decay is stated, only fewer units or steps can make a network smoother.
-    slight = brief | {"hidden_layer_sizes": _NARROW, "max_iter": epochs // _LONGER}
+    slight = brief | {"hidden_layer_sizes": _NARROW, "max_iter": _EPOCHS // 4}
     paces = brief, slight if has_decay else long
     options = [_of_the_autos(settings, common | pace) for pace in paces]
     return [

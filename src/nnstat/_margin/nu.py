@@ -15,7 +15,8 @@ from nnstat._margin.dual import DualProblem, Outcome, Settings, Solution, Solver
 from nnstat._margin.gram import DOUBLE, SINGLE, Gram, Scratch
 
 _SOLVED_ABOVE, _THINNING, _FEW = 1500, 6, 48
-"""A large problem starts from the solution on every sixth row, and a small one from a few rows."""
+"""A large problem starts from the solution on every sixth row. A small one starts from a few rows,
+and so does one whose ν leaves only a few at their bounds."""
 _ROUGH_TOL = 0.05
 
 
@@ -62,7 +63,7 @@ class NuSolver(Solver):
     def _guess(self) -> Generator[float, None, np.ndarray]:
         """About the residuals at the optimum. The rows in which they are extreme start as bound."""
         problem, n = self._problem, len(self._problem.members)
-        is_solved, factors = n > _SOLVED_ABOVE, np.zeros(n)
+        is_solved, factors = n > _SOLVED_ABOVE and problem.nu * n > _FEW, np.zeros(n)
         sizes = np.maximum(problem.high, -problem.low)
         for kind in filter(len, map(np.flatnonzero, (problem.high, problem.high == 0))):
             some = kind[:: _THINNING if is_solved else len(kind) // _FEW + 1]

@@ -6,7 +6,9 @@ from nnstat._network.stochastic import Steps
 from nnstat._network.training import Fit, Plan, train
 from nnstat._schedule import finish
 
-_PROBE = Search(iterations=30, patience=10)
+_PROBE, _GLANCE = Search(iterations=30, patience=10), Search(iterations=5)
+_STALLED = 0.05
+"""A mean loss: a tenth of a standardised target's variance."""
 _LATE_GAIN = 0.04
 """Of all that a fit gained. At an even pace it would be 0.18."""
 _BY_CHANCE = 10.0
@@ -32,16 +34,31 @@ def falls_short(plan: Plan, fit: Fit) -> bool:
     For a linear model they do where levels are rare or columns collinear, whose weights must travel
     far on little gradient.
     """
-    architecture = plan.problem.architecture
-    if not has_room_to_search(architecture):
-        return False
-    better = finish(train(plan._replace(settings=_PROBE), fit.network.parameters, 0))
-    dispersion = 1.0
-    if architecture.family.has_dispersion:
+    (fall, mass), dispersion = _fall(plan._replace(settings=_PROBE), fit), 1.0
+    if plan.problem.architecture.family.has_dispersion:
         dispersion = max(float(fit.errors.mean()), _LEAST_DISPERSION)
-    if plan.validation is None:
-        fall, mass = fit.objective - better.objective, plan.problem.sample.mass
-    else:
-        mass = plan.validation.mass
-        fall = mass * (min(fit.history.held_out_losses) - min(better.history.held_out_losses))
     return 2 * fall / dispersion > max(_BY_CHANCE, _BY_NOISY_STEPS * mass)
+
+
+def has_stalled(plan: Plan, fit: Fit) -> bool:
+    """Whether L-BFGS gains much in too few iterations to fit noise.
+
+    It knows no dropout, and a mixture's loss can always fall further.
+    """
+    steps, is_mixture = plan.settings, plan.problem.architecture.family.marginal is None
+    if not (fit.converged and isinstance(steps, Steps)) or steps.dropout or is_mixture:
+        return False
+    fall, mass = _fall(plan._replace(settings=_GLANCE), fit)
+    loss = abs(fit.objective) / plan.problem.sample.mass
+    return fall > max(_BY_CHANCE / 2, mass * _STALLED * max(1, loss))
+
+
+def _fall(probe: Plan, fit: Fit) -> tuple[float, float]:
+    """Of the loss under more training, on the held-out rows if there are any, and their weight."""
+    if not has_room_to_search(probe.problem.architecture):
+        return 0.0, 0.0
+    better = finish(train(probe, fit.network.parameters, 0))
+    if probe.validation is None:
+        return fit.objective - better.objective, probe.problem.sample.mass
+    mean = min(fit.history.held_out_losses) - min(better.history.held_out_losses)
+    return probe.validation.mass * mean, probe.validation.mass

@@ -39,6 +39,8 @@ class Steps:
     patience: float = math.inf
     tol: float = 0.0
     warm_up: float = 0.0
+    hold: float = 0.0
+    """The share of the steps before the cosine begins."""
     shrinkage: float = 0.0
     """Decoupled decay. It takes the place of the objective's, and the alphas scale it."""
     longest: float = math.inf
@@ -147,6 +149,7 @@ class Descent:
             steps.MEMORY_POWER: 1,
             steps.PEAK_RATE: settings.rate,
             steps.WARM_UP: settings.warm_up,
+            steps.HOLD: settings.hold,
             steps.PACE: 1 / (settings.epochs * self._steps_per_epoch),
             steps.LONGEST: settings.longest,
             steps.FORGETTING: 1 / max(settings.averaging, 1),

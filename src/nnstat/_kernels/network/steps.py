@@ -24,12 +24,13 @@ from nnstat._kernels.simd import Pointer, full, lanes, load, maximum, minimum, s
     MEMORY_POWER,
     PEAK_RATE,
     WARM_UP,  # the share of the schedule over which the rate climbs
+    HOLD,  # the share after which it begins to fall
     ELAPSED,  # the share of the schedule that is behind
     PACE,  # the share that one step takes
     LONGEST,  # the limit on the gradient's norm
     FORGETTING,  # the newest weights' share in their running average
     N_DIALS,
-) = range(16)
+) = range(17)
 
 
 @inline
@@ -39,11 +40,12 @@ def _batch_share(cursor: Pointer, dials: Pointer) -> float:
 
 @operation
 def anneal(cursor: Pointer, dials: Pointer) -> None:
-    """A linear warm-up, times half a cosine wave that ends at zero."""
+    """A linear warm-up, times a level stretch and half a cosine wave that ends at zero."""
     elapsed = min(dials[ELAPSED], 1.0)
     dials[ELAPSED] = elapsed + dials[PACE]
     warmth = min(1.0, dials[ELAPSED] / dials[WARM_UP]) if dials[WARM_UP] > 0 else 1.0
-    dials[RATE] = dials[PEAK_RATE] * warmth * 0.5 * (1 + math.cos(math.pi * elapsed))
+    phase = max(elapsed - dials[HOLD], 0.0) / (1 - dials[HOLD])
+    dials[RATE] = dials[PEAK_RATE] * warmth * 0.5 * (1 + math.cos(math.pi * phase))
 
 
 @operation

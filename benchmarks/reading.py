@@ -1,6 +1,9 @@
 """Time `read_table` beside polars alone, its growth with the file, and a fit."""
 
 import argparse
+import multiprocessing
+import resource
+import sys
 import tempfile
 import time
 import warnings
@@ -10,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pyreadstat
+import xlsxwriter
 
 from nnstat import MLPRegressor, TabularRegressor, read_table
 
@@ -80,6 +84,13 @@ def _libsvm(table: pl.DataFrame, path: Path) -> None:
     _lines("", [f"1 {row}" for row in pairs], path)
 
 
+def _sheet(table: pl.DataFrame, path: Path) -> None:
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([table.columns, *table.iter_rows()]):
+            sheet.write_row(at, 0, row)
+
+
 ROUTES = {
     "clean CSV": pl.DataFrame.write_csv,
     "title, semicolons, decimal commas": lambda table, path: _lines(
@@ -93,23 +104,37 @@ ROUTES = {
     "ARFF": _arff,
     "LIBSVM": _libsvm,
     "SPSS": pyreadstat.write_sav,
+    "Stata": pyreadstat.write_dta,
+    "SAS transport": pyreadstat.write_xport,
+    "xlsx": _sheet,
 }
 
 
+def _measured(path: Path) -> tuple[tuple[int, int], float, float]:
+    """The table's shape, the seconds, and the megabytes that reading adds to the peak."""
+    read_table(b"a,b\n1,x\n")
+    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+    shape, seconds = read_table(path).shape, time.perf_counter() - start
+    rise = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    return shape, seconds, rise / (2**20 if sys.platform == "darwin" else 2**10)
+
+
 def time_growth(path: Path) -> None:
+    """Each file is read by a process of its own. A sheet has room for 16,384 columns only."""
     shapes = [(20_000, 10), (200_000, 10), (20, 5_000), (20, 50_000)]
-    print("\n| seconds | " + " | ".join(f"{n:,} × {p:,}" for n, p in shapes) + " |")
+    print("\n| seconds, and MB | " + " | ".join(f"{n:,} × {p:,}" for n, p in shapes) + " |")
     print("|---" * (len(shapes) + 1) + "|")
-    examples = [pl.DataFrame(np.random.default_rng(0).normal(size=s).round(4)) for s in shapes]
     for name, write in ROUTES.items():
-        seconds = []
-        for table in examples:
-            write(table, path)
-            start, found = time.perf_counter(), read_table(path)
-            seconds.append(time.perf_counter() - start)
-            if found.shape != table.shape:
-                raise SystemExit(f"{name}: {table.shape} was read as {found.shape}.")
-        print(f"| {name} | " + " | ".join(f"{each:.2f}" for each in seconds) + " |", flush=True)
+        cells = []
+        for rows, columns in shapes:
+            shape = rows, columns * 32 // 100 if name == "xlsx" and columns > rows else columns
+            write(pl.DataFrame(np.random.default_rng(0).normal(size=shape).round(4)), path)
+            with multiprocessing.get_context("forkserver").Pool(1) as pool:
+                found, seconds, megabytes = pool.apply(_measured, (path,))
+            if found != shape:
+                raise SystemExit(f"{name}: {shape} was read as {found}.")
+            cells.append(f"{seconds:.2f}, {megabytes:.0f}")
+        print(f"| {name} | " + " | ".join(cells) + " |", flush=True)
 
 
 def time_fitting(counts: list[int]) -> None:

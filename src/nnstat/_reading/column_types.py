@@ -19,8 +19,8 @@ from nnstat._reading.date_columns import (
 )
 from nnstat._reading.findings import Job
 from nnstat._reading.formats.definition import Content
-from nnstat._reading.label_columns import as_booleans, as_text, truth_of
-from nnstat._reading.levels import survey
+from nnstat._reading.label_columns import are_words, as_booleans, as_text, truth_of
+from nnstat._reading.levels import is_crowded, levels_of, samples_of
 from nnstat._reading.missing_markers import is_marker
 from nnstat._reading.number_columns import as_numbers
 from nnstat._reading.options import Kind, kind_of
@@ -60,16 +60,14 @@ def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Styl
         ]
     )
     conventions = Conventions(text if content.is_typed else content.table, job.separator)
-    others = [name for name in text.columns if expected.get(name, "number") != "number"]
-    numeric = text.drop(others) if others else text
-    quick = {}
-    if numeric.width and job.expects_plain_numbers:
-        quick = plain_numbers(numeric, conventions)
-    commas = {} if job.options.decimal_mark == "." else comma_decimals(numeric)
+    samples, missing = samples_of(text), _given_markers(job)
+    numeric = {name: s for name, s in samples.items() if expected.get(name, "number") == "number"}
+    quick = plain_numbers(text, numeric, conventions) if job.expects_plain_numbers else {}
+    commas = {} if job.options.decimal_mark == "." else comma_decimals(text, numeric)
     texts = {c.name: c for c in text if c.name not in quick and c.name not in commas}
-    missing = _given_markers(job)
     is_tidy = content.is_tidy and not missing
-    surveys = survey(pl.DataFrame(texts), is_tidy, expected)
+    crowded = {n: samples[n] for n in texts.keys() - expected if is_tidy and is_crowded(samples[n])}
+    found = levels_of(pl.DataFrame(texts), crowded)
 
     columns, styles = [], {}
     for cells, name, kind in zip(originals, names, kinds, strict=True):
@@ -82,7 +80,7 @@ def with_types(content: Content, job: Job) -> tuple[pl.DataFrame, dict[str, Styl
         elif name in commas:
             values, style = commas[name], Style("number", ",")
         elif name in texts:
-            levels, sample = surveys[name]
+            levels, sample = found[name], samples.get(name, ())
             known = demanded.get(name), before.get(name)
             column = TextColumn(texts[name], job, conventions, *known, sample)
             if not is_tidy:
@@ -141,7 +139,8 @@ def _by_name(styles: Mapping[str, Style], names: list[str]) -> dict[str, Style]:
 
 
 def _typed(column: TextColumn, levels: pl.Series) -> tuple[pl.Series, Style | None]:
-    expected = column.expected
+    if (expected := column.expected) is None and are_words(levels):
+        return as_text(column, levels)
     if column.probe.is_empty() and expected != "text":
         if levels.len() and all(map(is_marker, levels)):
             column.note_missing(levels.to_list())

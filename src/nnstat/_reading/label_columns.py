@@ -1,12 +1,15 @@
 """Columns of labels: booleans, codes and other text."""
 
+import re
+
 import polars as pl
 
-from nnstat._reading.missing_markers import AMONG_LABELS
+from nnstat._reading.missing_markers import AMONG_LABELS, is_marker
 from nnstat._reading.options import setting
 from nnstat._reading.styles import Style
 from nnstat._reading.text_column import TextColumn, Typed
 
+_TYPED = re.compile(r"(?i)\d|^-?inf")
 _TRUE = ("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
 _FALSE = ("false", "falsch", "faux", "falso", "onwaar")
 _BOOLEANS = {**dict.fromkeys(_TRUE, True), **dict.fromkeys(_FALSE, False)}
@@ -15,6 +18,13 @@ _ANSWERS = {
     **dict.fromkeys(("yes", "y", "t", "1", "1.0", "ja", "oui", "sí", "sim"), True),
     **dict.fromkeys(("no", "n", "f", "0", "0.0", "nein", "non", "não"), False),
 }
+
+
+def are_words(levels: pl.Series) -> bool:
+    """Whether a few levels are plainly no numbers, dates or booleans."""
+    words = levels.to_list() if len(levels) < 100 else []
+    is_plain = not any(map(_TYPED.search, words)) and not all(map(is_marker, words))
+    return is_plain and not any(word.lower() in _ANSWERS for word in words)
 
 
 def as_booleans(column: TextColumn) -> Typed | None:
@@ -39,7 +49,7 @@ def truth_of(cells: pl.Series) -> pl.Series:
 
 
 def as_text(column: TextColumn, levels: pl.Series) -> Typed:
-    """The cells as they are, but for missing values. `levels` are those of `survey`."""
+    """The cells as they are, but for missing values. `levels` are those of `levels_of`."""
     cells, before = column.cells, column.before
     short = levels if len(levels) < 100 else levels.filter(levels.is_in(list(AMONG_LABELS)))
     markers = [level for level in short.to_list() if level in AMONG_LABELS]

@@ -1,6 +1,6 @@
 """The distinct cells of columns of text, or as many of them as decide how a column is read."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
@@ -12,31 +12,29 @@ _ROWS = 100
 
 Sample = Sequence[str | None]
 """Cells from all over a column."""
-Survey = tuple[pl.Series, Sample]
-"""A column's levels, and a sample of it."""
 
 
-def survey(text: pl.DataFrame, is_tidy: bool, expected: Container[str]) -> dict[str, Survey]:
+def samples_of(text: pl.DataFrame) -> dict[str, Sample]:
+    rows = text[list(range(0, text.height, 1 + text.height // _ROWS))].rows()
+    return dict(zip(text.columns, zip(*rows, strict=True), strict=False))
+
+
+def levels_of(text: pl.DataFrame, crowded: Mapping[str, Sample]) -> dict[str, pl.Series]:
     """Finding very many levels costs far more than splitting the file, so some columns give a few.
 
-    Tidy text whose sample is all different words is neither codes nor yes and no. If it has no
+    Tidy text whose sample `is_crowded` is neither codes nor yes and no. If it has no
     marker of a missing value either, its other cells can change nothing.
     """
-    if not text.width:
-        return {}
-    rows = text[list(range(0, text.height, 1 + text.height // _ROWS))].rows()
-    samples = dict(zip(text.columns, zip(*rows, strict=True), strict=True))
-    crowded = [n for n in samples if is_tidy and n not in expected and is_crowded(samples[n])]
+    levels = {}
     if crowded:
-        cells = pl.col(crowded)
+        cells = pl.col(list(crowded))
         odd = cells.is_in(list(AMONG_LABELS)) | (cells.str.len_bytes() > limits.MAX_CELL_BYTES)
-        crowded = [each.name for each in text.select(odd.any()) if not each[0]]
-    levels = {name: pl.Series(name, samples[name], pl.String).drop_nulls() for name in crowded}
+        plain = (each.name for each in text.select(odd.any()) if not each[0])
+        levels = {name: pl.Series(name, crowded[name], pl.String).drop_nulls() for name in plain}
     if len(levels) < text.width:
-        others = text.drop(crowded) if crowded else text
-        found = others.select(pl.all().unique().implode())
+        found = (text.drop(levels) if levels else text).select(pl.all().unique().implode())
         levels |= {each.name: _checked(each[0], each.name) for each in found}
-    return {name: (levels[name], samples[name]) for name in samples}
+    return levels
 
 
 def is_crowded(sample: Sample) -> bool:

@@ -1,11 +1,12 @@
 """The quick way for columns of numbers that a program wrote, all converted at once."""
 
 import re
-from typing import Any
+from collections.abc import Mapping
 
 import polars as pl
 
 from nnstat._reading.conventions import Conventions
+from nnstat._reading.levels import Sample
 from nnstat._reading.missing_markers import AMONG_LABELS
 from nnstat._reading.numbers import EITHER
 
@@ -16,23 +17,21 @@ _ALL_WHOLE = re.compile(rf"(?:{_WHOLE}\0)+")
 _ALL_NUMBERS = re.compile(rf"(?:(?:{_FRACTION}|{_WHOLE})\0)++")
 _ALL_EITHER = re.compile(rf"(?:(?:-?{EITHER.strip('^$')}|{_WHOLE})\0)++")
 _SURE_COMMA = re.compile(r"-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})")
-_MISSING = AMONG_LABELS | {None}
-_ROWS = 80
 
 
-def likely_types(text: pl.DataFrame, conventions: Conventions) -> dict[str, type[pl.DataType]]:
-    """The columns in which a sample of rows shows only plain numbers."""
-    sample = text[list(range(0, text.height, 1 + text.height // _ROWS))]
-    columns = zip(text.columns, zip(*sample.rows(), strict=True), strict=False)
-    likely = {name: _likely_type(cells, conventions) for name, cells in columns}
+def likely_types(
+    samples: Mapping[str, Sample], conventions: Conventions
+) -> dict[str, type[pl.DataType]]:
+    """The columns whose samples show only plain numbers."""
+    likely = {name: _likely_type(cells, conventions) for name, cells in samples.items()}
     return {name: dtype for name, dtype in likely.items() if dtype is not None}
 
 
 def plain_numbers(
-    text: pl.DataFrame, conventions: Conventions
+    text: pl.DataFrame, samples: Mapping[str, Sample], conventions: Conventions
 ) -> dict[str, tuple[pl.Series, list[str]]]:
     """The columns that need no closer look, each with the markers that were read as missing."""
-    dtypes = likely_types(text, conventions)
+    dtypes = likely_types(samples, conventions)
     if not dtypes:
         return {}
     places = [(at, dtypes[name]) for at, name in enumerate(text.columns) if name in dtypes]
@@ -53,12 +52,10 @@ def plain_numbers(
     return found
 
 
-def comma_decimals(text: pl.DataFrame) -> dict[str, pl.Series]:
+def comma_decimals(text: pl.DataFrame, samples: Mapping[str, Sample]) -> dict[str, pl.Series]:
     """The columns in which every cell is like 12 or 3,25, and some comma cannot part thousands."""
-    sample = zip(*text.head(_ROWS).rows(), strict=True)
-    likely = [
-        at for at, cells in enumerate(sample) if any(c and _SURE_COMMA.fullmatch(c) for c in cells)
-    ]
+    shown = (filter(None, set(samples.get(name, ()))) for name in text.columns)
+    likely = [at for at, cells in enumerate(shown) if any(map(_SURE_COMMA.fullmatch, cells))]
     if not likely:
         return {}
     plain = pl.nth(likely).str.extract(r"^-?(?:0|[1-9][0-9]{0,14})(?:,[0-9]+)?$", 0)
@@ -66,8 +63,8 @@ def comma_decimals(text: pl.DataFrame) -> dict[str, pl.Series]:
     return {c.name: c for c in found if c.null_count() == text[c.name].null_count()}
 
 
-def _likely_type(sample: tuple[Any, ...], conventions: Conventions) -> type[pl.DataType] | None:
-    cells = "\0".join(set(sample) - _MISSING) + "\0"
+def _likely_type(sample: Sample, conventions: Conventions) -> type[pl.DataType] | None:
+    cells = "\0".join(filter(None, set(sample) - AMONG_LABELS)) + "\0"
     if _ALL_WHOLE.fullmatch(cells):
         return pl.Int64
     if not _ALL_NUMBERS.fullmatch(cells):

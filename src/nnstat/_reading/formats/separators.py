@@ -53,9 +53,11 @@ def guess_separator(data: bytes) -> str | None:
     """The mark that cuts all lines alike, or else gives the best table. None for one column."""
     for count in _LOOKS:
         ends = [end for end in _ends(data, count) if end]
-        tables = {mark: [row for end in ends for row in _split(end, mark)] for mark in NAMES}
-        for mark, rows in list(tables.items())[:-1]:
-            if len(lengths := {len(fields) for fields in rows if fields}) == 1 and min(lengths) > 1:
+        text, tables = "".join(map("".join, ends)), {}
+        for mark in (mark for mark in NAMES if mark in text or mark == WHITESPACE):
+            tables[mark] = [row for end in ends for row in _split(end, mark)]
+            lengths = {len(fields) for fields in tables[mark] if fields}
+            if mark != WHITESPACE and len(lengths) == 1 and min(lengths) > 1:
                 return mark
         lines = [line for end in ends for line in map(str.rstrip, end) if line]
         scores = {mark: _score(rows, mark, lines) for mark, rows in tables.items()}

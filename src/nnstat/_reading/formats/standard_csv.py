@@ -15,7 +15,7 @@ from nnstat._reading.formats.definition import Content
 from nnstat._reading.layout import Grid, table_in
 from nnstat._reading.layout.grid import WORD, blank_positions, kind_of_cell
 from nnstat._reading.layout.names import distinct, tidy
-from nnstat._reading.levels import is_crowded
+from nnstat._reading.levels import Sample, is_crowded, samples_of
 from nnstat._reading.plain_numbers import likely_types
 from nnstat._table.names import folded
 
@@ -74,7 +74,8 @@ def clean_content(data: bytes, separator: str, job: Job) -> Content | None:
     if (table := _under_header(sample, trial)) is None:
         return None
 
-    plain = _plain_types(table, data, separator, job)
+    samples = samples_of(table)
+    plain = _plain_types(samples, Conventions(table, separator), data, separator, job)
     is_r_style = f"{separator}NA".encode() in ends
     whole = _converted(data, separator, table.columns, plain, is_r_style)
     if whole is None and pl.Int64 in plain.values():  # Fractions may lie between the two ends.
@@ -94,7 +95,7 @@ def clean_content(data: bytes, separator: str, job: Job) -> Content | None:
         floats = (cells for cells in whole.get_columns() if plain.get(cells.name) is pl.Float64)
         with_missing = [cells.fill_nan(None) for cells in floats if math.isnan(cells.sum())]
         whole = whole.with_columns(with_missing) if with_missing else whole
-    wordy = any(is_crowded(table[name].to_list()) for name in table.columns if name not in plain)
+    wordy = any(is_crowded(cells) for name, cells in samples.items() if name not in plain)
     return Content(whole, is_tidy=wordy and byte_scans.is_tidy(data, separator, n_lines))
 
 
@@ -137,13 +138,13 @@ def _ends(data: bytes, separator: str) -> bytes | None:
 
 
 def _plain_types(
-    sample: pl.DataFrame, data: bytes, separator: str, job: Job
+    samples: dict[str, Sample], conventions: Conventions, data: bytes, separator: str, job: Job
 ) -> dict[str, type[pl.DataType]]:
     if not job.expects_plain_numbers:
         return {}
     trained = (name for name, style in job.expected_styles.items() if style.kind != "number")
     otherwise = {folded(name) for name in (*trained, *job.options.dtypes)}
-    dtypes = likely_types(sample, Conventions(sample, separator))
+    dtypes = likely_types(samples, conventions)
     if otherwise:
         dtypes = {name: dtype for name, dtype in dtypes.items() if folded(name) not in otherwise}
     if pl.Int64 in dtypes.values() and byte_scans.has_leading_zeros(data, separator):

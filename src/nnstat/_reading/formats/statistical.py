@@ -4,6 +4,7 @@ import io
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from nnstat._errors import InputError, about_column, listing
@@ -50,19 +51,21 @@ def _tidy(cells: pl.Series) -> pl.Series:
         return cells.replace("", None)
     if not cells.dtype.is_float():
         return cells
-    whole = (cells := cells.fill_nan(None)).cast(pl.Int64, strict=False)
-    return whole if whole.eq_missing(cells).all() else cells
+    values = cells.to_numpy()
+    known = values[~np.isnan(values)]
+    cells = cells if len(known) == cells.count() else cells.fill_nan(None)
+    is_whole = ((known == known.round()) & (abs(known) < 2**63)).all()
+    return cells.cast(pl.Int64) if is_whole else cells
 
 
 def _labelled(cells: pl.Series, labels: dict[Any, str] | None, job: Job) -> pl.Series:
     """A number with labels for a few of its values, such as a scale's ends, stays a number."""
-    codes, before = (
-        cells.drop_nulls().unique().sort().to_list(),
-        job.precedent.styles.get(cells.name),
-    )
-    found = {code: labels[code] for code in codes if labels and labels.get(code)}
+    if not labels:
+        return cells
+    codes, before = sorted(cells.drop_nulls().unique()), job.precedent.styles.get(cells.name)
+    found = {code: labels[code] for code in codes if labels.get(code)}
     stated = job.options.dtypes.get(cells.name) or (before and before.kind)
-    if not labels or stated == "number" or not (found or stated):
+    if stated == "number" or not (found or stated):
         return cells
     if not stated and 2 * len(found) <= len(codes):
         what = (

@@ -11,6 +11,7 @@ import polars as pl
 from nnstat._reading.missing_markers import is_marker
 
 EMPTY, MARKER, NUMBER, DATE, WORD = " -ndw"
+_FEW_ROWS = 20
 
 _DATE = re.compile(
     r"\d+([-/:]\d|\.\d\d?\.\d)[-+\d.,:/\sT]*(Z|[AP]M)?|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}[ \d:]*"
@@ -83,21 +84,23 @@ class Grid:
 
 
 def blank_positions(table: pl.DataFrame) -> list[int]:
-    """The rows that hold nothing. Each column narrows the search, and a full one ends it."""
-    positions, first = None, table.to_series(0) if table.width else pl.Series()
+    """The rows that hold nothing. Each column narrows the search, until few rows are left."""
+    first = table.to_series(0) if table.width else pl.Series()
     if not first.null_count() and (first.dtype != pl.String or str(first.min()) >= "!"):
         return []
+    positions = pl.int_range(table.height, eager=True)
     for cells in sorted(table, key=lambda cells: (cells.null_count(), cells.dtype == pl.String)):
-        cells = cells if positions is None else cells[positions]
+        if len(positions) <= _FEW_ROWS:
+            rows = zip(positions, table[positions].rows(), strict=True)
+            return [at for at, row in rows if all(c is None or not str(c).strip() for c in row)]
+        cells = cells if len(cells) == len(positions) else cells[positions]
+        found = cells.is_null().arg_true()
         if cells.dtype == pl.String:
             found = (cells.is_null() | (cells < "!")).arg_true()  # spaces sort before all else
             found = found.filter(cells[found].fill_null("").str.strip_chars() == "")
-        else:
-            found = cells.is_null().arg_true()
-        positions = found if positions is None else positions[found]
-        if positions.is_empty():
+        if (positions := positions[found]).is_empty():
             break
-    return [] if positions is None else positions.to_list()
+    return positions.to_list()
 
 
 def kind_of_cell(cell: str) -> str:

@@ -24,6 +24,9 @@ from nnstat.inference._terms import CURVE, SUBGROUPS, Terms
 
 _FOR_A_CURVE, _FOR_A_CONFOUNDER, _FOR_ANY, _MOST_FOR_A_SUBGROUP = 0.5, 1.0, 0.2, 30.0
 _ROWS_PER_GRANT = 50
+_MANY_ROWS = 20_000
+"""Beyond this, an error of the model that is too faint for the residuals to show can still bias an
+effect. So each term's prior is then at least as wide as the model's own share of that term."""
 _LEAST_FRESH = 0.1
 """A term that the lines imitate on the rows, such as two nested categories' pair, has a decay."""
 
@@ -104,13 +107,16 @@ class Corrected:
         )
         held, precisions = 0 * responses, None
         if members:
-            means = (
-                members.held_out if responses.shape[1] > 1 else members.held_out[:, [study.column]]
-            )
+            means = members.held_out[:, slice(None) if responses.shape[1] > 1 else [study.column]]
             held, trust = family.link.inverse(means) - regression.offsets, 1.0
+        said = selector.select(held) if members and study.size > _MANY_ROWS else None
         for _ in range(2 if members else 1):
-            precisions = selector.select(responses - trust * held, regression.noise, precisions)[0]
-            decay = np.minimum(precisions, floors)[terms.term_of]
+            left = selector.select(responses - trust * held, regression.noise, precisions)
+            precisions, decay = left.precisions, np.minimum(left.precisions, floors)
+            if said and trust:
+                doubt = trust**2 * np.mean(said.noise / left.noise)
+                decay = np.minimum(decay, said.precisions / doubt)
+            decay = decay[terms.term_of]
             decay[: terms.n_lines] = regression.line_decay
             beyond = design.residuals(held, design.solve(held, design.root(decay))[0])
             beyond *= design.curvature[:, None]

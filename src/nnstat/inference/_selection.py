@@ -24,6 +24,7 @@ class Selected(NamedTuple):
     coefficients: np.ndarray
     """(all columns, targets)"""
     n_determined: float
+    noise: np.ndarray
 
 
 class Selector:
@@ -75,7 +76,9 @@ class Selector:
         coefficients[self._columns] = self._coefficients
         coefficients[self._lines] = self._root @ (on_lines - self._along @ coefficients)
         precisions[: len(terms.bases)] = 0
-        return Selected(precisions, coefficients, self._n_free + self._determined.sum())
+        return Selected(
+            precisions, coefficients, self._n_free + self._determined.sum(), self._noise
+        )
 
     def _tuned(self, precisions: np.ndarray) -> np.ndarray:
         """By MacKay's updates. The fit is left at the result."""

@@ -19,7 +19,7 @@ from nnstat._cli.app import run
 from nnstat._families import FAMILIES
 from nnstat._kernels.network.activations import ACTIVATIONS
 from nnstat._onnx import functions
-from nnstat._onnx.graph import REAL, Graph
+from nnstat._onnx.graph import Graph
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -73,14 +73,15 @@ def feed(session, rows):
             cells = cells.cast(pl.String).fill_null("")
         else:
             cells = cells.dt.epoch("us") / 1e6 if cells.dtype.is_temporal() else cells.cast(float)
+        cells = cells.cast(pl.Float32) if each.type == "tensor(float)" else cells
         given[each.name] = cells.to_numpy().reshape(-1, 1)
     return given
 
 
 @pytest.fixture
 def export(tmp_path):
-    def session_for(model):
-        to_onnx(model, tmp_path / "model.onnx")
+    def session_for(model, **options):
+        to_onnx(model, tmp_path / "model.onnx", **options)
         onnx.checker.check_model(tmp_path / "model.onnx", full_check=True)
         return onnxruntime.InferenceSession(tmp_path / "model.onnx")
 
@@ -134,7 +135,7 @@ def test_every_head_has_its_form():
 
 def test_the_normal_distribution_is_precise_far_into_its_tail():
     graph, z = Graph(["z", "p"]), np.linspace(-37, 9, 500)[:, None]
-    graph.output("p", functions.normal_cdf(graph.input("z", REAL, "")), REAL, [1], "")
+    graph.output("p", functions.normal_cdf(graph.input("z", graph.real, "")), graph.real, [1], "")
     session = onnxruntime.InferenceSession(graph.serialized("cdf", "0", "", {}))
     np.testing.assert_allclose(session.run(None, {"z": z})[0], ndtr(z), rtol=1e-12)
 

@@ -52,11 +52,13 @@ def load(path: PathLike) -> Any:
     return read_model(path, _built)
 
 
-def to_onnx(model: Any, path: PathLike) -> None:
+def to_onnx(
+    model: Any, path: PathLike, *, level: float | None = None, dtype: Any = "float64"
+) -> None:
     """Write a fitted nnstat estimator, with the encoding of its table, as an ONNX graph.
 
     The graph has one input of shape (rows, 1) for each column that the model uses, named for it.
-    Numbers, booleans and dates (as seconds since 1970, in UTC) are float64, with NaN for a
+    Numbers, booleans and dates (as seconds since 1970, in UTC) are real numbers, with NaN for a
     missing value. Categories are text, with ``""`` for a missing value. The outputs are
     ``prediction`` and, if the model has them, ``probabilities``, shaped as ``predict`` and
     ``predict_proba`` shape them.
@@ -67,6 +69,10 @@ def to_onnx(model: Any, path: PathLike) -> None:
         A fitted regressor or classifier of this package.
     path : str or path
         The file to write, by custom with the extension ``.onnx``.
+    level : float, optional
+        The graph also gives ``lower`` and ``upper``: a regressor's `predict_interval` there.
+    dtype : {"float64", "float32"}, default="float64"
+        Of the inputs, the arithmetic and the outputs. Dates are always float64.
     """
     _require_own(model, "to_onnx", "Export the nnstat step of a pipeline or a search on its own.")
     if isinstance(model, TableEncoder):
@@ -74,7 +80,7 @@ def to_onnx(model: Any, path: PathLike) -> None:
             "A TableEncoder has no ONNX form. Export a regressor or a classifier.",
             kind="unsupported_model",
         )
-    write_onnx(fitted(model), path)
+    write_onnx(fitted(model), path, level, dtype)
 
 
 def _described(estimator: Any) -> ModelFile:

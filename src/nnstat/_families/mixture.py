@@ -13,7 +13,7 @@ from nnstat.distributions._gaussian import Bounds, GaussianMixture, OpenMixture
 from nnstat.distributions._shifting import pulled, shifted_means
 
 _EM_ROWS, _EM_STEPS = 1000, 10
-_TILTS, _STIFFNESS = 3, 3.0
+TILTS, STIFFNESS = 3, 3.0
 """The second counts the variance within components, so that weights move only between modes."""
 
 
@@ -122,9 +122,9 @@ class MixtureFamily(Family):
         (weights, means, scales), a = self.components(a, shape), a.astype(float)
         wanted, logits = _mixed(weights, means), self._split(a, shape)[0]
         means = means - shifts[:, None]
-        for _ in range(_TILTS):
+        for _ in range(TILTS):
             apart = means - (mean := _mixed(weights, means))
-            slopes = (wanted - mean) / _mixed(weights, apart**2 + _STIFFNESS * scales**2)
+            slopes = (wanted - mean) / _mixed(weights, apart**2 + STIFFNESS * scales**2)
             logits += (slopes * apart).mean(axis=2).clip(-1, 1)
             weights = _shares(logits)
         paces = scales / _mixed(weights, scales)

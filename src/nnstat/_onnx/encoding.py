@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from nnstat._errors import InputError, about_column, listing
-from nnstat._onnx.graph import REAL, TEXT, Graph, Tensor, join
+from nnstat._errors import InputError, about_column, listing, warn
+from nnstat._onnx.graph import TEXT, Graph, Tensor, join
 from nnstat._table.columns import DAYS_IN, UNSEEN, Column
 from nnstat._table.encoding import Encoding, no_usable_column
 from nnstat._table.indicators import indicator_places
@@ -22,6 +22,8 @@ _MEANINGS = {
 }
 _SLACK = 0.0005
 """Seconds. `local_days` rounds to the millisecond."""
+_LEAST_STEPS = 2000
+"""Of rounding, across a column's range."""
 _MISSING = ("None", "nan", "NaN", "<NA>")
 """What a missing value becomes when NumPy, pandas or onnxruntime turns objects into text."""
 
@@ -45,7 +47,8 @@ def encode(graph: Graph, encoding: Encoding, names: Mapping[str, str]) -> Encode
     if not encoding.required:
         raise no_usable_column(encoding.columns)
     numbers: list[Tensor | None] = []
-    codes, exposure = [], None
+    codes, exposure, scaling = [], None, encoding.scaling
+    origins = np.zeros(encoding.n_numbers)
     for column in encoding.columns:
         if not column.used:
             numbers += [None] * len(column.number_names)
@@ -57,23 +60,44 @@ def encode(graph: Graph, encoding: Encoding, names: Mapping[str, str]) -> Encode
             raise InputError(about_column(column.name, what), kind="unsupported_model")
         elif column.levels:
             codes.append(_codes(graph, column, names[column.name]))
+        elif column.kind == "date":
+            origins[len(numbers)] = origin = scaling.mean[len(numbers)]
+            with graph.in_float64():
+                seconds = graph.input(names[column.name], graph.real, _MEANINGS["date"])
+                days, *waves = _calendar(seconds, column)
+                days = days - origin
+            numbers += [each.as_real() for each in (days, *waves)]
         else:
-            given = graph.input(names[column.name], REAL, _MEANINGS[column.shown_kind])
-            exposure = given if column.is_exposure else exposure
-            numbers += _calendar(given, column) if column.kind == "date" else [given]
+            _warn_if_rounded(
+                graph, column.name, scaling.low[len(numbers)], scaling.high[len(numbers)]
+            )
+            numbers.append(
+                graph.input(names[column.name], graph.real, _MEANINGS[column.shown_kind])
+            )
+            exposure = numbers[-1] if column.is_exposure else exposure
     if not numbers:
         return Encoded(None, codes)
     if not all(numbers):
         zeros = next(filter(None, (*numbers, *codes))).apply("Shape").apply("ConstantOfShape")
-        numbers = [number or zeros.cast(REAL) for number in numbers]
-    values, scaling = join(list(filter(None, numbers))), encoding.scaling
-    if (limits := scaling.limits) is not None:
-        values = (values < limits[0]).apply("Or", values > limits[1]).choose(scaling.mean, values)
+        numbers = [number or zeros.as_real() for number in numbers]
+    values, means = join(list(filter(None, numbers))), scaling.mean - origins
+    if scaling.limits is not None:
+        low, high = scaling.limits - origins
+        values = (values < low).apply("Or", values > high).choose(means, values)
     missing = values.apply("IsNaN")
-    parts = [(missing.choose(scaling.mean, values) - scaling.centre) * scaling.factor]
+    parts = [(missing.choose(means, values) - (scaling.centre - origins)) * scaling.factor]
     if len(flagged := encoding.flagged):
-        parts.append(missing.cast(REAL).take(flagged, axis=1))
+        parts.append(missing.as_real().take(flagged, axis=1))
     return Encoded(join(parts), codes, exposure)
+
+
+def _warn_if_rounded(graph: Graph, name: str, low: float, high: float) -> None:
+    if graph.precision.bits < 64 and 0 < high - low < _LEAST_STEPS * graph.precision.eps * abs(low):
+        what = (
+            f"varies so little around {low:g} that float32 rounds its values together. Export as "
+            "float64, or subtract a constant from it before the fit."
+        )
+        warn(about_column(name, what), kind="rounded_input")
 
 
 def features(encoded: Encoded, encoding: Encoding) -> Tensor:
@@ -88,7 +112,7 @@ def indicators(codes: Tensor, places: np.ndarray, shares: tuple[float, ...]) -> 
     """A 1 at each level's place. An unseen level is the average of the levels."""
     width = int(places.max()) + 1
     place = codes.graph.constant(np.append(places, UNSEEN)).take(codes, axis=0)
-    seen = place.apply("Equal", np.arange(width)).cast(REAL)
+    seen = place.apply("Equal", np.arange(width)).as_real()
     return place.apply("Equal", UNSEEN).choose(np.bincount(places, shares, width), seen)
 
 
@@ -101,15 +125,9 @@ def _calendar(seconds: Tensor, column: Column) -> list[Tensor]:
 
 
 def _offset(seconds: Tensor, zone: str) -> Tensor:
-    """The seconds by which the zone's clock is ahead of UTC, by a binary search of its changes."""
+    """The seconds by which the zone's clock is ahead of UTC."""
     starts, offsets = clock_changes(zone)
-    depth, graph = (len(starts) - 1).bit_length(), seconds.graph
-    padded = graph.constant(np.append(starts, np.full(2**depth - len(starts), np.inf)))
-    place = graph.constant(0)
-    for power in reversed(range(depth)):
-        later = place.apply("Add", 2**power)
-        place = (seconds > padded.take(later, axis=0) - _SLACK).choose(later, place)
-    return graph.constant(offsets).take(place, axis=0)
+    return seconds.graph.constant(offsets).take(seconds.place_among(starts - _SLACK), axis=0)
 
 
 def _codes(graph: Graph, column: Column, name: str) -> Tensor:

@@ -9,6 +9,7 @@ import numpy as np
 
 from nnstat._ensemble.groups import NetworkGroup, RateGroup
 from nnstat._ensemble.preparation import Preparation
+from nnstat._ensemble.trend import Trend
 from nnstat._families.mixture import DIAGONAL
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.record import Model
@@ -17,7 +18,8 @@ from nnstat._onnx import least_squares, mixtures, networks
 from nnstat._onnx.answers import Answer
 from nnstat._onnx.encoding import Encoded, indicators
 from nnstat._onnx.functions import softmax
-from nnstat._onnx.graph import REAL, WHOLE, Tensor, join
+from nnstat._onnx.graph import WHOLE, Tensor, join
+from nnstat._onnx.mixtures import Mixture
 
 
 def answer(model: Model, encoded: Encoded) -> Answer:
@@ -43,29 +45,43 @@ def answer(model: Model, encoded: Encoded) -> Answer:
         return Answer(chances.argmax(axis=1), 1, chances)
     if isinstance(group, RateGroup):
         return Answer(encoded.exposed((_sum(outputs) / len(outputs)).apply("Exp")), targets.count)
-    pooled = _pooled(group, outputs)
-    if others:  # Only the mean is wanted, so all components may move alike.
-        own = pooled.mix(pooled.means)
+    shape, shifts = group.members[0].architecture.head_shape, None
+    members = [mixtures.components(a, DIAGONAL, shape) for a in outputs]
+    if others:
+        own = _sum([each.mix(each.means) for each in members]) / len(members)
         shifts = blended([own, *(each.with_axis(1) for each in others)]) - own
-        pooled = pooled._replace(means=pooled.means + shifts)
+        members = [each._replace(means=each.means + shifts) for each in members]
     if trend and numbers:
         times = numbers.columns(trend.position, trend.position + 1).with_axis(1)
-        offsets = (
-            times.clip(high=trend.end) * trend.removed + (times - trend.end).clip(0) * trend.slope
-        )
-        pooled = pooled._replace(means=pooled.means + offsets)
-    means = mixtures.predicted_mean(pooled.restored(targets.scale), targets)
-    return Answer(means.clip(*targets.bounds), targets.count)
+        members = _along(trend, times, members)
+
+    def distribution() -> Mixture:
+        tilted = [mixtures.tilted(each, shifts) for each in members] if shifts else members
+        return mixtures.shifted(_pooled(group, tilted).restored(targets.scale), targets)
+
+    means = mixtures.predicted_mean(_pooled(group, members).restored(targets.scale), targets)
+    return Answer(means.clip(*targets.bounds), targets.count, mixture=distribution)
 
 
-def _pooled(group: NetworkGroup, outputs: Sequence[Tensor]) -> mixtures.Mixture:
+def _along(trend: Trend, times: Tensor, members: Sequence[Mixture]) -> list[Mixture]:
+    """As `Trend.applied`."""
+    beyond = (times - trend.end).clip(0)
+    offsets = times.clip(high=trend.end) * trend.removed + beyond * trend.slope
+    first, second, third, fourth = trend.variance
+    added = (beyond > 0).as_real() * first + beyond * (second + beyond * (third + beyond * fourth))
+    return [
+        m._replace(means=m.means + offsets, scales=(m.scales * m.scales + added).apply("Sqrt"))
+        for m in members
+    ]
+
+
+def _pooled(group: NetworkGroup, parts: Sequence[Mixture]) -> Mixture:
     """As `calibration.pool`."""
     shape, sharpening = group.members[0].architecture.head_shape, group.sharpening
-    parts = [mixtures.components(a, DIAGONAL, shape) for a in outputs]
     centres = [part.mix(part.means) for part in parts]
     middle = _sum(centres) / len(centres)
     means = [p.means + (sharpening - 1) * (c - middle) for p, c in zip(parts, centres, strict=True)]
-    return mixtures.Mixture(
+    return Mixture(
         join([part.weights for part in parts]) / len(parts),
         join(means),
         (join([part.scales for part in parts]) * sharpening).clip(low=shape.floors),
@@ -94,7 +110,7 @@ def _prepared(preparation: Preparation, encoded: Encoded) -> tuple[list[Tensor],
                 places.append(passed.clip(0, 1).reduce("Sum", 1))
     for codes, shares in zip(encoded.codes, preparation.shares, strict=True):
         if len(shares) > preparation.most_indicators:
-            places.append(codes.cast(REAL))
+            places.append(codes.as_real())
         else:
             direct.append(indicators(codes, np.arange(len(shares)), shares))
     return [join(direct)] if direct else [], places
@@ -111,7 +127,7 @@ def _embedded(member: Network, places: Tensor) -> list[Tensor]:
         below = own.clip(high=counts - 2).cast(WHOLE)
         rows, table = below + (np.cumsum(counts) - counts), own.graph.constant(np.vstack(tables))
         left, right = table.take(rows, axis=0), table.take(rows.apply("Add", 1), axis=0)
-        share = (own - below.cast(REAL)).with_axis(2)
+        share = (own - below.as_real()).with_axis(2)
         found.append((left + share * (right - left)).shaped(len(tables) * size))
     return found
 

@@ -14,9 +14,13 @@ from nnstat._onnx.graph import Tensor
 _TAIL_DEGREE = 20
 
 
+def _finite_exp(a: Tensor) -> Tensor:
+    return a.clip(high=math.log(a.graph.precision.max) - 9).apply("Exp")
+
+
 def logistic(a: Tensor) -> Tensor:
     """Unlike the Sigmoid operator, it keeps its relative precision near 0."""
-    return 1 / (1 + (-a).clip(high=700).apply("Exp"))
+    return 1 / (1 + _finite_exp(-a))
 
 
 def bell(z: Tensor) -> Tensor:
@@ -63,8 +67,8 @@ def _real(value: Any) -> Any:
 
 _SHORTER: dict[str, Callable[[Tensor], Tensor]] = {"tanh": lambda a: a.apply("Tanh")}
 _PRIMITIVES: dict[str, Callable[..., Any]] = {
-    "exp": lambda a: a.clip(high=700).apply("Exp"),
-    "expm1": lambda a: a.clip(high=700).apply("Exp") - 1,
+    "exp": _finite_exp,
+    "expm1": lambda a: _finite_exp(a) - 1,
     "log": lambda a: a.apply("Log"),
     "scaled_tail": _scaled_tail,
     "sqrt": lambda a: a.apply("Sqrt"),

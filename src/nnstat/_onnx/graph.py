@@ -1,7 +1,8 @@
-"""Writing an ONNX graph as arithmetic on tensors. All real numbers are float64."""
+"""Writing an ONNX graph as arithmetic on tensors."""
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 from nnstat._errors import InputError
 from nnstat._memory import require_memory
 
-REAL, WHOLE, TRUTH, TEXT = (
-    TensorProto.DOUBLE,
-    TensorProto.INT64,
-    TensorProto.BOOL,
-    TensorProto.STRING,
-)
+WHOLE, TRUTH, TEXT = TensorProto.INT64, TensorProto.BOOL, TensorProto.STRING
 _OPSETS = {"": 20, "ai.onnx.ml": 2}
 _IR_VERSION = 9
 _MOST_BYTES = 2**31 - 2**26
@@ -58,6 +54,19 @@ class Tensor:
     def cast(self, kind: int) -> "Tensor":
         return self.apply("Cast", to=kind)
 
+    def as_real(self) -> "Tensor":
+        return self.cast(self.graph.real)
+
+    def place_among(self, starts: np.ndarray) -> "Tensor":
+        """Of the last of some rising numbers that each value has reached, by a binary search."""
+        depth = (len(starts) - 1).bit_length()
+        padded = self.graph.constant(np.append(starts, np.full(2**depth - len(starts), np.inf)))
+        place = self.graph.constant(0)
+        for power in reversed(range(depth)):
+            later = place.apply("Add", 2**power)
+            place = (self >= padded.take(later, axis=0)).choose(later, place)
+        return place
+
     def clip(self, low: Any = -np.inf, high: Any = np.inf) -> "Tensor":
         raised = self.apply("Max", np.asarray(low, float)) if np.isfinite(low).any() else self
         return raised.apply("Min", np.asarray(high, float)) if np.isfinite(high).any() else raised
@@ -90,16 +99,36 @@ def join(parts: Sequence[Tensor], axis: int = 1) -> Tensor:
     return parts[0] if len(parts) == 1 else parts[0].apply("Concat", *parts[1:], axis=axis)
 
 
+def _narrowed(array: np.ndarray) -> np.ndarray:
+    if (np.abs(array[np.isfinite(array)]) > np.finfo(np.float32).max).any():
+        raise InputError(
+            "The model has numbers too large for float32. Export it as float64.", kind="overflow"
+        )
+    return array.astype(np.float32)
+
+
 class Graph:
-    def __init__(self, reserved: Iterable[str]) -> None:
+    def __init__(self, reserved: Iterable[str], dtype: Any = np.float64) -> None:
         """No inner value gets one of the `reserved` names, which are for inputs and outputs."""
-        taken = set(reserved)
+        taken, self.precision = set(reserved), np.finfo(dtype)
         self._names = (name for n in itertools.count() if (name := f"_{n}") not in taken)
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._inputs: list[Any] = []
         self._outputs: list[Any] = []
         self._bytes = 0
+
+    @property
+    def real(self) -> int:
+        """The type of its real numbers."""
+        return helper.np_dtype_to_tensor_dtype(self.precision.dtype)
+
+    @contextmanager
+    def in_float64(self) -> Iterator[None]:
+        """For what float32 could not hold. The caller casts the result."""
+        usual, self.precision = self.precision, np.finfo(np.float64)
+        yield
+        self.precision = usual
 
     def input(self, name: str, kind: int, meaning: str) -> Tensor:
         self._inputs.append(helper.make_tensor_value_info(name, kind, ["rows", 1], meaning))
@@ -124,11 +153,13 @@ class Graph:
         if isinstance(value, Tensor):
             return value
         array, tensor = np.asarray(value), Tensor(self, next(self._names))
+        if array.dtype.kind == "f" and array.itemsize > self.precision.dtype.itemsize:
+            array = _narrowed(array)
         self.reserve(array.nbytes)
         self._bytes += array.nbytes
         stored = array.astype(object) if array.dtype.kind == "U" else array
         self._constants.append(numpy_helper.from_array(stored, tensor.name))
-        return tensor.cast(REAL) if array.dtype == np.float32 else tensor
+        return tensor.as_real() if array.dtype == np.float32 != self.precision.dtype else tensor
 
     def node(self, kind: str, *inputs: Any, **attributes: Any) -> Tensor:
         return self.nodes(kind, 1, *inputs, **attributes)[0]
@@ -164,8 +195,8 @@ class Graph:
         go_on = self.node("And", Tensor(self, going), go_on)
         inner, self._nodes = self._nodes, outer
         value = helper.make_tensor_value_info
-        given = [value(turn, WHOLE, []), value(going, TRUTH, []), value(before, REAL, None)]
-        made = [value(go_on.name, TRUTH, []), value(after.name, REAL, None)]
+        given = [value(turn, WHOLE, []), value(going, TRUTH, []), value(before, self.real, None)]
+        made = [value(go_on.name, TRUTH, []), value(after.name, self.real, None)]
         body = helper.make_graph(inner, next(self._names), given, made)
         return self.node("Loop", most, True, state, body=body)
 
@@ -179,7 +210,7 @@ class Graph:
         inner, self._nodes = self._nodes, outer
         value = helper.make_tensor_value_info
         given = [value(turn, WHOLE, []), value(going, TRUTH, [])]
-        made = [value(go_on.name, TRUTH, []), value(result.name, REAL, [width])]
+        made = [value(go_on.name, TRUTH, []), value(result.name, self.real, [width])]
         body = helper.make_graph(inner, next(self._names), given, made)
         return self.node("Loop", count, True, body=body)
 

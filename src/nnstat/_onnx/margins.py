@@ -14,7 +14,7 @@ from nnstat._model.record import Model, Predictor
 from nnstat._onnx.answers import Answer, likeliest
 from nnstat._onnx.encoding import Encoded, features
 from nnstat._onnx.functions import logistic, softmax
-from nnstat._onnx.graph import REAL, Tensor, join
+from nnstat._onnx.graph import Tensor, join
 
 
 def planes(model: Model, encoded: Encoded) -> Answer:
@@ -47,7 +47,7 @@ def kernel_machine(model: Model, encoded: Encoded) -> Answer:
     is_first = ~np.tri(n_classes, n_classes - 1, -1, bool)
     # Under break_ties a dead heat goes to the first class of a pair, and otherwise to the second.
     sign, wins_if = (-1, ~is_first) if model.options.break_ties else (1, is_first)
-    votes = (contests * sign > 0).apply("Equal", wins_if).cast(REAL).reduce("Sum", 2, keep=False)
+    votes = (contests * sign > 0).apply("Equal", wins_if).as_real().reduce("Sum", 2, keep=False)
     if model.options.break_ties:
         sums = (contests * np.where(is_first, 1.0, -1.0)).reduce("Sum", 2, keep=False)
         votes = votes + sums / (3 * (sums.apply("Abs") + 1))

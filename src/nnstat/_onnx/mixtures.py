@@ -1,19 +1,20 @@
 """Gaussian mixtures, and the points that stand for them."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from nnstat._families import HeadShape
-from nnstat._families.mixture import MixtureFamily
+from nnstat._families.mixture import STIFFNESS, TILTS, MixtureFamily
 from nnstat._onnx.functions import bell, normal_cdf, softmax
 from nnstat._onnx.graph import Tensor
 from nnstat._table.coding import Targets, TargetScale
 from nnstat.distributions._gaussian import Bounds
 from nnstat.distributions._shifting import LEAST_PACE, REACH
 
-_HALVINGS, _CLIMBS, _STARTS = 64, 1000, 5
+_CLIMBS, _STARTS = 1000, 5
 
 
 class Mixture(NamedTuple):
@@ -44,6 +45,19 @@ def components(a: Tensor, family: MixtureFamily, shape: HeadShape) -> Mixture:
         logs.clip(high=30).apply("Exp") + np.array(shape.floors, float),
         size,
     )
+
+
+def tilted(mixture: Mixture, shifts: Tensor) -> Mixture:
+    """As `MixtureFamily.tilted`."""
+    wanted, scales = mixture.mix(mixture.means), mixture.scales
+    mixture = mixture._replace(means=mixture.means - shifts)
+    for _ in range(TILTS):
+        apart = mixture.means - (middle := mixture.mix(mixture.means))
+        slopes = (wanted - middle) / mixture.mix(apart * apart + STIFFNESS * scales * scales)
+        masses = mixture.weights * (slopes * apart).reduce("Mean", 2).clip(-1, 1).apply("Exp")
+        mixture = mixture._replace(weights=masses / masses.reduce("Sum", 1))
+    left = (wanted - mixture.mix(mixture.means)) / mixture.mix(scales)
+    return mixture._replace(means=mixture.means + scales * left)
 
 
 def mean(mixture: Mixture, bounds: Bounds) -> Tensor:
@@ -79,7 +93,7 @@ def shifted(mixture: Mixture, targets: Targets) -> Mixture:
     def moved(time: Tensor) -> Mixture:
         return mixture._replace(means=mixture.means + time * paces)
 
-    return moved(_bisect(lambda time: mean(moved(time), targets.bounds) < wanted, least, most))
+    return moved(bisect(lambda time: mean(moved(time), targets.bounds) < wanted, least, most))
 
 
 def _scores(mixture: Mixture, bounds: Bounds) -> Iterator[tuple[int, Tensor]]:
@@ -89,14 +103,14 @@ def _scores(mixture: Mixture, bounds: Bounds) -> Iterator[tuple[int, Tensor]]:
             yield side, side * (bound - mixture.means) / mixture.scales
 
 
-def _bisect(is_too_low: Callable[[Tensor], Tensor], low: Tensor, high: Tensor) -> Tensor:
+def bisect(is_too_low: Callable[[Tensor], Tensor], low: Tensor, high: Tensor) -> Tensor:
     span = high - low
 
     def halve(turn: Tensor, below: Tensor) -> tuple[Tensor, bool]:
         middle = below + span * low.graph.constant(0.5).apply("Pow", turn) / 2
         return is_too_low(middle).choose(middle, below), True
 
-    return low.graph.repeat(_HALVINGS, low, halve)
+    return low.graph.repeat(low.graph.precision.bits, low, halve)
 
 
 def median(mixture: Mixture) -> Tensor:
@@ -105,7 +119,7 @@ def median(mixture: Mixture) -> Tensor:
     def is_too_low(point: Tensor) -> Tensor:
         return mixture.mix(normal_cdf((point - mixture.means) / mixture.scales)) < 0.5
 
-    return _bisect(is_too_low, mixture.means.reduce("Min", 1), mixture.means.reduce("Max", 1))
+    return bisect(is_too_low, mixture.means.reduce("Min", 1), mixture.means.reduce("Max", 1))
 
 
 def heaviest(mixture: Mixture) -> Tensor:
@@ -117,7 +131,9 @@ def mode(mixture: Mixture) -> Tensor:
     graph = mixture.means.graph
     # Points are (rows, starts, targets), and meet the components on an axis before the last.
     weights, means, scales = (part.with_axis(1) for part in mixture[:3])
-    level = weights.clip(low=1e-300).apply("Log") - scales.apply("Log").reduce("Sum", 3)
+    level = weights.clip(low=graph.precision.tiny).apply("Log") - scales.apply("Log").reduce(
+        "Sum", 3
+    )
 
     def joint(points: Tensor) -> tuple[Tensor, Tensor]:
         """Each component's density over that of the densest, and the log of the latter."""
@@ -137,7 +153,7 @@ def mode(mixture: Mixture) -> Tensor:
         longest = (step.apply("Abs") / mixture.scales.reduce("Min", 1)).apply(
             "ReduceMax", keepdims=0
         )
-        return points + step, longest > 1e-8
+        return points + step, longest > math.sqrt(graph.precision.eps)
 
     _top, starts = graph.nodes(
         "TopK", 2, heights(mixture.means), [min(_STARTS, mixture.size)], axis=1

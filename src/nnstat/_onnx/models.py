@@ -9,8 +9,8 @@ from nnstat._model.kernel import KernelPredictor
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.planes import PlanePredictor
 from nnstat._model.record import Model, Predictor
-from nnstat._onnx import ensembles, margins, networks
-from nnstat._onnx.answers import OUTPUTS, Answer, declare_outputs
+from nnstat._onnx import ensembles, intervals, margins, networks
+from nnstat._onnx.answers import BOUNDS, OUTPUTS, Answer, declare_bounds, declare_outputs
 from nnstat._onnx.encoding import Encoded, encode
 from nnstat._onnx.graph import Graph
 from nnstat._reading.limits import MAX_COLUMNS
@@ -24,7 +24,7 @@ FORMS: dict[type[Predictor], Callable[[Model, Encoded], Answer]] = {
 }
 
 
-def serialized(model: Model) -> bytes:
+def serialized(model: Model, level: float | None, dtype: str) -> bytes:
     kind, encoding, targets = model.name, model.encoding, model.targets
     if len(encoding.columns) > MAX_COLUMNS:
         raise InputError(
@@ -33,25 +33,29 @@ def serialized(model: Model) -> bytes:
             kind="too_many_columns",
         )
     margins.require_formula(model.predictor)
-    names = _input_names(encoding.required)
-    graph = Graph([*names.values(), *OUTPUTS])
+    outputs = (*OUTPUTS, *BOUNDS) if level else OUTPUTS
+    names = _input_names(encoding.required, outputs)
+    graph = Graph([*names.values(), *outputs], dtype)
     classes = targets.classes if targets.classifies else None
     answer = FORMS[type(model.predictor)](model, encode(graph, encoding, names))
     declare_outputs(graph, answer, classes)
-    facts = {"inputs": names, "targets": list(targets.names)}
+    facts: dict[str, object] = {"inputs": names, "targets": list(targets.names)}
+    if level:
+        declare_bounds(graph, intervals.bounds(model, answer, level), answer.width, level)
+        facts["level"] = level
     facts |= {} if classes is None else {"classes": classes.tolist()}
     meaning = (
         f"nnstat's {kind}, with the encoding of its table. Each input is one column, of shape "
-        "(rows, 1): float64 with NaN for a missing value, or text with '' for one."
+        "(rows, 1): a number with NaN for a missing value, or text with '' for one."
     )
     texts = {key: json.dumps(fact, default=str) for key, fact in facts.items()}
     return graph.serialized(kind, __version__, meaning, texts)
 
 
-def _input_names(columns: list[str]) -> dict[str, str]:
+def _input_names(columns: list[str], outputs: tuple[str, ...]) -> dict[str, str]:
     """A value in a graph cannot be nameless, nor share its name with an output."""
     names = {column: column for column in columns}
-    for column in sorted(names.keys() & {"", *OUTPUTS}):
+    for column in sorted(names.keys() & {"", *outputs}):
         name = f"{column}_input"
         while name in names:
             name += "_"

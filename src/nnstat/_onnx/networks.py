@@ -1,5 +1,7 @@
 """Single networks as graphs."""
 
+from functools import partial
+
 from nnstat._families.mixture import MixtureFamily
 from nnstat._model.network import NetworkPredictor
 from nnstat._model.record import Model
@@ -9,6 +11,7 @@ from nnstat._onnx.answers import Answer, likeliest
 from nnstat._onnx.encoding import Encoded, features
 from nnstat._onnx.functions import LINKS, activation
 from nnstat._onnx.graph import WHOLE, Tensor, join
+from nnstat._onnx.mixtures import Mixture
 
 
 def outputs(network: Network, direct: Tensor, first_layer: Tensor | None = None) -> Tensor:
@@ -34,11 +37,19 @@ def answer(model: Model, encoded: Encoded) -> Answer:
             point = mixtures.predicted_mean(parts, targets)
         else:
             point = mixtures.POINTS[model.options.point](mixtures.shifted(parts, targets))
-        return Answer(point.clip(*targets.bounds), targets.count)
+        distribution = partial(mixtures.shifted, parts, targets)
+        return Answer(point.clip(*targets.bounds), targets.count, mixture=distribution)
     mean = LINKS[family.activation]
     if targets.is_multilabel:
         return Answer((a > 0).cast(WHOLE), n_outputs, mean(a))
     if targets.classifies:
         return Answer(likeliest(a, n_outputs), 1, mean(join([-a, a]) if n_outputs == 1 else a))
     means = encoded.exposed(mean(a)) * targets.scale.spread + targets.scale.centre
-    return Answer(targets.bounded(means), targets.count)
+
+    def normal() -> Mixture:
+        centres, weights = a.with_axis(1), (0 * a.columns(0, 1) + 1).with_axis(1)
+        parts = Mixture(weights, centres, 0 * centres + predictor.dispersion, 1)
+        return mixtures.shifted(parts.restored(targets.scale), targets)
+
+    mixture = normal if family.is_least_squares else None
+    return Answer(targets.bounded(means), targets.count, mixture=mixture)

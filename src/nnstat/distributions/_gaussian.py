@@ -13,7 +13,7 @@ Bounds = tuple[float, float]
 UNBOUNDED: Bounds = (-np.inf, np.inf)
 
 _LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
-_LINEAR_BEYOND = 5.0
+LINEAR_BEYOND = 5.0
 """Past this normal score, a reach goes on in standard deviations, which cannot underflow."""
 
 
@@ -169,20 +169,20 @@ class GaussianMixture(Distribution):
         z = self._standardised(y)
         below, above = self._mix(ndtr(z)), self._mix(ndtr(-z))
         side, reach = np.where(below > above, 1.0, -1.0), -ndtri(np.minimum(below, above))
-        if (far := reach > _LINEAR_BEYOND).any():
-            edge = self._tail_point(np.full(y.shape, ndtr(-_LINEAR_BEYOND)), side)
+        if (far := reach > LINEAR_BEYOND).any():
+            edge = self._tail_point(np.full(y.shape, ndtr(-LINEAR_BEYOND)), side)
             beyond = side * (y - edge) / np.sqrt(self._unbounded()._moments()[1])
-            reach = np.where(far, _LINEAR_BEYOND + beyond, reach)
+            reach = np.where(far, LINEAR_BEYOND + beyond, reach)
         # A value on a bound is in every prediction interval whose middle lies beyond that bound.
         held = ((y == self._bounds[0]) & (side > 0)) | ((y == self._bounds[1]) & (side < 0))
         return np.where(held, 0, np.maximum(reach, 0))
 
     def _end(self, reach: np.ndarray) -> np.ndarray:
         side, size = np.where(reach > 0, 1.0, -1.0), np.abs(reach)
-        point = self._tail_point(ndtr(-np.minimum(size, _LINEAR_BEYOND)), side)
-        if (size > _LINEAR_BEYOND).any():
+        point = self._tail_point(ndtr(-np.minimum(size, LINEAR_BEYOND)), side)
+        if (size > LINEAR_BEYOND).any():
             spread = np.sqrt(self._unbounded()._moments()[1])
-            point = point + side * np.maximum(size - _LINEAR_BEYOND, 0) * spread
+            point = point + side * np.maximum(size - LINEAR_BEYOND, 0) * spread
         return point.clip(*self._bounds)
 
 

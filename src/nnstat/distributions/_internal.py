@@ -3,7 +3,7 @@
 import numpy as np
 
 from nnstat.distributions._base import Distribution
-from nnstat.distributions._skewed import Counts, Roots
+from nnstat.distributions._skewed import Counts, Roots, Skewed
 
 
 def marginal(distribution: Distribution, target: int) -> Distribution:
@@ -14,6 +14,14 @@ def marginal(distribution: Distribution, target: int) -> Distribution:
 def moments(distribution: Distribution) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the variance, each (rows, targets)."""
     return distribution._moments()
+
+
+def with_means(distribution: Distribution, means: np.ndarray) -> Distribution:
+    """Counts or amounts with the first row's dispersion, and these means: (rows, targets)."""
+    assert isinstance(distribution, Skewed)
+    other = distribution._take(np.zeros(len(means), int))
+    other._means = means
+    return other
 
 
 def nonconformity(distribution: Distribution, y: np.ndarray) -> np.ndarray:

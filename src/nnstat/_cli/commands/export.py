@@ -12,6 +12,12 @@ from nnstat._files.atomic import check_destination
 def export(
     model_file: ModelFile,
     onnx: Annotated[str, flag("FILE", "The ONNX file to write.")],
+    interval: Annotated[
+        float | None, flag("LEVEL", "Add lower and upper bounds at this level, such as 0.9.")
+    ] = None,
+    dtype: Annotated[
+        str, flag("float64|float32", "Of its numbers; float64 by default. Dates stay float64.")
+    ] = "float64",
 ) -> None:
     """Write a saved model as an ONNX graph, with one input for each column."""
     from nnstat._estimators.files import to_onnx
@@ -19,7 +25,7 @@ def export(
     check_destination(onnx, (model_file,))
     model = load_estimator(model_file)
     with saving(onnx):
-        to_onnx(model, onnx)
+        to_onnx(model, onnx, level=interval, dtype=dtype)
     console.note(
         f"Wrote '{onnx}'. Its inputs have shape (rows, 1), and their doc strings say more."
     )

@@ -31,6 +31,7 @@ nav:
       - tables.md
       - checks.md
       - model-files.md
+      - serving.md
       - limits.md
       - large-data.md
   - API reference:

@@ -12,6 +12,7 @@ from nnstat._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from nnstat import datasets, explain, inference, plot, theory
+    from nnstat._estimators.distillation import distill
     from nnstat._estimators.encoder import TableEncoder
     from nnstat._estimators.files import load, save, to_onnx
     from nnstat._estimators.linear_svc import LinearSVC
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     **{name: f"_estimators.{module}" for name, module in _ESTIMATORS.items()},
+    "distill": "_estimators.distillation",
     "infer": "inference",
     "load": "_estimators.files",
     "read_table": "_reading",
@@ -55,6 +57,7 @@ __all__ = [
     "TabularClassifier",
     "TabularRegressor",
     "datasets",
+    "distill",
     "explain",
     "infer",
     "inference",

@@ -22,6 +22,18 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"numpy", "polars", "numba", "sklearn", "scipy"}
 
 
+@pytest.mark.parametrize(
+    "model", [nnstat.TabularRegressor(effort="fast", cv=2), nnstat.SVR(standardize=True)]
+)
+def test_predict_imports_neither_scikit_learn_nor_matplotlib(cli, table, model):
+    nnstat.save(model.fit(table, "rent"), "flats.nnstat")
+    line = [*NNSTAT[1:], "predict", "flats.nnstat", "new.csv"]
+    done = subprocess.run([sys.executable, "-X", "importtime", *line], **PIPES)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.stdout.startswith("prediction") and "numba" in imported
+    assert not imported & {"sklearn", "matplotlib"}
+
+
 def test_scikit_learn_is_whole_after_its_light_import():
     script = """if True:
         from nnstat._cli.startup import import_scikit_learn_lightly

@@ -21,7 +21,7 @@ def test_predictions_are_the_librarys_in_any_format(cli):
     cli("fit flats.csv --target rent --drop dear QUICK")
     expected = nnstat.load("flats.nnstat").predict(pl.read_csv("new.csv"))
     np.testing.assert_allclose(cli("predict flats.nnstat new.csv").table["prediction"], expected)
-    for name in ("p.csv", "p.parquet", "p.xlsx"):
+    for name in ("p.csv", "p.parquet", "p.xlsx", "p.jsonl", "p.jsonl.gz"):
         assert not cli(f"predict flats.nnstat new.csv --keep SIDE --output {name}").out
         written = nnstat.read_table(name)
         assert written.columns == ["side", "prediction"]

@@ -27,7 +27,9 @@ MODELS = {
     "ensemble of classes": nnstat.TabularClassifier(**FAST),
     "chosen network": nnstat.MLPRegressor(),
     "linear": nnstat.MLPRegressor((), alpha=0),
-    "adam": nnstat.MLPRegressor((9, 9), solver="adam", skip=True, alpha=0, max_iter=30),
+    "adam": nnstat.MLPRegressor(
+        (9, 9), solver="adam", skip=True, alpha=0, max_iter=30, learning_rate="cosine"
+    ),
     "sgd": nnstat.MLPRegressor(7, solver="sgd", loss="gamma", activation="relu", alpha=0.1),
     "classes": nnstat.MLPClassifier((6, 5), alpha=0.01, max_iter=150),
 }

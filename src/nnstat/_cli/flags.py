@@ -68,7 +68,8 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def parsing(**given: Any) -> None:
-        import_scikit_learn_lightly()
+        if command.__name__ != "predict":  # That one can mostly do without.
+            import_scikit_learn_lightly()
         options = _options({name: given.pop(name) for name in _READING})
         command(**given, options=options)
 

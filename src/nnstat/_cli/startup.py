@@ -2,11 +2,13 @@
 
 import importlib
 import sys
+from dataclasses import replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import nnstat
 from nnstat._errors import InputError
+from nnstat._estimators import MODULES
 
 if TYPE_CHECKING:
     from nnstat._model.record import Model
@@ -40,6 +42,15 @@ def load_estimator(path: str) -> Any:
 
 
 def load_model(path: str) -> "Model":
+    """Without scikit-learn, unless attributes were edited or options set, which need checks."""
+    from nnstat._model.record import CallOptions, Model
+    from nnstat._store import read_model
+
+    name, parameters, attributes, record = read_model(path)
+    options = CallOptions.of(name, parameters)
+    is_plain = name in list(MODULES) and not attributes and options[2:] == CallOptions()[2:]
+    if is_plain and isinstance(options.n_jobs, int | None) and isinstance(record, Model):
+        return replace(record, options=options)
     estimator = load_estimator(path)
     from nnstat._estimators.base import fitted
 

@@ -38,7 +38,7 @@ class ClassLink:
     def logits(self, values: np.ndarray) -> np.ndarray:
         """log(v + √(v² + softness²)) is the log of a large v, and finite for any."""
         if values.shape[1] == 1:
-            values = np.hstack([1 - values, values])
+            values = np.concatenate([1 - values, values], 1)
         return self.slope * np.arcsinh(values / self.softness) + self.intercepts
 
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
 
 from nnstat._ensemble.conformal import Conformal, surprise
 from nnstat._ensemble.members import Member
@@ -156,7 +155,11 @@ def _toward_ensemble(
 
 def tempered(logits: np.ndarray, prior: np.ndarray, sharpening: float) -> np.ndarray:
     """Log probabilities, with the evidence beyond the classes' log shares scaled."""
-    return log_softmax(prior + sharpening * (logits - prior), axis=-1)
+    logs = prior + sharpening * (logits - prior)
+    logs -= logs.max(
+        axis=-1, keepdims=True
+    )  # SciPy's log_softmax takes ten times as long on a row.
+    return logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True))
 
 
 def calibrate_classes(

@@ -41,10 +41,10 @@ class Coordinates:
         return self.sources.shape[1] + sum(table.shape[1] for table in self.tables)
 
     def of(self, inputs: np.ndarray) -> np.ndarray:
-        first, second = (inputs.take(each, axis=1) for each in self.sources)
-        sums = first * self.factors[0] + second * self.factors[1] + self.factors[2]
+        terms = inputs.take(self.sources, axis=1) * self.factors[:2]
+        sums = terms[:, 0] + terms[:, 1] + self.factors[2]
         codes = _codes(inputs, len(self.tables))
-        return np.hstack([sums, *(t[c] for t, c in zip(self.tables, codes, strict=True))])
+        return np.concatenate([sums, *map(np.ndarray.__getitem__, self.tables, codes)], axis=1)
 
     def by_input(self, scales: np.ndarray, n_inputs: int) -> np.ndarray:
         """For each input, the length of the `scales` of the coordinates that are made from it."""

@@ -18,6 +18,7 @@ from nnstat._margin.least_squares import LeastSquaresMachine
 from nnstat._margin.metric import Metric
 from nnstat._network import prediction
 from nnstat._network.architecture import Network
+from nnstat._network.one_row import RowTape
 from nnstat._table.coding import Targets
 from nnstat._table.encoding import Encoding
 from nnstat.distributions._base import Distribution
@@ -44,20 +45,24 @@ class NetworkGroup:
 
     def outputs(self, inputs: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """(members, rows, outputs)"""
+        offset = self.members[0].architecture.offset
+        if len(inputs) == 1 and (offset is None or not inputs[0, offset]):
+            return prediction.by_kept_tape(self, lambda: RowTape(self.members), inputs)
         return np.stack(prediction.outputs(self.members, inputs, n_jobs))
 
     def answer(self, outputs: np.ndarray) -> np.ndarray:
         """What is blended: the members' mean of the scaled targets, or of the logits."""
         architecture = self.members[0].architecture
         if architecture.family.classifies:
-            return as_logits(outputs.mean(axis=0, dtype=float))
-        return np.asarray(sum(map(architecture.mean, outputs))) / len(outputs)
+            return as_logits(outputs.sum(axis=0, dtype=float) / len(outputs))
+        means = architecture.mean(outputs.reshape(-1, outputs.shape[2]))
+        return np.asarray(sum(means.reshape(*outputs.shape[:2], -1))) / len(outputs)
 
     def shifted(self, outputs: np.ndarray, shifts: np.ndarray) -> np.ndarray:
         """With `shifts` added to each member's answer. A mixture's components all move alike."""
         architecture, outputs = self.members[0].architecture, outputs.astype(float)
         if architecture.family.classifies:
-            return outputs + (np.diff(shifts) if outputs.shape[2] == 1 else shifts)
+            return outputs + (shifts[:, 1:] - shifts[:, :1] if outputs.shape[2] == 1 else shifts)
         DIAGONAL.means_in(outputs, architecture.head_shape)[...] += shifts[:, None]
         return outputs
 

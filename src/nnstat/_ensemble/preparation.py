@@ -6,9 +6,10 @@ import numpy as np
 
 from nnstat._ensemble.channels import Channels, find_channels
 from nnstat._files.records import require, require_array, storable
+from nnstat._kernels.table.columns import read_only
+from nnstat._kernels.table.inputs import prepare
 from nnstat._network.architecture import Embedding
 from nnstat._schedule import cached_property
-from nnstat._table.columns import UNSEEN
 
 _SAMPLE = 200_000
 """Quantiles are taken from at most this many rows."""
@@ -47,7 +48,7 @@ class Preparation:
             clips[each.positions] = _WIDE_CLIP
         return clips
 
-    @property
+    @cached_property
     def n_direct(self) -> int:
         return len(self.median) + sum(len(s) for s in self.shares if len(s) <= self.most_indicators)
 
@@ -72,26 +73,24 @@ class Preparation:
 
     def inputs(self, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """A float32 matrix, from `Encoding.scaled` numbers and the categories' codes."""
-        n_places = len(self.embeddings(1, 1, 1))
-        out = np.zeros((len(numbers), self.n_direct + n_places), np.float32)
-        direct, place = numbers.shape[1], self.n_direct
+        rule, values, starts, width = self._layout
+        require(numbers.shape[1] + codes.shape[1] + 1 == len(starts), "inputs")
         for each in self.channels:
             numbers = each.turned(numbers)
-        scaled = ((numbers - self.median) / self.spread).clip(-1e6, 1e6)
-        out[:, :direct] = scaled / np.sqrt(1 + (scaled / self.clips) ** 2)
-        for values, knots in zip(numbers.T, self.knots, strict=True):
-            if len(knots):
-                out[:, place] = np.interp(values, knots, np.arange(len(knots)))
-                place += 1
-        for column, shares in zip(codes.T, self.shares, strict=True):
-            if len(shares) > self.most_indicators:
-                out[:, place] = np.where(column == UNSEEN, len(shares), column)
-                place += 1
-            else:  # UNSEEN indexes the last row: the average level.
-                indicators = np.vstack([np.eye(len(shares)), shares])
-                out[:, direct : direct + len(shares)] = indicators[column]
-                direct += len(shares)
+        out = np.zeros((len(numbers), width), np.float32)
+        given = read_only(numbers), read_only(codes.astype(np.int32, copy=False))
+        prepare(out, *given, rule, values, starts, self.most_indicators, self.n_direct)
         return out
+
+    @cached_property
+    def _layout(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+        """As `prepare` takes it, and the number of inputs."""
+        runs = [np.empty(0), *self.knots, *map(np.array, self.shares)]
+        rule, starts = (
+            np.array([self.median, self.spread, self.clips]),
+            np.cumsum([*map(len, runs)]),
+        )
+        return rule, np.concatenate(runs), starts, self.n_direct + len(self.embeddings(1, 1, 1))
 
 
 def learn_preparation(

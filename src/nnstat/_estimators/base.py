@@ -92,7 +92,7 @@ class TableEstimator(BaseEstimator):
         return self
 
     def _call_options(self) -> CallOptions:
-        return CallOptions(type(self).__name__, vars(self).get("n_jobs"))
+        return CallOptions.of(type(self).__name__, vars(self))
 
     def _fitted_attributes(self, model: Model) -> dict[str, Any]:
         """The plain attributes by which users read the record."""

@@ -107,7 +107,7 @@ class MDNRegressor(Intervals, NetworkEstimator):
 
     def _call_options(self) -> CallOptions:
         rules.check_parameters(self, _POINT)
-        return CallOptions(type(self).__name__, self.n_jobs, self.point)
+        return super()._call_options()
 
     def _fitted_attributes(self, model: Model) -> dict[str, Any]:
         floors, count = _floors_and_components(model)

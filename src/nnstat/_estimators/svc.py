@@ -11,7 +11,6 @@ from nnstat._estimators.kernel_machine import KERNEL_RULES, NU, PRICE, KernelMac
 from nnstat._estimators.margins import PROBABILITY, SupportVectorClassifier, wants_probabilities
 from nnstat._estimators.rules import CLASS_WEIGHT, Rule
 from nnstat._fitting.kernel import Price, fit_svc
-from nnstat._model.record import CallOptions
 
 _RULES = KERNEL_RULES | {
     "probability": PROBABILITY,
@@ -131,10 +130,6 @@ class SVC(SupportVectorClassifier, KernelMachine):
             return np.empty(0)
         return (1 if len(sigmoids) == 1 else -1) * sigmoids[:, 1]
 
-    def _call_options(self) -> CallOptions:
-        by_pairs = self.decision_function_shape == "ovo"
-        return CallOptions(type(self).__name__, self.n_jobs, "mean", self.break_ties, by_pairs)
-
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class NuSVC(SupportVectorClassifier, KernelMachine):
@@ -179,4 +174,3 @@ class NuSVC(SupportVectorClassifier, KernelMachine):
         return self._fit_by(fit_svc, (X, y, sample_weight), *options)
 
     dual_objective_, probA_, probB_ = SVC.dual_objective_, SVC.probA_, SVC.probB_
-    _call_options: ClassVar[Any] = vars(SVC)["_call_options"]

@@ -102,7 +102,11 @@ class LeastSquaresMachine:
     def values(self, points: np.ndarray, n_jobs: int | None) -> np.ndarray:
         out = np.empty((len(points), self.coef.shape[1]))
         most = len(points) * self.work // 2**24
-        threads = min(thread_count(n_jobs), most) if most > 1 else 1
+        if most < 2:
+            for _ in self.writing(points, out):
+                pass
+            return out
+        threads = min(thread_count(n_jobs), most)
         parts = (slice(k, None, threads) for k in range(threads))
         run_jobs([self.writing(points[part], out[part]) for part in parts], threads)
         return out
@@ -112,18 +116,17 @@ class LeastSquaresMachine:
         require(points.shape[1] == self.centres.shape[1], "coordinates")
         points, leaves = np.ascontiguousarray(points), np.zeros(len(points), np.int64)
         # Unpickled arrays may be read-only maps, for which the loops would compile again.
-        planes, centres, coef = (
-            np.require(each, requirements="W") for each in (self.planes, self.centres, self.coef)
-        )
+        arrays = self.planes, self.centres, self.coef
+        planes, centres, coef = (each if each.flags.writeable else each.copy() for each in arrays)
         if len(planes):
             algebra.descend(points, planes, leaves)
-        order, step = np.argsort(leaves, kind="stable"), max(1, _STEP_WORK // self.work)
+        order, step = leaves.argsort(kind="stable"), max(1, _STEP_WORK // self.work)
         scratch = np.empty((PANEL, centres.shape[2]), np.float32)
         for first in range(0, len(points), step):
             rows = order[first : first + step]
-            sums = np.empty((len(rows), out.shape[1]))
-            distances.expand(points[rows], leaves[rows], centres, coef, self.norm, scratch, sums)
-            out[rows] = sums + self.intercepts[leaves[rows]]
+            sums, own = np.empty((len(rows), out.shape[1])), leaves[rows]
+            distances.expand(points.take(rows, 0), own, centres, coef, self.norm, scratch, sums)
+            out[rows] = sums + self.intercepts.take(own, 0)
             yield first / len(points)
 
     @property

@@ -130,17 +130,22 @@ class EnsemblePredictor(Predictor):
         self, numbers: np.ndarray, codes: np.ndarray, n_jobs: int | None
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """The networks', shifted to the blend and along the trend; and the shifts to the blend."""
-        networks, trend, shifts = self.networks, self.trend, None
+        networks, trend = self.networks, self.trend
         inputs = networks.preparation.inputs(trend.held(numbers) if trend else numbers, codes)
-        outputs, shape = (
-            networks.outputs(inputs, n_jobs),
-            networks.members[0].architecture.head_shape,
-        )
-        if self.machines:
-            own, pairs = networks.answer(outputs), zip(self.weights[1:], self.machines, strict=True)
-            shifts = np.asarray(sum(w * (each.answer(inputs, n_jobs) - own) for w, each in pairs))
-            outputs = networks.shifted(outputs, shifts)
+        outputs, shifts = self.blended(inputs, n_jobs)
+        shape = networks.members[0].architecture.head_shape
         return trend.applied(outputs, numbers, shape) if trend else outputs, shifts
+
+    def blended(
+        self, inputs: np.ndarray, n_jobs: int | None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """As `outputs`, from `Preparation.inputs` and without the trend."""
+        networks, outputs = self.networks, self.networks.outputs(inputs, n_jobs)
+        if not (machines := self.machines):
+            return outputs, None
+        own, pairs = networks.answer(outputs), zip(self.weights[1:], machines, strict=True)
+        shifts = np.asarray(sum(w * (each.answer(inputs, n_jobs) - own) for w, each in pairs))
+        return networks.shifted(outputs, shifts), shifts
 
     def _digested(self, model: Model, X: Any, digest: Digest) -> list[np.ndarray]:
         """What `digest` makes of the `outputs`, chunk by chunk."""

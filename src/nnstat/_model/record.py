@@ -18,6 +18,7 @@ from nnstat._table.encoding import Encoding
 from nnstat._table.fingerprint import Circumstances
 from nnstat._table.frames import Table, as_table
 from nnstat._table.parsed import Parsed
+from nnstat._table.records import as_records, table_of
 from nnstat._table.targets import as_class_target, recode
 from nnstat.distributions._base import Distribution
 from nnstat.distributions._internal import (
@@ -42,6 +43,13 @@ class CallOptions(NamedTuple):
     """Whether there is a decision value for each pair of classes, rather than for each class."""
     overrides: Mapping[str, Callable[..., Any]] | None = None
     """The prediction methods that a user's subclass replaces, which answer for the model."""
+
+    @classmethod
+    def of(cls, owner: str, parameters: Mapping[str, Any]) -> "CallOptions":
+        given, by_pairs = parameters.get, parameters.get("decision_function_shape") == "ovo"
+        return cls(
+            owner, given("n_jobs"), given("point", "mean"), given("break_ties", False), by_pairs
+        )
 
 
 class Predictor:
@@ -88,7 +96,7 @@ class Predictor:
         raise NotImplementedError
 
     def as_table(self, X: Any) -> Table:
-        return as_table(X)
+        return table_of(records) if (records := as_records(X)) else as_table(X)
 
     def parse(self, model: "Model", table: Table) -> Parsed:
         return model.encoding.parse(table, owner=model.name)
@@ -143,7 +151,10 @@ class Model:
         """The values of new rows, read as the training rows were."""
         if isinstance(X, Parsed):
             return X
-        if not isinstance(X, np.ndarray):
+        if self.encoding.has_names and (records := as_records(X)):
+            if parsed := self.encoding.record_parser.parse(records):
+                return parsed
+        elif not isinstance(X, np.ndarray):
             refuse_large(X, self.name)
         return self.predictor.parse(self, self.predictor.as_table(X))
 

@@ -172,7 +172,10 @@ def _add_inputs(
     belows = aligned(shares.size, np.int32)
     places = Places(shares, belows, aligned(16 * (2 * widest + 16), tape.dtype))
     add_gather(tape, shares, inputs, order, range(n_direct, n_direct + n_embedded))
-    steps, (layout, gains) = architecture.embedded(parameters), _layout(architecture, tape.dtype)
+    steps, (layout, gains) = (
+        architecture.embedded(parameters),
+        embedding_layout(architecture, tape.dtype),
+    )
     knots = aligned(len(steps), tape.dtype)
     tape.add(lookups.lay_out, knots, steps, layout, gains, n_embedded, when=BEFORE_BATCH)
     tape.add(
@@ -181,8 +184,9 @@ def _add_inputs(
     return lines, places
 
 
-def _layout(architecture: Architecture, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+def embedding_layout(architecture: Architecture, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
     layout = np.array([(0, e.knots, e.size, e.ordered) for e in architecture.embeddings], np.int64)
+    layout = layout.reshape(-1, lookups.N_FIELDS)
     layout[1:, lookups.OFFSET] = np.cumsum(layout[:, lookups.KNOTS] * layout[:, lookups.SIZE])[:-1]
     return layout, np.array([each.gain for each in architecture.embeddings], dtype)
 
@@ -237,7 +241,7 @@ def _add_embedding_gradient(
 ) -> None:
     weights, steps = first_layer[architecture.n_inputs : -1], architecture.embedded(gradient)
     lines, knots = tape.buffer(len(weights)), aligned(len(steps), tape.dtype)
-    layout, gains = _layout(architecture, tape.dtype)
+    layout, gains = embedding_layout(architecture, tape.dtype)
     add_back_product(tape, lines, weights, delta)
     shares, belows, square = places
     tape.add(lookups.hand_back, knots, shares, belows, lines, layout, len(layout), square)

@@ -1,6 +1,7 @@
 """A fitted network's outputs for new rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -33,15 +34,15 @@ class _ReusedTape:
         return self._outputs[:n_rows].astype(np.float64)
 
 
-_idle: WeakKeyDictionary[Network, list[_ReusedTape]] = WeakKeyDictionary()
+_idle: WeakKeyDictionary[Any, list[Any]] = WeakKeyDictionary()
 
 
-def _few_outputs(network: Network, inputs: np.ndarray) -> np.ndarray:
-    """A tape is taken out while it plays, so that no two threads share one."""
+def by_kept_tape(owner: object, write: Callable[[], Any], inputs: np.ndarray) -> np.ndarray:
+    """The `outputs` of a tape that is kept for its owner. No two threads share one."""
     try:
-        tape = (idle := _idle[network]).pop()
+        tape = (idle := _idle[owner]).pop()
     except LookupError:
-        tape, idle = _ReusedTape(network, inputs.shape[1]), _idle.setdefault(network, [])
+        tape, idle = write(), _idle.setdefault(owner, [])
     result = tape.outputs(inputs)
     idle.append(tape)
     return result
@@ -51,7 +52,7 @@ def outputs(networks: Sequence[Network], inputs: Any, n_jobs: int | None = 1) ->
     """Each network's last-layer values a, as float64 (rows, outputs)."""
     n_rows = inputs.shape[0]
     if 0 < n_rows <= _FEW_ROWS and isinstance(inputs, np.ndarray):
-        return [_few_outputs(network, inputs) for network in networks]
+        return [by_kept_tape(n, partial(_ReusedTape, n, inputs.shape[1]), inputs) for n in networks]
     work = n_rows * sum(network.architecture.size for network in networks) / _WORTH_A_THREAD
     threads = min(thread_count(n_jobs), int(work)) if work >= 2 else 1
     shares = np.array_split(np.arange(n_rows), threads) if threads > 1 else [np.arange(n_rows)]

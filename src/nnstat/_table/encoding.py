@@ -26,6 +26,7 @@ from nnstat._table.indicators import (
 )
 from nnstat._table.locating import locate_columns, locate_labels
 from nnstat._table.parsed import Parsed
+from nnstat._table.records import RecordParser
 from nnstat._table.roles import (
     NO_ROLES,
     ColumnRoles,
@@ -183,6 +184,10 @@ class Encoding:
         """The columns that are unused only because they were constant or empty."""
         unused = (column for column in self._described if not column.used)
         return [column.name for column in unused if column.kind not in ("identifier", "text")]
+
+    @cached_property
+    def record_parser(self) -> RecordParser:
+        return RecordParser(self.columns)
 
     @cached_property
     def _usual_sizes(self) -> UsualSizes:

@@ -291,6 +291,8 @@ def _from_pandas(column: Any, name: str) -> pl.Series:
         return _from_numpy(column.dt.start_time.to_numpy(), name)
     if (zone := getattr(column.dtype, "tz", None)) is not None:
         return in_zone(_from_numpy(column.dt.tz_convert(None).to_numpy(), name), zone_named(zone))
+    if getattr(column.dtype, "storage", "") == "pyarrow" and column.dtype.name in ("str", "string"):
+        return pl.Series(column) if column.count() else _from_objects([None] * len(column), name)
     values = column.to_numpy(dtype=object, copy=True)
     values[column.isna().to_numpy()] = None
     return _from_objects(values.tolist(), name)

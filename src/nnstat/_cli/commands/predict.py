@@ -7,7 +7,7 @@ from typing import Annotated
 from nnstat._cli import console
 from nnstat._cli.flags import Data, ModelFile, Options, Scheduler, flag, reads_a_table
 from nnstat._cli.reporting import saving
-from nnstat._cli.startup import load_model
+from nnstat._cli.startup import import_scikit_learn_lightly, load_model
 from nnstat._cli.streams import is_standard_output
 from nnstat._errors import counted
 from nnstat._files.atomic import check_destination
@@ -18,7 +18,8 @@ def predict(
     model_file: ModelFile,
     data: Data,
     output: Annotated[
-        str, flag("FILE", "A .csv, .parquet or .xlsx file. Default: CSV on standard output.")
+        str,
+        flag("FILE", "A .csv, .parquet, .xlsx or .jsonl file. Default: CSV on standard output."),
     ] = "-",
     interval: Annotated[
         float | None, flag("LEVEL", "Add lower and upper bounds at this level, such as 0.9.")
@@ -48,6 +49,8 @@ def predict(
         check_destination(output, (model_file, data))
     write = writer_for(output)
     model = load_model(model_file)
+    if reasons is not None or model.encoding.text_numbers:
+        import_scikit_learn_lightly()
     request = PredictionRequest(model, keep or (), interval, quantiles, threshold, reasons)
     precedent = request.provenance.precedent_for((), verbatim=request.keep)
     with StagedTable() as result:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 import polars as pl
 
@@ -13,6 +13,7 @@ from nnstat._reading.findings import Job
 from nnstat._reading.formats.definition import (
     Content,
     Format,
+    flat,
     malformed,
     stored_numbers,
     unmistakable,
@@ -117,4 +118,16 @@ def _flattened(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str |
             yield prefix + key, json.dumps(value)
 
 
-FORMAT = Format("JSON", ("jsonl", "ndjson", "json"), parse, signature=rb'\s*(\[\s*)?\{\s*"')
+def write(pieces: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
+    """JSON has no infinity, so an infinite bound is null."""
+    for table in pieces:
+        stream.write(pl.DataFrame([flat(cells) for cells in table]).write_ndjson().encode())
+
+
+FORMAT = Format(
+    "JSON",
+    ("jsonl", "ndjson", "json"),
+    parse,
+    signature=rb'\s*(\[\s*)?\{\s*"',
+    writers=dict.fromkeys((".jsonl", ".ndjson"), write),
+)

@@ -107,6 +107,21 @@ def test_a_trend_goes_on():
     np.testing.assert_allclose(student.predict(days[450:]), teacher.predict(days[450:]), atol=0.7)
 
 
-def test_other_models_are_refused():
+def test_a_report_scores_distilled_copies(monkeypatch, tmp_path):
+    student = nnstat.distill(nnstat.TabularRegressor(**FAST).fit(X[:200], Y[:200]), X[:200])
+    sizes = []
+
+    def distilled(teacher, rows, seed):
+        sizes.append(len(rows.codes))
+        return teacher
+
+    monkeypatch.setattr("nnstat._report.held_out.distilled", distilled)
+    nnstat.report(student, X[:200], Y[:200], path=tmp_path / "report.html")
+    assert sizes == [160] * 5
+
+
+def test_other_models_and_a_few_rows_are_refused():
+    with pytest.raises(ValueError, match="X has 3 rows"):
+        nnstat.distill(nnstat.TabularRegressor(**FAST).fit(X, Y), X[:3])
     with pytest.raises(ValueError, match="TabularRegressor or TabularClassifier, not a SVR"):
         nnstat.distill(nnstat.SVR().fit(X, Y), X)

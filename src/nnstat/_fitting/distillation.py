@@ -8,7 +8,7 @@ import numpy as np
 from nnstat._ensemble.conformal import Conformal, surprise
 from nnstat._ensemble.members import Assignment, train_member
 from nnstat._ensemble.recipe import Recipe
-from nnstat._errors import all_silenced
+from nnstat._errors import InputError, all_silenced, counted
 from nnstat._families.mixture import DIAGONAL
 from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.record import Model
@@ -23,7 +23,7 @@ from nnstat.distributions._internal import calibrated_as, nonconformity
 _STUDENT = Recipe((128, 64), roughness=0.3, shrinkage=0.01, dropout=0.0, length=5.0)
 _CATEGORY_SIZE, _MOST_COMPONENTS = 6, 3
 _MADE_UP, _MOST_REAL, _CHECKED = 100_000, 100_000, 10_000
-_CANDIDATES, _CHUNK = 512, 4096
+_FEWEST_ROWS, _CANDIDATES, _CHUNK = 50, 512, 4096
 _DRAWS = 4
 """From each row's distribution, of numbers or of many classes."""
 
@@ -31,6 +31,14 @@ _DRAWS = 4
 @one_blas_thread()
 def distilled(teacher: Model, rows: Parsed, seed: int) -> Model:
     ensemble, random = teacher.predictor_as(EnsemblePredictor), np.random.default_rng(seed)
+    least = min(_FEWEST_ROWS, len(teacher.conformal.scores) if teacher.conformal else 0)
+    if (count := len(rows.codes)) < least:
+        raise InputError(
+            f"A network learns only where X has rows, and X has {counted(count, 'row')}. Pass the "
+            f"training rows, or at least {least} others like those to be predicted.",
+            kind="too_few_rows",
+            count=count,
+        )
     real = dense(rows.take(random.permutation(len(rows.codes))[:_MOST_REAL]))
     made_up = _between(teacher, real, _CHECKED + _MADE_UP, random)
     checked = made_up.take(slice(_CHECKED))
@@ -42,7 +50,7 @@ def distilled(teacher: Model, rows: Parsed, seed: int) -> Model:
         sharpening=np.ones(teacher.targets.count),
         held_share=None,
     )
-    predictor = replace(ensemble, groups=(group,), weights=(1.0,), held_out=None)
+    predictor = replace(ensemble, groups=(group,), weights=(1.0,), held_out=None, is_distilled=True)
     # The command line's summary has the teacher's scores.
     provenance = teacher.provenance and teacher.provenance | {"summary": {}}
     student = replace(teacher, predictor=predictor, provenance=provenance)

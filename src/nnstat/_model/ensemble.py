@@ -36,6 +36,7 @@ class EnsemblePredictor(Predictor):
     trend: Trend | None = None
     importances: np.ndarray | None = None
     """Each column's share. Older files have none."""
+    is_distilled: bool = False
 
     @property
     def networks(self) -> NetworkGroup:

@@ -60,6 +60,8 @@ class Predictor:
 
     held_out: np.ndarray | None = None
     """Each training row's prediction by parts of the model that did not train on it, if any."""
+    is_distilled: bool = False
+    """Whether it learned from another model, which is the one that its estimator would fit."""
 
     @property
     def family(self) -> Family | None:

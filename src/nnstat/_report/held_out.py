@@ -8,6 +8,7 @@ import numpy as np
 from nnstat._cluster.executors import Call
 from nnstat._ensemble.folds import Fold, make_folds
 from nnstat._errors import InputError, all_silenced, collecting, counted, warn
+from nnstat._fitting.distillation import distilled
 from nnstat._model.record import Model
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.repeats import overlap
@@ -136,7 +137,10 @@ def _fitted_copy(inputs: ReportInputs, train: np.ndarray) -> Model:
     elif "cv" in parameters and not (_is_count(cv := parameters["cv"]) or hasattr(cv, "split")):
         changes["cv"] = FOLDS
     copy = refits.copy_for_refit(inputs.estimator, keep_checkpoint=False, **changes)
-    return refits.fit_to(copy, rows)
+    model = refits.fit_to(copy, rows)
+    if inputs.model.predictor.is_distilled:
+        return distilled(model, model.parse(rows.inputs), inputs.seed)
+    return model
 
 
 def _splitters_folds(inputs: ReportInputs) -> list[Fold]:

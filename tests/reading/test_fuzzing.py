@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from nnstat import read_table
 from nnstat._errors import InputError
-from nnstat._reading.formats.standard_csv import uneven_grid
+from nnstat._reading.formats.standard_csv import standard_grid
 
 pytestmark = pytest.mark.filterwarnings("ignore::nnstat.NnstatWarning")
 
@@ -93,7 +93,7 @@ def test_a_saved_table_comes_back(rows, separator, line_end, encoding, quoting):
 @given(st.lists(st.sampled_from([",", ",", "\n", "\r\n", '"', '""', '"a,\nb"', "x", "é"])))
 def test_uneven_lines_are_split_as_the_csv_module_splits_them(pieces):
     text = "".join(pieces)
-    grid = uneven_grid(text.encode(), ",", 0)
+    grid = standard_grid(text.encode(), ",", 0)
     assert grid or not text or '"' in text, "Only quotes may make it decline."
     if grid:
         reader, wanted, line = csv.reader(io.StringIO(text, newline=""), strict=True), [], 1

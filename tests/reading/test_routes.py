@@ -14,7 +14,7 @@ from nnstat._errors import InputError
 from nnstat._reading.formats import delimited
 from nnstat._reading.options import WHITESPACE
 
-ROUTES = ("clean_content", "regular_grid", "uneven_grid", "_grid_of_words", "_gathered")
+ROUTES = ("clean_content", "standard_grid", "_grid_of_words", "_gathered")
 """In the order in which the reader tries them."""
 
 CELLS = {
@@ -84,7 +84,7 @@ def written(lines, separator, line_end="\n", quoting=csv.QUOTE_MINIMAL):
 
 @pytest.mark.parametrize(
     ("separator", "routes"),
-    [(",", [*ROUTES[:3], "_gathered"]), (" ", ["_grid_of_words", "_gathered"])],
+    [(",", [*ROUTES[:2], "_gathered"]), (" ", ["_grid_of_words", "_gathered"])],
 )
 def test_a_plain_table_can_take_every_route(separator, routes):
     outcomes = by_route(written(lines_of(CELLS, 100), separator))

@@ -3,7 +3,8 @@
 import codecs
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -55,7 +56,7 @@ class Options:
     @classmethod
     def checked(cls, **keywords: Any) -> "Options":
         given = {name: value for name, value in keywords.items() if value is not None}
-        options = cls(**{name: _CHECKS[name](value) for name, value in given.items()})
+        options = cls(**{name: _checked(name, value) for name, value in given.items()})
         if options.decimal is not None and options.decimal == options.thousands:
             raise InputError(f"decimal and thousands are both {options.decimal!r}. Change one.")
         return options
@@ -90,72 +91,42 @@ def kind_of(dtype: Any) -> Kind | None:
     return "number" if dtype.is_numeric() else None
 
 
-def _refuse(name: str, value: Any, wanted: str) -> InputError:
-    return InputError(f"{name}={value!r} cannot be used. Give {wanted}.")
+def _checked(name: str, value: Any) -> Any:
+    convert, wanted = _CHECKS[name]
+    if (found := convert(value)) is None:
+        raise InputError(f"{name}={value!r} cannot be used. Give {wanted}.")
+    return found
 
 
-def _separator(value: Any) -> str:
+def _separator(value: Any) -> str | None:
     mark = _SEPARATOR_NAMES.get(str(value).lower(), str(value))
-    if len(mark) != 1 or mark in '"\r\n\0':
-        raise _refuse("separator", value, "one character, 'tab' or 'whitespace'")
-    return mark
+    return mark if len(mark) == 1 and mark not in '"\r\n\0' else None
 
 
-def _decimal(value: Any) -> str:
-    if value not in (".", ","):
-        raise _refuse("decimal", value, "'.' or ','")
-    return str(value)
-
-
-def _thousands(value: Any) -> str:
-    if value not in (",", ".", " ", "'", "_", ""):
-        raise _refuse("thousands", value, "',', '.', '_', a space, an apostrophe, or '' for none")
-    return str(value)
-
-
-def _encoding(value: Any) -> str:
-    try:
+def _encoding(value: Any) -> str | None:
+    with suppress(LookupError, TypeError, ValueError):
         "a".encode(value)
         return codecs.lookup(value).name
-    except (LookupError, TypeError, ValueError):
-        raise _refuse("encoding", value, "a name such as 'utf-8' or 'cp1252'") from None
+    return None
 
 
-def _header(value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise _refuse("header", value, "True or False; skip_rows says where the table starts")
-    return value
-
-
-def _skip_rows(value: Any) -> int:
-    if not hasattr(value, "__index__") or value < 0:
-        raise _refuse("skip_rows", value, "the number of lines above the table")
-    return int(value)
-
-
-def _missing(value: Any) -> tuple[str, ...]:
+def _missing(value: Any) -> tuple[str, ...] | None:
+    """A command line may hold bytes that were never decoded."""
     markers = [value] if isinstance(value, str | int | float) else value
     markers = tuple(str(marker).strip() for marker in markers)
-    if re.search(r"[\ud800-\udfff]", "".join(markers)):  # undecoded bytes of a command line
-        raise _refuse("missing", value, "text in UTF-8")
-    return markers
+    return None if re.search(r"[\ud800-\udfff]", "".join(markers)) else markers
 
 
-def _date_format(value: Any) -> str:
-    try:
-        pl.Series(["?"]).str.to_datetime(value, strict=False)
+def _date_format(value: Any) -> str | None:
+    with suppress(pl.exceptions.PolarsError, TypeError, UnicodeError):
         if "%" in value:
             by_format(pl.Series(["?"]), value)
             return str(value)
-    except (pl.exceptions.PolarsError, TypeError, UnicodeError):
-        pass
-    raise _refuse("date_format", value, "a pattern such as '%d/%m/%Y' or '%m/%d/%y %H:%M'")
+    return None
 
 
-def _dtypes(value: Any) -> dict[str, Kind]:
-    if not isinstance(value, Mapping):
-        raise _refuse("dtypes", value, "a type for each name, such as {'zip': 'text'}")
-    return {str(name): _kind(name, dtype) for name, dtype in value.items()}
+def _dtypes(value: Any) -> dict[str, Kind] | None:
+    return {str(k): _kind(k, v) for k, v in value.items()} if isinstance(value, Mapping) else None
 
 
 def _kind(column: str, dtype: Any) -> Kind:
@@ -168,16 +139,26 @@ def _kind(column: str, dtype: Any) -> Kind:
     return kind
 
 
-_CHECKS: dict[str, Any] = {
-    "format": lambda value: str(value).lower().lstrip("."),
-    "separator": _separator,
-    "decimal": _decimal,
-    "thousands": _thousands,
-    "encoding": _encoding,
-    "header": _header,
-    "skip_rows": _skip_rows,
-    "sheet": lambda value: value,
-    "missing": _missing,
-    "date_format": _date_format,
-    "dtypes": _dtypes,
+_CHECKS: dict[str, tuple[Callable[[Any], Any], str]] = {
+    "format": (lambda value: str(value).lower().lstrip("."), ""),
+    "separator": (_separator, "one character, 'tab' or 'whitespace'"),
+    "decimal": (lambda mark: mark if mark in (".", ",") else None, "'.' or ','"),
+    "thousands": (
+        lambda mark: mark if mark in (*",. '_", "") else None,
+        "',', '.', '_', a space, an apostrophe, or '' for none",
+    ),
+    "encoding": (_encoding, "a name such as 'utf-8' or 'cp1252'"),
+    "header": (
+        lambda value: value if isinstance(value, bool) else None,
+        "True or False; skip_rows says where the table starts",
+    ),
+    "skip_rows": (
+        lambda count: int(count) if hasattr(count, "__index__") and count >= 0 else None,
+        "the number of lines above the table",
+    ),
+    "sheet": (lambda value: value, ""),
+    "missing": (_missing, "text in UTF-8"),
+    "date_format": (_date_format, "a pattern such as '%d/%m/%Y' or '%m/%d/%y %H:%M'"),
+    "dtypes": (_dtypes, "a type for each name, such as {'zip': 'text'}"),
 }
+"""What gives each keyword's value, or None if it is unfit; and what it should be."""

@@ -19,7 +19,7 @@ from nnstat._reading.findings import Job
 from nnstat._reading.formats.byte_scans import count_of
 from nnstat._reading.formats.definition import Content, Format, flat
 from nnstat._reading.formats.separators import NAMES, guess_separator, records, recut
-from nnstat._reading.formats.standard_csv import clean_content, regular_grid, uneven_grid
+from nnstat._reading.formats.standard_csv import clean_content, standard_grid
 from nnstat._reading.layout import Grid, table_in
 from nnstat._reading.options import WHITESPACE, setting
 from nnstat._table.zones import zone_of
@@ -50,11 +50,9 @@ def parse(data: bytes, job: Job) -> Content:
         _check_room(data, separator)
         if data.endswith((b"\n\n", b"\n\r\n")) and not job.options.is_block:
             data = data.rstrip(b"\r\n")
-        if _may_be_regular(data, separator):
-            if not skipped and (content := clean_content(data, separator, job)):
-                return content
-            if grid := regular_grid(data, separator, skipped):
-                return Content(_table(grid, data, job))
+        may_be_clean = _may_be_regular(data, separator) and not skipped
+        if may_be_clean and (content := clean_content(data, separator, job)):
+            return content
         unclosed: list[int] = []
         grid = _any_grid(data, separator, skipped, unclosed)
     table = _table(grid, data, job)
@@ -115,7 +113,7 @@ def _any_grid(data: bytes, separator: str, skipped: int, unclosed: list[int]) ->
     if separator == WHITESPACE:
         if b'"' not in data:
             return _grid_of_words(data, skipped)
-    elif separator.isascii() and (grid := uneven_grid(data, separator, skipped)):
+    elif separator.isascii() and (grid := standard_grid(data, separator, skipped)):
         return grid
     return _gathered(data, separator, skipped, unclosed)
 

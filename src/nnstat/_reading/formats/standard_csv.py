@@ -32,24 +32,8 @@ def _split(data: bytes, separator: str, **how: Any) -> pl.DataFrame | None:
         return None
 
 
-def _regular_cells(data: bytes, separator: str) -> pl.DataFrame | None:
-    cells = _split(data, separator, has_header=False)
-    return None if cells is None or _has_short_rows(data, cells, cells.height, separator) else cells
-
-
-def regular_grid(data: bytes, separator: str, skipped: int) -> Grid | None:
-    """All cells as text, where rows are of one length. A quoted cell may take several lines."""
-    if (cells := _regular_cells(data, separator)) is None:
-        return None
-    grid = Grid.regular(cells, skipped + 1)
-    if b'"' not in data or byte_scans.count_lines(data) == cells.height:
-        return grid
-    breaks = cells.select(pl.all().str.count_matches("\n", literal=True)).sum_horizontal()
-    return replace(grid, lines=grid.lines + (breaks.cum_sum() - breaks).cast(pl.Int32))
-
-
-def uneven_grid(data: bytes, separator: str, skipped: int) -> Grid | None:
-    """All cells as text, where rows differ in length."""
+def standard_grid(data: bytes, separator: str, skipped: int) -> Grid | None:
+    """All cells as text, whatever the rows' lengths."""
     if not data or (shapes := byte_scans.record_shapes(data, separator)) is None:
         return None
     lines, fields = shapes
@@ -69,9 +53,10 @@ def clean_content(data: bytes, separator: str, job: Job) -> Content | None:
     """
     trial = replace(job, guesses=[], doubts=[])
     ends = _ends(data, separator)
-    if ends is None or (sample := _regular_cells(ends, separator)) is None:
+    if ends is None or (sample := _split(ends, separator, has_header=False)) is None:
         return None
-    if (table := _under_header(sample, trial)) is None:
+    is_uneven = _has_short_rows(ends, sample, sample.height, separator)
+    if is_uneven or (table := _under_header(sample, trial)) is None:
         return None
 
     samples = samples_of(table)

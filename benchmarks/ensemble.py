@@ -1,16 +1,19 @@
-"""The ensemble's speed: two cores against one, time limits, and quantiles."""
+"""The ensemble's speed: two cores against one, time limits, and quantiles; and pure noise."""
 
 import argparse
 import functools
 import time
 
 import numpy as np
+from sklearn.metrics import r2_score
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import interleaved, machine, print_table
 from benchmarks.training import make_data
 from benchmarks.training_peers import Case
 from nnstat import TabularRegressor
+
+_NOISY_TABLES = 15
 
 
 def two_cores(X: np.ndarray, y: np.ndarray) -> None:
@@ -52,8 +55,25 @@ def quantiles(X: np.ndarray, y: np.ndarray) -> None:
     print(f"One quantile for {len(X):,} rows: {seconds:.1f} s; {np.mean(y < found):.3f} below.")
 
 
+def noise(*_: np.ndarray) -> None:
+    """Held-out R², which should not be positive, and the coverage of 90% intervals on new rows."""
+    for name, width, size in (("300 columns", 300, 1), ("groups of 10 rows", 16, 10)):
+        found, groups = [], np.arange(3300) // size
+        for seed in range(_NOISY_TABLES):
+            own, shared = np.random.default_rng(seed).normal(size=(2, len(groups), 1 + width))
+            table = shared[groups] + 0.3 * own
+            rows, y, new, new_y = table[:300, 1:], table[:300, 0], table[300:, 1:], table[300:, 0]
+            model = TabularRegressor(random_state=seed)
+            model.fit(rows, y, groups=groups[:300] if size > 1 else None)
+            lower, upper = model.predict_interval(new).T
+            covered = (lower <= new_y) & (new_y <= upper)
+            found.append((r2_score(y, model.oof_prediction_), covered.mean()))
+        (score, share), errors = np.mean(found, 0), np.std(found, 0) / len(found) ** 0.5
+        print(f"Noise, {name}: R² {score:.3f} ± {errors[0]:.3f}; {share:.1%} ± {errors[1]:.1%}.")
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (two_cores, time_limits, quantiles)}
+    parts = {part.__name__: part for part in (two_cores, time_limits, quantiles, noise)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=list(parts), default=list(parts))
     options = parser.parse_args()

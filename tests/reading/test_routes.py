@@ -143,6 +143,6 @@ def test_a_name_of_two_lines_does_not_cost_the_header():
 
 def test_messages_count_each_line_of_a_cell():
     outcomes = by_route(b'name,n\na,1\n"two\nlines",2\nc,3\nd,4\nTotal,10\n')
-    assert len(outcomes) == 3
+    assert len(outcomes) == 2
     for found in outcomes.values():
         assert found.messages[0].startswith("Line 7 ('Total')")

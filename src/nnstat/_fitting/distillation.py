@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from nnstat._ensemble.conformal import Conformal, surprise
+from nnstat._ensemble.groups import NetworkGroup, RateGroup
 from nnstat._ensemble.members import Assignment, train_member
 from nnstat._ensemble.recipe import Recipe
 from nnstat._errors import InputError, all_silenced, counted
@@ -21,8 +22,9 @@ from nnstat._table.variables import dense
 from nnstat.distributions._internal import calibrated_as, nonconformity
 
 _STUDENT = Recipe((128, 64), roughness=0.3, shrinkage=0.01, dropout=0.0, length=5.0)
-_CATEGORY_SIZE, _MOST_COMPONENTS = 6, 3
-_MADE_UP, _MOST_REAL, _CHECKED = 100_000, 100_000, 10_000
+_CATEGORY_SIZE, _COMPONENTS = 6, 3
+_MADE_UP, _CHECKED, _MOST_CELLS = 100_000, 10_000, 2**23
+"""Rows to learn from, and to calibrate on. A wide table gets fewer."""
 _FEWEST_ROWS, _CANDIDATES, _CHUNK = 50, 512, 4096
 _DRAWS = 4
 """From each row's distribution, of numbers or of many classes."""
@@ -39,8 +41,10 @@ def distilled(teacher: Model, rows: Parsed, seed: int) -> Model:
             kind="too_few_rows",
             count=count,
         )
-    real = dense(rows.take(random.permutation(len(rows.codes))[:_MOST_REAL]))
-    made_up = _between(teacher, real, _CHECKED + _MADE_UP, random)
+    width = teacher.encoding.n_numbers + rows.codes.shape[1]
+    most = min(_MADE_UP, max(_CHECKED, _MOST_CELLS // width))
+    real = dense(rows.take(random.permutation(count)[:most]))
+    made_up = _between(teacher, real, _CHECKED + most, random)
     checked = made_up.take(slice(_CHECKED))
     taught = Parsed(*map(np.vstack, zip(real, made_up.take(slice(_CHECKED, None)), strict=True)))
     network = _trained(teacher, _lessons(teacher, taught, random), seed)
@@ -87,30 +91,30 @@ def _between(model: Model, rows: Parsed, count: int, random: np.random.Generator
 def _lessons(teacher: Model, rows: Parsed, random: np.random.Generator) -> Sample:
     """The teacher's answers in scaled units, before any trend, exposure or bounds."""
     ensemble = teacher.predictor_as(EnsemblePredictor)
-    networks, inputs, targets = ensemble.networks, _inputs(teacher, rows), teacher.targets
-    plain = Targets(NUMBERS, scale=TargetScale.identity(targets.count))
-    found = []
+    networks, inputs, found = ensemble.networks, _inputs(teacher, rows), []
     for start in range(0, len(inputs), _CHUNK):
         outputs, shifts = ensemble.blended(inputs[start : start + _CHUNK], teacher.options.n_jobs)
-        if targets.classifies:
+        if teacher.targets.classifies:
             found.append(_classes(np.exp(networks.log_probabilities(outputs)), random))
-            continue
-        values = means = networks.mean(outputs, plain).reshape(1, outputs.shape[1], -1)
-        if ensemble.family is DIAGONAL:
-            parts = networks.parameters(networks.tilted(outputs, shifts), plain)
-            strata = random.permuted(
-                np.ones(means.shape) * np.arange(_DRAWS)[:, None, None], axis=0
-            )
-            levels = ((strata + random.random(strata.shape)) / _DRAWS).clip(1e-6, 1 - 1e-6)
-            values = networks.distribution(parts, plain).ppf(
-                levels if targets.count > 1 else levels[..., 0]
-            )
-            values = values.reshape(levels.shape)
-            values += means - values.mean(axis=0)  # So the draws add no noise to the mean.
-        found.append((values, np.ones(values.shape[:2])))
+        else:
+            values = _numbers(networks, networks.tilted(outputs, shifts), random)
+            found.append((values, np.ones(values.shape[:2])))
     values, weights = (np.concatenate(each, axis=1) for each in zip(*found, strict=True))
     inputs = np.tile(inputs, (len(values), 1))
     return Sample.of(inputs, values.reshape(len(inputs), -1), weights.ravel())
+
+
+def _numbers(group: NetworkGroup, outputs: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """(copies, rows, targets): the means, or for a mixture stratified draws with those means."""
+    plain = Targets(NUMBERS, scale=TargetScale.identity(count := len(group.sharpening)))
+    means = group.mean(outputs, plain).reshape(1, -1, count)
+    if isinstance(group, RateGroup):
+        return means
+    strata = random.permuted(np.indices((_DRAWS, *means.shape[1:]))[0], axis=0)
+    levels = ((strata + random.random(strata.shape)) / _DRAWS).clip(1e-6, 1 - 1e-6)
+    mixture = group.distribution(group.parameters(outputs, plain), plain)
+    draws = mixture.ppf(levels if count > 1 else levels[..., 0]).reshape(levels.shape)
+    return draws + means - draws.mean(axis=0)
 
 
 def _classes(chances: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -134,9 +138,7 @@ def _trained(teacher: Model, sample: Sample, seed: int) -> Network:
     embeddings = preparation.embeddings(_STUDENT.number_size, _CATEGORY_SIZE, _STUDENT.gain)
     shape = replace(shape, hidden=_STUDENT.hidden, embeddings=embeddings)
     if shape.family is DIAGONAL:
-        shape = replace(
-            shape, n_outputs=DIAGONAL.shape_for(_MOST_COMPONENTS, shape.floors).n_outputs
-        )
+        shape = replace(shape, n_outputs=DIAGONAL.shape_for(_COMPONENTS, shape.floors).n_outputs)
     directions = preparation.directions(teacher.encoding.directions(len(preparation.knots)))
     fold = sample.rows, sample.rows[:0]
     task = Assignment(_STUDENT, shape, fold, (seed,), directions=directions)

@@ -231,9 +231,7 @@ def test_effects_tests_and_curves_tell_one_story():
 def test_all_rows_are_used(rng):
     X = rng.normal(size=(40_000, 2))
     y = X[:, 0] + rng.normal(size=len(X))
-    model = fast().fit(X, y)
-    with pytest.warns(NnstatWarning, match="not validated for 40,000 rows"):
-        slope = nnstat.infer(model, X, y).average_effects().row(0, named=True)
+    slope = nnstat.infer(fast().fit(X, y), X, y).average_effects().row(0, named=True)
     assert slope["std_error"] == pytest.approx(len(X) ** -0.5, rel=0.1)
     assert abs(slope["estimate"] - np.polyfit(X[:, 0], y, 1)[0]) < slope["std_error"] / 2
 

@@ -134,7 +134,7 @@ def test_other_rows_targets_weights_and_groups_are_refused(ensemble):
 
 def test_few_rows_get_a_warning_and_fewer_than_variables_a_refusal():
     X, y, random = table(30)
-    with pytest.warns(NnstatWarning, match=r"30 rows \(validated: 100 to 20,000\)"):
+    with pytest.warns(NnstatWarning, match=r"30 rows \(validated: 100 to 100,000\)"):
         assert "not validated for 30 rows" in inferred(X, y).summary()
     with pytest.raises(ValueError, match="more rows than variables"):
         inferred(random.normal(size=(30, 40)), y)

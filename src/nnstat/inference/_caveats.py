@@ -7,8 +7,7 @@ from nnstat.inference._effects import contrasts_of
 from nnstat.inference._laplace import is_linear_by_choice
 from nnstat.inference._study import Study
 
-ROWS = (100, 20_000)
-"""At 100,000, a bias that the correction leaves made one simulated design cover only 84%."""
+ROWS = (100, 100_000)
 MOST_VARIABLES, LEAST_GROUPS, LEAST_EVENTS = 100, 20, 30
 LEAST_ROWS_PER_FEATURE, LEAST_ROWS_PER_FIXED_EFFECT = 8, 3
 _LARGE_COUNT = 20

@@ -68,3 +68,12 @@ def test_a_short_budget_holds_the_rate_unless_the_cosine_is_stated():
     )
     np.testing.assert_allclose(auto[:80], constant[:80], rtol=1e-6)
     assert constant[-1] < auto[-1] < cosine[-1]
+
+
+def test_lbfgs_that_a_loose_tol_stops_on_a_plateau_says_so():
+    X = np.random.default_rng(0).normal(size=(1000, 2))
+    y = X[:, 0] + X[:, 1] ** 2 > 1
+    model = nnstat.MLPClassifier(256, activation="tanh", alpha=0.1, solver="lbfgs", random_state=0)
+    with pytest.warns(ConvergenceWarning, match="Lower tol"):
+        assert model.set_params(tol=0.01).fit(X, y).score(X, y) < 0.9
+    assert model.set_params(tol=1e-4).fit(X, y).score(X, y) > 0.99

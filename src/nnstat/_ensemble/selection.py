@@ -34,6 +34,8 @@ _OTHER_ALPHAS = (3.0, 0.003)
 _FOLD_FIT = Search(iterations=250)
 _WORST_LOSS = 12.0
 """A row counts for no more in a comparison, so that no single row decides it."""
+_WORST_MISTAKE = 2.0
+"""The same for a class, above the loss of a blind guess."""
 _EVIDENCE_MARGIN = 1.5
 """A larger network must have a log evidence this much higher: over four times the odds."""
 
@@ -210,10 +212,13 @@ def _held_out_losses(
         settings = replace(settings, batch=batch)
     else:
         settings = replace(settings, iterations=min(settings.iterations, _FOLD_FIT.iterations))
-    watch = HeldOut(problem.architecture, testing)
+    shape, worst = problem.architecture, _WORST_LOSS
+    if shape.family.classifies and testing.targets.shape[1] == 1:
+        worst = _WORST_MISTAKE + math.log(max(shape.n_outputs, 2))
+    watch = HeldOut(shape, testing)
     try:
         fit = yield from train(Plan(_part(problem, fold[0]), settings, validation), start, seed)
     except InputError:  # It diverged. If it is chosen all the same, the final fit says so.
-        return _Score(_WORST_LOSS * testing.weights)
+        return _Score(worst * testing.weights)
     yield from watch.look(fit.network.parameters, 1.0)
-    return _Score(np.minimum(watch.row_losses, _WORST_LOSS * testing.weights))
+    return _Score(np.minimum(watch.row_losses, worst * testing.weights))

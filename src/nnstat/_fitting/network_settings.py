@@ -196,10 +196,14 @@ def search_for(settings: NetworkSettings) -> Search:
     )
 
 
+def equal_batch(n_rows: int, most: int) -> int:
+    """The size of batches of up to `most` rows, of which no last one is left with a few."""
+    return math.ceil(n_rows / math.ceil(n_rows / most))
+
+
 def steps_for(settings: NetworkSettings, n_rows: int, stops_unasked: bool = False) -> Steps:
     solver = "sgd" if settings.solver == "sgd" else "adam"
-    # Equal batches, so that no last one is left with a few rows.
-    usual = math.ceil(n_rows / math.ceil(n_rows / np.clip(n_rows // 32, 32, 256)))
+    usual = equal_batch(n_rows, np.clip(n_rows // 32, 32, 256))
     batch = usual if is_auto(settings.batch_size) else min(int(settings.batch_size), n_rows)
     # Larger batches make fewer steps of an epoch, and a plateau lasts for a number of steps.
     stretch = max(1, batch / usual)

@@ -2,16 +2,16 @@
 
 The evidence chooses a few tanh units, which L-BFGS trains to their optimum. A stated pace may never
 get there, and a stated decay may leave a wide network free to interpolate. Scripts for scikit-learn
-count on neither: they train a wide ReLU layer briefly.
+count on neither: they train a wide ReLU layer briefly. A weak decay also makes the evidence choose
+too few units, since it is a vague prior, under which each weight costs much.
 """
 
 import copy
-import math
 from typing import Any
 
 from nnstat._ensemble.selection import FIRST_ALPHA
 from nnstat._families.mixture import MixtureFamily
-from nnstat._fitting.network_settings import NetworkSettings, is_auto, stated_hidden
+from nnstat._fitting.network_settings import NetworkSettings, equal_batch, is_auto, stated_hidden
 from nnstat._network.problem import Problem
 from nnstat._network.stochastic import Steps
 from nnstat._network.training import Plan
@@ -29,18 +29,22 @@ def rival_settings(settings: NetworkSettings, plan: Plan, small: bool) -> list[N
     if hidden == () or n_rows not in _ROWS or not _is_plain(settings, plan.problem):
         return []
     has_decay, is_paced = not is_auto(settings.alpha), small and isinstance(plan.settings, Steps)
-    is_free = has_decay and is_auto(settings.activation) and settings.alpha < FIRST_ALPHA
-    is_loose = plan.problem.architecture.size * (_ROWS_A_WEIGHT if is_free else 1) > n_rows
+    shape, is_weak = plan.problem.architecture, has_decay and settings.alpha < FIRST_ALPHA
+    is_free = is_weak and is_auto(settings.activation)
+    is_loose = shape.size * (_ROWS_A_WEIGHT if is_free else 1) > n_rows
     if not (is_paced or (has_decay and (is_loose or (small and hidden is None)))):
         return []
     common = {"hidden_layer_sizes": _WIDE, "activation": "relu", "solver": "adam"}
-    batch = math.ceil(n_rows / math.ceil(n_rows / _BATCH))
+    batch = equal_batch(n_rows, _BATCH)
     brief = {"alpha": _WEAK_ALPHA, "max_iter": _EPOCHS, "batch_size": batch}
     long = {"alpha": _STRONG_ALPHA, "max_iter": 2 * _EPOCHS, "batch_size": batch // 4}
     # Where the decay is stated, only fewer units or steps can make a network smoother.
     slight = brief | {"hidden_layer_sizes": _NARROW, "max_iter": _EPOCHS // 4}
     paces = brief, slight if has_decay else long
     options = [_of_the_autos(settings, common | pace) for pace in paces]
+    if is_weak and small and hidden is None and shape.hidden:
+        wider = tuple(2 * units for units in shape.hidden)
+        options.append({"hidden_layer_sizes": wider, "activation": shape.activation})
     return [
         _with(settings, each)
         for at, each in enumerate(options)

@@ -1,4 +1,4 @@
-"""Whether stochastic steps have ended short of an optimum, though the loss had stopped moving."""
+"""Whether a solver has ended short of an optimum, though the loss had stopped moving."""
 
 from nnstat._network.footprint import has_room_to_search
 from nnstat._network.quasi_newton import Search
@@ -41,14 +41,17 @@ def falls_short(plan: Plan, fit: Fit) -> bool:
 
 
 def has_stalled(plan: Plan, fit: Fit) -> bool:
-    """Whether L-BFGS gains much in too few iterations to fit noise.
+    """Whether L-BFGS gains much: after steps, in too few iterations to fit noise.
 
-    It knows no dropout, and a mixture's loss can always fall further.
+    It knows no dropout, and a mixture's loss can always fall further. Under a loose `tol` it may
+    itself have stopped on the plateau where a wide network is still linear.
     """
-    steps, is_mixture = plan.settings, plan.problem.architecture.family.marginal is None
-    if not (fit.converged and isinstance(steps, Steps)) or steps.dropout or is_mixture:
+    solver, is_mixture = plan.settings, plan.problem.architecture.family.marginal is None
+    has_stepped = isinstance(solver, Steps)
+    may_stall = not solver.dropout if isinstance(solver, Steps) else solver.tol > _PROBE.tol
+    if not (fit.converged and may_stall) or is_mixture:
         return False
-    fall, mass = _fall(plan._replace(settings=_GLANCE), fit)
+    fall, mass = _fall(plan._replace(settings=_GLANCE if has_stepped else _PROBE), fit)
     loss = abs(fit.objective) / plan.problem.sample.mass
     return fall > max(_BY_CHANCE / 2, mass * _STALLED * max(1, loss))
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nnstat._cli.startup import import_scikit_learn_lightly
 from nnstat._errors import InputError
 
 if TYPE_CHECKING:
@@ -68,8 +67,6 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def parsing(**given: Any) -> None:
-        if command.__name__ != "predict":  # That one can mostly do without.
-            import_scikit_learn_lightly()
         options = _options({name: given.pop(name) for name in _READING})
         command(**given, options=options)
 

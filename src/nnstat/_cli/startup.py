@@ -48,7 +48,8 @@ def load_model(path: str) -> "Model":
 
     name, parameters, attributes, record = read_model(path)
     options = CallOptions.of(name, parameters)
-    is_plain = name in list(MODULES) and not attributes and options[2:] == CallOptions()[2:]
+    is_plain = name in list(MODULES) and not attributes
+    is_plain &= options == CallOptions(name, options.n_jobs)
     if is_plain and isinstance(options.n_jobs, int | None) and isinstance(record, Model):
         return replace(record, options=options)
     estimator = load_estimator(path)

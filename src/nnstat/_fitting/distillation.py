@@ -8,7 +8,7 @@ import numpy as np
 from nnstat._ensemble.conformal import Conformal, surprise
 from nnstat._ensemble.groups import NetworkGroup, RateGroup
 from nnstat._ensemble.members import Assignment, train_member
-from nnstat._ensemble.recipe import Recipe
+from nnstat._ensemble.recipe import Menu, Recipe
 from nnstat._errors import InputError, all_silenced, counted
 from nnstat._families.mixture import DIAGONAL
 from nnstat._model.ensemble import EnsemblePredictor
@@ -22,7 +22,7 @@ from nnstat._table.variables import dense
 from nnstat.distributions._internal import calibrated_as, nonconformity
 
 _STUDENT = Recipe((128, 64), roughness=0.3, shrinkage=0.01, dropout=0.0, length=5.0)
-_CATEGORY_SIZE, _COMPONENTS = 6, 3
+_COMPONENTS = 3
 _MADE_UP, _CHECKED, _MOST_CELLS = 100_000, 10_000, 2**23
 """Rows to learn from, and to calibrate on. A wide table gets fewer."""
 _FEWEST_ROWS, _CANDIDATES, _CHUNK = 50, 512, 4096
@@ -135,7 +135,7 @@ def _classes(chances: np.ndarray, random: np.random.Generator) -> tuple[np.ndarr
 def _trained(teacher: Model, sample: Sample, seed: int) -> Network:
     networks = teacher.predictor_as(EnsemblePredictor).networks
     shape, preparation = networks.members[0].architecture, networks.preparation
-    embeddings = preparation.embeddings(_STUDENT.number_size, _CATEGORY_SIZE, _STUDENT.gain)
+    embeddings = preparation.embeddings(_STUDENT.number_size, Menu.category_size, _STUDENT.gain)
     shape = replace(shape, hidden=_STUDENT.hidden, embeddings=embeddings)
     if shape.family is DIAGONAL:
         shape = replace(shape, n_outputs=DIAGONAL.shape_for(_COMPONENTS, shape.floors).n_outputs)

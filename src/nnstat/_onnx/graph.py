@@ -159,7 +159,8 @@ class Graph:
         self._bytes += array.nbytes
         stored = array.astype(object) if array.dtype.kind == "U" else array
         self._constants.append(numpy_helper.from_array(stored, tensor.name))
-        return tensor.as_real() if array.dtype == np.float32 != self.precision.dtype else tensor
+        is_narrower = array.dtype == np.float32 and self.precision.dtype != np.float32
+        return tensor.as_real() if is_narrower else tensor
 
     def node(self, kind: str, *inputs: Any, **attributes: Any) -> Tensor:
         return self.nodes(kind, 1, *inputs, **attributes)[0]

@@ -1,15 +1,12 @@
 """Columns of labels: booleans, codes and other text."""
 
-import re
-
 import polars as pl
 
 from nnstat._reading.missing_markers import AMONG_LABELS, is_marker
 from nnstat._reading.options import setting
 from nnstat._reading.styles import Style
-from nnstat._reading.text_column import TextColumn, Typed
+from nnstat._reading.text_column import NUMBER_LIKE, TextColumn, Typed
 
-_TYPED = re.compile(r"(?i)\d|^-?inf")
 _TRUE = ("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
 _FALSE = ("false", "falsch", "faux", "falso", "onwaar")
 _BOOLEANS = {**dict.fromkeys(_TRUE, True), **dict.fromkeys(_FALSE, False)}
@@ -23,7 +20,7 @@ _ANSWERS = {
 def are_words(levels: pl.Series) -> bool:
     """Whether a few levels are plainly no numbers, dates or booleans."""
     words = levels.to_list() if len(levels) < 100 else []
-    is_plain = not any(map(_TYPED.search, words)) and not all(map(is_marker, words))
+    is_plain = not any(map(NUMBER_LIKE.search, words)) and not all(map(is_marker, words))
     return is_plain and not any(word.lower() in _ANSWERS for word in words)
 
 

@@ -19,7 +19,7 @@ Typed = tuple[pl.Series, Style]
 
 _NOUNS = {"number": "numbers", "date": "dates", "boolean": "booleans"}
 _PROBE = 100
-_DIGIT = re.compile(r"\d|^-?[iI]nf")
+NUMBER_LIKE = re.compile(r"(?i)\d|^-?inf")
 
 
 @dataclass
@@ -62,7 +62,8 @@ class TextColumn:
     def has_digits(self) -> bool:
         """Whether enough cells have digits for the column to be numbers or dates."""
         counts = Counter(self.probe.to_list())
-        return sum(n for cell, n in counts.items() if _DIGIT.search(cell)) >= len(self.probe) / 3
+        alike = sum(n for cell, n in counts.items() if NUMBER_LIKE.search(cell))
+        return alike >= len(self.probe) / 3
 
     def example(self, where: pl.Series) -> Notice:
         """The first of some cells, as in "row 3 ('n.d.')"."""

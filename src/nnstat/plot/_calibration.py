@@ -65,7 +65,8 @@ def calibration(model: Any, X: Any, y: Any, *, output: Any = None, ax: Axes | No
 
 def intervals_of(model: Model, X: Any, position: int) -> np.ndarray:
     """One target's intervals at each level: shape (levels, rows, 2)."""
-    bounds = np.array([model.interval(X, level) for level in _LEVELS])
+    distribution = model.distribution(X, quiet=True)
+    bounds = np.array([model.interval_of(distribution, level) for level in _LEVELS])
     return bounds.reshape(*bounds.shape[:2], -1, 2)[:, :, position]
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from nnstat._cli import console, wording
 from nnstat._cli.reporting import command_line, write_page
+from nnstat._cli.startup import import_scikit_learn_lightly
 from nnstat._errors import InputError
 from nnstat._files.atomic import check_writable
 
@@ -14,6 +15,7 @@ _SHOWN = ("species", "sex", "flipper_length_mm", _TARGET)
 
 def demo() -> None:
     """Fit a model of penguins' mass to an embedded table. Writes penguins.html."""
+    import_scikit_learn_lightly()
     from nnstat._reading import read
     from nnstat._reading.options import Options
     from nnstat._scoring.examples import Roles

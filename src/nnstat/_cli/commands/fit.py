@@ -17,6 +17,7 @@ from nnstat._cli.flags import (
 )
 from nnstat._cli.reporting import check_report, command_line, saving, write_page
 from nnstat._cli.settings import parse_settings
+from nnstat._cli.startup import import_scikit_learn_lightly
 from nnstat._errors import InputError
 from nnstat._files.atomic import check_destination
 from nnstat._workflow.model_kinds import MODEL_KINDS, kind_named
@@ -56,6 +57,7 @@ def fit(
     options: Options,
 ) -> None:
     """Fit a model to a table, score it on held-out rows and save it."""
+    import_scikit_learn_lightly()
     import nnstat
     from nnstat._cluster.connection import connected
     from nnstat._reading.source import label, plain_name

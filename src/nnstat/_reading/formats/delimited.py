@@ -50,7 +50,7 @@ def parse(data: bytes, job: Job) -> Content:
         _check_room(data, separator)
         if data.endswith((b"\n\n", b"\n\r\n")) and not job.options.is_block:
             data = data.rstrip(b"\r\n")
-        may_be_clean = _may_be_regular(data, separator) and not skipped
+        may_be_clean = _may_be_clean(data, separator) and not skipped
         if may_be_clean and (content := clean_content(data, separator, job)):
             return content
         unclosed: list[int] = []
@@ -101,7 +101,7 @@ def _long_cells_allowed() -> Iterator[None]:
         csv.field_size_limit(earlier)
 
 
-def _may_be_regular(data: bytes, separator: str) -> bool:
+def _may_be_clean(data: bytes, separator: str) -> bool:
     first = data[: data.find(b"\n") + 1 or None].decode()
     if separator == WHITESPACE or not separator.isascii() or not first.strip():
         return False

@@ -6,6 +6,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import nnstat
 from benchmarks.partly_stated import NOTICEABLE, errors, table
+from nnstat._ensemble import selection
 
 
 @pytest.mark.parametrize(
@@ -77,3 +78,29 @@ def test_lbfgs_that_a_loose_tol_stops_on_a_plateau_says_so():
     with pytest.warns(ConvergenceWarning, match="Lower tol"):
         assert model.set_params(tol=0.01).fit(X, y).score(X, y) < 0.9
     assert model.set_params(tol=1e-4).fit(X, y).score(X, y) > 0.99
+
+
+@pytest.fixture
+def races(monkeypatch):
+    seen, by_folds = [], selection.by_folds
+    monkeypatch.setattr(selection, "by_folds", lambda *a: seen.append(by_folds(*a)) or seen[-1])
+    return seen
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_weak_decay_meets_twice_the_units_and_confident_mistakes_count_little(races):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(400, 3))
+    y = X[:, 0] * X[:, 1] + random.normal(0, 0.3, 400) > 0
+    nnstat.MLPClassifier(solver="lbfgs", alpha=1e-4, random_state=0).fit(X, y)
+    chosen, wide, _, wider = races[0].candidates
+    assert (wide.hidden, wider.hidden) == ((256,), (2 * chosen.hidden[0],))
+    assert wide.score < (2 + np.log(2)) / 3  # It interpolates, and is wrong in under a third.
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_the_limit_on_a_mistake_does_not_hide_a_rare_class(races):
+    X, y = np.random.default_rng(0).normal(size=(1000, 2)), np.arange(1000) % 50 == 0
+    nnstat.MLPClassifier(solver="adam", random_state=0).fit(X, y)
+    entropy = -0.02 * np.log(0.02) - 0.98 * np.log(0.98)
+    assert min(each.score for each in races[0].candidates) > 0.95 * entropy

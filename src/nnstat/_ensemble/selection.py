@@ -13,7 +13,7 @@ from nnstat._errors import InputError
 from nnstat._files.checkpoint import run_resumably
 from nnstat._files.records import storable
 from nnstat._network.evidence import Tuned, tune
-from nnstat._network.problem import Problem
+from nnstat._network.problem import Problem, Sample
 from nnstat._network.quasi_newton import Search
 from nnstat._network.stochastic import Steps
 from nnstat._network.stopping import HeldOut
@@ -35,7 +35,7 @@ _FOLD_FIT = Search(iterations=250)
 _WORST_LOSS = 12.0
 """A row counts for no more in a comparison, so that no single row decides it."""
 _WORST_MISTAKE = 2.0
-"""The same for a class, above the loss of a blind guess."""
+"""The same for a class, above its loss under the classes' shares."""
 _EVIDENCE_MARGIN = 1.5
 """A larger network must have a log evidence this much higher: over four times the odds."""
 
@@ -212,13 +212,18 @@ def _held_out_losses(
         settings = replace(settings, batch=batch)
     else:
         settings = replace(settings, iterations=min(settings.iterations, _FOLD_FIT.iterations))
-    shape, worst = problem.architecture, _WORST_LOSS
-    if shape.family.classifies and testing.targets.shape[1] == 1:
-        worst = _WORST_MISTAKE + math.log(max(shape.n_outputs, 2))
-    watch = HeldOut(shape, testing)
+    watch, worst = HeldOut(problem.architecture, testing), _worst_losses(problem, testing)
     try:
         fit = yield from train(Plan(_part(problem, fold[0]), settings, validation), start, seed)
     except InputError:  # It diverged. If it is chosen all the same, the final fit says so.
-        return _Score(worst * testing.weights)
+        return _Score(worst)
     yield from watch.look(fit.network.parameters, 1.0)
-    return _Score(np.minimum(watch.row_losses, worst * testing.weights))
+    return _Score(np.minimum(watch.row_losses, worst))
+
+
+def _worst_losses(problem: Problem, testing: Sample) -> np.ndarray:
+    sample = problem.sample
+    if not problem.architecture.family.classifies or sample.targets.shape[1] > 1:
+        return _WORST_LOSS * testing.weights
+    shares = np.bincount(sample.targets[:, 0].astype(int), sample.weights) / sample.mass
+    return (_WORST_MISTAKE - np.log(shares[testing.targets[:, 0].astype(int)])) * testing.weights

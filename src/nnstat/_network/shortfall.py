@@ -47,11 +47,13 @@ def has_stalled(plan: Plan, fit: Fit) -> bool:
     itself have stopped on the plateau where a wide network is still linear.
     """
     solver, is_mixture = plan.settings, plan.problem.architecture.family.marginal is None
-    has_stepped = isinstance(solver, Steps)
-    may_stall = not solver.dropout if isinstance(solver, Steps) else solver.tol > _PROBE.tol
+    if isinstance(solver, Steps):
+        probe, may_stall = _GLANCE, not solver.dropout
+    else:
+        probe, may_stall = _PROBE, solver.tol > _PROBE.tol
     if not (fit.converged and may_stall) or is_mixture:
         return False
-    fall, mass = _fall(plan._replace(settings=_GLANCE if has_stepped else _PROBE), fit)
+    fall, mass = _fall(plan._replace(settings=probe), fit)
     loss = abs(fit.objective) / plan.problem.sample.mass
     return fall > max(_BY_CHANCE / 2, mass * _STALLED * max(1, loss))
 

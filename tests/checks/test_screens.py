@@ -1,9 +1,10 @@
-"""The compiled screens, against plain NumPy."""
+"""The screens, against plain NumPy."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from nnstat._checks.leaks import followers
 from nnstat._kernels.table import screens
 
 
@@ -21,9 +22,9 @@ def test_far_ends_are_those_of_the_rows_with_weight(rng, dtype):
     matrix[:, ::2] /= 64
     wild = rng.random(matrix.shape) < 0.03
     matrix[wild] = rng.choice([np.nan, -50, 2e3, 3e3, 1e4, 1e11], wild.sum())
-    weights, marks = 1.0 * (np.arange(80) % 9 > 0), np.zeros(400, bool)
+    weights = 1.0 * (np.arange(80) % 9 > 0)
     known = matrix[weights > 0].astype(float)
-    screens.mark_far_ends(matrix, weights, np.nanmin(known, 0), np.nanmax(known, 0), marks)
+    marks = screens.far_ends(matrix, weights, np.nanmin(known, 0), np.nanmax(known, 0))
     assert_array_equal(marks, [has_far_ends(column) for column in known.T])
     assert 50 < marks.sum() < 350
 
@@ -34,8 +35,7 @@ def test_a_follower_rises_or_falls_with_the_target_or_changes_with_its_class(rng
     columns = np.exp(amount), -amount, (grade + 1) % 3, rng.normal(size=40), 0 * grade, grade % 2
     matrix = np.column_stack(columns)
     for target, expected in (amount, [0, 1]), (grade, [2]):
-        marks = np.zeros(6, bool)
-        screens.mark_followers(matrix, target, np.arange(5, 35), target is amount, marks)
+        marks = followers(matrix, target, np.arange(5, 35), target is amount)
         assert np.flatnonzero(marks).tolist() == expected
 
 

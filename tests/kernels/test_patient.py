@@ -11,7 +11,7 @@ from nnstat._kernels.table import columns, screens
 from nnstat._kernels.table.columns import read_only
 
 LOOPS = (
-    *(columns.summarize, columns.hash_rows, screens.mark_far_ends, screens.mark_followers),
+    *(columns.summarize, columns.hash_rows, screens.mark_far_ends),
     *(screens.add_keys, screens.find_equal, screens.are_near),
 )
 COMPILED = {loop: compiling.kernel(loop.__wrapped__) for loop in LOOPS}
@@ -29,17 +29,15 @@ def agree(loop, *arguments):
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
-@given(data=st.data(), n_rows=st.sampled_from([3, 45]), is_ordered=st.booleans())
-def test_python_and_the_compiled_loops_agree(dtype, data, n_rows, is_ordered):
+@given(data=st.data(), n_rows=st.sampled_from([3, 45]))
+def test_python_and_the_compiled_loops_agree(dtype, data, n_rows):
     cells = st.floats(width=32) | st.floats(-2, 2, width=32) | st.sampled_from([0.0, 1.0])
     matrix = data.draw(arrays(dtype, (n_rows, 3), elements=cells))
     random = np.random.default_rng(n_rows)
     matrix[:, 1] += random.normal(size=n_rows)
     matrix, weights = read_only(matrix), read_only(random.integers(3, size=n_rows) * 0.7)
     low, high = agree(columns.summarize, matrix, weights, np.zeros((7, 3)))[2][:2]
-    agree(screens.mark_far_ends, matrix, weights, low, high, np.zeros(3, bool))
-    target = np.nan_to_num(matrix[:, 1]).round().astype(float)
-    agree(screens.mark_followers, matrix, target, np.arange(n_rows), is_ordered, np.zeros(3, bool))
+    agree(screens.mark_far_ends, matrix, weights, low, high, *np.zeros((2, 3), bool), np.zeros(11))
     words = read_only(matrix[:, ::2].astype(float)).view(np.uint32)
     agree(columns.hash_rows, words, words)
     factors = random.integers(2**64, size=4, dtype=np.uint64)

@@ -6,10 +6,10 @@ import numpy as np
 
 from nnstat._checks.rows import FEWEST_ROWS, CheckedRows
 from nnstat._errors import Notice, listing
-from nnstat._kernels.table.columns import read_only
-from nnstat._kernels.table.screens import EXCEPTIONS, mark_followers
 
-_MOST_ROWS = 5000
+EXCEPTIONS = 0.01
+"""The share of rows in which a column that restates the target may depart from it."""
+_FEW_ROWS, _MOST_ROWS = 40, 5000
 _FEWEST_AMOUNTS = 10
 """With fewer different values, a column that rises with the target may just be a good one."""
 _ROUGHLY, _CLOSELY = 0.15, 0.015
@@ -56,8 +56,8 @@ def _restating(
     for block, are_levels in (rows.parsed.numbers, False), (rows.parsed.codes, True):
         if not (isinstance(block, np.ndarray) and block.size):
             continue
-        is_ordered, marks = not (rows.classifies or are_levels), np.zeros(block.shape[1], bool)
-        mark_followers(read_only(block), target, kept, is_ordered, marks)
+        is_ordered = not (rows.classifies or are_levels)
+        marks = followers(block, target, kept, is_ordered)
         if not are_levels:
             marks[list(encoding.text_numbers)] = False
         for j in marks.nonzero()[0].tolist():
@@ -75,6 +75,29 @@ def _restating(
                 )
             if is_leak:
                 yield name
+
+
+def followers(
+    block: np.ndarray, target: np.ndarray, rows: np.ndarray, is_ordered: bool
+) -> np.ndarray:
+    """Marks the columns that follow the target in some `rows`: up, down, or in its changes."""
+    few = rows[:: (len(rows) - 1) // _FEW_ROWS + 1]
+    # The target's two ends make sure that it varies.
+    order = [target.argmin(), *few[target[few].argsort(kind="stable")], target.argmax()]
+    values, steps = block[order], np.diff(target[order]) != 0
+    up, down = values[1:] > values[:-1], values[1:] < values[:-1]
+    if is_ordered:
+        least, most = np.sort([up[steps].sum(axis=0), down[steps].sum(axis=0)], axis=0)
+        return (most > 0) & (8 * least <= most)
+    # A missing value is no change within a class, and may hide one between two.
+    within, across = (up | down)[~steps].sum(axis=0), (values[1:] != values[:-1])[steps].sum(axis=0)
+    marks = (within <= 2) & (2 * across > steps.sum())
+    pairs = rows[: len(rows) // 2 * 2].reshape(2, -1)
+    for j in marks.nonzero()[0]:
+        (first, second), alike = block[pairs, j], np.equal(*target[pairs])
+        discordant = ((first == second) != alike) & (first == first) & (second == second)
+        marks[j] = discordant.sum() <= 2 * EXCEPTIONS * len(rows)
+    return marks
 
 
 def _has_namesake(rows: CheckedRows, target: np.ndarray, title: str, kept: np.ndarray) -> bool:

@@ -124,7 +124,8 @@ def add_forward(
     first, places = _add_inputs(tape, architecture, parameters, inputs, order)
     units, slopes = [first], []
     rate, seed = dropout or Dropout()
-    step = hidden_layer(architecture.activation, rate > 0)
+    step = hidden_layer(architecture.activation)
+    product = combine.address((tape.cursor, *[first] * 3, *[0] * 5))
     for depth, layer in enumerate(hidden):
         width = layer.shape[1]
         units.append(with_ones(tape, width))
@@ -132,7 +133,7 @@ def add_forward(
             slopes.append(tape.buffer(width))
         scratch = aligned(len(layer) * PACKED_WIDTH, tape.dtype)
         lines = (units[-1], (slopes or units)[-1], layer, units[-2], *layer.shape, scratch)
-        tape.add(step, *lines, np.array([rate], float), seed + (depth << 44), keep_slopes)
+        tape.add(step, *lines, np.array([rate], float), seed + (depth << 44), keep_slopes, product)
     outputs = tape.buffer(architecture.n_outputs)
     add_product(tape, outputs, last, units[-1])
     if architecture.skip:
@@ -172,10 +173,8 @@ def _add_inputs(
     belows = aligned(shares.size, np.int32)
     places = Places(shares, belows, aligned(16 * (2 * widest + 16), tape.dtype))
     add_gather(tape, shares, inputs, order, range(n_direct, n_direct + n_embedded))
-    steps, (layout, gains) = (
-        architecture.embedded(parameters),
-        embedding_layout(architecture, tape.dtype),
-    )
+    steps = architecture.embedded(parameters)
+    layout, gains = embedding_layout(architecture, tape.dtype)
     knots = aligned(len(steps), tape.dtype)
     tape.add(lookups.lay_out, knots, steps, layout, gains, n_embedded, when=BEFORE_BATCH)
     tape.add(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nnstat._kernels.table.columns import read_only
-from nnstat._kernels.table.screens import CERTAIN, FAR, MOST_AT_AN_END, mark_far_ends
+from nnstat._kernels.table.screens import CERTAIN, FAR, MOST_AT_AN_END, far_ends
 
 _ABSURD = 1e4
 """A distance from the other values, in ranges of those values."""
@@ -63,8 +63,7 @@ def find_extremes(
 
     A column is looked into only if it ends in a code, or passes a quick test of its span.
     """
-    marks = np.zeros(len(low), bool)
-    mark_far_ends(read_only(numbers), read_only(weights), low, high, marks)
+    marks = far_ends(read_only(numbers), read_only(weights), low, high)
     ends = low.tolist() + high.tolist()
     if not _CODES.isdisjoint(ends) or max(map(abs, ends), default=0) >= _FILL:
         marks |= np.reshape([is_code(end) for end in ends], (2, -1)).any(axis=0)

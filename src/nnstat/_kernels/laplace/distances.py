@@ -110,15 +110,10 @@ def _sum_lines(
                 out[rows[k % 4] * n_targets + (t if k < 4 else other)] = total(found[k])
 
 
-@kernel
 def tabulate(points: np.ndarray, centres: np.ndarray, norm: int, out: np.ndarray) -> None:
     """out[i, k] = the kernel of point i and centre k."""
-    mode, (depth, width) = flush_denormals(), centres.shape
-    for first in range(0, len(points), PANEL):
-        some, lines = shifted(points, first * depth), shifted(out, first * width)
-        count = min(PANEL, len(points) - first)
-        _fill(some, count, shifted(centres, 0), centres.shape, norm, lines)
-    restore_denormals(mode)
+    leaves, no_coef = np.zeros(len(points), np.int64), np.empty((1, 0, 0), np.float32)
+    expand(points, leaves, centres[None], no_coef, norm, out, np.empty((0, 0)))
 
 
 @kernel
@@ -133,8 +128,9 @@ def expand(
 ) -> None:
     """out[i, t] = Σ_k coef[leaf, t, k]·kernel(point i, centres[leaf, :, k]), in point i's leaf.
 
-    It is quickest if the points are sorted by leaf. `scratch` has room for `PANEL` lines.
-    `out` and the sums are float64, since near centres have large coefficients that cancel.
+    It is quickest if the points are sorted by leaf. `scratch` has room for `PANEL` lines, or
+    with no targets it receives every point's. `out` and the sums are float64, since near centres
+    have large coefficients that cancel.
     """
     mode, (_, depth, width), n_targets = flush_denormals(), centres.shape, coef.shape[1]
     first = 0
@@ -143,9 +139,10 @@ def expand(
         while count < min(PANEL, len(points) - first) and leaves[first + count] == leaf:
             count += 1
         some, own = shifted(points, first * depth), shifted(centres, leaf * depth * width)
-        _fill(some, count, own, (depth, width), norm, shifted(scratch, 0))
+        lines = shifted(scratch, 0 if n_targets else first * width)
+        _fill(some, count, own, (depth, width), norm, lines)
         own, sums = shifted(coef, leaf * n_targets * width), shifted(out, first * n_targets)
-        _sum_lines(shifted(scratch, 0), count, own, n_targets, width, sums)
+        _sum_lines(lines, count, own, n_targets, width, sums)
         first += count
     restore_denormals(mode)
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from nnstat._kernels.compiling import kernel, operation
@@ -119,6 +119,21 @@ def aligned(size: int, dtype: Any) -> np.ndarray:
 
 
 @intrinsic
+def call(typing: Any, address: int, given: Any) -> Any:
+    """Call another operation with a tuple of its arguments, so that its code is compiled once."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        _emit_call(builder, arguments[0], cgutils.unpack_tuple(builder, arguments[1]))
+
+    return types.void(types.int64, given), emit
+
+
+def _emit_call(builder: Any, address: Any, values: list[Any]) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+    builder.call(builder.inttoptr(address, kind.as_pointer()), values)
+
+
+@intrinsic
 def _perform(typing: Any, entry: Pointer) -> Any:
     """Call the function at `entry[0]` with the rest of the entry.
 
@@ -129,8 +144,7 @@ def _perform(typing: Any, entry: Pointer) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         word = ir.IntType(64)
         words = [builder.load(builder.gep(arguments[0], [word(i)])) for i in range(_SLOTS + 1)]
-        kind = ir.FunctionType(ir.VoidType(), [word] * _SLOTS)
-        builder.call(builder.inttoptr(words[0], kind.as_pointer()), words[1:])
+        _emit_call(builder, words[0], words[1:])
 
     return types.void(entry), emit
 

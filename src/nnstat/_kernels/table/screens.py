@@ -8,52 +8,58 @@ MOST_AT_AN_END = 4
 """How many different values may stand apart at each end of a column."""
 FAR, CERTAIN = 1e2, 1e9
 """Distances from the other values in ranges of those values: if they are many, and if few."""
-EXCEPTIONS = 0.01
-"""The share of rows in which a column that restates the target may depart from it."""
 _FEW_ROWS = 40
 _KEPT = 2 * (MOST_AT_AN_END + 1)
 
 
+def far_ends(
+    matrix: np.ndarray, weights: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> np.ndarray:
+    """Marks each column whose span far exceeds that of its inner values, or its finest step."""
+    marks, has_fractions = np.zeros((2, len(low)), bool)
+    mark_far_ends(matrix, weights, low, high, marks, has_fractions, np.empty(_KEPT + 1))
+    return marks
+
+
 @patient_kernel
 def mark_far_ends(
-    matrix: np.ndarray, weights: np.ndarray, low: np.ndarray, high: np.ndarray, marks: np.ndarray
+    matrix: np.ndarray,
+    weights: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    marks: np.ndarray,
+    has_fractions: np.ndarray,
+    ends: np.ndarray,
 ) -> None:
-    """Mark each column whose span is far more than that of its inner values, or its finest step."""
     # One pass, which runs on vectors, clears the columns of two values or of small whole numbers.
-    has_inner, has_fractions = np.zeros(len(marks), np.bool_), np.zeros(len(marks), np.bool_)
     for i in range(matrix.shape[0]):
+        suspects = 0
         for j in range(matrix.shape[1]):
             value = matrix[i, j]
-            has_inner[j] |= (low[j] < value) & (value < high[j])
+            marks[j] |= (low[j] < value) & (value < high[j])
             has_fractions[j] |= np.floor(value) < value
-        if i == _FEW_ROWS and _are_all(has_inner) and _are_all(has_fractions):
+        for j in range(matrix.shape[1] * (i == _FEW_ROWS)):
+            suspects += marks[j] & has_fractions[j]
+        if suspects == len(marks):
             break
-    ends = np.empty(_KEPT + 1)
     for j in range(matrix.shape[1]):
-        may_be_far = has_inner[j] and (has_fractions[j] or high[j] - low[j] > FAR)
-        marks[j] = may_be_far and _has_far_ends(matrix[:, j], weights, low[j], high[j], ends)
-
-
-@inline
-def _are_all(marks: np.ndarray) -> bool:
-    count = 0
-    for mark in marks:
-        count += mark
-    return count == len(marks)
+        may_be_far = marks[j] and (has_fractions[j] or high[j] - low[j] > FAR)
+        marks[j] = may_be_far and _has_far_ends(matrix, j, weights, low[j], high[j], ends)
 
 
 @inline
 def _has_far_ends(
-    column: np.ndarray, weights: np.ndarray, low: float, high: float, ends: np.ndarray
+    matrix: np.ndarray, j: int, weights: np.ndarray, low: float, high: float, ends: np.ndarray
 ) -> bool:
     """`ends` holds the least and greatest values so far, in order. Their middle gap only widens."""
     span = high - low
     if span == np.inf:
         return True
-    ends[:] = np.inf
+    for k in range(len(ends)):
+        ends[k] = np.inf
     ends[0], ends[1], size, middle = low, high, 2, _KEPT // 2
-    for i in range(len(column)):
-        value = np.float64(column[i])
+    for i in range(len(matrix)):
+        value = np.float64(matrix[i, j])
         matches = 0
         for k in range(_KEPT):  # With one rare branch, a column of few values is quick.
             matches += ends[k] == value
@@ -75,60 +81,6 @@ def _has_far_ends(
     for k in range(1, size):
         finest = min(finest, ends[k] - ends[k - 1])
     return span > (FAR if size == _KEPT else CERTAIN) * finest
-
-
-@patient_kernel
-def mark_followers(
-    matrix: np.ndarray, target: np.ndarray, rows: np.ndarray, is_ordered: bool, marks: np.ndarray
-) -> None:
-    """Mark each column that follows the target in the `rows`: up, down, or in its changes."""
-    order = _in_order(target, rows[:: (len(rows) - 1) // _FEW_ROWS + 1])
-    for j in range(matrix.shape[1]):
-        steps = up = down = across = within = 0
-        for i in range(1, len(order)):
-            later, earlier = matrix[order[i], j], matrix[order[i - 1], j]
-            # A missing value is no change within a class, and may hide one between two.
-            if target[order[i]] == target[order[i - 1]]:
-                within += (later > earlier) | (later < earlier)
-            else:
-                steps += 1
-                up += later > earlier
-                down += later < earlier
-                across += later != earlier
-        if is_ordered:
-            marks[j] = up + down > 0 and 8 * min(up, down) <= max(up, down)
-        elif within <= 2 and 2 * across > steps:
-            marks[j] = _count_discordant(matrix[:, j], target, rows) <= 2 * EXCEPTIONS * len(rows)
-
-
-@inline
-def _count_discordant(column: np.ndarray, target: np.ndarray, rows: np.ndarray) -> int:
-    """Of pairs of rows from the two halves, those that are equal in just one of the two."""
-    count, half = 0, len(rows) // 2
-    for i in range(half):
-        first, second = column[rows[i]], column[rows[i + half]]
-        if first == first and second == second:
-            count += (first == second) != (target[rows[i]] == target[rows[i + half]])
-    return count
-
-
-@inline
-def _in_order(target: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """A few rows sorted by the target, between those of its two ends, so that it varies."""
-    order = np.zeros(len(rows) + 2, np.int64)
-    least = greatest = target[0]
-    for i in range(len(target)):
-        if target[i] < least:
-            order[0], least = i, target[i]
-        if target[i] > greatest:
-            order[-1], greatest = i, target[i]
-    for i in range(len(rows)):
-        place = i + 1
-        while place > 1 and target[order[place - 1]] > target[rows[i]]:
-            order[place] = order[place - 1]
-            place -= 1
-        order[place] = rows[i]
-    return order
 
 
 @patient_kernel

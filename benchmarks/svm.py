@@ -64,7 +64,8 @@ def race_machines(options: argparse.Namespace, makers: dict[str, Callable]):
                 )
                 dtype = np.float32 if who == "oneDAL" else np.float64
                 X, X_test = split.X.astype(dtype), split.X_test.astype(dtype)
-                model.fit(X[:200], split.y[:200]).predict(X_test[:10])
+                some = slice(None if isinstance(model, nnstat.SVC | nnstat.SVR) else 200)
+                model.fit(X[some], split.y[some]).predict(X_test[:10])
                 fits[who] = partial(model.fit, X, split.y)
                 predictions[who] = partial(model.predict, X_test)
                 scores[who] = partial(model.score, X_test, split.y_test)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from sklearn.datasets import load_svmlight_file
 
-CLASSIFICATION = ("letter", "magic", "satimage", "shuttle", "zip", "a9a", "adult")
+CLASSIFICATION = ("letter", "magic", "phoneme", "satimage", "shuttle", "zip", "a9a", "adult")
 REGRESSION = ("california_housing", "diamonds")
 
 

@@ -125,3 +125,24 @@ def test_long_rows_are_summed_in_parts(density):
     kernel = Kernel("rbf", 0.003)
     found = FormulaGram(X, kernel, everyone).times(everyone, everyone, coef)
     np.testing.assert_allclose(found, exact(kernel, X, X) @ coef, atol=1e-12)
+
+
+@pytest.mark.parametrize("density", [1, 0.5])
+def test_long_rows_get_their_kernel_values_in_batches(density):
+    X, kernel = matrix(300, 200, density), Kernel("rbf", 0.005)
+    task = Regression(X[:, :5].sum(axis=1), np.ones(300), 1.0)
+    gram = FormulaGram(X, kernel, np.arange(300))
+    (solution,) = fit_task(gram, task, 5.0, Settings(1e-9), True).solutions
+    assert solution.outcome is Outcome.CONVERGED and np.count_nonzero(solution.coef) > 100
+    wanted = task.target - exact(kernel, X, X) @ solution.coef
+    np.testing.assert_allclose(solution.residual, wanted, atol=1e-10)
+
+
+@pytest.mark.parametrize("dtype", [SINGLE, DOUBLE], ids=str)
+def test_the_rbf_kernel_is_exact_to_rounding_from_one_down_to_underflow(dtype):
+    X = np.append(0, np.arange(2000) / 64)[:, None]
+    gram, one = FormulaGram(X, Kernel("rbf", 1.0), np.arange(1)), np.ones(1, dtype)
+    found, exponents = gram.times(np.arange(len(X)), np.arange(1), one), X[:, 0] ** 2
+    allowed = np.finfo(dtype).eps * (2 + exponents) * np.exp(-exponents) + 2 * np.finfo(dtype).tiny
+    assert (np.abs(found - np.exp(-exponents)) <= allowed).all()
+    assert found[0] == 1 and found[-1] == 0

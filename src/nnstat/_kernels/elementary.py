@@ -60,10 +60,12 @@ class _Emitter:
         rounded = self.fma(x, 1 / math.log(2), rounder)
         n = self.apply("fsub", rounded, rounder)
         r = self.fma(n, -_LN2_TAIL, self.fma(n, -_LN2_HEAD, x))
-        bits = self.builder.bitcast(rounded, self.integers)
-        power = self.builder.bitcast(self.builder.shl(bits, self.whole(self.mantissa)), self.kind)
         series = [1 / math.factorial(k + 1) for k in range(12 if self.double else 6)]
-        return power, self.apply("fmul", r, self.polynomial(r, series))
+        return self.power_of_two(rounded), self.apply("fmul", r, self.polynomial(r, series))
+
+    def power_of_two(self, rounded: Any) -> Any:
+        bits = self.builder.bitcast(rounded, self.integers)
+        return self.builder.bitcast(self.builder.shl(bits, self.whole(self.mantissa)), self.kind)
 
 
 def _on_vectors(define: Callable[[_Emitter, Any], Any]) -> Any:
@@ -77,6 +79,20 @@ def _on_vectors(define: Callable[[_Emitter, Any], Any]) -> Any:
 def exp(out: _Emitter, x: Any) -> Any:
     power, rest = out.exponential(x)
     return out.fma(power, rest, power)
+
+
+@_on_vectors
+def exp2_below_one(out: _Emitter, x: Any) -> Any:
+    """2^min(x, 0), in two thirds of the operations of `exp`."""
+    x, rounder = out.limit(out.limit(x, ">", 0), "<", -out.bias), 1.5 * 2.0**out.mantissa + out.bias
+    rounded = out.apply("fadd", x, rounder)
+    r = out.apply("fsub", x, out.apply("fsub", rounded, rounder))
+    taylor = np.polynomial.Polynomial([math.log(2) ** k / math.factorial(k) for k in range(1, 18)])
+    series = taylor.convert([-0.5, 0.5], np.polynomial.Chebyshev).truncate(11 if out.double else 6)
+    chain, *terms = series.convert(kind=np.polynomial.Polynomial).coef[::-1]
+    for term in (*terms, 1):
+        chain = out.fma(chain, r, term)
+    return out.apply("fmul", chain, out.power_of_two(rounded))
 
 
 @_on_vectors

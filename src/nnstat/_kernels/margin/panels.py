@@ -12,7 +12,7 @@ from numba.core import types
 from numba.extending import intrinsic
 
 from nnstat._kernels.compiling import inline, kernel
-from nnstat._kernels.elementary import exp, expm1
+from nnstat._kernels.elementary import exp2_below_one, expm1
 from nnstat._kernels.margin.rows import Rows, row_of
 from nnstat._kernels.simd import (
     Pointer,
@@ -42,6 +42,7 @@ BATCH = 32
 
 _CACHED_LINES = 80
 _INTERLEAVED = 4
+_LOG2_E = float(np.log2(np.e))
 
 
 @intrinsic
@@ -105,7 +106,7 @@ def transform(formula: Formula, line: Pointer, size: int, square: float, squares
     if kind == RBF:
         for k in range(0, size, _INTERLEAVED * step):
             closeness = _load_several(line, k) * 2 - (_load_several(squares, k) + square)
-            _store_several(line, k, exp(minimum(closeness * gamma, 0)))
+            _store_several(line, k, exp2_below_one(closeness * (gamma * _LOG2_E)))
     elif kind == POLY:
         for v in range(size // step):
             base, power, rest = load(line, v * step) * scale + coef0, full(line, 1), degree
@@ -122,6 +123,30 @@ def transform(formula: Formula, line: Pointer, size: int, square: float, squares
 
 
 @inline
+def batch_products(
+    rows: Rows, chosen: Pointer, count: int, halvings: int, panel: Pointer, out: Pointer, gap: int
+) -> None:
+    """`products` for each chosen row, into lines of `out` that start `gap` apart.
+
+    Long rows are taken in parts, so that the lines of the panel in use stay in the nearest cache.
+    """
+    for part in range(1 << halvings):
+        for j in range(count):
+            columns, values, length = row_of(rows, chosen[j])
+            begin, end = length * part >> halvings, length * (part + 1) >> halvings
+            columns, values = shifted(columns, begin), shifted(values, begin)
+            products(columns, values, end - begin, panel, shifted(out, j * gap), part > 0)
+
+
+@inline
+def halvings_for(rows: Rows) -> int:
+    halvings, length = 0, len(rows.values) // max(len(rows.starts) - 1, 1)
+    while rows.width >> halvings > _CACHED_LINES and length >> halvings > 48:
+        halvings += 1
+    return halvings
+
+
+@inline
 def scatter(rows: Rows, chosen: Pointer, size: int, panel: Pointer, keep: bool) -> None:
     """Write the chosen rows into a panel of zeros; or, unless `keep`, take them out again."""
     breadth = VECTORS * lanes(panel)
@@ -129,6 +154,16 @@ def scatter(rows: Rows, chosen: Pointer, size: int, panel: Pointer, keep: bool) 
         columns, values, count = row_of(rows, chosen[lane])
         for k in range(count):
             panel[columns[k] * breadth + lane] = values[k] if keep else 0
+
+
+@inline
+def _clear(rows: Rows, chosen: Pointer, size: int, panel: Pointer) -> None:
+    """Undo `scatter`, by whichever way has fewer stores."""
+    if len(rows.values) * lanes(panel) < len(rows.starts) * rows.width:
+        scatter(rows, chosen, size, panel, False)
+    elif rows.sparse:
+        for v in range(rows.width * VECTORS):
+            store(panel, v * lanes(panel), 0)
 
 
 @kernel
@@ -153,11 +188,7 @@ def expand(
     breadth = VECTORS * lanes(scratch)
     squares, sums = shifted(scratch, 0), shifted(scratch, breadth)
     batch, panel = shifted(scratch, 2 * breadth), shifted(scratch, (2 + BATCH) * breadth)
-    # Long rows are taken in parts, so that the lines of the panel in use stay in the nearest cache.
-    halvings, length = 0, len(source_rows.values) // max(len(source_squares), 1)
-    while source_rows.width >> halvings > _CACHED_LINES and length >> halvings > 48:
-        halvings += 1
-    in_order = np.empty(BATCH, np.int32)
+    halvings, in_order = halvings_for(source_rows), np.empty(BATCH, np.int32)
     for j in range(BATCH):
         in_order[j] = j
     for first in range(0, len(chosen), breadth):
@@ -167,16 +198,10 @@ def expand(
             squares[lane] = target_squares[chosen[first + lane]]
         for s in range(len(outputs)):
             for start in range(segments[s], segments[s + 1], BATCH):
-                terms = min(BATCH, segments[s + 1] - start)
-                for part in range(1 << halvings):
-                    for j in range(terms):
-                        columns, values, count = row_of(source_rows, members[start + j])
-                        begin, end = count * part >> halvings, count * (part + 1) >> halvings
-                        columns, values = shifted(columns, begin), shifted(values, begin)
-                        line = shifted(batch, j * breadth)
-                        products(columns, values, end - begin, panel, line, part > 0)
+                terms, some = min(BATCH, segments[s + 1] - start), shifted(members, start)
+                batch_products(source_rows, some, terms, halvings, panel, batch, breadth)
                 for j in range(terms):
-                    square = source_squares[members[start + j]]
+                    square = source_squares[some[j]]
                     transform(formula, shifted(batch, j * breadth), breadth, square, squares)
                 for r in range(coef.shape[0]):
                     factors = shifted(coef, r * coef.shape[1] + start)
@@ -184,8 +209,7 @@ def expand(
                     line = shifted(out, outputs[s, r] * out.shape[1] + first)
                     for lane in range(breadth):
                         line[lane] += sums[lane]
-        if target_rows.sparse:
-            scatter(target_rows, shifted(chosen, first), size, panel, False)
+        _clear(target_rows, shifted(chosen, first), size, panel)
     restore_denormals(mode)
 
 
@@ -215,5 +239,5 @@ def tabulate(
                 prefetch(line, 8 * out.shape[1] + place)
             products(columns, values, count, panel, line, False)
             transform(formula, line, breadth, norms[members[j]], squares)
-        scatter(rows, shifted(members, first), size, panel, False)
+        _clear(rows, shifted(members, first), size, panel)
     restore_denormals(mode)

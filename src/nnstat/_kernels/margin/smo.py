@@ -12,8 +12,15 @@ import numpy as np
 from numba.extending import intrinsic
 
 from nnstat._kernels.compiling import inline, kernel
-from nnstat._kernels.margin.panels import VECTORS, Formula, products, scatter, transform
-from nnstat._kernels.margin.rows import Rows, row_of
+from nnstat._kernels.margin.panels import (
+    VECTORS,
+    Formula,
+    batch_products,
+    halvings_for,
+    scatter,
+    transform,
+)
+from nnstat._kernels.margin.rows import Rows
 from nnstat._kernels.simd import (
     INT32,
     Pointer,
@@ -38,6 +45,8 @@ LINES = 8
 """How many lines of scratch space `descend` needs."""
 
 _RANKS = 4096
+_AT_ONCE = 8
+"""Long rows get their kernel values in batches, so that the panels are read less often."""
 
 
 @intrinsic
@@ -61,12 +70,19 @@ def _offsets(coef: float, low: float, high: float, epsilon: float) -> tuple[floa
 
 @inline
 def _partner(
-    lines: Pointer, fall: Pointer, size: int, top: float, own: float, row: Pointer, flat: float
+    lines: Pointer,
+    fall: Pointer,
+    size: int,
+    n: int,
+    top: float,
+    own: float,
+    row: Pointer,
+    flat: float,
 ) -> int:
     """The variable whose fall, against the rise of that with kernel `row`, gains most."""
     residual, diagonal, places = lines, shifted(lines, 3 * size), shifted(lines, 4 * size)
     best, best_place, step = full(lines, -1), full(lines, 0), lanes(lines)
-    for v in range(size // step):
+    for v in range(-(-n // step)):
         k = v * step
         slope = maximum(top - (load(residual, k) + load(fall, k)), 0)
         gain = slope * slope / maximum(load(diagonal, k) + own - load(row, k) * 2, flat)
@@ -77,13 +93,19 @@ def _partner(
 
 @inline
 def _advance(
-    lines: Pointer, rise: Pointer, size: int, length: float, raised: Pointer, lowered: Pointer
+    lines: Pointer,
+    rise: Pointer,
+    size: int,
+    n: int,
+    length: float,
+    raised: Pointer,
+    lowered: Pointer,
 ) -> tuple[int, float, float]:
     """Take a step into the residuals. Returns the best variable to raise and the extreme slopes."""
     residual, fall = lines, shifted(rise, size)
     places, step = shifted(lines, 4 * size), lanes(lines)
     top, bottom, top_place = full(lines, -np.inf), full(lines, np.inf), full(lines, 0)
-    for v in range(size // step):
+    for v in range(-(-n // step)):
         k = v * step
         value = load(residual, k) - (load(raised, k) - load(lowered, k)) * length
         store(residual, k, value)
@@ -93,6 +115,19 @@ def _advance(
         bottom = minimum(bottom, value + load(fall, k))
     highest = _largest(top)
     return int(_largest(where(top == highest, top_place, 0))), highest, -_largest(-bottom)
+
+
+@inline
+def _worst_absent(
+    lines: Pointer, rise: Pointer, size: int, middle: float, slots: np.ndarray
+) -> int:
+    """The worst violator that has no kernel values, or −1."""
+    worst, most = -1, 0.0
+    for k in range(len(slots) - 1):
+        violation = max(lines[k] + rise[k] - middle, middle - lines[k] - rise[size + k])
+        if violation > most and slots[k] < 0:
+            worst, most = k, violation
+    return worst
 
 
 @kernel
@@ -143,29 +178,35 @@ def descend(
 
     steps, length, sign, is_other_settled = 0, 0.0, apart, not by_sign
     raised = lowered = squares
+    halvings, wanted = halvings_for(rows), np.empty(_AT_ONCE, np.int64)
     while True:
         sign = apart - sign
         rise, fall = shifted(lines, size + sign), shifted(lines, 2 * size + sign)
-        i, top, bottom = _advance(lines, rise, size, length, raised, lowered)
+        i, top, bottom = _advance(lines, rise, size, n, length, raised, lowered)
         if top - bottom < tolerance and not is_other_settled:
             length, is_other_settled = 0.0, True
             continue
         if not top - bottom >= tolerance or steps >= most_steps:
             break
-        j, is_other_settled = i, not by_sign
+        j, is_other_settled, middle = i, not by_sign, (top + bottom) / 2
         for turn in range(2):  # A loop, so that the code for a kernel row is compiled once.
             if slots[j] < 0:
-                slots[j] = slots[n]
-                slots[n] += 1
-                line = shifted(cache, slots[j] * size)
-                columns, values, count = row_of(rows, members[j])
+                line, count, k = shifted(cache, slots[n] * size), 0, j
+                while k >= 0:
+                    slots[k], wanted[count] = slots[n], members[k]
+                    slots[n] += 1
+                    count += 1
+                    # The first steps tell little of which rows will be needed.
+                    is_full = not halvings or count >= min(_AT_ONCE, slots[n] // _AT_ONCE)
+                    k = -1 if is_full else _worst_absent(lines, rise, size, middle, slots)
                 for first in range(0, size, breadth):
-                    panel = shifted(panels, first * rows.width)
-                    products(columns, values, count, panel, shifted(line, first), False)
-                transform(formula, line, size, squares[j], squares)
+                    panel, out = shifted(panels, first * rows.width), shifted(line, first)
+                    batch_products(rows, shifted(wanted, 0), count, halvings, panel, out, size)
+                for k in range(count):
+                    transform(formula, shifted(line, k * size), size, norms[wanted[k]], squares)
             if turn == 0:
                 raised = shifted(cache, slots[i] * size)
-                j = min(_partner(lines, fall, size, top, raised[i], raised, flat), n - 1)
+                j = min(_partner(lines, fall, size, n, top, raised[i], raised, flat), n - 1)
         lowered = shifted(cache, slots[j] * size)
         curvature = max(np.float64(raised[i]) + lowered[j] - raised[j] - lowered[i], flat)
         # The penalty ε|β| has a kink at 0, so a step ends there as it does at a bound.

@@ -1,17 +1,22 @@
-"""Seconds for each explanation and the report (--data), and the coverage of confidence bands."""
+"""Seconds for each explanation, the error of contributions (both --data), and bands' coverage."""
 
 import argparse
 import tempfile
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 import nnstat
+from benchmarks.timing import interleaved, print_table
 from nnstat import explain
 
 EXPLAINED_ROWS = 300
+WIDE_TABLES = {"adult": True, "churn": True, "diamonds": False, "magic": True}
+"""Of over 8 variables, and whether each has classes."""
 
 
 def measure(name, model, table, target, variable, folder):
@@ -28,6 +33,27 @@ def measure(name, model, table, target, variable, folder):
         began = time.perf_counter()
         call()
         print(f"{name:10}{title:28}{time.perf_counter() - began:7.1f} s", flush=True)
+
+
+def contribution_errors(table, classifies):
+    """Speeds on one thread, and errors against the ensemble's values from 16 times the orders."""
+    table = table.sample(min(len(table), 15_000), shuffle=True, seed=0)
+    rows, X, y = (
+        table[:EXPLAINED_ROWS, :-1],
+        table[EXPLAINED_ROWS:, :-1],
+        table[EXPLAINED_ROWS:, -1],
+    )
+    kind = nnstat.TabularClassifier if classifies else nnstat.TabularRegressor
+    teacher, background = kind(random_state=0).fit(X, y), X.head(16)
+    models = teacher, nnstat.distill(teacher, X, random_state=0)
+    copies = 16 * max(1, 32 // X.width)  # each copy of a background row gets orders of its own
+    close = explain.contributions(teacher, rows, pl.concat([background] * copies)).to_numpy()[:, 1:]
+    runs = [
+        partial(explain.contributions, m.set_params(n_jobs=1), rows, background) for m in models
+    ]
+    for seconds, values in interleaved(dict(enumerate(runs)), 3).values():
+        error = np.linalg.norm(values.to_numpy()[:, 1:] - close) / np.linalg.norm(close)
+        yield from (f"{len(rows) / seconds:.0f}", f"{error:.1%}")
 
 
 def band_coverage(model, n_sets):
@@ -49,7 +75,7 @@ def band_coverage(model, n_sets):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="holds tabular/adult.csv.gz")
+    parser.add_argument("--data", type=Path, help="holds the folder tabular")
     parser.add_argument("--reports", type=Path, help="a folder to keep the reports in")
     arguments = parser.parse_args()
     if arguments.data is None:
@@ -57,13 +83,19 @@ def main():
         band_coverage(nnstat.TabularRegressor(effort="fast", random_state=0), 40)
         return
     penguins = nnstat.datasets.load_penguins().drop_nulls("body_mass_g")
-    adult = nnstat.read_table(arguments.data / "tabular" / "adult.csv.gz")
+    tables = arguments.data / "tabular"
+    adult = nnstat.read_table(tables / "adult.csv.gz")
     regressor = nnstat.TabularRegressor(random_state=0)
     classifier = nnstat.TabularClassifier(random_state=0)
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         folder = arguments.reports or Path(scratch)
         measure("penguins", regressor, penguins, "body_mass_g", "flipper_length_mm", folder)
         measure("adult", classifier, adult, "income", "age", folder)
+        rows = [
+            [name, *contribution_errors(nnstat.read_table(tables / f"{name}.csv.gz"), classifies)]
+            for name, classifies in WIDE_TABLES.items()
+        ]
+    print_table(["table", "rows a second", "error", "distilled: rows a second", "error"], rows)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, Generic, TypeVar, cast
 
-import joblib
 from threadpoolctl import ThreadpoolController
 
 from nnstat._errors import InputError, ProcessLock
@@ -42,6 +41,8 @@ def thread_count(n_jobs: int | None) -> int:
         raise InputError("n_jobs=0 leaves no thread to work on. Pass None to use all cores.")
     if n_jobs is not None and n_jobs > 0:
         return n_jobs
+    import joblib
+
     cores = joblib.cpu_count()
     if n_jobs is not None:
         return max(1, cores + 1 + n_jobs)

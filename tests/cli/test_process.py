@@ -32,6 +32,24 @@ def test_predict_imports_neither_scikit_learn_nor_matplotlib(cli, table, model):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.stdout.startswith("prediction") and "numba" in imported
     assert not imported & {"sklearn", "matplotlib"}
+    assert not imported & {
+        "joblib",
+        "scipy.linalg._basic",
+        "scipy.special._basic",
+        "scipy.sparse._csr",
+    }
+
+
+def test_linear_algebra_is_whole_after_a_light_start(cli, table):
+    nnstat.save(nnstat.SVR(standardize=True).fit(table, "rent"), "flats.nnstat")
+    script = """if True:
+        from nnstat._cli.startup import load_model
+        load_model("flats.nnstat")
+        import numba, numpy, scipy.linalg
+        four = 4 * numpy.eye(1)
+        print(scipy.linalg.cholesky(four), numba.njit(lambda a: numpy.dot(a, a))(four))
+    """
+    assert subprocess.run([sys.executable, "-c", script], **PIPES).stdout == "[[2.]] [[16.]]\n"
 
 
 def test_scikit_learn_is_whole_after_its_light_import():

@@ -10,7 +10,7 @@ import sys
 from nnstat._cli.interrupts import answer_interrupts
 from nnstat._cli.streams import open_standard_streams
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 """Imports make a great many objects that all live to the end, so searching them is waste."""
 
 

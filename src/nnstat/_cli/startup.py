@@ -2,6 +2,8 @@
 
 import importlib
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -21,12 +23,26 @@ def import_scikit_learn_lightly() -> None:
     """
     if {"sklearn", "pandas", "scipy.stats"} & sys.modules.keys():
         return
-    held_back: dict[str, Any] = {"pandas": None, "scipy.stats": _OnDemand("scipy.stats")}
-    sys.modules.update(held_back)
-    try:
+    with _holding_back({"pandas": None, "scipy.stats": _OnDemand("scipy.stats")}):
         importlib.import_module("sklearn")
+
+
+def _start_numba_lightly() -> None:
+    """At its first kernel, Numba imports all of scipy.linalg, only to see that it is there."""
+    from nnstat._kernels.compiling import start_numba
+
+    if (blas := "scipy.linalg.cython_blas") not in sys.modules:
+        with _holding_back({blas: _OnDemand(blas)}):
+            start_numba()
+
+
+@contextmanager
+def _holding_back(stand_ins: dict[str, Any]) -> Iterator[None]:
+    sys.modules.update(stand_ins)
+    try:
+        yield
     finally:
-        for name, stand_in in held_back.items():
+        for name, stand_in in stand_ins.items():
             if sys.modules.get(name) is stand_in:
                 sys.modules.pop(name, None)
 
@@ -51,6 +67,7 @@ def load_model(path: str) -> "Model":
     is_plain = name in list(MODULES) and not attributes
     is_plain &= options == CallOptions(name, options.n_jobs)
     if is_plain and isinstance(options.n_jobs, int | None) and isinstance(record, Model):
+        _start_numba_lightly()
         return replace(record, options=options)
     estimator = load_estimator(path)
     from nnstat._estimators.base import fitted

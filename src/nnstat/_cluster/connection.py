@@ -7,8 +7,6 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-import joblib
-
 from nnstat._errors import InputError
 from nnstat._progress import listener
 
@@ -23,6 +21,8 @@ def active_client() -> Any:
     """
     if "distributed" not in sys.modules or present_worker() is not None:
         return None
+    import joblib
+
     return getattr(joblib.parallel.get_active_backend()[0], "client", None)
 
 
@@ -37,6 +37,8 @@ def present_worker() -> Any:
 def default_cluster() -> contextlib.AbstractContextManager[Any]:
     """Within this, work goes where a Dask collection's would: to the default client, if any."""
     if "distributed" in sys.modules and active_client() is None and present_worker() is None:
+        import joblib
+
         with contextlib.suppress(ValueError):
             client = sys.modules["distributed"].default_client()
             return joblib.parallel_config(backend="dask", client=client)
@@ -49,6 +51,8 @@ def connected(address: str | None) -> Iterator[None]:
     if address is None:
         yield
         return
+    import joblib
+
     try:
         import distributed
     except ImportError as error:

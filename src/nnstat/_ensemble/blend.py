@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
 
 from nnstat._files.records import require, require_array, storable
+from nnstat._scipy import log_softmax
 
 _IDLE = 0.03
 """A machine with less weight is dropped."""

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from nnstat._families.base import HeadShape
 from nnstat._families.mixture import DIAGONAL
 from nnstat._files.records import require, require_array, storable
+from nnstat._scipy import softmax
 
 _BINS, _MOST_CELLS = 48, 2**21
 LEAST_TIMES = 6

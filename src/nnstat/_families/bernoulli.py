@@ -1,11 +1,11 @@
 """Two classes, or several yes/no labels: each output is a log-odds."""
 
 import numpy as np
-from scipy.special import xlogy
 
 from nnstat._families.base import ExponentialFamily, HeadShape
 from nnstat._families.links import LOGIT, TINY
 from nnstat._kernels.network import losses
+from nnstat._scipy import xlogy
 from nnstat._table.coding import Targets
 
 

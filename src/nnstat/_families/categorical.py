@@ -1,11 +1,11 @@
 """One of several classes: the outputs are logits."""
 
 import numpy as np
-from scipy.special import softmax
 
 from nnstat._families.base import ExponentialFamily, Family, HeadShape
 from nnstat._families.bernoulli import BERNOULLI
 from nnstat._kernels.network import losses
+from nnstat._scipy import softmax
 from nnstat._table.coding import CLASSES, Targets
 
 

@@ -1,13 +1,13 @@
 """Counts: Poisson ones, whose variance is their mean, and negative binomial ones, with more."""
 
 import numpy as np
-from scipy.special import gammaln, pdtr, pdtrc, xlog1py, xlogy
 
 from nnstat._errors import warn
 from nnstat._families.base import HeadShape
 from nnstat._families.links import TINY
 from nnstat._families.log_link import LogLinkFamily
 from nnstat._kernels.network import losses
+from nnstat._scipy import gammaln, pdtr, pdtrc, xlog1py, xlogy
 from nnstat.distributions._base import Distribution
 
 _LOG_THETAS = (-9.0, 14.0)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+
+from nnstat._scipy import expit, logit
 
 Map = Callable[[np.ndarray], np.ndarray]
 

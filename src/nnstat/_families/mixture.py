@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from nnstat._families.base import Family, HeadShape
 from nnstat._families.floors import LEAST_FLOOR
 from nnstat._kernels.network import mixture as losses
+from nnstat._scipy import softmax
 from nnstat._table.coding import Targets, TargetScale
 from nnstat.distributions._gaussian import Bounds, GaussianMixture, OpenMixture
 from nnstat.distributions._shifting import pulled, shifted_means

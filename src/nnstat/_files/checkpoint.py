@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from nnstat._cluster.executors import Call, executor
 from nnstat._errors import InputError, warn
@@ -23,6 +22,7 @@ from nnstat._files.atomic import PathLike, check_writable
 from nnstat._files.codec import Codec
 from nnstat._files.container import read_container, write_container
 from nnstat._progress import listener
+from nnstat._scipy import issparse
 
 _VERSION = 2
 _SUFFIX = ".checkpoint"
@@ -164,7 +164,7 @@ def _digest(value: Any, seen: dict[int, str]) -> str:
             cells = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
             seen[id(value)] = hashlib.sha256(cells.data).hexdigest()
         parts = [value.dtype.name, repr(value.shape), seen[id(value)]]
-    elif scipy.sparse.issparse(value):
+    elif issparse(value):
         return _digest((value.shape, value.data, value.indices, value.indptr), seen)
     elif dataclasses.is_dataclass(value):
         fields = [field.name for field in dataclasses.fields(value) if field.compare]

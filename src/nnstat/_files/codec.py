@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from nnstat._errors import InputError
 from nnstat._files.annotations import check_fields
 from nnstat._files.records import RECORDS, saved_fields
+from nnstat._scipy import issparse
 
 Arrays = dict[str, np.ndarray]
 
@@ -51,7 +52,7 @@ class Codec:
             return {"array": key}
         if isinstance(value, np.ndarray) and value.dtype.kind in "OU":
             return {"labels": [value.dtype.kind, list(value.shape), each(value.ravel().tolist())]}
-        if scipy.sparse.issparse(value):
+        if issparse(value):
             csr = value.tocsr()
             return {"sparse": each([csr.data, csr.indices, csr.indptr, csr.shape])}
         if isinstance(value, np.random.RandomState):

@@ -54,6 +54,11 @@ def kernel(function: Function) -> Function:
     return call
 
 
+@kernel
+def start_numba() -> None:
+    """Numba loads most of itself at the first call of any kernel, even this one."""
+
+
 def patient_kernel(function: Function) -> Function:
     """A `kernel` that Python itself runs until it has had enough work to be worth compiling.
 

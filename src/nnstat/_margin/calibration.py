@@ -1,7 +1,8 @@
 """Probabilities from decision values: Platt's sigmoids, and the coupling of pairs."""
 
 import numpy as np
-from scipy.special import expit
+
+from nnstat._scipy import expit
 
 _LEAST_SLOPE = 1e-6
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from nnstat._files.records import require, require_array, storable
 from nnstat._kernels.margin import panels
@@ -15,6 +14,7 @@ from nnstat._margin.gram import DOUBLE, KERNEL_WORK, STEP_WORK, padded
 from nnstat._margin.kernels import Kernel, is_precomputed
 from nnstat._margin.rows import as_matrix, as_rows, middle_row, plain, rows_from, scores
 from nnstat._schedule import Job, cached_property, run_jobs, thread_count
+from nnstat._scipy import issparse
 
 _MOST_CELLS = 2**18
 """Bounds the intermediate arrays of one piece of a batch."""
@@ -42,7 +42,7 @@ class Expansion:
         require_array(self.coef, (max(groups - 1, 1), size), "d", "dual coefficients")
         require_array(self.intercept, (max(groups * (groups - 1) // 2, 1),), "d", "intercepts")
         shape = (0, 0) if self.is_precomputed else (size, self.vectors.shape[-1])
-        if scipy.sparse.issparse(self.vectors):
+        if issparse(self.vectors):
             require(self.vectors.shape == shape and self.vectors.dtype == DOUBLE, "support vectors")
         else:
             require_array(self.vectors, shape, "d", "support vectors")
@@ -64,7 +64,7 @@ class Expansion:
         n_rows, width = features.shape
         require(self.is_precomputed or width == self.vectors.shape[1], "number of features")
         work = 1.0
-        cells = max(2 * len(self.intercept), 0 if scipy.sparse.issparse(features) else width)
+        cells = max(2 * len(self.intercept), 0 if issparse(features) else width)
         if not self.kernel.is_formula:
             cells = max(cells, len(self.support))
         elif self.kernel.name != "linear":

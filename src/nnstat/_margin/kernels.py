@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from nnstat._errors import InputError
 from nnstat._files.records import require, storable
 from nnstat._kernels.margin import panels
+from nnstat._scipy import issparse
 
 _KINDS = {
     "linear": panels.LINEAR,
@@ -59,7 +59,7 @@ class Kernel:
     def call(self, left: Any, right: Any) -> np.ndarray:
         """The values of a user's kernel function, checked."""
         values = self.name(left, right)
-        values = np.asarray(values.toarray() if scipy.sparse.issparse(values) else values, float)
+        values = np.asarray(values.toarray() if issparse(values) else values, float)
         if values.shape != (wanted := (left.shape[0], right.shape[0])):
             raise InputError(
                 f"The kernel function returned shape {values.shape}, not {wanted}. It must give "
@@ -92,7 +92,7 @@ class Kernel:
 
 def column_means(matrix: Any, shares: np.ndarray) -> np.ndarray:
     """Not by BLAS, whose rounding depends on its threads."""
-    if scipy.sparse.issparse(matrix):
+    if issparse(matrix):
         return shares @ matrix
     return np.einsum("i,ij->j", shares, matrix)
 
@@ -106,7 +106,7 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, matrix: Any, weights: np.ndarray) -> "Moments":
         means = column_means(matrix, shares := weights / weights.sum())
-        if scipy.sparse.issparse(matrix):
+        if issparse(matrix):
             return cls(means, np.maximum(shares @ matrix.power(2) - means**2, 0))
         variances = np.zeros(matrix.shape[1])
         step = max(1, 2**16 // matrix.shape[1])

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve
+import scipy
 
 from nnstat._files.records import require, require_array, storable
 from nnstat._kernels.laplace import algebra, distances
@@ -150,7 +150,8 @@ def solve(
         own = examples.take(rows)
         centres.append(as_columns(own.points))
         factor = factorised(gram(own.points, centres[-1], norm), own, noise)
-        coef.append(as_columns(cho_solve((factor, False), own.targets, check_finite=False)))
+        solved = scipy.linalg.cho_solve((factor, False), own.targets, check_finite=False)
+        coef.append(as_columns(solved))
         yield len(coef) / len(leaves)
     tree = np.reshape(planes, (len(planes), examples.points.shape[1] + 1))
     intercepts = np.sum(coef, axis=2, dtype=float)

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy
 
 from nnstat._files.records import require_array, storable
 from nnstat._kernels.laplace import algebra, distances
@@ -139,7 +139,7 @@ def gradient(
 
 def _factors(factor: np.ndarray, batch: TrainingPoints) -> np.ndarray:
     """Row i's leave-one-out residual is α_i / C⁻¹_ii."""
-    half = lapack.spotri(factor, overwrite_c=True)[0]
+    half = scipy.linalg.lapack.spotri(factor, overwrite_c=True)[0]
     inverse, n_rows = half + half.T, len(half)
     inverse.flat[:: n_rows + 1] /= 2
     alphas = inverse @ batch.targets

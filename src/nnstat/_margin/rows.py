@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from nnstat._errors import InputError
 from nnstat._kernels.margin.rows import Rows, compress, linear_scores
+from nnstat._scipy import issparse
 
 _SAMPLE = 127
 
@@ -28,7 +29,7 @@ def require_computable(size: float, most: float = 1e150) -> None:
 def as_rows(matrix: Any) -> Rows:
     """A dense or CSR matrix, copied only where its types differ."""
     n_rows, width = map(int, matrix.shape)
-    if sparse := scipy.sparse.issparse(matrix):
+    if sparse := issparse(matrix):
         starts, columns, values = matrix.indptr, matrix.indices, matrix.data
     else:
         starts, columns, values = np.arange(n_rows + 1) * width, np.arange(width), matrix.ravel()
@@ -41,7 +42,7 @@ def middle_row(matrix: Any) -> np.ndarray:
     if not matrix.shape[0]:
         return np.zeros(matrix.shape[1])
     sample = matrix[:: -(-matrix.shape[0] // _SAMPLE)]
-    if not scipy.sparse.issparse(sample):
+    if not issparse(sample):
         return np.sort(sample, axis=0)[len(sample) // 2].astype(float)
     middle = np.zeros(matrix.shape[1])
     filled = np.flatnonzero(2 * sample.getnnz(axis=0) >= sample.shape[0])
@@ -59,7 +60,7 @@ def rows_from(matrix: Any, origin: np.ndarray) -> Rows:
 
     Measured from `middle_row`, large offsets vanish and indicators are sparse even when scaled.
     """
-    if scipy.sparse.issparse(matrix):
+    if issparse(matrix):
         if origin.any():
             ones = scipy.sparse.csr_matrix(np.ones((matrix.shape[0], 1)))
             matrix = (matrix - ones @ scipy.sparse.csr_matrix(origin)).sorted_indices()

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from nnstat._files.records import require_array, storable
 from nnstat._model.record import Model, Predictor
+from nnstat._scipy import expit
 
 FLOAT = np.dtype(np.float64)
 

@@ -5,7 +5,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.special import log_expit, log_softmax
 
 from nnstat._ensemble.selection import Candidate
 from nnstat._errors import warn
@@ -20,6 +19,7 @@ from nnstat._network.architecture import Network
 from nnstat._network.problem import Penalties
 from nnstat._network.stochastic import Momentum
 from nnstat._network.training import History
+from nnstat._scipy import log_expit, log_softmax
 from nnstat._table.coding import Targets
 from nnstat._table.encoding import Encoding
 from nnstat.distributions._base import Distribution

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import log_expit, softmax
 
 from nnstat._files.records import require, require_array, storable
 from nnstat._margin.calibration import log_odds_of
 from nnstat._margin.rows import as_rows, scores
 from nnstat._model.margin import FLOAT, MarginPredictor
 from nnstat._model.record import Model
+from nnstat._scipy import log_expit, softmax
 from nnstat._table.coding import CLASSES, NUMBERS, Targets
 from nnstat._table.encoding import Encoding
 

@@ -9,7 +9,7 @@ from collections.abc import Generator
 from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg
+import scipy
 
 from nnstat._network.architecture import Architecture, Network
 from nnstat._network.objective import evaluate, full_batch

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from nnstat._files.records import require
 from nnstat._kernels.network import lookups, losses, rows
@@ -14,6 +13,7 @@ from nnstat._kernels.network.sparse import combine_sparse, correlate_sparse
 from nnstat._kernels.network.steps import restrict
 from nnstat._kernels.network.tape import AFTER_BATCH, BEFORE_BATCH, Tape, aligned
 from nnstat._network.architecture import Architecture
+from nnstat._scipy import issparse
 
 
 class Dropout(NamedTuple):
@@ -76,7 +76,7 @@ def add_gather(
     """Fill the first lines of `out`. Only a dense table can give part of its `columns`."""
     first, n_columns = (0, table.shape[1]) if columns is None else (columns.start, len(columns))
     require(n_columns <= len(out) and table.dtype == tape.dtype, "inputs")
-    if scipy.sparse.issparse(table):
+    if issparse(table):
         require(columns is None, "inputs")
         tape.add(rows.gather_sparse, out, table.data, table.indices, table.indptr, order, n_columns)
     else:
@@ -113,7 +113,7 @@ def add_forward(
 ) -> Forward:
     *hidden, last = architecture.layers(parameters)
     is_plain = not (hidden or architecture.skip or architecture.gains or architecture.embeddings)
-    if is_plain and not keep_inputs and scipy.sparse.issparse(inputs):
+    if is_plain and not keep_inputs and issparse(inputs):
         require(inputs.shape[1] == architecture.n_inputs and inputs.dtype == tape.dtype, "inputs")
         skipped = -1 if architecture.offset is None else architecture.offset
         sizes = architecture.n_inputs, architecture.n_outputs, skipped
@@ -147,7 +147,7 @@ def _add_offsets(
 ) -> None:
     if (at := architecture.offset) is None:
         return
-    if scipy.sparse.issparse(inputs):
+    if issparse(inputs):
         inputs, at = inputs[:, [at]].toarray(), 0
     add_gather(tape, logs := tape.buffer(1), inputs, order, range(at, at + 1))
     add_product(tape, outputs, np.ones((1, architecture.n_outputs), tape.dtype), logs, ADD)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from nnstat._kernels.network.activations import ACTIVATIONS
 from nnstat._network.monotone import reflected
@@ -40,7 +40,7 @@ def starting_point(problem: Problem, start: Start, generator: np.random.Generato
         if is_constant and architecture.family.is_least_squares:
             layers[-1][:-1] = 0  # The biases are then the whole answer.
     if (offset := architecture.offset) is not None:
-        logs = csr_array(sample.inputs[sample.rows[:, None], [offset]])
+        logs = scipy.sparse.csr_array(sample.inputs[sample.rows[:, None], [offset]])
         exposures = np.exp(logs.toarray()[:, 0], dtype=float)
         layers[0][offset] = 0
         layers[-1][-1] -= np.log(np.average(exposures, weights=sample.weights))

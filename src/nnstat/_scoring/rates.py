@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from nnstat._families.links import LOG
 from nnstat._families.log_link import LogLinkFamily
+from nnstat._scipy import expit
 
 
 class Totals(NamedTuple):

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse
 
 from nnstat._files.records import require, require_array, storable
+from nnstat._scipy import issparse
 from nnstat._table.scaling import Scaling
 
 ROWS = 16
@@ -73,7 +73,7 @@ def summarize(
 ) -> Background | None:
     """None for a sparse or wide table, for which the means must do."""
     width = numbers.shape[1] + codes.shape[1]
-    if scipy.sparse.issparse(numbers) or width > _MOST_COLUMNS:
+    if issparse(numbers) or width > _MOST_COLUMNS:
         return None
     rows = _sample(weights, min(_MOST_SAMPLED, _MOST_CELLS // width))
     numbers, codes = np.asarray(numbers[rows], float), codes[rows]

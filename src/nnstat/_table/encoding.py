@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import scipy.sparse
+import scipy
 
 from nnstat._errors import InputError
 from nnstat._files.records import require, storable
 from nnstat._memory import has_room, require_memory
 from nnstat._schedule import cached_property
+from nnstat._scipy import issparse
 from nnstat._table.background import Background, summarize
 from nnstat._table.columns import MOST_INDICATORS, Column, Numbered, NumberedNames
 from nnstat._table.fingerprint import fingerprint
@@ -238,7 +239,7 @@ class Encoding:
     def parse_as_in_training(self, table: Table) -> Parsed:
         parsed = self.parse(table, quiet=True)
         dense = self.standardize and table.n_rows * table.n_columns <= _DENSE_CELLS
-        if dense and scipy.sparse.issparse(parsed.numbers):
+        if dense and issparse(parsed.numbers):
             return parsed._replace(numbers=parsed.numbers.toarray())
         return parsed
 
@@ -291,7 +292,7 @@ class Encoding:
 
     def without_unused(self, parsed: Parsed) -> Parsed:
         columns = self.columns
-        if scipy.sparse.issparse(parsed.numbers) or columns == Numbered(len(columns)):
+        if issparse(parsed.numbers) or columns == Numbered(len(columns)):
             return parsed
         used = [column.used for column in columns for _ in column.number_names]
         return parsed if all(used) else parsed._replace(numbers=parsed.numbers[:, used])
@@ -352,7 +353,7 @@ def learn_encoding(
     if scaling.has_missing.all() and not parsed.codes.size and np.isnan(numbers).all():
         raise no_usable_column(replace(c, reason=c.reason or "no values") for c in columns)
     silent = (scaling.factor == 0) & ~scaling.has_missing
-    if silent.any() and not scipy.sparse.issparse(numbers):
+    if silent.any() and not issparse(numbers):
         columns = _retired(unscaled, silent)
     if unscaled.offset is not None:
         scaling.factor[unscaled.offset] = 0

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from nnstat._files.records import storable
 from nnstat._kernels.table.columns import hash_rows, read_only
+from nnstat._scipy import issparse
 from nnstat._table.columns import UNSEEN
 from nnstat._table.parsed import Parsed
 
@@ -38,7 +38,7 @@ class Circumstances:
     def of(
         cls, parsed: Parsed, targets: np.ndarray, weights: np.ndarray, groups: np.ndarray | None
     ) -> "Circumstances":
-        sparse = scipy.sparse.issparse(parsed.numbers)
+        sparse = issparse(parsed.numbers)
         numbers = parsed.numbers if sparse else parsed.numbers[:, :_TAG_COLUMNS]
         tags = np.hstack([_words(condensed(numbers)), _code_words(parsed.codes[:, :_TAG_COLUMNS])])
 
@@ -62,7 +62,7 @@ def _group_tags(groups: np.ndarray, words: np.ndarray) -> np.ndarray:
 
 def condensed(numbers: Any) -> np.ndarray:
     """A dense matrix as it is, and for a sparse one a single column that tells its rows apart."""
-    if scipy.sparse.issparse(numbers):
+    if issparse(numbers):
         return numbers @ np.cos(np.arange(numbers.shape[1]))[:, None]
     return numbers
 

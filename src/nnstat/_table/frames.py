@@ -11,7 +11,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import polars as pl
-import scipy.sparse
+import scipy
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
 from nnstat._errors import (
@@ -23,6 +23,7 @@ from nnstat._errors import (
     listing,
     suggestion,
 )
+from nnstat._scipy import issparse
 from nnstat._table.forks import may_lack_threads, require_polars_threads
 from nnstat._table.zones import FROM_OFFSETS, in_zone, zone_named, zone_of
 
@@ -47,7 +48,7 @@ class Table:
 
     @property
     def is_sparse(self) -> bool:
-        return scipy.sparse.issparse(self.source)
+        return issparse(self.source)
 
     @property
     def is_numeric(self) -> bool:
@@ -214,7 +215,7 @@ def _from_array(X: Any) -> Table:
         X = X.astype(np.float64)
     elif not X.dtype.isnative:
         X = X.astype(X.dtype.char)
-    if scipy.sparse.issparse(X):
+    if issparse(X):
         X = scipy.sparse.csr_matrix(X)
         X.check_format(full_check=True)
         if not X.has_canonical_format:

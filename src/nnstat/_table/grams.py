@@ -7,17 +7,17 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 N_HASHES = 2**20
 _WORD = re.compile(r"[^\W_]+")
 
 
-def grams_in(texts: Sequence[str]) -> scipy.sparse.csr_array:
+def grams_in(texts: Sequence[str]) -> "scipy.sparse.csr_array":
     """(texts, hashes), of 0 and 1. Letter case, accents and punctuation are ignored."""
     from sklearn.feature_extraction.text import HashingVectorizer, strip_accents_unicode
 
-    def hashed(items: list[str], analyzer: str, sizes: tuple[int, int]) -> scipy.sparse.csr_array:
+    def hashed(items: list[str], analyzer: str, sizes: tuple[int, int]) -> "scipy.sparse.csr_array":
         vectorizer = HashingVectorizer(
             analyzer=analyzer,
             ngram_range=sizes,

@@ -1,7 +1,7 @@
 """A category as 0/1 features, one for each level."""
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from nnstat._errors import about_column, warn
 from nnstat._table.columns import UNSEEN, Column
@@ -53,10 +53,10 @@ def write_indicators(column: Column, codes: np.ndarray, out: np.ndarray, first: 
     return first + width
 
 
-def sparse_indicators(column: Column, codes: np.ndarray) -> csr_array:
+def sparse_indicators(column: Column, codes: np.ndarray) -> "scipy.sparse.csr_array":
     """The columns that `write_indicators` fills."""
     places, unseen = indicator_places(column), codes == UNSEEN
-    average = np.bincount(places, column.shares)
+    average, csr_array = np.bincount(places, column.shares), scipy.sparse.csr_array
     own = csr_array((~unseen, places[codes], np.arange(len(codes) + 1)), (len(codes), len(average)))
     return own + csr_array(unseen[:, None]) @ csr_array(average[None])
 

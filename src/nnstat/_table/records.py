@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.sparse import issparse
 
+from nnstat._scipy import issparse
 from nnstat._table.columns import Column
 from nnstat._table.frames import Table, as_table
 from nnstat._table.parsed import Parsed

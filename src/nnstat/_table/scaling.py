@@ -6,7 +6,6 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from nnstat._errors import InputError, Notice, about_column, counted, row_number, slot, warn
 from nnstat._files.records import require_array, storable
@@ -14,6 +13,7 @@ from nnstat._kernels.table import columns as kernels
 from nnstat._kernels.table.columns import read_only
 from nnstat._memory import require_memory
 from nnstat._schedule import cached_property
+from nnstat._scipy import issparse
 from nnstat._table.extremes import find_extremes
 
 _BYTES_A_COLUMN = 100
@@ -71,7 +71,7 @@ class Scaling:
         return np.where(is_open, -np.inf, self.low), np.where(is_open, np.inf, self.high)
 
     def without_absurd(self, numbers: Any) -> Any:
-        if self.limits is None or scipy.sparse.issparse(numbers):
+        if self.limits is None or issparse(numbers):
             return numbers
         return np.where(_beyond(numbers, self.limits), self.mean, numbers)
 
@@ -135,7 +135,7 @@ def learn_scaling(
     `keep_constant` takes the values as they come: none is called constant, and none absurd. Nor is
     any value absurd in the `literal` numbers.
     """
-    sparse, width, limits = scipy.sparse.issparse(numbers), numbers.shape[1], None
+    sparse, width, limits = issparse(numbers), numbers.shape[1], None
     what = f"A table of {width:,} columns"
     require_memory(_BYTES_A_COLUMN * width, what, "Drop the columns that are empty.")
     if sparse:  # The range is not followed.

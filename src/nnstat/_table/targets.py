@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-import scipy.sparse
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
 from nnstat._errors import (
@@ -21,6 +20,7 @@ from nnstat._errors import (
     row_number,
     warn,
 )
+from nnstat._scipy import issparse
 from nnstat._table.forks import require_polars_threads
 from nnstat._table.frames import Table, as_labels, as_series, as_table, places_among
 
@@ -266,7 +266,7 @@ def _unmasked(values: Any) -> Any:
 
 def _as_array(y: Any, n_rows: int, several: bool) -> np.ndarray:
     with blaming_input("wrong_shape"):
-        values = y.toarray() if scipy.sparse.issparse(y) else np.asarray(_unmasked(y))
+        values = y.toarray() if issparse(y) else np.asarray(_unmasked(y))
     if isinstance(y, list | tuple) and values.dtype.kind == "U":  # NaN would become 'nan'
         values = values if all(isinstance(v, str) for v in y) else np.array(y, dtype=object)
     if values.ndim == 2 and values.shape[1] == 1:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-import scipy.sparse
+import scipy
 
 from nnstat._errors import InputError, about_column, filters_lock, row_number
 from nnstat._files.records import require, require_array, storable
@@ -112,7 +112,7 @@ def _distinct(cells: pl.Series) -> tuple[list[str], np.ndarray]:
     return texts, np.array([places[text] for text in every])
 
 
-def _in_chunks(texts: list[str]) -> Iterator[scipy.sparse.csr_array]:
+def _in_chunks(texts: list[str]) -> Iterator["scipy.sparse.csr_array"]:
     """Their grams, which take many times the memory of the texts."""
     chunks = np.cumsum([len(text) for text in texts]) // _CHUNK_CHARACTERS
     for some in np.split(np.arange(len(texts)), np.flatnonzero(np.diff(chunks)) + 1):
@@ -130,7 +130,7 @@ def _sample(texts: list[str], mass: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 
 def _norms(
-    grams: scipy.sparse.csr_array, known: scipy.sparse.csr_array, rarities: np.ndarray
+    grams: "scipy.sparse.csr_array", known: "scipy.sparse.csr_array", rarities: np.ndarray
 ) -> np.ndarray:
     """Unknown grams count too, so a text that is mostly new gets numbers near zero."""
     squares = np.square(rarities, dtype=float)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
 
 from nnstat._kernels.distribution import mixtures as kernels
+from nnstat._scipy import log_ndtr, logsumexp, ndtr, ndtri
 from nnstat.distributions._base import Distribution
 
 Bounds = tuple[float, float]

@@ -4,8 +4,8 @@ import copy
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
+from nnstat._scipy import ndtr, ndtri
 from nnstat.distributions._base import Distribution
 
 Tails = tuple[np.ndarray, np.ndarray]

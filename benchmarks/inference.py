@@ -28,12 +28,13 @@ class Run(NamedTuple):
 _USUAL = [name for name in DESIGNS if name != "100 columns"]
 _SINGLE = [name for name in _USUAL if not name.endswith(("panel", "columns", "rare class"))]
 _LINEAR = ["linear", "unequal", "clustered", "logit", "three classes", "poisson"]
+_LARGE = ["linear", "smooth", "logit", "poisson", "treatment"]
 RUNS = {
     "fast:100": Run(_SINGLE, 50),
     "fast:300": Run(_USUAL, 50),
     "fast:2000": Run(list(DESIGNS), 25),
-    "fast:20000": Run(["smooth", "logit", "poisson", "survey", "panel", "treatment"], 10),
-    "fast:100000": Run(["smooth", "logit", "poisson", "treatment"], 10),
+    "fast:20000": Run([*_LARGE, "survey", "panel"], 50),
+    "fast:100000": Run(_LARGE, 12),
     "balanced:300": Run(_USUAL, 25),
     "mlp:300": Run(_SINGLE, 30),
     "linear:300": Run([*_LINEAR, "panel", "short panel", "clustered panel"], 100),
@@ -112,7 +113,7 @@ def trial(kind: str, name: str, n_rows: int, seed: int, data: Path | None = None
     if table.loss not in ("classes", "squared_error"):
         on_link = coverage(table, inference.average_effects(scale="link"), on_link=True)
         found["covers on link"] = np.mean(list(on_link.values()))
-    elif table.is_linear and table.loss != "classes" and n_rows <= 2000:
+    elif table.is_linear and table.loss != "classes" and (n_rows <= 2000 or name == "linear"):
         first = effects.row(0, named=True)
         found["width"] = (first["upper"] - first["lower"]) / least_squares_width(
             table, first["variable"]

@@ -109,17 +109,21 @@ class _Scores:
 
     def weighted(self, features: np.ndarray, weightings: np.ndarray) -> np.ndarray:
         """The deviates of each feature times each weighting."""
-        squares = features.T**2
+        squares, powers = features.T**2, weightings**2
+        assumed = (squares * self._assumed) @ powers
         if self._study.groups is None:
-            own = self._counts * self._units.diagonal() ** 2
-            both = np.vstack([squares * own, squares * self._assumed]) @ weightings**2
-            variance, assumed = np.split(both, 2)
+            own = squares * self._units.diagonal() ** 2
+            variance = (own * self._counts) @ powers
+            fourth = (own**2 * self._counts) @ np.square(powers, out=powers)
         else:
-            variance = np.array(
-                [(((self._units * f) @ weightings) ** 2).sum(0) for f in features.T]
-            )
-            assumed = (squares * self._assumed) @ weightings**2
-        return (features.T * self._pulls) @ weightings * _scale(variance, assumed)
+            parts = (((self._units * f) @ weightings) ** 2 for f in features.T)
+            variance, fourth = np.stack([(each.sum(0), (each**2).sum(0)) for each in parts], 1)
+        scale = _scale(variance, assumed)
+        deviates = (features.T * self._pulls) @ weightings * scale
+        # A sum of a few large terms with random signs has lighter tails than the normal. This is
+        # the first term of the saddlepoint's correction, which errs towards larger p-values.
+        lightness = (fourth**0.25 * scale) ** 4 * self._study.robust
+        return deviates * np.sqrt(1 + lightness * np.maximum(deviates**2 - 3, 0) / 6)
 
     def jointly(self, features: Any) -> float:
         """A log p-value of the sum of squares, matched to χ² in the moments of random signs."""

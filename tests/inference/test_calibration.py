@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import binom
+from scipy.stats import binom, norm
 from statsmodels.stats.multitest import multipletests
 
 import nnstat
 from benchmarks.inference import AIMS, POOLED, RUNS, finds, measured, misses, trial
 from benchmarks.inference_designs import FAINT, USELESS
-from nnstat.inference._relevance import holm
+from nnstat.inference._relevance import as_normal, holm
 
 FALSE_ALARM = 0.001
 
@@ -67,6 +67,15 @@ def test_an_ensembles_own_band_spans_its_variation_over_samples(rng):
 @pytest.mark.parametrize("name", FAINT)
 def test_a_faint_effect_of_each_kind_is_found(name):
     assert np.mean([finds(name, 300, seed) for seed in range(10)]) >= 0.8
+
+
+@pytest.mark.parametrize("n_terms", [30, 100, 1000])
+def test_the_tail_of_a_sum_of_products_with_random_signs_is_near_its_stated_chance(rng, n_terms):
+    terms = rng.normal(size=(3, n_terms)).prod(axis=0)
+    terms /= np.linalg.norm(terms)
+    sums = np.abs(rng.choice(np.float32([-1, 1]), (40_000, n_terms)) @ terms.astype(np.float32))
+    plain, corrected = (np.mean(z > norm.isf(0.01)) for z in (sums, as_normal(sums, sum(terms**4))))
+    assert plain < corrected < 0.02 + 0.002
 
 
 @settings(derandomize=True, max_examples=10, deadline=None)

@@ -36,10 +36,8 @@ class Tests:
         self._plain_owners = np.repeat(np.arange(len(plain)), [each.shape[1] for each in plain])
         wanted = np.array([term.kind in (BEND, PLAIN) for term in terms.terms])
         columns = np.flatnonzero(wanted[terms.term_of])[:_MOST_WEIGHTINGS]
-        self._bent, self._bent_terms = (
-            _softly_clipped(terms.matrix[:, columns]),
-            terms.term_of[columns],
-        )
+        self._bent = _softly_clipped(terms.matrix[:, columns])
+        self._bent_terms = terms.term_of[columns]
 
     def of(self, j: int, probe: Probe | None, of_effects: np.ndarray) -> tuple[float, float]:
         """The standard normal deviate with the same two-sided p-value, and that p-value.
@@ -120,10 +118,7 @@ class _Scores:
             variance, fourth = np.stack([(each.sum(0), (each**2).sum(0)) for each in parts], 1)
         scale = _scale(variance, assumed)
         deviates = (features.T * self._pulls) @ weightings * scale
-        # A sum of a few large terms with random signs has lighter tails than the normal. This is
-        # the first term of the saddlepoint's correction, which errs towards larger p-values.
-        lightness = (fourth**0.25 * scale) ** 4 * self._study.robust
-        return deviates * np.sqrt(1 + lightness * np.maximum(deviates**2 - 3, 0) / 6)
+        return as_normal(deviates, (fourth**0.25 * scale) ** 4) if self._study.robust else deviates
 
     def jointly(self, features: Any) -> float:
         """A log p-value of the sum of squares, matched to χ² in the moments of random signs."""
@@ -138,6 +133,15 @@ class _Scores:
         scaled, freedom = deviates @ deviates * 2 * count / variance, 2 * count**2 / variance
         chance = chdtrc(freedom, scaled)
         return float(np.log(chance) if chance > 0 else (freedom - scaled) / 2)
+
+
+def as_normal(deviates: np.ndarray, fourth: np.ndarray) -> np.ndarray:
+    """Of sums of terms with random signs, whose squares add to 1 and fourth powers to `fourth`.
+
+    A few large terms have lighter tails than the normal. This is the first term of the
+    saddlepoint's correction, which errs towards larger p-values.
+    """
+    return deviates * np.sqrt(1 + fourth * np.maximum(deviates**2 - 3, 0) / 6)
 
 
 def _scale(variance: np.ndarray, assumed: np.ndarray) -> np.ndarray:

@@ -156,9 +156,8 @@ def _toward_ensemble(
 def tempered(logits: np.ndarray, prior: np.ndarray, sharpening: float) -> np.ndarray:
     """Log probabilities, with the evidence beyond the classes' log shares scaled."""
     logs = prior + sharpening * (logits - prior)
-    logs -= logs.max(
-        axis=-1, keepdims=True
-    )  # SciPy's log_softmax takes ten times as long on a row.
+    # SciPy's log_softmax takes ten times as long on a row.
+    logs -= logs.max(axis=-1, keepdims=True)
     return logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True))
 
 

@@ -43,8 +43,8 @@ class Coordinates:
     def of(self, inputs: np.ndarray) -> np.ndarray:
         terms = inputs.take(self.sources, axis=1) * self.factors[:2]
         sums = terms[:, 0] + terms[:, 1] + self.factors[2]
-        codes = _codes(inputs, len(self.tables))
-        return np.concatenate([sums, *map(np.ndarray.__getitem__, self.tables, codes)], axis=1)
+        pairs = zip(self.tables, _codes(inputs, len(self.tables)), strict=True)
+        return np.concatenate([sums, *(table.take(codes, 0) for table, codes in pairs)], axis=1)
 
     def by_input(self, scales: np.ndarray, n_inputs: int) -> np.ndarray:
         """For each input, the length of the `scales` of the coordinates that are made from it."""

@@ -86,10 +86,8 @@ class Preparation:
     def _layout(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
         """As `prepare` takes it, and the number of inputs."""
         runs = [np.empty(0), *self.knots, *map(np.array, self.shares)]
-        rule, starts = (
-            np.array([self.median, self.spread, self.clips]),
-            np.cumsum([*map(len, runs)]),
-        )
+        rule = np.array([self.median, self.spread, self.clips])
+        starts = np.cumsum([len(run) for run in runs])
         return rule, np.concatenate(runs), starts, self.n_direct + len(self.embeddings(1, 1, 1))
 
 

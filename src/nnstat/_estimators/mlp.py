@@ -88,10 +88,8 @@ class MLPRegressor(Intervals, NetworkEstimator):
 
     def _head_as_before(self, previous: Model) -> Head:
         targets = replace(previous.targets, bounds=as_bounds(self.target_bounds))
-        family, fitted = (
-            chosen_family(self.loss, self.tweedie_power),
-            previous.predictor_as(NetworkPredictor).family,
-        )
+        family = chosen_family(self.loss, self.tweedie_power)
+        fitted = previous.predictor_as(NetworkPredictor).family
         # All parameters but Tweedie's power were learned, and the fit goes on with them.
         is_same_power = (
             family.name != TWEEDIE.name or fitted.parameters[:1] == family.parameters[:1]

@@ -255,12 +255,13 @@ def _shortfall(result: Result, predictor: NetworkPredictor, planner: Planner) ->
             f"The loss was still falling when the learning rate ran out, after {spent}. Raise "
             "max_iter or learning_rate_init."
         )
-    if not isinstance(solver, Steps) and has_stalled(result.plan, best):
+    is_stepped = isinstance(solver, Steps)
+    may_stall = not is_stepped or (wants_steps(settings) and not planner.caches.stream)
+    if not (may_stall and has_stalled(result.plan, best)):
+        return None
+    if not is_stepped:
         return f"L-BFGS met tol={settings.tol:g} after {spent}, far from an optimum. Lower tol."
-    is_paced = isinstance(solver, Steps) and wants_steps(settings)
-    if is_paced and not planner.caches.stream and has_stalled(result.plan, best):
-        return (
-            f"The steps stalled after {spent}, far from an optimum. Change learning_rate_init or "
-            "learning_rate, lower tol, or pass solver='lbfgs'."
-        )
-    return None
+    return (
+        f"The steps stalled after {spent}, far from an optimum. Change learning_rate_init or "
+        "learning_rate, lower tol, or pass solver='lbfgs'."
+    )

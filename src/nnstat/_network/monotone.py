@@ -18,10 +18,8 @@ def limits(
     architecture: Architecture, directions: tuple[int, ...], dtype: np.dtype
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each parameter's least and greatest value. `directions` has one for each column of inputs."""
-    signs, direct = (
-        np.full(architecture.size, np.nan),
-        np.array(directions[: architecture.n_inputs]),
-    )
+    signs = np.full(architecture.size, np.nan)
+    direct = np.array(directions[: architecture.n_inputs])
     placed = directions[architecture.n_inputs :]
     embedded = np.repeat(placed, [each.size for each in architecture.embeddings])
     last = architecture.family.output_directions(architecture.head_shape)

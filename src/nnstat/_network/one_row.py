@@ -39,10 +39,8 @@ class RowTape:
         shape, tape = network.architecture, self._tape
         (parameters := aligned(shape.size, np.float32))[:] = network.parameters
         steps, count = shape.embedded(parameters), len(shape.embeddings)
-        knots, (layout, gains) = (
-            aligned(len(steps), np.float32),
-            embedding_layout(shape, tape.dtype),
-        )
+        knots = aligned(len(steps), np.float32)
+        layout, gains = embedding_layout(shape, tape.dtype)
         once = Tape(tape.dtype, 1, 1)
         once.add(lookups.lay_out, knots, steps, layout, gains, count)
         once.play_through()

@@ -129,10 +129,8 @@ class Corrected:
     def read(self, points: Points, weights: csc_array, on_link: bool) -> np.ndarray:
         terms, study, rows = self._terms, self._terms.study, points.parsed
         features, levels = terms.at(points, len(self._coefficients)), terms.levels_of(rows)
-        fitted, offsets = (
-            features @ self._coefficients + self._by_level[levels],
-            study.offsets(rows),
-        )
+        fitted = features @ self._coefficients + self._by_level[levels]
+        offsets = study.offsets(rows)
         value, apart = fitted[:, 0] + offsets, fitted[:, 1:]
         if self._members:
             means = self._members.means(rows)

@@ -73,10 +73,8 @@ class Collinearity:
     def __init__(self, terms: Terms) -> None:
         self._terms, count, design = terms, terms.n_lines, terms.design
         self._owners, mass = terms.term_of[:count], terms.study.weights.sum()
-        self._means, self._gram = (
-            design.means[:, :count],
-            design.pooled().gram[:count, :count] / mass,
-        )
+        self._means = design.means[:, :count]
+        self._gram = design.pooled().gram[:count, :count] / mass
         values, vectors = np.linalg.eigh(design.gram[:count, :count] / mass)
         self._null = vectors[:, values < _EXACT]
 
@@ -85,10 +83,8 @@ class Collinearity:
         if j == self._terms.study.absorbed:
             lines, null = self._means[self._terms.levels_of(settings)], self._null
         else:
-            lines, null = (
-                self._terms.bases[j].features(LINE, settings),
-                self._null[self._owners == j],
-            )
+            lines = self._terms.bases[j].features(LINE, settings)
+            null = self._null[self._owners == j]
         changes = lines[1:] - lines[0]
         parts, sizes = changes @ null, np.abs(changes).max(axis=1, initial=1e-3)
         is_blocked = np.abs(parts).max(axis=1, initial=0) > 1e-6 * sizes

@@ -68,10 +68,8 @@ class Linearised:
         self._network = network = in_double(predictor.network)
         architecture, penalties = network.architecture, predictor.penalties
         self._free = free = penalties.free(architecture, FLOAT) > 0
-        self._is_softmax, decay = (
-            architecture.family is CATEGORICAL,
-            penalties.decay(architecture, FLOAT)[free],
-        )
+        self._is_softmax = architecture.family is CATEGORICAL
+        decay = penalties.decay(architecture, FLOAT)[free]
         self._own = own_means(model, study.position) if study.robust else None
         cells = (len(study.y) * architecture.n_outputs + len(decay)) * len(decay)
         what = f"The covariance of {len(decay):,} weights on {len(study.y):,} rows"
@@ -87,10 +85,8 @@ class Linearised:
         design, scores = self._working()
         for _ in range(_MOST_STEPS * exactly):  # Fisher scoring, from where the solver left off.
             pulls = scores * np.repeat(study.weights, len(scores) // len(study.y))
-            root, gradient = (
-                design.root(decay),
-                pulls @ design.matrix - decay * network.parameters[free],
-            )
+            root = design.root(decay)
+            gradient = pulls @ design.matrix - decay * network.parameters[free]
             step = root @ (root.T @ gradient)
             change = np.abs(design.matrix @ step).max()
             network.parameters[free] += (
@@ -127,10 +123,8 @@ class Linearised:
         if self._is_softmax:
             is_own = np.arange(seen.outputs.shape[1]) == position
             others = np.where(is_own, -np.inf, seen.outputs)
-            value, delta = (
-                seen.outputs[:, position] - logsumexp(others, 1),
-                is_own - softmax(others, 1),
-            )
+            value = seen.outputs[:, position] - logsumexp(others, 1)
+            delta = is_own - softmax(others, 1)
         else:
             centre, spread = 0.0, 1.0 if position else -1.0
             if not targets.classifies:

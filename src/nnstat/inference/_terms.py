@@ -43,10 +43,8 @@ class Basis:
         if variable.column.basis:  # Most levels of text are too rare to give a test any power.
             variable = replace(variable, code=None)
         self.variable, self._is_absorbed = variable, is_absorbed
-        values, some = (
-            variable.values(study.parsed),
-            slice(0, None, 1 + len(study.y) // _SHAPING_ROWS),
-        )
+        values = variable.values(study.parsed)
+        some = slice(0, None, 1 + len(study.y) // _SHAPING_ROWS)
         known = ~np.isnan(values)
         self.distinct, which = np.unique(values[known], return_inverse=True)
         self._has_missing, weights = not known.all(), study.shares[known]

@@ -36,10 +36,10 @@ def table_in(
     start, last = (grid.lines.search_sorted(best.rows[at].line) for at in (0, -1))
     inside = grid[start : last + 1]
     if recut and (better := recut(inside)):
-        inside, rows = (
-            better,
-            [row for row in better.rows(_spread(0, len(better.lines), _USUAL_ROWS)) if row.filled],
-        )
+        inside = better
+        rows = [
+            row for row in better.rows(_spread(0, len(better.lines), _USUAL_ROWS)) if row.filled
+        ]
         best = layouts(rows, is_pinned=True, is_open=True)[0]
     if best.profile.fields > inside.cells.width:
         raise limits.buried(best.rows[0].line)

@@ -1,10 +1,11 @@
-"""The ensemble's speed: two cores against one, time limits, and quantiles; and pure noise."""
+"""The ensemble's speed: two cores, time limits, quantiles and many levels; and pure noise."""
 
 import argparse
 import functools
 import time
 
 import numpy as np
+import polars as pl
 from sklearn.metrics import r2_score
 from threadpoolctl import threadpool_limits
 
@@ -55,6 +56,19 @@ def quantiles(X: np.ndarray, y: np.ndarray) -> None:
     print(f"One quantile for {len(X):,} rows: {seconds:.1f} s; {np.mean(y < found):.3f} below.")
 
 
+def levels(X: np.ndarray, y: np.ndarray) -> None:
+    """Eight numbers and a category that matters, in 200,000 rows."""
+    runs, random, numbers = {}, np.random.default_rng(0), pl.DataFrame(X[:200_000, :8])
+    for count in (10, 60_000):
+        codes = random.integers(count, size=len(numbers))
+        table = numbers.with_columns(level=np.char.mod("l%d", codes))
+        target = y[: len(codes)] + random.normal(0, y.std() / 2, count)[codes]
+        runs[count] = functools.partial(TabularRegressor(random_state=0).fit, table, target)
+    TabularRegressor(effort="fast").fit(table[:5000], target[:5000])  # compiles
+    (few, _), (many, _) = interleaved(runs, 1).values()
+    print(f"10 levels: {few:.1f} s. 60,000 levels: {many:.1f} s, {many / few:.2f} times as long.")
+
+
 def noise(*_: np.ndarray) -> None:
     """Held-out R², which should not be positive, and the coverage of 90% intervals on new rows."""
     for name, width, size in (("300 columns", 300, 1), ("groups of 10 rows", 16, 10)):
@@ -73,7 +87,7 @@ def noise(*_: np.ndarray) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (two_cores, time_limits, quantiles, noise)}
+    parts = {part.__name__: part for part in (two_cores, time_limits, quantiles, levels, noise)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=list(parts), default=list(parts))
     options = parser.parse_args()

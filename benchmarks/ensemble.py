@@ -64,7 +64,7 @@ def levels(X: np.ndarray, y: np.ndarray) -> None:
         table = numbers.with_columns(level=np.char.mod("l%d", codes))
         target = y[: len(codes)] + random.normal(0, y.std() / 2, count)[codes]
         runs[count] = functools.partial(TabularRegressor(random_state=0).fit, table, target)
-    TabularRegressor(effort="fast").fit(table[:5000], target[:5000])  # compiles
+        TabularRegressor(effort="fast", random_state=0).fit(table, target)  # compiles
     (few, _), (many, _) = interleaved(runs, 1).values()
     print(f"10 levels: {few:.1f} s. 60,000 levels: {many:.1f} s, {many / few:.2f} times as long.")
 

@@ -34,7 +34,7 @@ RUNS = {
     "fast:300": Run(_USUAL, 50),
     "fast:2000": Run(list(DESIGNS), 25),
     "fast:20000": Run([*_LARGE, "survey", "panel"], 50),
-    "fast:100000": Run(_LARGE, 12),
+    "fast:100000": Run(_LARGE, 30),
     "balanced:300": Run(_USUAL, 25),
     "mlp:300": Run(_SINGLE, 30),
     "linear:300": Run([*_LINEAR, "panel", "short panel", "clustered panel"], 100),

@@ -65,7 +65,7 @@ $(VENV)/.base $(VENV)/.dev $(VENV)/.bench $(VENV)/.release: $(VENV)/.%: pyprojec
 # Only what users install is held to its lower bound. The test tools are the newest that suit it.
 $(OLDEST)/pins.txt: $(VENV)/.release
 	$(BIN)/uv venv -q --clear --python $(BIN)/python $(OLDEST)
-	$(BIN)/uv pip compile pyproject.toml --extra dask --extra onnx --resolution lowest-direct \
-		--no-deps --no-annotate --no-header --python $(OLDEST) -o $@.new
+	$(BIN)/uv pip compile pyproject.toml --extra dask --extra onnx --extra stats \
+		--resolution lowest-direct --no-deps --no-annotate --no-header --python $(OLDEST) -o $@.new
 	$(BIN)/uv pip install -q --python $(OLDEST) -c $@.new -e ".[test]"
 	mv $@.new $@

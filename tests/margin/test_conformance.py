@@ -40,7 +40,6 @@ def expected_failures(estimator):
         OneClassSVM(),
     ],
     expected_failed_checks=expected_failures,
-    xfail_strict=False,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -40,7 +40,7 @@ def test_it_finds_the_rate_and_its_intervals_cover(kind, loss):
     )
     lower, upper = bounds = model.predict_interval(new, 0.9).T
     is_count = loss in ("poisson", "negative_binomial")
-    assert 0.87 < truth.is_between(lower, upper).mean() < 0.98
+    assert 0.87 < truth.is_between(pl.Series(lower), pl.Series(upper)).mean() < 0.98
     assert (bounds % 1).any() != is_count
     distribution = model.predict_distribution(new)
     assert_allclose(distribution.mean(), model.predict(new))
@@ -175,14 +175,14 @@ def test_overdispersed_counts_get_a_warning_or_calibrated_bounds(kind):
         model.predict_distribution(new)
     model = model if kind == "ensemble" else model.conformalize(X[1000:], y[1000:])
     bounds = model.predict_interval(new).T
-    assert 0.87 < truth.is_between(*bounds).mean() < 0.95 and not (bounds % 1).any()
+    assert 0.87 < truth.is_between(*map(pl.Series, bounds)).mean() < 0.95 and not (bounds % 1).any()
 
 
 def test_rates_that_are_not_whole_are_still_covered():
     X, y, _ = policies("gamma", 1500, level=0.2)
     model = KINDS["network"](loss="poisson").fit(X[:500], y[:500])
     bounds = model.conformalize(X[500:1000], y[500:1000]).predict_interval(X[1000:]).T
-    assert 0.86 < y[1000:].is_between(*bounds).mean() < 0.94
+    assert 0.86 < y[1000:].is_between(*map(pl.Series, bounds)).mean() < 0.94
 
 
 @BOTH

@@ -90,6 +90,7 @@ def test_merged_cells_label_each_row_and_scattered_notes_are_skipped():
     assert table.rows() == [("West", "Bonn", 1), ("West", "Köln", 2), ("East", "Jena", 3)]
 
 
+@pytest.mark.skipif(pl.__version__.startswith("1."), reason="polars 1 loads no extension types")
 def test_parquet_from_pandas_and_arrow(tmp_path):
     path, times = tmp_path / "t.parquet", pd.date_range("2024-01-01", periods=2, tz="+05:30")
     pd.DataFrame({"p": pd.period_range("2024-01", periods=2, freq="M"), "t": times}).to_parquet(

@@ -163,8 +163,9 @@ def misplaced_member():
         (CSV, {"missing": "\udca7"}),
         (CSV, {"date_format": "%d\udca7"}),
         (CSV, {"date_format": "%Q"}),
+        (CSV, {"date_format": "%d/%Q"}),
     ],
-    ids=["stream", "path", "zip", "marker", "undecoded pattern", "unknown pattern"],
+    ids=["stream", "path", "zip", "marker", "undecoded pattern", "unknown code", "among others"],
 )
 def test_a_faulty_source_or_keyword_is_the_users_mistake(source, keywords):
     with pytest.raises(InputError):

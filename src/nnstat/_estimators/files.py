@@ -106,6 +106,8 @@ def _is_same(value: Any, derived: Any) -> bool:
     if isinstance(derived, dict) and isinstance(value, dict):
         same_names = value.keys() == derived.keys()
         return same_names and all(_is_same(value[name], derived[name]) for name in value)
+    if isinstance(value, str) != isinstance(derived, str):  # NumPy 2.0 cannot compare them.
+        return False
     return value is derived or np.array_equal(value, derived)
 
 

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 import polars as pl
@@ -121,6 +122,8 @@ def _date_format(value: Any) -> str | None:
     with suppress(pl.exceptions.PolarsError, TypeError, UnicodeError):
         if "%" in value:
             by_format(pl.Series(["?"]), value)
+            # Only writing a date shows a code that does not exist.
+            pl.Series([datetime.now(UTC)]).dt.strftime(value.replace("%#z", "%z"))
             return str(value)
     return None
 

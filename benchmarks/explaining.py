@@ -38,11 +38,8 @@ def measure(name, model, table, target, variable, folder):
 def contribution_errors(table, classifies):
     """Speeds on one thread, and errors against the ensemble's values from 16 times the orders."""
     table = table.sample(min(len(table), 15_000), shuffle=True, seed=0)
-    rows, X, y = (
-        table[:EXPLAINED_ROWS, :-1],
-        table[EXPLAINED_ROWS:, :-1],
-        table[EXPLAINED_ROWS:, -1],
-    )
+    rows, training = table[:EXPLAINED_ROWS, :-1], table[EXPLAINED_ROWS:]
+    X, y = training[:, :-1], training[:, -1]
     kind = nnstat.TabularClassifier if classifies else nnstat.TabularRegressor
     teacher, background = kind(random_state=0).fit(X, y), X.head(16)
     models = teacher, nnstat.distill(teacher, X, random_state=0)

@@ -23,6 +23,8 @@ class _Emitter:
         self.double = isinstance(kind.element, ir.DoubleType)
         self.integers = ir.VectorType(ir.IntType(64 if self.double else 32), kind.count)
         self.mantissa, self.bias = (52, 1023) if self.double else (23, 127)
+        # Adding 1.5·2^mantissa rounds to a whole number and leaves it in the lowest bits.
+        self.rounder = 1.5 * 2.0**self.mantissa + self.bias
 
     def lift(self, value: Any) -> Any:
         return value if isinstance(value, ir.Value) else self.kind([float(value)] * self.kind.count)
@@ -55,10 +57,8 @@ class _Emitter:
         """2^n and e^r − 1, where x = n ln 2 + r. Underflow gives 0; overflow saturates."""
         reach = self.bias * math.log(2)
         x = self.limit(self.limit(x, "<", -reach), ">", reach)
-        # Adding 1.5·2^mantissa rounds to a whole number and leaves it in the lowest bits.
-        rounder = 1.5 * 2.0**self.mantissa + self.bias
-        rounded = self.fma(x, 1 / math.log(2), rounder)
-        n = self.apply("fsub", rounded, rounder)
+        rounded = self.fma(x, 1 / math.log(2), self.rounder)
+        n = self.apply("fsub", rounded, self.rounder)
         r = self.fma(n, -_LN2_TAIL, self.fma(n, -_LN2_HEAD, x))
         series = [1 / math.factorial(k + 1) for k in range(12 if self.double else 6)]
         return self.power_of_two(rounded), self.apply("fmul", r, self.polynomial(r, series))
@@ -84,9 +84,9 @@ def exp(out: _Emitter, x: Any) -> Any:
 @_on_vectors
 def exp2_below_one(out: _Emitter, x: Any) -> Any:
     """2^min(x, 0), in two thirds of the operations of `exp`."""
-    x, rounder = out.limit(out.limit(x, ">", 0), "<", -out.bias), 1.5 * 2.0**out.mantissa + out.bias
-    rounded = out.apply("fadd", x, rounder)
-    r = out.apply("fsub", x, out.apply("fsub", rounded, rounder))
+    x = out.limit(out.limit(x, ">", 0), "<", -out.bias)
+    rounded = out.apply("fadd", x, out.rounder)
+    r = out.apply("fsub", x, out.apply("fsub", rounded, out.rounder))
     taylor = np.polynomial.Polynomial([math.log(2) ** k / math.factorial(k) for k in range(1, 18)])
     series = taylor.convert([-0.5, 0.5], np.polynomial.Chebyshev).truncate(11 if out.double else 6)
     chain, *terms = series.convert(kind=np.polynomial.Polynomial).coef[::-1]

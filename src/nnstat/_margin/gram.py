@@ -83,8 +83,8 @@ class Scratch:
         needed = count * size * dtype.itemsize
         if needed > len(self._bytes):
             self._bytes = np.empty(0, np.uint8)
-            ample = min(4 * needed, self.allowance)
-            taken = max(needed, ample if has_room(2 * ample) else 0)
+            ample = max(needed, min(4 * needed, self.allowance))
+            taken = ample if has_room(2 * ample) else needed
             self._bytes = _aligned(np.empty(taken + 64, np.uint8))
         return self._bytes[:needed].view(dtype).reshape(count, size)
 

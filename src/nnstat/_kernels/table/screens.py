@@ -33,15 +33,16 @@ def mark_far_ends(
 ) -> None:
     # One pass, which runs on vectors, clears the columns of two values or of small whole numbers.
     for i in range(matrix.shape[0]):
-        suspects = 0
         for j in range(matrix.shape[1]):
             value = matrix[i, j]
             marks[j] |= (low[j] < value) & (value < high[j])
             has_fractions[j] |= np.floor(value) < value
-        for j in range(matrix.shape[1] * (i == _FEW_ROWS)):
-            suspects += marks[j] & has_fractions[j]
-        if suspects == len(marks):
-            break
+        if i == _FEW_ROWS:
+            suspects = 0
+            for j in range(matrix.shape[1]):
+                suspects += marks[j] & has_fractions[j]
+            if suspects == len(marks):
+                break
     for j in range(matrix.shape[1]):
         may_be_far = marks[j] and (has_fractions[j] or high[j] - low[j] > FAR)
         marks[j] = may_be_far and _has_far_ends(matrix, j, weights, low[j], high[j], ends)

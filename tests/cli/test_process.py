@@ -32,12 +32,8 @@ def test_predict_imports_neither_scikit_learn_nor_matplotlib(cli, table, model):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.stdout.startswith("prediction") and "numba" in imported
     assert not imported & {"sklearn", "matplotlib"}
-    assert not imported & {
-        "joblib",
-        "scipy.linalg._basic",
-        "scipy.special._basic",
-        "scipy.sparse._csr",
-    }
+    heavy = "joblib", "scipy.linalg", "scipy.special", "scipy.sparse"
+    assert not [name for name in imported if name.startswith(heavy)]
 
 
 def test_linear_algebra_is_whole_after_a_light_start(cli, table):

@@ -90,6 +90,13 @@ def test_merged_cells_label_each_row_and_scattered_notes_are_skipped():
     assert table.rows() == [("West", "Bonn", 1), ("West", "Köln", 2), ("East", "Jena", 3)]
 
 
+def test_a_parquet_zone_that_is_no_whole_hour_is_read_in_utc(tmp_path):
+    path, times = tmp_path / "t.parquet", pd.date_range("2024-01-01", periods=2, tz="+05:30")
+    pd.DataFrame({"t": times}).to_parquet(path)
+    for table in (read_table(path), whole_folder(str(tmp_path), Options(), None).table):
+        assert table["t"].dt.replace_time_zone(None)[0] == datetime(2023, 12, 31, 18, 30)
+
+
 @pytest.mark.skipif(pl.__version__.startswith("1."), reason="polars 1 loads no extension types")
 def test_parquet_from_pandas_and_arrow(tmp_path):
     path, times = tmp_path / "t.parquet", pd.date_range("2024-01-01", periods=2, tz="+05:30")

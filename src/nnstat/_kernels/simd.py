@@ -195,8 +195,8 @@ def store(typing: Any, memory: Any, index: Any, value: Any) -> Any:
 
 @intrinsic
 def full(typing: Any, like: Any, value: Any) -> Any:
-    """A vector with `value` in every lane, of the element type of a vector, pointer or array."""
-    vector = VectorType(like.dtype)
+    """A vector with `value` in every lane, like another or of a pointer's or array's elements."""
+    vector = like if isinstance(like, VectorType) else VectorType(like.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _as_vectors(context, builder, (vector, signature.args[1]), arguments)[1]

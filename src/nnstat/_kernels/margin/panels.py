@@ -41,14 +41,13 @@ BATCH = 32
 
 
 _CACHED_LINES = 80
-_INTERLEAVED = 4
 _LOG2_E = float(np.log2(np.e))
 
 
 @intrinsic
-def _load_several(typing: Any, memory: Pointer, index: int) -> Any:
-    """Several vectors as one. LLVM interleaves their operations, which hides the latency of exp."""
-    kind = VectorType(memory.dtype, _INTERLEAVED * VectorType(memory.dtype).lanes)
+def _load_line(typing: Any, memory: Pointer, index: int) -> Any:
+    """A line of a panel as one vector. LLVM interleaves its parts, which hides their latency."""
+    kind = VectorType(memory.dtype, VECTORS * VectorType(memory.dtype).lanes)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer, offset = arguments
@@ -59,7 +58,7 @@ def _load_several(typing: Any, memory: Pointer, index: int) -> Any:
 
 
 @intrinsic
-def _store_several(typing: Any, memory: Pointer, index: int, value: Any) -> Any:
+def _store_line(typing: Any, memory: Pointer, index: int, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer, offset, vectors = arguments
         builder.store(vectors, vector_at(builder, pointer, offset, vectors.type), align=1)
@@ -68,74 +67,50 @@ def _store_several(typing: Any, memory: Pointer, index: int, value: Any) -> Any:
 
 
 @inline
-def products(
-    columns: Pointer, values: Pointer, count: int, panel: Pointer, out: Pointer, resume: bool
-) -> None:
-    """out = Σ_k values[k] · (line columns[k] of the panel), on top of `out` if `resume`."""
-    step = lanes(panel)
-    a = b = c = d = e = f = g = h = full(panel, 0)
-    if resume:
-        a, b, c, d = load(out, 0), load(out, step), load(out, 2 * step), load(out, 3 * step)
-        e, f = load(out, 4 * step), load(out, 5 * step)
-        g, h = load(out, 6 * step), load(out, 7 * step)
-    for k in range(count):
-        line, value = shifted(panel, columns[k] * (VECTORS * step)), full(panel, values[k])
-        a += value * load(line, 0)
-        b += value * load(line, step)
-        c += value * load(line, 2 * step)
-        d += value * load(line, 3 * step)
-        e += value * load(line, 4 * step)
-        f += value * load(line, 5 * step)
-        g += value * load(line, 6 * step)
-        h += value * load(line, 7 * step)
-    store(out, 0, a)
-    store(out, step, b)
-    store(out, 2 * step, c)
-    store(out, 3 * step, d)
-    store(out, 4 * step, e)
-    store(out, 5 * step, f)
-    store(out, 6 * step, g)
-    store(out, 7 * step, h)
-
-
-@inline
-def transform(formula: Formula, line: Pointer, size: int, square: float, squares: Pointer) -> None:
-    """Turn inner products into kernel values, given the squared norms of both sides."""
+def _transform(formula: Formula, line: Pointer) -> None:
+    """Turn a line of inner products into values of the polynomial or the sigmoid kernel."""
     kind, gamma, coef0, degree = formula
-    step, scale = lanes(line), full(line, gamma)
-    if kind == RBF:
-        for k in range(0, size, _INTERLEAVED * step):
-            closeness = _load_several(line, k) * 2 - (_load_several(squares, k) + square)
-            _store_several(line, k, exp2_below_one(closeness * (gamma * _LOG2_E)))
-    elif kind == POLY:
-        for v in range(size // step):
-            base, power, rest = load(line, v * step) * scale + coef0, full(line, 1), degree
-            while rest:
-                if rest & 1:
-                    power *= base
-                base *= base
-                rest >>= 1
-            store(line, v * step, power)
-    elif kind == SIGMOID:
-        for v in range(size // step):
-            growth = expm1(minimum(load(line, v * step) * scale + coef0, 20) * 2)
-            store(line, v * step, growth / (growth + 2))
+    for at in range(0, VECTORS * lanes(line), lanes(line)):
+        base, value, rest = load(line, at) * gamma + coef0, full(line, 1), degree
+        if kind == SIGMOID:
+            growth = expm1(minimum(base, 20) * 2)
+            value, rest = growth / (growth + 2), 0
+        while rest:
+            if rest & 1:
+                value *= base
+            base *= base
+            rest >>= 1
+        store(line, at, value)
 
 
 @inline
-def batch_products(
-    rows: Rows, chosen: Pointer, count: int, halvings: int, panel: Pointer, out: Pointer, gap: int
+def kernel_lines(
+    formula: Formula,
+    side: tuple[Rows, np.ndarray, Pointer],
+    count: int,
+    halvings: int,
+    panel: tuple[Pointer, Pointer],
+    out: Pointer,
+    gap: int,
 ) -> None:
-    """`products` for each chosen row, into lines of `out` that start `gap` apart.
+    """Between `count` rows and a panel with its squared norms, in lines that start `gap` apart.
 
     Long rows are taken in parts, so that the lines of the panel in use stay in the nearest cache.
     """
-    for part in range(1 << halvings):
+    (rows, norms, chosen), (lines, squares), kind = side, panel, formula[0]
+    breadth, last = VECTORS * lanes(out), (1 << halvings) - 1
+    for part in range(last + 1):
         for j in range(count):
             columns, values, length = row_of(rows, chosen[j])
-            begin, end = length * part >> halvings, length * (part + 1) >> halvings
-            columns, values = shifted(columns, begin), shifted(values, begin)
-            products(columns, values, end - begin, panel, shifted(out, j * gap), part > 0)
+            sums = _load_line(out, j * gap) if part else full(_load_line(out, 0), 0)
+            for k in range(length * part >> halvings, length * (part + 1) >> halvings):
+                sums += _load_line(lines, columns[k] * breadth) * values[k]
+            if kind == RBF and part == last:
+                closeness = sums * 2 - (_load_line(squares, 0) + shifted(norms, chosen[j])[0])
+                sums = exp2_below_one(closeness * (formula[1] * _LOG2_E))
+            _store_line(out, j * gap, sums)
+    for j in range(count if kind in (POLY, SIGMOID) else 0):
+        _transform(formula, shifted(out, j * gap))
 
 
 @inline
@@ -149,11 +124,12 @@ def halvings_for(rows: Rows) -> int:
 @inline
 def scatter(rows: Rows, chosen: Pointer, size: int, panel: Pointer, keep: bool) -> None:
     """Write the chosen rows into a panel of zeros; or, unless `keep`, take them out again."""
-    breadth = VECTORS * lanes(panel)
-    for lane in range(size):
-        columns, values, count = row_of(rows, chosen[lane])
-        for k in range(count):
-            panel[columns[k] * breadth + lane] = values[k] if keep else 0
+    breadth, halvings = VECTORS * lanes(panel), halvings_for(rows)
+    for part in range(1 << halvings):
+        for lane in range(size):
+            columns, values, count = row_of(rows, chosen[lane])
+            for k in range(count * part >> halvings, count * (part + 1) >> halvings):
+                panel[columns[k] * breadth + lane] = values[k] if keep else 0
 
 
 @inline
@@ -188,9 +164,7 @@ def expand(
     breadth = VECTORS * lanes(scratch)
     squares, sums = shifted(scratch, 0), shifted(scratch, breadth)
     batch, panel = shifted(scratch, 2 * breadth), shifted(scratch, (2 + BATCH) * breadth)
-    halvings, in_order = halvings_for(source_rows), np.empty(BATCH, np.int32)
-    for j in range(BATCH):
-        in_order[j] = j
+    halvings = halvings_for(source_rows)
     for first in range(0, len(chosen), breadth):
         size = min(breadth, len(chosen) - first)
         scatter(target_rows, shifted(chosen, first), size, panel, True)
@@ -198,14 +172,15 @@ def expand(
             squares[lane] = target_squares[chosen[first + lane]]
         for s in range(len(outputs)):
             for start in range(segments[s], segments[s + 1], BATCH):
-                terms, some = min(BATCH, segments[s + 1] - start), shifted(members, start)
-                batch_products(source_rows, some, terms, halvings, panel, batch, breadth)
-                for j in range(terms):
-                    square = source_squares[some[j]]
-                    transform(formula, shifted(batch, j * breadth), breadth, square, squares)
+                terms = min(BATCH, segments[s + 1] - start)
+                side = source_rows, source_squares, shifted(members, start)
+                kernel_lines(formula, side, terms, halvings, (panel, squares), batch, breadth)
                 for r in range(coef.shape[0]):
                     factors = shifted(coef, r * coef.shape[1] + start)
-                    products(shifted(in_order, 0), factors, terms, batch, sums, False)
+                    weighted = full(_load_line(sums, 0), 0)
+                    for j in range(terms):
+                        weighted += _load_line(batch, j * breadth) * factors[j]
+                    _store_line(sums, 0, weighted)
                     line = shifted(out, outputs[s, r] * out.shape[1] + first)
                     for lane in range(breadth):
                         line[lane] += sums[lane]
@@ -233,11 +208,10 @@ def tabulate(
         for lane in range(size):
             squares[lane] = norms[members[first + lane]]
         for j in range(n_lines):
-            columns, values, count = row_of(rows, members[j])
             line = shifted(out, j * out.shape[1] + first)
             for place in range(0, breadth, lanes(scratch) * 2):
                 prefetch(line, 8 * out.shape[1] + place)
-            products(columns, values, count, panel, line, False)
-            transform(formula, line, breadth, norms[members[j]], squares)
+            one = rows, norms, shifted(members, j)
+            kernel_lines(formula, one, 1, 0, (panel, squares), line, 0)
         _clear(rows, shifted(members, first), size, panel)
     restore_denormals(mode)

@@ -15,10 +15,9 @@ from nnstat._kernels.compiling import inline, kernel
 from nnstat._kernels.margin.panels import (
     VECTORS,
     Formula,
-    batch_products,
     halvings_for,
+    kernel_lines,
     scatter,
-    transform,
 )
 from nnstat._kernels.margin.rows import Rows
 from nnstat._kernels.simd import (
@@ -41,7 +40,7 @@ from nnstat._kernels.simd import (
 # The lines of a state: one entry for each variable.
 COEF, RESIDUAL, LOW, HIGH, TARGET = range(5)
 
-LINES = 8
+LINES = 9
 """How many lines of scratch space `descend` needs."""
 
 _RANKS = 4096
@@ -118,16 +117,16 @@ def _advance(
 
 
 @inline
-def _worst_absent(
-    lines: Pointer, rise: Pointer, size: int, middle: float, slots: np.ndarray
-) -> int:
+def _worst_absent(lines: Pointer, rise: Pointer, size: int, middle: float) -> int:
     """The worst violator that has no kernel values, or −1."""
-    worst, most = -1, 0.0
-    for k in range(len(slots) - 1):
-        violation = max(lines[k] + rise[k] - middle, middle - lines[k] - rise[size + k])
-        if violation > most and slots[k] < 0:
-            worst, most = k, violation
-    return worst
+    places, is_absent = shifted(lines, 4 * size), shifted(lines, 8 * size)
+    most, worst = full(lines, 0), full(lines, -1)
+    for k in range(0, size, lanes(lines)):
+        slope = load(lines, k) - middle
+        violation = maximum(slope + load(rise, k), -slope - load(rise, size + k))
+        is_worse = (violation > most) & (load(is_absent, k) > 0)
+        most, worst = where(is_worse, violation, most), where(is_worse, load(places, k), worst)
+    return int(_largest(where(most == _largest(most), worst, -1)))
 
 
 @kernel
@@ -156,11 +155,11 @@ def descend(
     lines, panels = shifted(space, 0), shifted(space, LINES * size)
     rise, fall, squares = shifted(lines, size), shifted(lines, 2 * size), shifted(lines, 5 * size)
     apart = 5 * size if by_sign else 0  # From the offsets of one sign to those of the other.
-    cache = shifted(panels, rows.width * size)
+    cache, is_absent = shifted(panels, rows.width * size), shifted(lines, 8 * size)
     for k in range(size):
         lines[k], rise[k], fall[k], squares[k] = 0, -np.inf, np.inf, 0
         rise[apart + k], fall[apart + k] = -np.inf, np.inf
-        lines[3 * size + k], lines[4 * size + k] = 0, k
+        lines[3 * size + k], lines[4 * size + k], is_absent[k] = 0, k, k < n and slots[k] < 0
         if k < n:
             lines[k], lines[3 * size + k] = state[RESIDUAL, k], diagonal[members[k]]
             at = k if high[k] > 0 else apart + k
@@ -170,11 +169,11 @@ def descend(
             squares[k] = norms[members[k]]
     if slots[n] < 0:
         slots[n] = -1 - slots[n]
-        for k in range(rows.width * size):
-            panels[k] = 0
         for first in range(0, n, breadth):
-            panel = shifted(panels, first * rows.width)
-            scatter(rows, shifted(members, first), min(breadth, n - first), panel, True)
+            empty = shifted(panels, first * rows.width)
+            for k in range(0, rows.width * breadth, lanes(space)):
+                store(empty, k, 0)
+            scatter(rows, shifted(members, first), min(breadth, n - first), empty, True)
 
     steps, length, sign, is_other_settled = 0, 0.0, apart, not by_sign
     raised = lowered = squares
@@ -193,17 +192,16 @@ def descend(
             if slots[j] < 0:
                 line, count, k = shifted(cache, slots[n] * size), 0, j
                 while k >= 0:
-                    slots[k], wanted[count] = slots[n], members[k]
+                    slots[k], wanted[count], is_absent[k] = slots[n], members[k], 0
                     slots[n] += 1
                     count += 1
                     # The first steps tell little of which rows will be needed.
                     is_full = not halvings or count >= min(_AT_ONCE, slots[n] // _AT_ONCE)
-                    k = -1 if is_full else _worst_absent(lines, rise, size, middle, slots)
+                    k = -1 if is_full else _worst_absent(lines, rise, size, middle)
                 for first in range(0, size, breadth):
-                    panel, out = shifted(panels, first * rows.width), shifted(line, first)
-                    batch_products(rows, shifted(wanted, 0), count, halvings, panel, out, size)
-                for k in range(count):
-                    transform(formula, shifted(line, k * size), size, norms[wanted[k]], squares)
+                    panel = shifted(panels, first * rows.width), shifted(squares, first)
+                    some, out = (rows, norms, shifted(wanted, 0)), shifted(line, first)
+                    kernel_lines(formula, some, count, halvings, panel, out, size)
             if turn == 0:
                 raised = shifted(cache, slots[i] * size)
                 j = min(_partner(lines, fall, size, n, top, raised[i], raised, flat), n - 1)

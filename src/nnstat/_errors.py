@@ -7,10 +7,12 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self, cast
+
+from nnstat._context import setting
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
@@ -191,15 +193,9 @@ def warn(message: str | Notice, category: type[Warning] = NnstatWarning, **facts
         collected.append(warning)
 
 
-@contextmanager
-def collecting() -> Iterator[list[Warning]]:
+def collecting() -> AbstractContextManager[list[Warning]]:
     """Keep what `warn` is given here, and in jobs started from here, in place of showing it."""
-    collected: list[Warning] = []
-    token = _collected.set(collected)
-    try:
-        yield collected
-    finally:
-        _collected.reset(token)
+    return setting(_collected, list[Warning]())
 
 
 silenced = collecting
@@ -212,12 +208,10 @@ def all_silenced() -> Iterator[None]:
     with filters_lock():
         filters = cast(list[Any], warnings.filters)
         filters.insert(0, _IGNORE_SILENCED)
-    token = _is_all_silenced.set(True)
     try:
-        with silenced():
+        with setting(_is_all_silenced, True), silenced():
             yield
     finally:
-        _is_all_silenced.reset(token)
         # Another thread may have put a copy in the place of the list.
         for each in {id(each): each for each in (filters, warnings.filters)}.values():
             with filters_lock(), suppress(ValueError):

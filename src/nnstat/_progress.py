@@ -6,8 +6,10 @@ Fitting is silent unless a listener is installed; the command line installs one 
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+
+from nnstat._context import setting
 
 
 class Listener:
@@ -42,13 +44,8 @@ def listener() -> Listener:
     return _current.get()
 
 
-@contextmanager
-def listening(new: Listener) -> Iterator[None]:
-    token = _current.set(new)
-    try:
-        yield
-    finally:
-        _current.reset(token)
+def listening(new: Listener) -> AbstractContextManager[Listener]:
+    return setting(_current, new)
 
 
 @contextmanager

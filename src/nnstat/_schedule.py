@@ -106,11 +106,11 @@ def _on_a_new_thread(do: Callable[[], object]) -> None:
     thread.join()
 
 
-def run_jobs(jobs: Sequence[Job], n_jobs: int | None, task: str | None = None) -> None:
-    """Run all jobs to their end, in turns. The first error stops the rest and is raised here."""
+def run_jobs(jobs: Sequence[Job], n_jobs: int | None, task: str | None = None) -> list[Any]:
+    """What the jobs return, run in turns. The first error stops the rest and is raised here."""
     threads = min(thread_count(n_jobs), len(jobs)) if len(jobs) > 1 else 1
     waiting = deque(enumerate(jobs))
-    done = [0.0] * len(jobs)
+    done, results = [0.0] * len(jobs), [None] * len(jobs)
     errors: list[BaseException] = []
     halted = False
 
@@ -124,10 +124,13 @@ def run_jobs(jobs: Sequence[Job], n_jobs: int | None, task: str | None = None) -
         except IndexError:
             return False
         until = time.perf_counter() + _TURN_SECONDS
-        while (share := next(job, None)) is not None and time.perf_counter() < until:
-            pass
-        done[number] = 1.0 if share is None else share
-        if share is not None:
+        try:
+            done[number] = next(job)
+            while time.perf_counter() < until:
+                done[number] = next(job)
+        except StopIteration as end:
+            done[number], results[number] = 1.0, end.value
+        else:
             waiting.append((number, job))
         return True
 
@@ -158,19 +161,7 @@ def run_jobs(jobs: Sequence[Job], n_jobs: int | None, task: str | None = None) -
                 thread.join(0.5)  # so that none is still in a kernel when the program ends
     if errors:
         raise errors[0]
-
-
-def run_for_results(
-    jobs: Sequence[Generator[float, None, T]], n_jobs: int | None, task: str | None = None
-) -> list[T]:
-    """As `run_jobs`, for jobs that return something."""
-    results: dict[int, T] = {}
-
-    def keeping(number: int) -> Job:
-        results[number] = yield from jobs[number]
-
-    run_jobs([keeping(number) for number in range(len(jobs))], n_jobs, task)
-    return [results[number] for number in range(len(jobs))]
+    return results
 
 
 def holding(done: float, job: Generator[float, None, T]) -> Generator[float, None, T]:
@@ -192,4 +183,4 @@ def spanning(
 
 def finish(job: Generator[float, None, T]) -> T:
     """Run one job to its end, here and now."""
-    return run_for_results([job], 1)[0]
+    return run_jobs([job], 1)[0]

@@ -1,9 +1,8 @@
 """One check of a fit's data, with a module for each finding."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from nnstat._checks.copies import Copies, find_copies
 from nnstat._checks.leaks import leaks
 from nnstat._checks.rows import CheckedRows
 from nnstat._checks.weights import odd_weights
+from nnstat._context import setting
 from nnstat._errors import Notice, Placer, warn
 from nnstat._table.coding import Targets
 from nnstat._table.encoding import Encoding
@@ -29,15 +29,7 @@ class CheckLog:
 
 
 _log: ContextVar[CheckLog | None] = ContextVar("nnstat_check_log", default=None)
-
-
-@contextmanager
-def logging_to(log: CheckLog) -> Iterator[None]:
-    token = _log.set(log)
-    try:
-        yield
-    finally:
-        _log.reset(token)
+logging_to = partial(setting, _log)
 
 
 def findings_in(rows: CheckedRows, copies: Copies | None) -> list[Notice]:

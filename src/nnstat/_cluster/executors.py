@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from nnstat._cluster.connection import active_client, require_workers
 from nnstat._errors import InputError, all_silenced
 from nnstat._progress import listener
-from nnstat._schedule import finish, one_blas_thread, run_for_results
+from nnstat._schedule import finish, one_blas_thread, run_jobs
 
 T = TypeVar("T")
 
@@ -65,7 +65,7 @@ class Threads:
             keep(number, result)
             return result
 
-        return run_for_results([job(number) for number in range(len(calls))], n_jobs, task)
+        return run_jobs([job(number) for number in range(len(calls))], n_jobs, task)
 
     def summarise(
         self,

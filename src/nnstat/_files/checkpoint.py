@@ -3,20 +3,21 @@
 A job's file is named for a digest of all that the job is given, so none can be taken for another.
 """
 
-import contextlib
 import dataclasses
 import hashlib
 import os
 import secrets
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nnstat._cluster.executors import Call, executor
+from nnstat._context import setting
 from nnstat._errors import InputError, warn
 from nnstat._files.atomic import PathLike, check_writable
 from nnstat._files.codec import Codec
@@ -110,15 +111,7 @@ _snapshot: ContextVar[Record | None] = ContextVar("nnstat_snapshot", default=Non
 present_checkpoint = _checkpoint.get
 present_snapshot = _snapshot.get
 """Where the job that is running may keep its state, if anywhere."""
-
-
-@contextlib.contextmanager
-def keeping(checkpoint: Checkpoint | None) -> Iterator[None]:
-    token = _checkpoint.set(checkpoint)
-    try:
-        yield
-    finally:
-        _checkpoint.reset(token)
+keeping = partial(setting, _checkpoint)
 
 
 def run_resumably(
@@ -147,13 +140,11 @@ def run_resumably(
 def _with_snapshot(call: Call[Any], snapshot: Record) -> Generator[float, None, Any]:
     job = call()
     while True:
-        token = _snapshot.set(snapshot)
         try:
-            done = next(job)
+            with setting(_snapshot, snapshot):
+                done = next(job)
         except StopIteration as end:
             return end.value
-        finally:
-            _snapshot.reset(token)
         yield done
 
 

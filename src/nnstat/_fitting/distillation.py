@@ -15,7 +15,7 @@ from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.record import Model
 from nnstat._network.architecture import Network
 from nnstat._network.problem import Sample
-from nnstat._schedule import one_blas_thread, run_for_results
+from nnstat._schedule import one_blas_thread, run_jobs
 from nnstat._table.coding import NUMBERS, Targets, TargetScale
 from nnstat._table.parsed import Parsed
 from nnstat._table.variables import dense
@@ -143,7 +143,7 @@ def _trained(teacher: Model, sample: Sample, seed: int) -> Network:
     fold = sample.rows, sample.rows[:0]
     task = Assignment(_STUDENT, shape, fold, (seed,), directions=directions)
     job = train_member(task, sample, None, seconds=math.inf)
-    return run_for_results([job], 1, "Distilling")[0].network
+    return run_jobs([job], 1, "Distilling")[0].network
 
 
 def _carried_over(

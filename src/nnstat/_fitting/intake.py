@@ -28,6 +28,7 @@ from nnstat._streaming.budget import checked_limit, doubt_limit, fits, surely_fi
 from nnstat._streaming.dataset import Dataset
 from nnstat._streaming.stream import Stream
 from nnstat._table.frames import Table
+from nnstat._table.schema import declared_positions
 from nnstat._version import __version__
 
 Settings = NetworkSettings | EnsembleSettings
@@ -36,10 +37,7 @@ Settings = NetworkSettings | EnsembleSettings
 @contextlib.contextmanager
 def intake(settings: Settings, given: FitArguments) -> Iterator[Dataset]:
     """All the rows, or a sample with the stream of the rest. A fit within keeps its checkpoint."""
-    terms = (
-        __version__,
-        settings.time_limit if isinstance(settings, EnsembleSettings) else None,
-    )
+    terms = __version__, settings.time_limit if isinstance(settings, EnsembleSettings) else None
     checkpoint = None if settings.checkpoint is None else Checkpoint(settings.checkpoint, terms)
     X = given.X
     with keeping(checkpoint), default_cluster() if is_dask(X) else contextlib.nullcontext():
@@ -94,30 +92,23 @@ def _layout(settings: Settings, source: Source, given: FitArguments) -> Layout:
         raise InputError(
             "A streamed table needs y, the name of its target, and other columns.", kind="no_target"
         )
-    items = _items(settings.categorical_features) + _text_items(settings)
-    at = Table(None, inputs).positions([item for item in items if isinstance(item, str)])
-    at += [int(item) for item in items if isinstance(item, int | np.integer) and item < len(inputs)]
-    categorical = tuple(inputs[j] for j in at if j is not None and j >= -len(inputs))
+    table = Table(np.empty((0, len(inputs))), inputs)
+    at = declared_positions(settings.categorical_features, table, "categorical_features")
+    at |= declared_positions(_text_features(settings), table, "text_features")
+    categorical = tuple(inputs[j] for j in sorted(at))
     return Layout(
         inputs, targets, weights, groups, (), categorical, seed=draw_seed(settings.random_state)
     )
 
 
-def _items(declared: Any) -> list[Any]:
-    """The names and positions that a parameter gives."""
-    items = [] if declared is None else [declared]
-    items = list(declared) if np.iterable(declared) and not isinstance(declared, str) else items
-    if items and all(str(item) in ("True", "False") for item in items):
-        return [at for at, chosen in enumerate(items) if chosen]
-    return items
-
-
-def _text_items(settings: Settings) -> list[Any]:
-    return _items(settings.text_features if isinstance(settings, EnsembleSettings) else None)
+def _text_features(settings: Settings) -> Any:
+    return settings.text_features if isinstance(settings, EnsembleSettings) else None
 
 
 def _options(settings: Settings) -> Options:
-    return Options(text=tuple(item for item in _text_items(settings) if isinstance(item, str)))
+    given = _text_features(settings)
+    items = given if np.iterable(given) and not isinstance(given, str) else [given]
+    return Options(text=tuple(item for item in items if isinstance(item, str)))
 
 
 def _named(value: Any, columns: tuple[str, ...], argument: str) -> tuple[str, ...]:

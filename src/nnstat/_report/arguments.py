@@ -6,7 +6,6 @@ from typing import Any
 
 import polars as pl
 
-from nnstat._errors import InputError, counted
 from nnstat._estimators.base import TableEstimator
 from nnstat._files.atomic import PathLike
 from nnstat._model.record import Model
@@ -14,7 +13,7 @@ from nnstat._scoring.examples import Examples
 from nnstat._scoring.forecasts import targets_of
 from nnstat._scoring.refits import takes_groups
 from nnstat._streaming.dataset import Dataset
-from nnstat._table.targets import as_class_target, as_numeric_target
+from nnstat._table.targets import as_class_target
 
 _LONGEST_VALUE = 200
 
@@ -28,13 +27,7 @@ def examples_from(
         labels = as_class_target(data.y, n_rows)
         answers = pl.Series(names[0], labels.classes.tolist()).gather(labels.codes).to_frame()
     else:
-        values = as_numeric_target(data.y, n_rows)
-        if values.shape[1] != len(names):
-            raise InputError(
-                f"y has {counted(values.shape[1], 'column')}, but the model has "
-                f"{counted(len(names), 'target')}. Pass one column for each.",
-                kind="wrong_shape",
-            )
+        values = model.targets.numbers(data.y, n_rows)
         own = data.target_names if set(data.target_names) == set(names) else names
         answers = pl.DataFrame([pl.Series(name, values[:, own.index(name)]) for name in names])
     weights = None if sample_weight is None else data.weights

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nnstat._errors import InputError, row_number
+from nnstat._errors import InputError, counted, row_number
 from nnstat._files.records import require, require_array, storable
 from nnstat._schedule import cached_property
 from nnstat._table.balance import Balance
@@ -111,7 +111,8 @@ class Targets:
         """A numeric y, with a column for each target."""
         if (values := as_numeric_target(y, n_rows)).shape[1] != self.count:
             raise InputError(
-                f"y has {values.shape[1]} columns, but the model has {self.count} targets.",
+                f"y has {counted(values.shape[1], 'column')}, but the model has "
+                f"{counted(self.count, 'target')}. Pass one column for each.",
                 kind="wrong_shape",
             )
         return values

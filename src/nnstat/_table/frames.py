@@ -198,11 +198,17 @@ def as_table(X: Any) -> Table:
         return _from_array(X)
 
 
+def unmasked(values: Any) -> Any:
+    """What a masked array hides is missing."""
+    if not (isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values)):
+        return values
+    return np.ma.filled(values.astype(float if values.dtype.kind in "biuf" else object), np.nan)
+
+
 def _from_array(X: Any) -> Table:
     from sklearn.utils.validation import check_array
 
-    if isinstance(X, np.ma.MaskedArray):
-        X = np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
+    X = unmasked(X)
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
         X = np.array(X, dtype=object)
     if getattr(getattr(X, "dtype", None), "kind", "") in ("U", "S", "T"):

@@ -30,8 +30,8 @@ def describe_columns(
     table: Table, weights: np.ndarray, categorical: Any, text: Any, roles: ColumnRoles
 ) -> tuple[Column, ...] | Numbered:
     """`categorical` and `text` are the estimators' `categorical_features` and `text_features`."""
-    declared = _declared(categorical, table, "categorical_features")
-    worded = _declared(text, table, "text_features")
+    declared = declared_positions(categorical, table, "categorical_features")
+    worded = declared_positions(text, table, "text_features")
     if both := declared & worded:
         what = "is in both text_features (--text) and categorical_features (--categorical)."
         raise InputError(about_column(table.text(min(both)).name, what + " Choose one."))
@@ -196,7 +196,7 @@ def _hint_if_numbers(distinct: pl.Series) -> str:
     return f"It holds numbers{but}: convert it to use them as numbers. {_KEEP}"
 
 
-def _declared(given: Any, table: Table, parameter: str) -> set[int]:
+def declared_positions(given: Any, table: Table, parameter: str) -> set[int]:
     """Their positions, from names, positions or a mask."""
     if given is None:
         return set()

@@ -22,7 +22,7 @@ from nnstat._errors import (
 )
 from nnstat._scipy import issparse
 from nnstat._table.forks import require_polars_threads
-from nnstat._table.frames import Table, as_labels, as_series, as_table, places_among
+from nnstat._table.frames import Table, as_labels, as_series, as_table, places_among, unmasked
 
 MAX_CLASSES = 10_000
 
@@ -183,7 +183,7 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 
     with blaming_input("bad_weight"), filters_lock():
         weights = check_array(
-            _unmasked(sample_weight),
+            unmasked(sample_weight),
             dtype=np.float64,
             order="C",
             ensure_2d=False,
@@ -247,7 +247,7 @@ def as_groups(groups: Any, n_rows: int) -> np.ndarray:
         raise InputError(
             f"groups has shape {shape}. Pass one for each of {n_rows} rows.", kind="wrong_shape"
         )
-    series = as_series(_unmasked(groups), "groups")
+    series = as_series(unmasked(groups), "groups")
     series = as_labels(series) if series.dtype == pl.String else series
     if series.null_count():
         what = "The group is missing in row " + _first_null(series) + ". Give every row a group."
@@ -256,17 +256,9 @@ def as_groups(groups: Any, n_rows: int) -> np.ndarray:
     return series.rank("dense").to_numpy().astype(np.int64) - 1
 
 
-def _unmasked(values: Any) -> Any:
-    """What a masked array hides is missing."""
-    if not (isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values)):
-        return values
-    kind = float if values.dtype.kind in "biuf" else object
-    return np.ma.filled(values.astype(kind), np.nan)
-
-
 def _as_array(y: Any, n_rows: int, several: bool) -> np.ndarray:
     with blaming_input("wrong_shape"):
-        values = y.toarray() if issparse(y) else np.asarray(_unmasked(y))
+        values = y.toarray() if issparse(y) else np.asarray(unmasked(y))
     if isinstance(y, list | tuple) and values.dtype.kind == "U":  # NaN would become 'nan'
         values = values if all(isinstance(v, str) for v in y) else np.array(y, dtype=object)
     if values.ndim == 2 and values.shape[1] == 1:

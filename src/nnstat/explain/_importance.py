@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nnstat._errors import InputError, counted, warn
+from nnstat._errors import InputError, warn
 from nnstat._families.links import TINY
 from nnstat._families.log_link import LogLinkFamily
 from nnstat._progress import listener, showing_progress
@@ -178,17 +178,10 @@ def truth_for(subject: Subject, y: Any, n_rows: int) -> np.ndarray:
     model = subject.model
     if subject.classifies and not subject.is_multilabel:
         return recode(as_class_target(y, n_rows), model.targets.classes, "Leave those rows out.")
-    values, names = as_numeric_target(y, n_rows), model.targets.titles
     given = [str(name) for name in getattr(y, "columns", [getattr(y, "name", None)])]
     if subject.output.label in given:
-        return values[:, given.index(subject.output.label)]
-    if values.shape[1] != len(names):
-        raise InputError(
-            f"y has {counted(values.shape[1], 'column')}, but the model has "
-            f"{counted(len(names), 'target')}. Pass one column for each.",
-            kind="wrong_shape",
-        )
-    return values[:, subject.output.position]
+        return as_numeric_target(y, n_rows)[:, given.index(subject.output.label)]
+    return model.targets.numbers(y, n_rows)[:, subject.output.position]
 
 
 def _loss_of(subject: Subject, all_classes: bool) -> tuple[Loss, str]:

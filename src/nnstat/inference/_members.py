@@ -29,7 +29,7 @@ from nnstat._network import prediction
 from nnstat._network.architecture import Network
 from nnstat._network.stochastic import Steps
 from nnstat._network.training import train
-from nnstat._schedule import run_for_results
+from nnstat._schedule import run_jobs
 from nnstat._scoring.refits import copy_for_refit
 from nnstat._table.parsed import Parsed
 from nnstat.inference._study import Origin, Study
@@ -132,7 +132,7 @@ def of_refits(model: Model, study: Study, origin: Origin) -> Members:
                 settings=replace(steps, epochs=predictor.run.max_iter, batch=batch)
             )
         jobs.append(train(plan, planner.first_start(plan.problem), seed))
-    refits = [fit.network for fit in run_for_results(jobs, n_jobs, "Refitting on folds")]
+    refits = [fit.network for fit in run_jobs(jobs, n_jobs, "Refitting on folds")]
 
     def means_by(networks: list[Network], rows: Parsed) -> list[np.ndarray]:
         inputs = encoding.features(rows, network.parameters.dtype, quiet=True)

@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+import scipy.special
 from store.specimens import SAVED
 
 import nnstat
@@ -58,3 +59,9 @@ assert not {"sklearn", "matplotlib"} & sys.modules.keys()
 """
     paths = [path for path in SAVED.glob("*.nnstat") if "TableEncoder" not in path.name]
     subprocess.run([sys.executable, "-c", script, *paths], check=True)
+
+
+def test_each_name_that_is_taken_from_scipy_on_first_use_exists(nodes):
+    imports = [n for _, n in nodes if isinstance(n, ast.ImportFrom) and n.module == "nnstat._scipy"]
+    names = {alias.name for node in imports for alias in node.names}
+    assert names - set(dir(scipy.special)) == {"issparse"}

@@ -154,3 +154,26 @@ def test_the_demo_learns_and_leaves_only_its_report(cli):
     scores = next(line for line in cli("demo").out.splitlines() if "this model" in line)
     assert float(scores.split()[-1]) >= 0.84
     assert sorted(os.listdir()) == ["flats.csv", "new.csv", "penguins.html"]
+
+
+@pytest.mark.parametrize("repeated", [0, 20, 120])
+def test_a_test_table_that_repeats_training_rows_is_pointed_out(cli, table, repeated):
+    new = pl.read_csv("new.csv").head(30 * (repeated < 120))
+    pl.concat([new, table.head(repeated)]).write_csv("t.csv")
+    done = cli("fit flats.csv --target rent --test t.csv --json QUICK")
+    assert done.json["held_out"]["rows"] == len(new) + repeated
+    assert (f"repeats {repeated} training rows" in done.err) == ("repeats" in done.err)
+    assert ("optimistic" in done.err) == (repeated > 0)
+
+
+def test_rows_that_repeat_by_chance_are_not_called_training_rows(cli):
+    answers = pl.DataFrame(np.random.default_rng(0).integers(3, size=(400, 4)))
+    answers[:300].write_csv("a.csv"), answers[300:].write_csv("b.csv")
+    done = cli("fit a.csv --target column_0 --task classification --test b.csv QUICK")
+    assert "optimistic" not in done.err
+
+
+def test_rare_spellings_of_a_class_join_it(cli, table):
+    table.with_columns(table["dear"].scatter([0, 1], ["Yes", "no."])).write_csv("t.csv")
+    done = cli("fit t.csv --target dear --drop rent --json QUICK")
+    assert done.json["targets"][0]["classes"] == ["no", "yes"] and "spellings" in done.err

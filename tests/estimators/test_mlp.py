@@ -381,6 +381,11 @@ def test_unused_validation_rows_are_pointed_out():
         MLPRegressor((), alpha=1.0, early_stopping=False).fit(X, Y, X_val=X, y_val=Y)
 
 
+def test_validation_rows_that_are_the_training_rows_are_pointed_out():
+    with pytest.warns(NnstatWarning, match="X_val holds the training rows"):
+        MLPRegressor((), alpha=1.0).fit(X, Y, X_val=X[::-1], y_val=Y[::-1])
+
+
 def test_a_stated_network_that_is_too_large_does_not_settle_on_an_overfit():
     random = np.random.default_rng(0)
     X = random.normal(size=(3300, 10))

@@ -165,3 +165,12 @@ def test_a_column_that_is_mostly_zero_still_gets_a_whole_curve():
 def test_a_docstrings_example_gives_what_it_shows(function):
     test = doctest.DocTestParser().get_doctest(function.__doc__, {}, function.__name__, None, 0)
     assert test.examples and doctest.DocTestRunner().run(test).failed == 0
+
+
+def test_of_many_variables_those_that_move_the_prediction_are_paired():
+    weights = np.zeros((40, 1))
+    weights[38:] = 1
+    model = MLPRegressor.from_weights([weights, [[1]]], [[0], [0]], activation="relu")
+    with pytest.warns(UserWarning, match="only the 30"):
+        found = explain.interactions(model, np.random.default_rng(0).normal(size=(200, 40)))
+    assert found.row(0)[:2] == ("x38", "x39") and found["strength"][1] < 1e-9

@@ -155,3 +155,17 @@ def test_reading_a_streamed_table_is_not_charged_to_the_time_limit(sales, monkey
     monkeypatch.setattr(Race, "run", lambda race, folds: pytest.fail(f"until {race.deadline:.0f}"))
     with pytest.raises(pytest.fail.Exception, match="until 597"):
         nnstat.TabularRegressor(time_limit=100, **TIGHT).fit(sales(3000).lazy(), "amount")
+
+
+def test_an_unknown_categorical_column_is_refused_before_the_table_is_surveyed(monkeypatch):
+    monkeypatch.delattr("nnstat._streaming.stream.survey")
+    frame = pl.LazyFrame({"site": [1, 2] * 50, "y": range(100)})
+    with pytest.raises(ValueError, match="Did you mean 'site'"):
+        nnstat.MLPRegressor(categorical_features=["sit"], **TIGHT).fit(frame, "y")
+
+
+def test_a_damaged_part_of_a_lazy_frame_is_named(tmp_path):
+    pl.DataFrame({"x": range(50), "y": range(50)}).write_parquet(tmp_path / "0.parquet")
+    (tmp_path / "1.parquet").write_bytes(b"PAR1 cut short")
+    with pytest.raises(ValueError, match=r"1\.parquet"):
+        nnstat.MLPRegressor().fit(pl.scan_parquet(tmp_path), "y")

@@ -177,3 +177,9 @@ def test_day_counts_are_questioned_under_any_name_and_later_dates_are_read_alike
     precedent = Precedent(trained.styles, (("built", "zip"),), ",")
     later = read(b"built,zip\n2019-01-01,43000\n", Options(), precedent)
     assert later.table.row(0) == (43466, 43000)
+
+
+def test_a_stray_decimal_mark_is_read_with_a_warning():
+    with pytest.warns(NnstatWarning, match="both decimal marks") as caught:
+        assert column([*(f"{n},5" for n in range(30)), "3.25"])[-2:] == [29.5, 3.25]
+    assert (caught[0].message.kind, caught[0].message.row) == ("mixed_decimal_marks", 31)

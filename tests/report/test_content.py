@@ -222,3 +222,12 @@ def test_an_uncertain_column_that_leads_is_not_called_needless():
         "On training rows, the model clearly relies on b. It may rely as much on a, but that is "
         "less certain. It does not clearly need c, given the others."
     )
+
+
+def test_many_classes_are_listed_from_the_hardest(report):
+    classes = np.digitize(X["a"], np.linspace(-2, 2, 13)[1:-1])
+    model = nnstat.SVC(kernel="linear", C=100).fit(X[:300], classes[:300])
+    truth = np.where(classes == 5, 11, classes)[300:]
+    truth[truth == 0] = 5
+    page = report(model, X[:300], classes[:300], X_test=X[300:], y_test=truth)
+    assert f"taken for 5 {np.sum(truth == 5)} 0.0%" in page.section("errors")

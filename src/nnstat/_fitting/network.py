@@ -168,13 +168,19 @@ def _validation_rows(
         return None
     if X_val is None or y_val is None:
         raise InputError("X_val and y_val go together. Pass both, or neither.")
+    table, y_val, _ = separate_target(X_val, y_val)
+    parsed = encoding.parse(table, owner=type(settings).__name__)
     if not is_auto(settings.early_stopping) and not settings.early_stopping:
         warn(
             "X_val is not used, because early_stopping=False. Leave it 'auto' to stop on X_val.",
             kind="unused_argument",
         )
-    table, y_val, _ = separate_target(X_val, y_val)
-    parsed = encoding.parse(table, owner=type(settings).__name__)
+    elif encoding.fingerprint_of(parsed) == encoding.fingerprint:
+        warn(
+            "X_val holds the training rows, so the fit cannot stop before it overfits, and its "
+            "distribution may be too narrow. Pass held-out rows, or leave X_val out.",
+            kind="training_rows",
+        )
     check_held_out(head.targets, y_val, table.n_rows)
     return _coded(head, encoding, parsed, y_val, np.ones(table.n_rows))
 

@@ -11,13 +11,13 @@ from nnstat._errors import InputError, all_silenced, collecting, counted, warn
 from nnstat._fitting.distillation import distilled
 from nnstat._model.record import Model
 from nnstat._report.inputs import ReportInputs
-from nnstat._report.repeats import overlap
 from nnstat._scoring import refits
 from nnstat._scoring.baselines import Baselines
 from nnstat._scoring.examples import Examples
 from nnstat._scoring.folds import FOLDS, ONE_SPLIT_ROWS, describe_holdout, folds_for
 from nnstat._scoring.forecasts import forecast
 from nnstat._scoring.refits import HeldOutFit, HeldOutResults, OutOfFold
+from nnstat._scoring.repeats import TrainingRows
 from nnstat._streaming.dataset import Dataset
 
 _SPARE_COPY_ROWS = range(60, 5001)
@@ -44,15 +44,15 @@ def held_out_results(inputs: ReportInputs, test: Examples | None = None) -> Held
 
 
 def _held_out_part(inputs: ReportInputs, test: Examples) -> tuple[Examples | None, list[str]]:
-    if not (shared := overlap(inputs, test)).any():
+    if not (shared := TrainingRows(inputs.model, inputs.examples, inputs.copies).among(test)).any():
         return test, []
     count = int(shared.sum())
     if shared.all():
-        caveat = "The test rows are all training rows, so the scores come from folds instead."
+        caveat = "The test rows are all training rows, so the report scores on folds instead."
     else:
         caveat = (
             f"{count:,} of the {counted(len(test), 'test row')} are also training rows, "
-            "and are left out of the scores."
+            "and are left out of the report's scores."
         )
     warn(caveat, kind="training_rows", count=count)
     return None if shared.all() else test[np.flatnonzero(~shared)], [caveat]

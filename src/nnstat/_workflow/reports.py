@@ -4,7 +4,6 @@ from nnstat._reading import Reading
 from nnstat._report.held_out import held_out_results, on_other_rows
 from nnstat._report.inputs import ReportInputs
 from nnstat._report.page import render
-from nnstat._report.repeats import overlap
 from nnstat._scoring.baselines import TEST_TABLE
 from nnstat._workflow.table_description import describe_table
 from nnstat._workflow.training import Training
@@ -23,11 +22,11 @@ def fit_report(training: Training, reading: Reading, source: str, command: str) 
         sampled_from=summary["rows"] if summary["rows"] > len(training.examples) else 0,
         weight_type=training.provenance.weight_type,
     )
-    if held_out.method == TEST_TABLE:
-        if overlap(inputs, held_out.rows).any():
-            held_out = held_out_results(inputs, held_out.rows)
-        elif len(held_out.rows) < summary["held_out"]["rows"]:
-            held_out = held_out._replace(method=f"the first rows of {TEST_TABLE}")
+    is_part = len(held_out.rows) < summary["held_out"]["rows"]
+    if training.n_repeated:
+        held_out = held_out_results(inputs, held_out.rows)
+    if is_part and held_out.method == TEST_TABLE:
+        held_out = held_out._replace(method=f"the first rows of {TEST_TABLE}")
     return render(inputs, held_out)
 
 

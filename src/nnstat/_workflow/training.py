@@ -1,6 +1,6 @@
 """From a table and the flags of `fit` to a fitted model and its held-out scores."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from nnstat._checks import CheckLog, logging_to
 from nnstat._cluster.executors import Call, executor
-from nnstat._errors import InputError, Notice, Place, Placer, counted
+from nnstat._errors import InputError, Notice, Place, Placer, counted, warn
 from nnstat._estimators.base import TableEstimator, amend, fitted, restate
 from nnstat._estimators.ensemble import fit_to_stream
 from nnstat._model.record import Model
@@ -21,6 +21,7 @@ from nnstat._scoring.baselines import Baselines
 from nnstat._scoring.examples import Examples, Roles, examples_in, warn_about_reading
 from nnstat._scoring.folds import FOLDS, ONE_SPLIT_ROWS, Fold, describe_holdout, folds_for
 from nnstat._scoring.refits import HeldOutResults, OutOfFold
+from nnstat._scoring.repeats import TrainingRows
 from nnstat._scoring.tally import Tally
 from nnstat._scoring.targets import UNKNOWN_CLASS, Target, learn_targets, sole, task_of
 from nnstat._scoring.tasks import CLASSIFICATION, REGRESSION
@@ -86,6 +87,8 @@ class Training:
             self.examples = replace(self.examples, weights=with_mean_one(examples.weights))
         self.held_out: HeldOutResults
         """Set by `run`. Of a test table, only the first piece."""
+        self.n_repeated = 0
+        """The test rows that `run` finds among the examples."""
         provenance = Provenance.of_training(reading, roles, targets)
         self.provenance = provenance.with_weight_type(request.weight_type)
         self._seed = request.seed
@@ -116,7 +119,7 @@ class Training:
         if test is None:
             pieces = [baselines.beside_folds(self._out_of_fold(model, output), self._method)]
         else:
-            pieces = (baselines.beside_model(model, piece) for piece in test)
+            pieces = (baselines.beside_model(model, piece) for piece in self._checking(model, test))
         tallies: dict[str, Tally] = {}
         for piece in pieces:
             self.held_out = self.held_out if tallies else piece
@@ -137,6 +140,20 @@ class Training:
         if "checkpoint" in self.estimator.get_params():
             self.estimator.set_params(checkpoint=None)  # A later refit must not use that folder.
         return summary | describe_fit(self.estimator, self._targets, self.roles.set_aside())
+
+    def _checking(self, model: Model, test: Iterable[Examples]) -> Iterator[Examples]:
+        trained = TrainingRows(model, self.examples, self._checked.copies)
+        for piece in test:
+            self.n_repeated += int(trained.among(piece).sum())
+            yield piece
+        if count := self.n_repeated:
+            warn(
+                f"The test table repeats {'at least ' * bool(self._stream)}"
+                f"{counted(count, 'training row')}, so its scores are optimistic. Take such rows "
+                "out of one table, or leave --test out to score on folds.",
+                kind="training_rows",
+                count=count,
+            )
 
     def _fit_all_rows(self) -> tuple[Model, np.ndarray | None]:
         estimator = self.estimator

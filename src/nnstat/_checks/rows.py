@@ -38,7 +38,7 @@ class CheckedRows(NamedTuple):
             groups = groups if stream.layout.groups else None
         if not targets.classifies and targets.scale.is_standardized:
             # Scaling rounds, and a code must be seen as it was written.
-            y = np.asarray(data.y)
+            y = np.asarray(targets.in_order(data.y))
             y = y.astype(float) if y.dtype.kind in "biuf" else targets.numbers(data.y, len(weights))
         if isinstance(parsed.numbers, np.ndarray):  # Each check would copy another layout.
             parsed = Parsed(np.ascontiguousarray(parsed.numbers), parsed.codes)

@@ -17,10 +17,16 @@ from nnstat._estimators.encoder import column_attributes, columns_table, encoder
 from nnstat._estimators.rules import Rule, check_parameters
 from nnstat._model.piecewise import comes_in_pieces, piecewise_score
 from nnstat._model.record import CallOptions, Model
-from nnstat._streaming.arguments import FitArguments, as_one_frame
+from nnstat._streaming.arguments import FitArguments, as_one_frame, without_named_columns
 from nnstat._streaming.dataset import Dataset
 from nnstat._streaming.refusal import refuse_large
-from nnstat._table.targets import as_class_target, as_numeric_target, as_weights
+from nnstat._table.targets import (
+    as_class_target,
+    as_numeric_target,
+    as_weights,
+    beside,
+    separate_target,
+)
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -109,7 +115,7 @@ class TableEstimator(BaseEstimator):
     def _dataset_of(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
         """For a method that cannot stream."""
         refuse_large(X, type(self).__name__)
-        return Dataset.of(X, y, sample_weight)
+        return Dataset.of(*without_named_columns(FitArguments(X, y, sample_weight)))
 
 
 def _overrides(kind: type, method: str) -> bool:
@@ -175,7 +181,7 @@ def fitting(method: Method) -> Method:
 
 
 def scoring(score: Method) -> Method:
-    """scikit-learn's `score`, also with y as a name, and added up over a large frame's pieces."""
+    """scikit-learn's `score`, also with columns by name, and added up over a frame's pieces."""
 
     @functools.wraps(score)
     def summing(self: TableEstimator, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -188,7 +194,11 @@ def scoring(score: Method) -> Method:
 
         # `score` itself would predict under the lock, and so hold up other threads.
         metric = accuracy_score if is_classifier(self) else r2_score
-        truth, predictions = X[y] if isinstance(y, str) else y, cast(Any, self).predict(X)
+        predictions = cast(Any, self).predict(X)
+        if not comes_in_pieces(X) and (hasattr(X, "columns") or isinstance(y, str)):
+            table, y, _ = separate_target(X, y)
+            sample_weight = beside(table, sample_weight, "sample_weight")
+        truth = fitted(self).targets.in_order(y) if hasattr(y, "columns") else y
         # scikit-learn would look beneath a mask, and trip over a missing label.
         n_rows = len(predictions := np.asarray(predictions))
         (as_class_target if is_classifier(self) else as_numeric_target)(truth, n_rows, several=True)

@@ -74,7 +74,7 @@ class OneClassSVM(OutlierMixin, KernelMachine):
 
     def _dataset_of(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
         refuse_large(X, type(self).__name__)
-        return Dataset.of(table := as_table(X), np.zeros(table.n_rows), sample_weight)
+        return super()._dataset_of(table := as_table(X), np.zeros(table.n_rows), sample_weight)
 
     def _fitted_attributes(self, model: Model) -> dict[str, Any]:
         attributes = super()._fitted_attributes(model)

@@ -17,7 +17,7 @@ from nnstat._reading.sources.pieces import after
 from nnstat._streaming.arguments import FitArguments, without_named_columns
 from nnstat._sums import SquaredErrors
 from nnstat._table.frames import as_table
-from nnstat._table.targets import as_numeric_target, as_weights, separate_target
+from nnstat._table.targets import as_numeric_target, as_weights
 
 
 def comes_in_pieces(X: Any) -> bool:
@@ -89,10 +89,10 @@ def _sums(
     """For a classifier, the weight of all rows and of those that it gets wrong."""
     name = given.weights[0] if isinstance(given.weights, list) else given.weights
     rows, y, weights, _ = without_named_columns(given._replace(X=rows, weights=name))
-    table, y, _ = separate_target(rows, y[0] if isinstance(y, list) and len(y) == 1 else y)
+    table, y = as_table(rows).split_off([y] if isinstance(y, str) else y)
     if weights is not None and not np.any(np.asarray(weights)):
         return None
-    weights = as_weights(weights, table.n_rows)
+    y, weights = model.targets.in_order(y), as_weights(weights, table.n_rows)
     answers = model.predict(table).reshape(table.n_rows, -1)
     if model.targets.classifies:
         wrong = (answers != np.asarray(y).reshape(answers.shape)).any(axis=1)

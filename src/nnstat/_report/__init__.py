@@ -43,7 +43,7 @@ def report(
     X_test, y_test : optional
         Held-out rows to score on. Without them, scores come from folds of X, for which copies of
         the model may be fitted. If y names a column, y_test may be left out.
-    sample_weight, groups : array, optional
+    sample_weight, groups : array or column name, optional
         Those of the training rows. Rows of one group are held out together.
     output : optional
         The class or target that is explained. By default the second of two classes, the commonest

@@ -27,9 +27,7 @@ def examples_from(
         labels = as_class_target(data.y, n_rows)
         answers = pl.Series(names[0], labels.classes.tolist()).gather(labels.codes).to_frame()
     else:
-        values = model.targets.numbers(data.y, n_rows)
-        own = data.target_names if set(data.target_names) == set(names) else names
-        answers = pl.DataFrame([pl.Series(name, values[:, own.index(name)]) for name in names])
+        answers = pl.DataFrame(model.targets.numbers(data.y, n_rows), names, orient="row")
     weights = None if sample_weight is None else data.weights
     return Examples(model.own_columns(data.table), answers, targets, weights, data.groups)
 

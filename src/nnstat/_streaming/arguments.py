@@ -16,8 +16,7 @@ class FitArguments(NamedTuple):
 def without_named_columns(given: FitArguments) -> FitArguments:
     for field in ("weights", "groups"):
         if isinstance(name := getattr(given, field), str):
-            table, column = as_table(given.X).split_off([name])
-            values = column.iloc[:, 0] if table.is_pandas else column.to_series()
+            table, values = as_table(given.X).split_off([name])
             given = given._replace(X=table, **{field: values})
     return given
 

@@ -8,7 +8,7 @@ import numpy as np
 from nnstat._errors import Placer
 from nnstat._streaming.stream import Stream
 from nnstat._table.frames import Table
-from nnstat._table.targets import as_groups, as_weights, separate_target, warn_if_misaligned
+from nnstat._table.targets import as_groups, as_weights, beside, separate_target
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +28,9 @@ class Dataset:
 
     @classmethod
     def of(cls, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "Dataset":
-        """`y` may name columns of X."""
+        """The other arguments may name columns of X. Only those of `y` leave the table."""
         table, y, names = separate_target(X, y)
-        warn_if_misaligned(table, sample_weight, "sample_weight")
-        warn_if_misaligned(table, groups, "groups")
-        weights = as_weights(sample_weight, table.n_rows)
-        groups = None if groups is None else as_groups(groups, len(weights))
+        weights = as_weights(beside(table, sample_weight, "sample_weight"), table.n_rows)
+        if groups is not None:
+            groups = as_groups(beside(table, groups, "groups"), len(weights))
         return cls(table, y, names, weights, groups)

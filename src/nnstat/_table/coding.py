@@ -107,9 +107,15 @@ class Targets:
             return self.names
         return ("y",) if self.count == 1 else tuple(f"y{at}" for at in range(self.count))
 
+    def in_order(self, y: Any) -> Any:
+        """A frame that has just the targets' names goes by them, as X does."""
+        given = [name for name in getattr(y, "columns", ()) if isinstance(name, str)]
+        is_named = len(given) == len(set(given)) == self.count > 1
+        return y[list(self.names)] if is_named and set(given) == set(self.names) else y
+
     def numbers(self, y: Any, n_rows: int) -> np.ndarray:
         """A numeric y, with a column for each target."""
-        if (values := as_numeric_target(y, n_rows)).shape[1] != self.count:
+        if (values := as_numeric_target(self.in_order(y), n_rows)).shape[1] != self.count:
             raise InputError(
                 f"y has {counted(values.shape[1], 'column')}, but the model has "
                 f"{counted(self.count, 'target')}. Pass one column for each.",
@@ -128,7 +134,7 @@ class Targets:
             values = self.numbers(y, len(weights))
             refuse_outside(values, self.bounds, weights > 0)
             return self.scale.scaled(values), weights
-        given = as_class_target(y, len(weights), several=self.is_multilabel)
+        given = as_class_target(self.in_order(y), len(weights), several=self.is_multilabel)
         if self.is_multilabel and given.codes.ndim == 1:
             raise InputError(
                 f"y has one column, but the model has {len(self.classes)} labels.",

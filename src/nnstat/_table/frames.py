@@ -163,19 +163,24 @@ class Table:
         }
         return [exact.get(name, loose.get(_loose(name))) for name in wanted]
 
-    def split_off(self, wanted: Sequence[str]) -> tuple["Table", Any]:
-        """The table without the named columns, and a frame of them."""
+    def found(self, wanted: Sequence[str]) -> list[int]:
+        """The `positions` of names that an argument gives in place of values."""
         taken = self.positions(wanted)
         if None in taken:
             name = wanted[taken.index(None)]
             if self.names is None:
-                cause = f"y={name!r} names a column, but X has no column names."
+                cause = f"{name!r} names a column, but X has no column names. Pass the values."
             else:
                 cause = f"X has no column {name!r}. {suggestion(name, self.names)}"
             raise InputError(cause, kind="unknown_column", column=name)
+        return [position for position in taken if position is not None]
+
+    def split_off(self, wanted: Sequence[str]) -> tuple["Table", Any]:
+        """The table without the named columns; and a frame of them, or the series of one."""
+        taken = self.found(wanted)
         rest = [position for position in range(self.n_columns) if position not in taken]
         columns = self.source.iloc if self.is_pandas else self.source
-        return as_table(columns[:, rest]), columns[:, taken]
+        return as_table(columns[:, rest]), columns[:, taken if taken[1:] else taken[0]]
 
 
 def as_table(X: Any) -> Table:

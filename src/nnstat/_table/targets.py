@@ -44,17 +44,17 @@ def separate_target(X: Any, y: Any) -> tuple[Table, Any, tuple[str, ...]]:
     listed = isinstance(y, list | tuple) and 0 < len(y) != table.n_rows and table.names is not None
     if isinstance(y, str) or (listed and all(isinstance(name, str) for name in y)):
         table, y = table.split_off([y] if isinstance(y, str) else y)
-        if y.shape[1] == 1:
-            y = y.iloc[:, 0] if table.is_pandas else y.to_series()
-    warn_if_misaligned(table, y, "y")
+    y = beside(table, y, "y")
     names: list[Any] = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
     return table, y, tuple(names) if all(name and isinstance(name, str) for name in names) else ()
 
 
-def warn_if_misaligned(table: Table, values: Any, what: str) -> None:
-    if values is None or not table.is_pandas:
-        return
-    if is_pandas_series(values) or is_pandas_dataframe(values):
+def beside(table: Table, values: Any, what: str) -> Any:
+    """The argument `what`, which has a value for each row or else names a column."""
+    if isinstance(values, str):
+        (position,) = table.found([values])
+        return (table.source.iloc if table.is_pandas else table.source)[:, position]
+    if table.is_pandas and (is_pandas_series(values) or is_pandas_dataframe(values)):
         ours, theirs = table.source.index, values.index
         if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
             warn(
@@ -62,6 +62,7 @@ def warn_if_misaligned(table: Table, values: Any, what: str) -> None:
                 f"position. To pair them by index, pass {what}.loc[X.index].",
                 kind="misaligned_index",
             )
+    return values
 
 
 def as_numeric_target(y: Any, n_rows: int, several: bool = True) -> np.ndarray:

@@ -18,7 +18,7 @@ from nnstat._schedule import cached_property
 from nnstat._table.columns import DAYS_IN
 from nnstat._table.frames import as_frame, as_table
 from nnstat._table.parsed import Parsed
-from nnstat._table.targets import as_weights, warn_if_misaligned
+from nnstat._table.targets import as_weights, beside
 from nnstat._table.variables import Variable, dense, find_variables
 from nnstat.explain._mixing import sampled
 from nnstat.explain._subject import Subject, explainable
@@ -79,7 +79,7 @@ def effect(
         A number, a boolean, a date or a category, but not free text.
     level : float, default=0.95
         Of the confidence band, at each value by itself.
-    sample_weight : array, optional
+    sample_weight : array or column name, optional
         Frequencies.
     output : optional
         Which class or target. Needed with several targets or more than two classes.
@@ -118,8 +118,7 @@ def curve_on(
             kind="unused_column",
             column=column.name,
         )
-    warn_if_misaligned(table, sample_weight, "sample_weight")
-    weights = as_weights(sample_weight, table.n_rows)
+    weights = as_weights(beside(table, sample_weight, "sample_weight"), table.n_rows)
     return Effects(subject, subject.read(table), weights).curve(found[0], level)
 
 

@@ -15,9 +15,9 @@ from nnstat._table.targets import (
     as_class_target,
     as_numeric_target,
     as_weights,
+    beside,
     recode,
     separate_target,
-    warn_if_misaligned,
 )
 from nnstat._table.variables import Variable, dense
 from nnstat.explain._mixing import differing, sampled, shuffled_by_weight, swapped
@@ -65,7 +65,7 @@ def importance(model: Any, X: Any, y: Any, *, sample_weight: Any = None, output:
     X : table
         Of more than 5,000 rows, a seeded sample is used.
     y : array or column name
-    sample_weight : array, optional
+    sample_weight : array or column name, optional
         Frequencies.
     output : optional
         The target, or the class that is judged against the rest. Needed with several targets or
@@ -99,7 +99,7 @@ def importance(model: Any, X: Any, y: Any, *, sample_weight: Any = None, output:
 
 def measure_on(subject: Subject, table: Table, y: Any, sample_weight: Any) -> Importances:
     """On a user's own rows, with the most important first."""
-    warn_if_misaligned(table, sample_weight, "sample_weight")
+    sample_weight = beside(table, sample_weight, "sample_weight")
     truth, weights = truth_for(subject, y, table.n_rows), as_weights(sample_weight, table.n_rows)
     return measure(subject, subject.read(table), truth, weights).ranked()
 

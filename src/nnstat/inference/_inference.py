@@ -1,5 +1,6 @@
 """`infer`, and the object that it returns."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from nnstat._model.record import Model
 from nnstat._progress import listener, showing_progress
 from nnstat._schedule import cached_property, one_blas_thread
 from nnstat._streaming.dataset import Dataset
-from nnstat._table.frames import as_frame
-from nnstat._table.targets import checked_weight_type
+from nnstat._table.frames import as_frame, as_table
+from nnstat._table.targets import beside, checked_weight_type
 from nnstat._table.variables import dense, find_variables, variables_of
 from nnstat.inference import _caveats as caveats
 from nnstat.inference._analysis import GROUPING, Analysis, Subgroups
@@ -57,7 +58,7 @@ def infer(
     model : MLPRegressor, MLPClassifier, TabularRegressor or TabularClassifier
     X, y, sample_weight
         The training rows, in any order. Other rows are refused.
-    groups : array, optional
+    groups : array or column name, optional
         Clusters of dependent rows. Required if the model was fitted with them.
     output : optional
         The class or the target. By default the second of two classes, or the only target.
@@ -85,7 +86,9 @@ def infer(
     if cov_type not in ("robust", "model"):
         raise InputError(f"cov_type must be 'robust' or 'model'. Got {cov_type!r}.")
     record = model_for_inference(model)
+    groups = beside(as_table(X), groups, "groups") if isinstance(groups, str) else groups
     chosen, data = choose_output(record.targets, output), Dataset.of(X, y, sample_weight, groups)
+    data = replace(data, y=record.targets.in_order(data.y))
     robust, is_sampled = cov_type == "robust", checked_weight_type(weight_type) == "sampling"
     data = as_weighted_in_training(record, data) if is_sampled else data
     study, in_order = study_of(record, data, chosen, robust, is_sampled, groups)

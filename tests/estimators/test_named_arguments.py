@@ -5,11 +5,12 @@ import copy
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import is_classifier
 
 import nnstat
-from nnstat import explain
+from nnstat import explain, plot
 
 rng = np.random.default_rng(0)
 X = pl.DataFrame(rng.normal(size=(120, 2)), ["a", "b"])
@@ -91,3 +92,15 @@ def test_score_names_an_unknown_column_and_tells_of_a_shuffled_index():
         model.score(table, "yy")
     with pytest.warns(nnstat.NnstatWarning, match="different order"):
         model.score(table, table["y"][::-1])
+
+
+def test_labels_of_a_nullable_dtype_are_scored():
+    model = nnstat.MLPClassifier(**STEPS).fit(X, labels := X > 0)
+    assert model.score(X, labels.to_pandas().convert_dtypes()) == model.score(X, labels)
+
+
+def test_a_density_is_not_marked_with_another_targets_values():
+    model, ax = nnstat.MLPRegressor(**STEPS).fit(X, Y), Figure().subplots()
+    with pytest.raises(ValueError, match="one column for each"):
+        plot.density(model, X[:1], Y["z"][:1], output="y", ax=ax)
+    assert plot.density(model, X[:1], Y["z"][:1], output="z", ax=ax).lines[1].get_xdata()[0] > 50

@@ -79,11 +79,13 @@ def feed(session, rows):
 
 
 @pytest.fixture
-def export(tmp_path):
+def export(tmp_path, capfd):
     def session_for(model, **options):
         to_onnx(model, tmp_path / "model.onnx", **options)
         onnx.checker.check_model(tmp_path / "model.onnx", full_check=True)
-        return onnxruntime.InferenceSession(tmp_path / "model.onnx")
+        session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+        assert "onnxruntime" not in capfd.readouterr().err
+        return session
 
     return session_for
 

@@ -22,11 +22,12 @@ HEAPED = AMOUNT.clip(0)
 
 
 @pytest.fixture
-def answers(tmp_path):
+def answers(tmp_path, capfd):
     def of_graph(model, rows=LATER, **options):
         nnstat.to_onnx(model, path := tmp_path / "model.onnx", **options)
         onnx.checker.check_model(path, full_check=True)
         session = onnxruntime.InferenceSession(path)
+        assert "onnxruntime" not in capfd.readouterr().err
         names = [each.name for each in session.get_outputs()]
         return dict(zip(names, session.run(None, feed(session, rows)), strict=True))
 

@@ -201,7 +201,10 @@ def scoring(score: Method) -> Method:
         truth = fitted(self).targets.in_order(y) if hasattr(y, "columns") else y
         # scikit-learn would look beneath a mask, and trip over a missing label.
         n_rows = len(predictions := np.asarray(predictions))
-        (as_class_target if is_classifier(self) else as_numeric_target)(truth, n_rows, several=True)
+        if not is_classifier(self):
+            as_numeric_target(truth, n_rows)
+        elif (codes := as_class_target(truth, n_rows, several=True).codes).ndim == 2:
+            truth = codes
         if np.ma.is_masked(sample_weight):
             as_weights(sample_weight, n_rows)
         with filters_lock():

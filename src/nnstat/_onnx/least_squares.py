@@ -35,15 +35,16 @@ def _coordinates(coordinates: Coordinates, inputs: Tensor) -> Tensor:
 def _values(machine: LeastSquaresMachine, points: Tensor) -> Tensor:
     """Row by row, since all at once would take rows × coordinates × centres of memory."""
     graph, planes = points.graph, machine.planes
-    normals, thresholds, centres, coef, intercepts = map(
-        graph.constant,
-        (planes[:, :-1], planes[:, -1], machine.centres, machine.coef, machine.intercepts),
+    centres, coef, intercepts = map(
+        graph.constant, (machine.centres, machine.coef, machine.intercepts)
     )
 
     def of_row(point: Tensor) -> Tensor:
         node = graph.constant(np.int64(0))
-        for _ in range(len(planes).bit_length()):
-            is_above = point @ normals.take(node, axis=0) > thresholds.take(node, axis=0)
+        for depth in range(len(planes).bit_length()):
+            reached = planes[: 2 ** (depth + 1) - 1]
+            normal = graph.constant(reached[:, :-1]).take(node, axis=0)
+            is_above = point @ normal > graph.constant(reached[:, -1]).take(node, axis=0)
             node = node.apply("Mul", 2).apply("Add", 1).apply("Add", is_above.cast(WHOLE))
         leaf = node.apply("Sub", len(planes))
         apart = centres.take(leaf, axis=0) - point.with_axis(1)

@@ -74,9 +74,10 @@ def density(
 
 
 def _observed(subject: Subject, y: Any, n_rows: int) -> np.ndarray:
-    """A single column is taken for the target that is drawn."""
+    """A single column is taken for the target that is drawn, unless it has another's name."""
     values = as_numeric_target(y, n_rows)
-    return values[:, 0] if values.shape[1] == 1 else truth_for(subject, y, n_rows)
+    is_named = getattr(y, "name", None) in subject.model.targets.names
+    return values[:, 0] if values.shape[1] == 1 and not is_named else truth_for(subject, y, n_rows)
 
 
 def _only_number(model: Model, table: Table) -> pl.Series | None:

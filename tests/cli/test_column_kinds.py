@@ -91,3 +91,17 @@ def test_kept_times_with_a_zone_are_written_by_their_own_clock(cli):
     cli(f"fit zoned.parquet --target y {LINEAR}")
     kept = cli("predict zoned.nnstat zoned.parquet --keep t").table["t"]
     assert kept.to_list() == [moment.isoformat() for moment in HOURS]
+
+
+@pytest.mark.parametrize("label", ["NA", "?"])
+@pytest.mark.parametrize("in_python", [False, True])
+def test_a_label_that_looks_missing_stays_one_in_later_text(cli, table, label, in_python):
+    table = table.with_columns(table[k].replace(["north", "no"], label) for k in ("side", "dear"))
+    table.write_parquet("t.parquet"), table.write_csv("t.csv")
+    if in_python:
+        nnstat.save(nnstat.MLPClassifier((), alpha=1).fit(table, "dear"), "t.nnstat")
+    else:
+        done = cli("fit t.parquet --target dear --test t.csv --json QUICK")
+        assert done.json["held_out"]["rows"] == 120
+    typed, text = (cli(f"evaluate t.nnstat t.{kind} --json") for kind in ("parquet", "csv"))
+    assert typed == text and text.json["rows"] == 120

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, cast
 
+import polars as pl
+
 from nnstat._errors import InputError
 from nnstat._model.record import Model
 from nnstat._reading import Reading
+from nnstat._reading.missing_markers import AMONG_LABELS
 from nnstat._reading.options import Kind
 from nnstat._reading.styles import Precedent, Style
 from nnstat._scoring.examples import Roles
@@ -35,9 +38,8 @@ class Provenance:
         inputs = tuple(roles.inputs_among(columns))
         orders = (columns, tuple(name for name in columns if name not in roles.target), inputs)
         missing = reading.options.missing or ()
-        precedent = Precedent(
-            reading.styles, orders, reading.separator, reading.has_header, missing
-        )
+        styles = {name: _with_markers(s, reading.table[name]) for name, s in reading.styles.items()}
+        precedent = Precedent(styles, orders, reading.separator, reading.has_header, missing)
         folding = tuple(roles.group), tuple(roles.time)
         return cls(tuple(targets), inputs, precedent, tuple(roles.weight), {}, *folding)
 
@@ -98,17 +100,25 @@ def _record(kind: Any, content: dict[str, Any]) -> Any:
     return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in known.items()})
 
 
+def _with_markers(style: Style, labels: Any) -> Style:
+    """Where training had NA or the like as a label, so does a later text file."""
+    if style.kind != "text":
+        return style
+    cells = pl.Series(labels, strict=False).cast(pl.String)
+    return replace(style, keeps_markers=True) if cells.is_in(list(AMONG_LABELS)).any() else style
+
+
 def _own_precedent(model: Model) -> Precedent:
     styles = {}
     for column in model.encoding.columns:
         if column.kind in ("number", "boolean", "date", "text"):
             styles[column.name] = Style(cast(Kind, column.kind))
         elif not all(level is None or level.lstrip("-").isdigit() for level in column.levels):
-            styles[column.name] = Style("text", keeps_markers="NA" in column.levels)
+            styles[column.name] = _with_markers(Style("text"), column.levels)
     names, classes = model.targets.names, model.targets.classes
     if not model.targets.classifies:
         styles |= dict.fromkeys(names, Style("number"))
     elif classes.dtype.kind in "OU":
-        styles |= dict.fromkeys(names, Style("text", keeps_markers="NA" in classes.tolist()))
+        styles |= dict.fromkeys(names, _with_markers(Style("text"), classes.tolist()))
     inputs = tuple(model.encoding.names)
     return Precedent(styles, ((*inputs, *names), inputs))

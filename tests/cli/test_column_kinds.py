@@ -105,3 +105,25 @@ def test_a_label_that_looks_missing_stays_one_in_later_text(cli, table, label, i
         assert done.json["held_out"]["rows"] == 120
     typed, text = (cli(f"evaluate t.nnstat t.{kind} --json") for kind in ("parquet", "csv"))
     assert typed == text and text.json["rows"] == 120
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pd.Categorical([0.5, 1.0, 2.25] * 8),
+        pd.Categorical(pd.to_datetime(["2020-01-01", "2020-01-04"] * 12)),
+        pd.period_range("2020-01", periods=24, freq="M"),
+        pd.period_range("2020Q1", periods=24, freq="Q"),
+        [f"{year}-{month:02}" for year in (2020, 2021) for month in range(1, 13)],
+        [f"{day:02}/03/2020" for day in range(1, 25)],
+    ],
+    ids=["fractions", "days as levels", "months", "quarters", "months as text", "day first"],
+)
+def test_a_frames_own_csv_is_predicted_as_the_frame_is(cli, cells):
+    frame = pd.DataFrame({"v": cells, "a": np.arange(24.0) % 5})
+    model = nnstat.MLPRegressor((), alpha=0.01).fit(frame, np.cos(np.arange(24)))
+    nnstat.save(model, "m.nnstat")
+    frame[:5].to_csv("t.csv", index=False)
+    done = cli("predict m.nnstat t.csv")
+    np.testing.assert_allclose(done.table["prediction"], model.predict(frame[:5]), atol=1e-6)
+    assert "unseen" not in done.err

@@ -13,6 +13,7 @@ from nnstat._reading.options import setting
 from nnstat._reading.styles import ANY_WITH_OFFSET, Style
 from nnstat._reading.text_column import TextColumn, Typed
 from nnstat._table import date_spellings
+from nnstat._table.periods import mostly_periods, period_starts
 from nnstat._table.zones import FROM_OFFSETS, in_zone
 
 _DATE_NAME = re.compile(
@@ -52,6 +53,8 @@ def as_dates(column: TextColumn) -> Typed | None:
     if column.expected:
         values = values.fill_null(dates.by_format(column.cells, "%Y%m%d"))
         values = values.fill_null(dates.from_serials(column.cells))
+        if mostly_periods(column.probe.to_list()):
+            values = values.fill_null(period_starts(column.cells))
     if not column.accepts(values, "date"):
         return None
     return _typed(column, values, Style("date", day_first=day_first))

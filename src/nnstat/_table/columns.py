@@ -27,6 +27,8 @@ MOST_INDICATORS = 256
 DAYS_IN = {"year": 365.2425, "week": 7.0, "day": 1.0}
 COUNTS_ROWS = "only counts the rows"
 _TRUTH = {"true": 1, "t": 1, "yes": 1, "y": 1, "false": 0, "f": 0, "no": 0, "n": 0}
+_PADDED = re.compile(r"([-\d :]+?)( 00:00:00)?(\.0+)?")
+"""A whole number with zeros for decimals, or a day with a time of midnight."""
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|key)|id[\W_].*|index|row[\W_]?(names?|number|no)?|unnamed: ?\d+|)"
     r"|.*[a-z](Id|ID)"
@@ -232,5 +234,5 @@ def why_identifier(series: pl.Series) -> str:
 
 
 def _plain(label: str) -> str:
-    form = bare(label)
-    return (form.lstrip("0") or "0") if label.isdigit() else form
+    form = found[1] if (found := _PADDED.fullmatch(label)) else bare(label)
+    return (form.lstrip("0") or "0") if form.isdigit() else form

@@ -112,7 +112,7 @@ def _own_precedent(model: Model) -> Precedent:
     styles = {}
     for column in model.encoding.columns:
         if column.kind in ("number", "boolean", "date", "text"):
-            styles[column.name] = Style(cast(Kind, column.kind))
+            styles[column.name] = Style(cast(Kind, column.kind), day_first=column.day_first)
         elif not all(level is None or level.lstrip("-").isdigit() for level in column.levels):
             styles[column.name] = _with_markers(Style("text"), column.levels)
     names, classes = model.targets.names, model.targets.classes

@@ -157,7 +157,7 @@ def tempered(logits: np.ndarray, prior: np.ndarray, sharpening: float) -> np.nda
     """Log probabilities, with the evidence beyond the classes' log shares scaled."""
     logs = prior + sharpening * (logits - prior)
     # SciPy's log_softmax takes ten times as long on a row.
-    logs -= logs.max(axis=-1, keepdims=True)
+    logs -= np.asfortranarray(logs).max(axis=-1, keepdims=True)
     return logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True))
 
 

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple, Self, cast
 
 from nnstat._context import setting
 
-_PACKAGE = os.path.dirname(__file__) + os.sep
+_OUR_FILES = os.path.dirname(__file__) + os.sep, contextmanager.__code__.co_filename
+"""The package, and the module through which its context managers and decorators run."""
 
 # `warnings.catch_warnings` acts on every thread, and two that overlap leave the filters changed.
 _collected: ContextVar[list[Warning] | None] = ContextVar("nnstat_collected", default=None)
@@ -181,7 +182,7 @@ class NnstatWarning(_WithFacts, UserWarning):
 def warn(message: str | Notice, category: type[Warning] = NnstatWarning, **facts: Any) -> None:
     """Warn at the first line of the call stack that lies outside the package."""
     frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame is not None and frame.f_code.co_filename.startswith(_OUR_FILES):
         frame, level = frame.f_back, level + 1
     warning: Warning = NnstatWarning(message, **facts)
     if category is not NnstatWarning:  # scikit-learn's, which carries the same facts

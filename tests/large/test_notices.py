@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from sklearn.exceptions import ConvergenceWarning
 
-from nnstat import MLPRegressor, NnstatWarning, TableEncoder, read_table
+from nnstat import MLPRegressor, NnstatWarning, TableEncoder, TabularRegressor, read_table
 from nnstat._errors import InputError, Notice, warn
 from nnstat._reading import read
 from nnstat._reading.options import Options
@@ -140,3 +140,11 @@ def test_pieces_with_different_unseen_classes_each_tell_of_theirs():
         with notes.hearing(after(0)):
             target.numbers(pl.Series(labels))
     assert [doubt.labels for doubt in notes.doubts()] == [("x",), ("y",)]
+
+
+@pytest.mark.parametrize("model", [TabularRegressor(effort="fast"), MLPRegressor()])
+def test_a_warning_points_at_the_line_that_called_fit(model):
+    table = np.tile(np.random.default_rng(0).normal(size=(100, 4)), (2, 1))
+    with pytest.warns(NnstatWarning, match="repeat an earlier row") as caught:
+        model.set_params(random_state=0).fit(table[:, 1:], table[:, 0])
+    assert {each.filename for each in caught} == {__file__}

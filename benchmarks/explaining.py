@@ -8,14 +8,17 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 import nnstat
 from benchmarks.timing import interleaved, print_table
 from nnstat import explain
+from nnstat._estimators.base import fitted
+from nnstat.explain._contributions import shapley_values
+from nnstat.explain._subject import Subject
 
 EXPLAINED_ROWS = 300
-WIDE_TABLES = {"adult": True, "churn": True, "diamonds": False, "magic": True}
+WIDE_TABLES = dict.fromkeys(["adult", "bank_marketing", "churn", "magic", "pendigits"], True)
+WIDE_TABLES["diamonds"] = False
 """Of over 8 variables, and whether each has classes."""
 
 
@@ -36,21 +39,26 @@ def measure(name, model, table, target, variable, folder):
 
 
 def contribution_errors(table, classifies):
-    """Speeds on one thread, and errors against the ensemble's values from 16 times the orders."""
+    """Rows a second, the error, and how often the largest value is the right variable's."""
     table = table.sample(min(len(table), 15_000), shuffle=True, seed=0)
     rows, training = table[:EXPLAINED_ROWS, :-1], table[EXPLAINED_ROWS:]
     X, y = training[:, :-1], training[:, -1]
     kind = nnstat.TabularClassifier if classifies else nnstat.TabularRegressor
-    teacher, background = kind(random_state=0).fit(X, y), X.head(16)
-    models = teacher, nnstat.distill(teacher, X, random_state=0)
+    teacher = kind(random_state=0).fit(X, y)
+    output = teacher.classes_[1] if classifies else None
+    whole, small = (
+        Subject(fitted(model.set_params(n_jobs=1)), output)
+        for model in (teacher, nnstat.distill(teacher, X, random_state=0))
+    )
+    parsed, summary = whole.read(rows), whole.model.encoding.typical_rows()
     copies = 16 * max(1, 32 // X.width)  # each copy of a background row gets orders of its own
-    close = explain.contributions(teacher, rows, pl.concat([background] * copies)).to_numpy()[:, 1:]
-    runs = [
-        partial(explain.contributions, m.set_params(n_jobs=1), rows, background) for m in models
-    ]
-    for seconds, values in interleaved(dict(enumerate(runs)), 3).values():
-        error = np.linalg.norm(values.to_numpy()[:, 1:] - close) / np.linalg.norm(close)
-        yield from (f"{len(rows) / seconds:.0f}", f"{error:.1%}")
+    _, close = shapley_values(whole, parsed, summary.take(np.arange(16 * copies) % 16))
+    ways = (whole, parsed), (whole, parsed, summary), (small, parsed, summary)
+    runs = {at: partial(shapley_values, *way) for at, way in enumerate(ways)}
+    for seconds, (_, values) in interleaved(runs, 3).values():
+        error = np.linalg.norm(values - close) / np.linalg.norm(close)
+        same = np.mean(np.abs(values).argmax(axis=1) == np.abs(close).argmax(axis=1))
+        yield f"{len(rows) / seconds:,.0f}; {error:.1%}; {same:.0%}"
 
 
 def band_coverage(model, n_sets):
@@ -92,7 +100,7 @@ def main():
             [name, *contribution_errors(nnstat.read_table(tables / f"{name}.csv.gz"), classifies)]
             for name, classifies in WIDE_TABLES.items()
         ]
-    print_table(["table", "rows a second", "error", "distilled: rows a second", "error"], rows)
+    print_table(["table", "by default", "with `background=`", "distilled"], rows)
 
 
 if __name__ == "__main__":

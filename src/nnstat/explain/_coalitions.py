@@ -10,7 +10,6 @@ import scipy.sparse
 _ALWAYS_EXACT = 2**12
 """Predictions for each row: all sets of variables, times the background's rows."""
 _FEW_VARIABLES, _EXACT_IF_FEW = 8, 2**15
-_SAMPLED = 1024
 
 
 class Coalitions(NamedTuple):
@@ -24,13 +23,20 @@ class Coalitions(NamedTuple):
     """(sets, variables): what each set's prediction adds to each variable's value."""
 
 
-def coalitions(n_variables: int, n_origins: int) -> Iterator[Coalitions]:
-    """One for each row of the background. They depend on nothing else, and so on no batch."""
+def is_exact(n_variables: int, n_origins: int) -> bool:
     cost = 2**n_variables * n_origins
-    if cost <= (_EXACT_IF_FEW if n_variables <= _FEW_VARIABLES else _ALWAYS_EXACT):
+    return cost <= (_EXACT_IF_FEW if n_variables <= _FEW_VARIABLES else _ALWAYS_EXACT)
+
+
+def coalitions(n_variables: int, n_origins: int, sampled: int = 1024) -> Iterator[Coalitions]:
+    """One for each row of the background. They depend on nothing else, and so on no batch.
+
+    They number about `sampled` in all, but each row has at least one order and its reverse.
+    """
+    if is_exact(n_variables, n_origins):
         every = _every_set(n_variables)
         return (every._replace(origin=origin) for origin in range(n_origins))
-    generator, pairs = np.random.default_rng(0), max(1, _SAMPLED // (2 * n_variables * n_origins))
+    generator, pairs = np.random.default_rng(0), max(1, sampled // (2 * n_variables * n_origins))
     return (_chains(origin, n_variables, pairs, generator) for origin in range(n_origins))
 
 

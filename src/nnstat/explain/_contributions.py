@@ -6,23 +6,20 @@ import numpy as np
 import scipy.sparse
 
 from nnstat._errors import InputError, warn
-from nnstat._model.ensemble import EnsemblePredictor
-from nnstat._model.kernel import KernelPredictor
 from nnstat._model.planes import PlanePredictor
-from nnstat._progress import listener, showing_progress
+from nnstat._progress import showing_progress
 from nnstat._table.background import ROWS
-from nnstat._table.forks import may_lack_threads
 from nnstat._table.frames import as_frame, as_table
 from nnstat._table.parsed import Parsed
 from nnstat._table.variables import dense
-from nnstat.explain._coalitions import Coalitions, coalitions
-from nnstat.explain._mixing import row_marks, sampled
+from nnstat.explain._coalitions import coalitions, is_exact
+from nnstat.explain._game import Game
+from nnstat.explain._mixing import sampled
 from nnstat.explain._pipelines import PipelinePredictor
 from nnstat.explain._subject import Subject, explainable
+from nnstat.explain._thinning import adding_up, thinned
 
 _MOST_BACKGROUND = 1000
-_BATCH = 2**17
-"""Predictions between two reports of progress."""
 _WIDE = 128
 
 
@@ -39,7 +36,8 @@ def contributions(model: Any, X: Any, background: Any = None, *, output: Any = N
     X : table
     background : table, optional
         The rows that X is compared with. By default, a summary of the training table that the model
-        keeps, or for a pipeline a sample of X. The time taken grows with their number.
+        keeps, or for a pipeline a sample of X. The time taken grows with their number. An
+        ensemble's estimates are rougher and quicker against its summary than against given rows.
     output : optional
         Which class or target. Needed with several targets or more than two classes.
 
@@ -80,57 +78,27 @@ def contributions(model: Any, X: Any, background: Any = None, *, output: Any = N
 
 
 def shapley_values(
-    subject: Subject, parsed: Parsed, origins: Parsed | None = None
+    subject: Subject, parsed: Parsed, background: Parsed | None = None
 ) -> tuple[float, np.ndarray]:
     """The baseline, and an array of shape (rows, used variables)."""
-    origins = subject.model.encoding.typical_rows() if origins is None else origins
-    n_origins, n_rows = len(origins.codes), len(parsed.codes)
-    baseline = subject.evaluate(n_origins, lambda at: subject.score(origins.take(at))).mean()
+    origins = subject.model.encoding.typical_rows() if background is None else background
+    count, n_variables = len(origins.codes), len(subject.used)
+    baseline = float(subject.scores(origins).mean())
     if (values := _of_a_wide_plane(subject, parsed, origins)) is not None:
-        return float(baseline), values
-    game, values = _Game(subject, parsed, origins), np.zeros((n_rows, len(subject.used)))
-    for sets in coalitions(len(subject.used), n_origins):
-        step = max(1, _BATCH // sets.combination.shape[0])
-        for start in range(0, n_rows, step):
-            listener().progress("Explaining each row", (sets.origin + start / n_rows) / n_origins)
-            rows = np.arange(start, min(n_rows, start + step))
-            values[rows] += game.payoffs(rows, sets) @ sets.combination
-    return float(baseline), values / n_origins
-
-
-class _Game:
-    """Predictions for rows in which some variables are the background's."""
-
-    def __init__(self, subject: Subject, parsed: Parsed, origins: Parsed) -> None:
-        self._subject, self._parsed, self._origins = subject, parsed, origins
-        costly = isinstance(subject.model.predictor, EnsemblePredictor | KernelPredictor)
-        self._skips_repeats = costly and subject.width <= _WIDE
-        # The numbers of unused columns go along with the first variable, and change nothing.
-        self._of_number = np.zeros(parsed.numbers.shape[1], int)
-        self._of_code = np.zeros(parsed.codes.shape[1], int)
-        for at, variable in enumerate(subject.used):
-            self._of_number[variable.numbers] = at
-            if variable.code is not None:
-                self._of_code[variable.code] = at
-
-    def payoffs(self, rows: np.ndarray, sets: Coalitions) -> np.ndarray:
-        """(rows, sets), less the prediction for the empty set, which keeps zeros exact."""
-        count = sets.combination.shape[0]
-        origin, batch = self._origins.take(np.array([sets.origin])), dense(self._parsed.take(rows))
-
-        def answer(at: np.ndarray) -> np.ndarray:
-            own, inside = batch.take(at // count), sets.members(at % count)
-            numbers = np.where(inside[:, self._of_number], own.numbers, origin.numbers)
-            codes = np.where(inside[:, self._of_code], own.codes, origin.codes)
-            mixed = Parsed(numbers, codes)
-            if not self._skips_repeats or may_lack_threads():
-                return self._subject.score(mixed)
-            # Wherever a row agrees with the background, many sets give the same mixture.
-            _, distinct, back = np.unique(row_marks(*mixed), return_index=True, return_inverse=True)
-            return self._subject.score(mixed.take(distinct))[back]
-
-        payoffs = self._subject.evaluate(len(rows) * count, answer).reshape(len(rows), count)
-        return payoffs - payoffs[:, :1]
+        return baseline, values
+    game, is_summary = Game(subject, origins), background is None and count == ROWS
+    if (
+        not is_summary
+        or is_exact(n_variables, count)
+        or not (parts := thinned(subject.model, count))
+    ):
+        whole = [(1 / count, subject.model)] * count
+        return baseline, game.values(parsed, whole, coalitions(n_variables, count))
+    both = Parsed(*map(np.vstack, zip(dense(parsed), origins, strict=True)))
+    values = game.values(both, parts, coalitions(n_variables, count, sampled=0))
+    # The true values of the background's own rows cancel, so their mean is an error that all share.
+    values = values[:-count] - values[-count:].mean(axis=0)
+    return baseline, adding_up(values, subject.scores(parsed) - baseline)
 
 
 def _of_a_wide_plane(subject: Subject, parsed: Parsed, origins: Parsed) -> np.ndarray | None:

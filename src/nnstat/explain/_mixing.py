@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
 from nnstat._table.background import evenly_by_weight
 from nnstat._table.parsed import Parsed
@@ -45,8 +44,3 @@ def differing(rows: Parsed, own: np.ndarray, donors: np.ndarray, variable: Varia
     values = np.column_stack([variable.values(rows), rows.numbers[:, variable.numbers]])
     ours, theirs = values[own], values[donors]
     return np.flatnonzero(((ours != theirs) & ((ours == ours) | (theirs == theirs))).any(axis=1))
-
-
-def row_marks(*parts: np.ndarray) -> np.ndarray:
-    """A 64-bit hash of each row of some matrices, side by side."""
-    return pl.DataFrame(np.hstack(parts), orient="row").hash_rows().to_numpy()

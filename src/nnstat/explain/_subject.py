@@ -1,5 +1,6 @@
 """A model as a function of the user's variables, for one class or target."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -102,6 +103,16 @@ class Subject:
             rest = others[:, 0] if others.shape[1] == 1 else logsumexp(others, axis=1)
             return logs[:, position] - rest
         return values.reshape(len(values), -1)[:, position].astype(float)
+
+    def scores(self, rows: Parsed) -> np.ndarray:
+        """`score`, in chunks and with no warning."""
+        return self.evaluate(len(rows.codes), lambda at: self.score(rows.take(at)))
+
+    def of(self, model: Model) -> "Subject":
+        """The same output of another model of the same table."""
+        other = copy.copy(self)
+        other.model = model
+        return other
 
     def response(self, rows: Parsed) -> np.ndarray:
         """The prediction or the probability, or for want of one the decision value."""

@@ -1,7 +1,5 @@
 """The ensemble's inputs, from scaled numbers and codes: see `Preparation`."""
 
-import math
-
 import numpy as np
 
 from nnstat._kernels.compiling import patient_kernel
@@ -25,26 +23,35 @@ def prepare(
     `values` are each number's knots and then each category's shares, which begin at `starts`.
     """
     n_numbers, first_code = numbers.shape[1], n_direct
+    x, found, below = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK, np.uint64)
     for block in range(0, len(out), _BLOCK):
-        rows, first_code = range(block, min(block + _BLOCK, len(out))), n_direct
+        rows, first_code = range(min(_BLOCK, len(out) - block)), n_direct
         for j in range(n_numbers):
+            median, spread, clip = rule[0, j], rule[1, j], rule[2, j]
+            first, last = starts[j], starts[j + 1] - 1
             for i in rows:
-                scaled = min(max((numbers[i, j] - rule[0, j]) / rule[1, j], -1e6), 1e6)
-                ratio = scaled / rule[2, j]
-                out[i, j] = scaled / np.sqrt(1 + ratio * ratio)
-            first, last, place = starts[j], starts[j + 1] - 1, first_code
-            left = last - first
-            while left > 1:  # Searches go side by side, on signs that cannot become branches.
-                half = left >> 1
+                x[i], below[i] = numbers[block + i, j], first
+            for i in rows:
+                scaled = min(max((x[i] - median) / spread, -1e6), 1e6)
+                ratio = scaled / clip
+                found[i] = scaled / np.sqrt(1 + ratio * ratio)
+            for i in rows:
+                out[block + i, j] = found[i]
+            if last <= first:
+                continue
+            left, low, high = last - first, values[first], values[last]
+            while left > 1:  # A block's searches go side by side, as vectors.
+                half = np.uint64(left >> 1)
                 for i in rows:
-                    past = numbers[i, j] - values[np.uint64(first + half + int(out[i, place]))]
-                    out[i, place] += half / 2 + math.copysign(half / 2, past + 0.0)
-                left -= half
-            for i in rows if last > first else range(0):
-                at, x = first + int(out[i, place]), max(numbers[i, j], values[first])
-                way = 1 / (values[at + 1] - values[at]) * (x - values[at])
-                out[i, place] = way + (at - first) if x < values[last] else last - first
-            first_code += last > first
+                    below[i] += half * np.uint64(x[i] >= values[below[i] + half])
+                left -= left >> 1
+            for i in rows:
+                at, value = below[i], max(x[i], low)
+                way = 1 / (values[at + np.uint64(1)] - values[at]) * (value - values[at])
+                found[i] = way + (np.int64(at) - first) if value < high else last - first
+            for i in rows:
+                out[block + i, first_code] = found[i]
+            first_code += 1
     for i in range(len(out) if codes.shape[1] else 0):
         direct, place = n_numbers, first_code
         for j in range(codes.shape[1]):

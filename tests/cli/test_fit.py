@@ -177,3 +177,17 @@ def test_rare_spellings_of_a_class_join_it(cli, table):
     table.with_columns(table["dear"].scatter([0, 1], ["Yes", "no."])).write_csv("t.csv")
     done = cli("fit t.csv --target dear --drop rent --json QUICK")
     assert done.json["targets"][0]["classes"] == ["no", "yes"] and "spellings" in done.err
+
+
+@pytest.mark.parametrize(
+    ("given", "flag"),
+    [
+        ("--jobs 1 --set n_jobs=2", "--jobs"),
+        ("--categorical side --set categorical_features=[dear]", "--categorical"),
+        ("--categorical side --set categorical_features=[side]", None),
+        ("--set n_jobs=2", None),
+    ],
+)
+def test_a_setting_that_overrides_a_flag_says_so(cli, given, flag):
+    told = cli(f"fit flats.csv --target rent QUICK {given}").err
+    assert f"takes the place of {flag}" in told if flag else "takes the place" not in told

@@ -179,8 +179,11 @@ class Table:
         """The table without the named columns; and a frame of them, or the series of one."""
         taken = self.found(wanted)
         rest = [position for position in range(self.n_columns) if position not in taken]
-        columns = self.source.iloc if self.is_pandas else self.source
-        return as_table(columns[:, rest]), columns[:, taken if taken[1:] else taken[0]]
+        return as_table(self.selected(rest)), self.selected(taken if taken[1:] else taken[0])
+
+    def selected(self, positions: int | list[int]) -> Any:
+        """One column or several, in the source's own library."""
+        return (self.source.iloc if self.is_pandas else self.source)[:, positions]
 
 
 def as_table(X: Any) -> Table:

@@ -52,8 +52,7 @@ def separate_target(X: Any, y: Any) -> tuple[Table, Any, tuple[str, ...]]:
 def beside(table: Table, values: Any, what: str) -> Any:
     """The argument `what`, which has a value for each row or else names a column."""
     if isinstance(values, str):
-        (position,) = table.found([values])
-        return (table.source.iloc if table.is_pandas else table.source)[:, position]
+        return table.selected(*table.found([values]))
     if table.is_pandas and (is_pandas_series(values) or is_pandas_dataframe(values)):
         ours, theirs = table.source.index, values.index
         if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():

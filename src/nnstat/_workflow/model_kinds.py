@@ -34,12 +34,22 @@ MODEL_KINDS = {
     "perceptron": ModelKind(classification="Perceptron", defaults={"standardize": True}),
 }
 
-_FLAGS = {"effort": "--effort", "time_limit": "--time-limit", "checkpoint": "--checkpoint"}
-_NETWORK_FLAGS = {
+_FLAGS = {
+    "effort": "--effort",
+    "time_limit": "--time-limit",
+    "checkpoint": "--checkpoint",
     "loss": "--loss",
     "exposure": "--exposure",
     "monotonic_cst": "--increasing or --decreasing",
+    "n_jobs": "--jobs",
+    "categorical_features": "--categorical",
+    "text_features": "--text",
 }
+"""The flag that sets each parameter."""
+_OF_PACE, _OF_NETWORKS = (
+    {"effort", "time_limit", "checkpoint"},
+    {"loss", "exposure", "monotonic_cst"},
+)
 
 
 def kind_named(name: str) -> ModelKind:
@@ -73,8 +83,8 @@ def build(name: str, job: str, flags: Mapping[str, Any], settings: Mapping[str, 
             "or leave --text out.",
             kind="unsupported_model",
         )
-    for parameter in sorted(given.keys() & _NETWORK_FLAGS.keys() - known.keys()):
-        flag, remedy = _NETWORK_FLAGS[parameter], "--model auto or mlp"
+    for parameter in sorted(given.keys() & _OF_NETWORKS - known.keys()):
+        flag, remedy = _FLAGS[parameter], "--model auto or mlp"
         remedy = f"--task regression with {remedy}" if parameter != "monotonic_cst" else remedy
         raise InputError(
             f"{class_name} cannot heed {flag}. Use {remedy}, or leave it out.",
@@ -82,8 +92,13 @@ def build(name: str, job: str, flags: Mapping[str, Any], settings: Mapping[str, 
         )
     if "loss" in given and "exposure" not in known:
         raise InputError(f"--loss is for networks. For {class_name}, use --set loss=.")
-    for parameter in given.keys() & _FLAGS.keys() - known.keys():
+    for parameter in sorted(given.keys() & _OF_PACE - known.keys()):
         warn(f"{_FLAGS[parameter]} has no effect on {class_name}.", kind="unused_argument")
+    for parameter in sorted(given.keys() & _FLAGS.keys() & settings.keys()):
+        ours, theirs = given[parameter], settings[parameter]
+        if theirs != (tuple(ours) if isinstance(ours, list) else ours):
+            message = f"--set {parameter} takes the place of {_FLAGS[parameter]}. Give only one."
+            warn(message, kind="unused_argument")
     usable = {key: value for key, value in {**kind.defaults, **given}.items() if key in known}
     estimator.set_params(**{**usable, **settings})
     check_parameters(estimator, estimator._rules)  # noqa: SLF001  # --time hides cv from the fit

@@ -4,6 +4,7 @@ python -m benchmarks.serving --data FOLDER [--tables adult abalone]
 """
 
 import argparse
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -70,6 +71,7 @@ def main() -> None:
     parser.add_argument("--tables", nargs="+", default=["adult", "churn", "diamonds", "magic"])
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    compileall.compile_dir(Path(nnstat.__file__).parent, quiet=1)  # as an installed peer's is
     tasks, folder = suite(options.data), options.data / "tabular"
     rows = [[n, *measure(pd.read_csv(folder / f"{n}.csv.gz"), tasks[n])] for n in options.tables]
     print(f"{machine()}. Speeds as multiples of CatBoost's:")

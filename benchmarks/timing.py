@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-_FORCED_KERNEL = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+_FORCED_KERNEL = () if "NUMBA_CPU_NAME" in os.environ else ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+"""BLAS gets the processor's best kernel, unless ours are held back too."""
 
 
 def restart_on_one_core() -> None:

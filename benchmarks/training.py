@@ -17,6 +17,7 @@ CASES = (
     Case((32, 128, 128, 1), 256, 20),
     Case((64, 256, 256, 256, 10), 256, 5),
 )
+_SQUARE = np.ones((1536, 1536), np.float32)
 PEERS = {"scikit-learn": peers.with_sklearn, "PyTorch": peers.with_torch, "JAX": peers.with_jax}
 
 
@@ -48,10 +49,10 @@ def gigaflops(case: Case) -> float:
     return 2 * (3 * sum(sizes) - sizes[0]) * ROWS * case.epochs / 1e9
 
 
-def sgemm_speed() -> float:
-    matrix = np.ones((1536, 1536), np.float32)
-    seconds, _ = interleaved({"sgemm": lambda: matrix @ matrix}, 7)["sgemm"]
-    return 2 * 1536**3 / seconds / 1e9
+def sgemm() -> int:
+    """Returns the operations of one product."""
+    np.matmul(_SQUARE, _SQUARE)
+    return 2 * len(_SQUARE) ** 3
 
 
 def main() -> None:
@@ -67,18 +68,19 @@ def main() -> None:
         makers = {"nnstat": peers.with_nnstat} | {name: PEERS[name] for name in options.peers}
         fits = {name: make(case, X, y) for name, make in makers.items()}
         interleaved({name: fits[name] for name in fits.keys() & {"nnstat", "JAX"}}, 1)  # compiles
-        results = interleaved(fits | {"peak": spin}, options.rounds)
-        seconds, flops = results.pop("peak")
+        results = interleaved(fits | {"sgemm": sgemm, "peak": spin}, options.rounds)
+        limits = [flops / seconds / 1e9 for seconds, flops in map(results.pop, ("sgemm", "peak"))]
         ours, name = results["nnstat"][0], "-".join(map(str, case.widths))
         ratios = [f"{results[peer][0] / ours:.2f}" for peer in options.peers]
-        speed = f"{gigaflops(case) / ours:.1f} of {flops / seconds / 1e9:.1f}"
-        speeds.append([name, case.batch, case.epochs, f"{ours:.3f}", speed, *ratios])
+        speed = gigaflops(case) / ours
+        shares = [f"{speed / limit:.0%}" for limit in limits]
+        speeds.append([name, case.batch, case.epochs, f"{speed:.0f}", *shares, *ratios])
         losses.append(
             [name, *(f"{training_loss(found, X, y):.4f}" for _, found in results.values())]
         )
-    print(f"{machine()}; sgemm {sgemm_speed():.1f} GFLOP/s. Times as fast as each peer:")
+    print(f"{machine()}. Times as fast as each peer:")
     print_table(
-        ["network", "batch", "epochs", "seconds", "GFLOP/s, of peak", *options.peers], speeds
+        ["network", "batch", "epochs", "GFLOP/s", "of sgemm", "of the peak", *options.peers], speeds
     )
     print("Final training loss:")
     print_table(["network", "nnstat", *options.peers], losses)

@@ -86,12 +86,9 @@ def shapley_values(
     baseline = float(subject.scores(origins).mean())
     if (values := _of_a_wide_plane(subject, parsed, origins)) is not None:
         return baseline, values
-    game, is_summary = Game(subject, origins), background is None and count == ROWS
-    if (
-        not is_summary
-        or is_exact(n_variables, count)
-        or not (parts := thinned(subject.model, count))
-    ):
+    game, may_thin = Game(subject, origins), background is None and not is_exact(n_variables, count)
+    parts = thinned(subject.model, count) if may_thin and count == ROWS else []
+    if not parts:
         whole = [(1 / count, subject.model)] * count
         return baseline, game.values(parsed, whole, coalitions(n_variables, count))
     both = Parsed(*map(np.vstack, zip(dense(parsed), origins, strict=True)))

@@ -34,15 +34,15 @@ class Game:
                 self._of_code[variable.code] = at
 
     def values(
-        self, parsed: Parsed, players: Sequence[tuple[float, Model]], every: Iterable[Coalitions]
+        self, parsed: Parsed, models: Sequence[tuple[float, Model]], every: Iterable[Coalitions]
     ) -> np.ndarray:
         """(rows, used variables). Each row of the background has a weight, a model and its sets."""
         n_rows = len(parsed.codes)
         values = np.zeros((n_rows, len(self._subject.used)))
-        for (weight, model), sets in zip(players, every, strict=True):
+        for (weight, model), sets in zip(models, every, strict=True):
             subject, step = self._subject.of(model), max(1, _BATCH // sets.combination.shape[0])
             for start in range(0, n_rows, step):
-                done = (sets.origin + start / n_rows) / len(players)
+                done = (sets.origin + start / n_rows) / len(models)
                 listener().progress("Explaining each row", done)
                 rows = slice(start, start + step)
                 payoffs = self._payoffs(subject, dense(parsed.take(rows)), sets)

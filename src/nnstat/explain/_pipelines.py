@@ -5,7 +5,7 @@ pipeline as that row's cell, in the user's kind of table and with the user's dty
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import narwhals as nw
 import numpy as np
@@ -132,7 +132,7 @@ def _as_fitted(first: Any, table: Table) -> Table:
         return table
     wanted = tuple(Column(name, "number") for name in first.feature_names_in_)
     places = list(locate_columns(table, wanted, True, "The pipeline"))
-    return as_table((table.source.iloc if table.is_pandas else table.source)[:, places])
+    return as_table(table.selected(cast(list[int], places)))  # A missing one has been refused.
 
 
 def _pooled(tables: list[Table]) -> Table:

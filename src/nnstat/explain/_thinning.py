@@ -13,7 +13,7 @@ from nnstat._model.ensemble import EnsemblePredictor
 from nnstat._model.record import Model
 
 _NETWORKS = 2
-"""In each part."""
+"""In each part. They are taken in turn, so a very large ensemble has some left over."""
 _TURNS = 2
 """A kernel machine is in every so-manyth part."""
 
